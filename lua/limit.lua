@@ -8,7 +8,6 @@
 
 local time = redis.call('TIME')
 local now = time[1] * 1000000 + time[2]
-local stored = redis.call('MGET', unpack(KEYS))
 local longestLife = 365 * 24 * 3600 * 1000
 
 local function read(text, rate, burst)
@@ -31,7 +30,7 @@ for i, key in ipairs(KEYS) do
     rate, burst, maxDelay = string.match(terms, '^(%S+) (%d+) (%S+)$')
     rate, burst, maxDelay = tonumber(rate), tonumber(burst), tonumber(maxDelay)
   end
-  local b = buckets[key] or read(stored[i], rate, burst)
+  local b = buckets[key] or read(redis.call('GET', KEYS[i]), rate, burst)
   buckets[key] = b
   if b.rate ~= rate or b.burst ~= burst then
     b.tokens, b.rate, b.burst, b.changed = math.min(b.tokens, burst), rate, burst, true
@@ -43,12 +42,12 @@ for i, key in ipairs(KEYS) do
   replies[2 * i - 1], replies[2 * i] = verdict, string.format('%.17g', b.tokens)
 end
 
-for _, key in ipairs(KEYS) do
+for i, key in ipairs(KEYS) do
   local b = buckets[key]
   if b.changed then
     b.changed = false
     local untilFull = math.ceil((b.stamp - now) / 1000 + (b.burst - b.tokens) / b.rate * 1000)
-    redis.call('SET', key, string.format('%.17g %.0f %.17g %.0f', b.tokens, b.stamp, b.rate, b.burst),
+    redis.call('SET', KEYS[i], string.format('%.17g %.0f %.17g %.0f', b.tokens, b.stamp, b.rate, b.burst),
       'PX', string.format('%.0f', math.min(untilFull + 1, longestLife)))
   end
 end

@@ -1,5 +1,7 @@
 // Package lua holds the scripts that the gateway runs in Redis. Each file opens with its keys, arguments and
 // reply, which are private to the gateway and may change in any release. Start at take.lua.
+//
+// Each redis.call names its key as KEYS[n], never through a variable: Alibaba Cloud's proxy refuses any other script.
 package lua
 
 import "embed"

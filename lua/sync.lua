@@ -7,7 +7,6 @@
 -- A counter that is left alone keeps its expiry: one from a ledger that has been reset must not live for ever.
 
 local lifetime = ARGV[#KEYS + 1]
-local stored = redis.call('MGET', unpack(KEYS))
 local written = 0
 
 local function sequence(counter)
@@ -15,7 +14,7 @@ local function sequence(counter)
 end
 
 for i = 1, #KEYS do
-  local old, new = stored[i], ARGV[i]
+  local old, new = redis.call('GET', KEYS[i]), ARGV[i]
   if not old or old == new or sequence(old) <= sequence(new) then
     redis.call('SET', KEYS[i], new, 'PX', lifetime)
     written = written + 1

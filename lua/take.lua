@@ -12,32 +12,27 @@
 --
 -- Only sync.lua creates a counter or extends its life.
 
-local call, keys, args = redis.call, KEYS, ARGV
-local stored = call('MGET', unpack(keys))
-local counted, sequence = string.match(stored[1] or '', '^(%d+) (%d+)$')
+local counted, sequence = string.match(redis.call('GET', KEYS[1]) or '', '^(%d+) (%d+)$')
 counted = tonumber(counted)
 
-local left, lifetime = counted, args[1]
-local changed = {} -- marks written by this batch: one buyer may be in it twice
+local left, lifetime = counted, ARGV[1]
 local verdicts = {}
 local terms, action, quantityText, quantity, limit, keyed
 
-for i = 2, #keys do
-  if args[i] ~= terms then -- a crowd mostly asks for the same thing
-    terms = args[i]
+for i = 2, #KEYS do
+  if ARGV[i] ~= terms then -- a crowd mostly asks for the same thing
+    terms = ARGV[i]
     action, quantityText, limit, keyed = string.match(terms, '^(%a+) (%d+) (%d+) (%d)$')
     quantity, limit, keyed = tonumber(quantityText), tonumber(limit), keyed == '1'
   end
-  local key = keys[i]
-  local mark = changed[key] or stored[i] and tonumber(stored[i]) or 0
   local marks = limit > 0 or keyed
+  local mark = marks and tonumber(redis.call('GET', KEYS[i]) or 0) or 0
   local verdict = '-'
 
   if action == 'give' then
     left = left and left + quantity
-    if marks and mark > 0 then
-      changed[key] = math.max(mark - quantity, 0)
-      call('SET', key, changed[key], 'KEEPTTL')
+    if mark > 0 then
+      redis.call('SET', KEYS[i], math.max(mark - quantity, 0), 'KEEPTTL')
     end
   elseif left then
     if limit > 0 and mark + quantity > limit then
@@ -50,9 +45,8 @@ for i = 2, #keys do
       verdict = 't'
       left = left - quantity
       if marks then
-        changed[key] = mark + quantity
         -- Text where there is some: turning a number into text costs as much as the write.
-        call('SET', key, mark == 0 and quantityText or mark + quantity, 'PX', lifetime)
+        redis.call('SET', KEYS[i], mark == 0 and quantityText or mark + quantity, 'PX', lifetime)
       end
     end
     if keyed and mark > 0 and verdict ~= 't' then
@@ -63,6 +57,6 @@ for i = 2, #keys do
 end
 
 if left ~= counted then
-  call('SET', keys[1], string.format('%d %s', left, sequence), 'KEEPTTL')
+  redis.call('SET', KEYS[1], string.format('%d %s', left, sequence), 'KEEPTTL')
 end
 return table.concat(verdicts)

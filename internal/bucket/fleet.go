@@ -53,7 +53,7 @@ func NewFleet(conn *redisconn.Conn) *Fleet {
 // ask spends a token in Redis. It reports false if there is no answer within redis.timeout.
 func (f *Fleet) ask(digest [sha256.Size]byte, t terms, maxDelay time.Duration) (answer, bool) {
 	key, tag := redisconn.KeyOfBucket(digest)
-	if !f.conn.Clustered() {
+	if !f.conn.Sharded() {
 		tag = 0 // one server takes any keys together, so batches are larger
 	}
 	answered := make(chan answer, 1)

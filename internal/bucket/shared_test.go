@@ -59,6 +59,7 @@ func spend(t *testing.T, s *bucket.Set, key string, n int) {
 func TestACrowdOnTwoGatewaysGetsOneBurstInFewCalls(t *testing.T) {
 	for name, start := range map[string]func(*testing.T) []*testenv.Redis{
 		"one server": func(t *testing.T) []*testenv.Redis { return []*testenv.Redis{testenv.StartRedis(t)} },
+		"sharded":    func(t *testing.T) []*testenv.Redis { return []*testenv.Redis{testenv.StartShardedRedis(t)} },
 		"cluster":    func(t *testing.T) []*testenv.Redis { return testenv.StartCluster(t).Nodes[:] },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -171,9 +171,9 @@ func TestTLSWithAnACLUserWorksAndItsMistakesAreTold(t *testing.T) {
 	g.reachesMode("redis")
 	g.isRefusedByRedis("1001", buy, redis)
 
-	redis.Do("ACL", "SETUSER", "stockgate", "-mget")
+	redis.Do("ACL", "SETUSER", "stockgate", "-get")
 	g.tellsOf("lacks a permission")
-	redis.Do("ACL", "SETUSER", "stockgate", "+mget", "resetpass", ">changed")
+	redis.Do("ACL", "SETUSER", "stockgate", "+get", "resetpass", ">changed")
 	redis.Do("CLIENT", "KILL", "USER", "stockgate")
 	g.tellsOf("password is wrong")
 	g.send(buy("bo")).wins()

@@ -37,7 +37,7 @@ func (c *Conn) dial() error {
 	if c.client.Load() != nil {
 		return nil
 	}
-	client, err := rueidis.NewClient(c.options)
+	client, err := Dial(c.options)
 	if err != nil {
 		return c.redact(err)
 	}

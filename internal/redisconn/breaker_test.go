@@ -140,7 +140,7 @@ func TestAFlushedScriptIsSentAgainAndIsNoFailure(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if runs := redis.CallsOf("mget"); runs != 3 {
+	if runs := redis.CallsOf("get"); runs != 3 {
 		t.Errorf("the script ran %d times, want 3", runs)
 	}
 	conn.loggedModes("redis")

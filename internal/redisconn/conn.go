@@ -29,9 +29,11 @@ type Conn struct {
 	client      atomic.Pointer[rueidis.Client]
 	mode        atomic.Int32
 	forced      atomic.Bool
+	sharded     atomic.Bool
 	lastFailure atomic.Pointer[error]
 	lastTold    atomic.Pointer[string] // the mend that the log last gave
 	inFlight    chan struct{}
+	streaks     streaks
 
 	stop    context.CancelFunc
 	watcher sync.WaitGroup
@@ -69,11 +71,8 @@ func (c *Conn) Prededucts() bool { return c.Available() && !c.forced.Load() }
 // Timeout is the longest that a request may wait for Redis.
 func (c *Conn) Timeout() time.Duration { return c.timeout }
 
-// Clustered reports whether the keys of one call must share a hash tag.
-func (c *Conn) Clustered() bool {
-	client := c.client.Load()
-	return client != nil && (*client).Mode() == rueidis.ClientModeCluster
-}
+// Sharded reports whether the keys of one call must share a hash tag: in a cluster, or behind a proxy to several servers.
+func (c *Conn) Sharded() bool { return c.sharded.Load() }
 
 // Close ends the calls in flight and waits for them, which takes a second or two if Redis hangs.
 func (c *Conn) Close() {

@@ -43,7 +43,7 @@ func open(t *testing.T, url string, timeout time.Duration, failures int) testCon
 	return testConn{conn, t, logs}
 }
 
-// write runs a script that sets a key, and makes one MGET, which a probe does not.
+// write runs a script that sets a key, and makes one GET, which a probe does not.
 func (c testConn) write(ctx context.Context, key string) error {
 	_, err := c.Run(ctx, NewScript("sync.lua"), []string{key}, []string{"1 1", "600000"})
 	return err

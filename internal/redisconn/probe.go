@@ -45,6 +45,10 @@ type prober struct {
 	script        Script
 	keys          []string
 	failed, limit int // probes in a row
+
+	surveyed bool
+	// surveyedAfter is the connection's last failure at the time of the last survey.
+	surveyedAfter *error
 }
 
 func (p *prober) connect(ctx context.Context) bool {
@@ -73,18 +77,57 @@ func (p *prober) check(ctx context.Context) {
 		}
 		p.failed = 0
 	default:
+		p.conn.streaks.clear() // Redis fails as a whole, which is no fault of one script
 		if p.failed++; p.failed >= p.limit || !p.conn.Available() {
 			p.conn.useDBLock()
 		}
 	}
 }
 
+// probe surveys Redis at the start and after any failure, because a cloud can add shards behind the same address.
 func (p *prober) probe(ctx context.Context) error {
 	if p.keys == nil {
 		p.keys = probeKeys(*p.conn.client.Load())
 	}
+	keys := p.keys
+	if !p.conn.Sharded() {
+		keys = keys[:1]
+	}
+	if err := p.writeEach(ctx, keys); err != nil {
+		return err
+	}
+	failure := p.conn.lastFailure.Load()
+	if p.surveyed && failure == p.surveyedAfter {
+		return nil
+	}
+	if err := p.survey(ctx); err != nil {
+		return err
+	}
+	p.surveyed, p.surveyedAfter = true, failure
+	return nil
+}
+
+// survey finds out whether Redis is sharded. It writes keys of different slots one by one, and then looks for all of them
+// in one call. Some proxies refuse that call, each in its own words. Others send it to the server of its first key.
+func (p *prober) survey(ctx context.Context) error {
+	if err := p.writeEach(ctx, p.keys); err != nil {
+		return err
+	}
+	if (*p.conn.client.Load()).Mode() == rueidis.ClientModeCluster {
+		p.conn.sharded.Store(true)
+		return nil
+	}
+	_, err := p.conn.call(ctx, p.script, p.keys, nil)
+	if errors.Is(err, errTimeout) || errors.As(err, new(abandoned)) {
+		return err
+	}
+	p.conn.sharded.Store(err != nil)
+	return nil
+}
+
+func (p *prober) writeEach(ctx context.Context, keys []string) error {
 	var calls errgroup.Group
-	for _, key := range p.keys {
+	for _, key := range keys {
 		calls.Go(func() error {
 			_, err := p.conn.call(ctx, p.script, []string{key}, nil)
 			return err
@@ -94,15 +137,12 @@ func (p *prober) probe(ctx context.Context) error {
 }
 
 func probeKeys(client rueidis.Client) []string {
-	if client.Mode() != rueidis.ClientModeCluster {
-		return []string{probeKey}
-	}
 	const stride, slack = clusterSlots/clusterProbes + 1, 32
 	keys := make([]string, clusterProbes)
 	for n := 0; slices.Contains(keys, ""); n++ {
 		key := probeKey + ":" + strconv.Itoa(n)
-		command := client.B().Get().Key(key).Build() // only built, for its slot
-		if slot := int(command.Slot()); slot%stride < slack {
+		command := client.B().Get().Key(key).Build() // only built, for its slot; outside a cluster that has a flag above it
+		if slot := int(command.Slot()) % clusterSlots; slot%stride < slack {
 			keys[slot/stride] = key
 		}
 	}

@@ -1,6 +1,7 @@
 package redisconn
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,7 +19,7 @@ func (c *Conn) Problem() string {
 	if mend := mendFor(*failure); mend != "" {
 		return fmt.Sprintf("Redis cannot be used (%v): %s", *failure, mend)
 	}
-	return fmt.Sprintf("Redis is away (%v). Check the server at redis.url; it is used again as soon as it answers", *failure)
+	return fmt.Sprintf("Redis is unreachable (%v). Check the server at redis.url; it is used again as soon as it answers", *failure)
 }
 
 // mendFor is empty for an outage, which may pass by itself. It goes by the text, as servers give no more than that.
@@ -32,6 +33,12 @@ func mendFor(failure error) string {
 		return "the user or password is wrong or missing; correct it in redis.url, or in redis.sentinel for the sentinels"
 	case says("noperm", "acl failure", "the user executing the script"):
 		return "the user lacks a permission; give it the ACL in docs/redis.md"
+	case says("keepttl", "wrong number of arguments for 'auth'"):
+		return "the server is too old; Stockgate needs Redis 6.0 or later, or Valkey"
+	case errors.Is(failure, errNoHello):
+		return "this proxy is not supported; give redis.url the address of Redis itself, version 6.0 or later"
+	case says("bad lua script for redis cluster"):
+		return "Alibaba Cloud's proxy refuses the script; set the instance's parameter script_check_enable to 0"
 	case says("x509:"):
 		return "the server's certificate is not trusted; check redis.tls.ca_file and redis.tls.server_name"
 	case says("remote error: tls:"):
@@ -48,7 +55,7 @@ func mendFor(failure error) string {
 		return "this is no cluster; remove redis.addresses"
 	case says("select is not allowed", "db index is out of range"):
 		return "the server has no such database; remove the number from redis.url"
-	case strings.HasPrefix(text, "moved ") || says("crossslot"):
+	case strings.HasPrefix(text, "moved "):
 		return "this is a cluster; allow the user cluster|slots and cluster|shards, then restart the gateway"
 	}
 	return ""

@@ -20,18 +20,27 @@ var (
 )
 
 // Script is a file of the lua package, ready to run.
-type Script struct{ lua *rueidis.Lua }
+type Script struct {
+	file string
+	lua  *rueidis.Lua
+}
 
 // NewScript prepares a script by its file name.
-func NewScript(file string) Script { return Script{rueidis.NewLuaScript(lua.Source(file))} }
+func NewScript(file string) Script { return Script{file, rueidis.NewLuaScript(lua.Source(file))} }
 
 // Run runs a script at most once, and returns within the timeout; in DB-lock mode, at once. A nil reply is no error.
-// The keys must share a hash tag if Redis is Clustered. The call may outlive Run, so never reuse keys or args.
+// The keys must share a hash tag if Redis is Sharded. The call may outlive Run, so never reuse keys or args.
 func (c *Conn) Run(ctx context.Context, script Script, keys, args []string) (rueidis.RedisResult, error) {
 	if !c.Available() {
 		return rueidis.RedisResult{}, errUnavailable
 	}
-	return c.counted(func() (rueidis.RedisResult, error) { return c.call(ctx, script, keys, args) })
+	return c.counted(func() (rueidis.RedisResult, error) {
+		reply, err := c.call(ctx, script, keys, args)
+		if !errors.As(err, new(abandoned)) {
+			c.streaks.record(script.file, err, time.Now())
+		}
+		return reply, err
+	})
 }
 
 // counted leaves it to Execute to report the outcome, so that no path can forget to.

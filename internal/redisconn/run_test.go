@@ -47,7 +47,7 @@ func TestAHungRedisHoldsNoCallerAndFewCalls(t *testing.T) {
 
 			redis.Thaw()
 			testenv.Eventually(t, "the calls end", func() bool { return len(conn.inFlight) == 0 })
-			if late := redis.CallsOf("mget"); late > maxInFlight {
+			if late := redis.CallsOf("get"); late > maxInFlight {
 				t.Errorf("%d scripts ran after their callers had left", late)
 			}
 		})
@@ -80,7 +80,7 @@ func TestAScriptWhoseReplyIsLostIsNotRunAgain(t *testing.T) {
 		t.Error("a lost reply was no error")
 	}
 	testenv.Eventually(t, "the script runs", func() bool { return redis.Do("EXISTS", "doomed") == "1" })
-	if runs := redis.CallsOf("mget"); runs != 2 {
+	if runs := redis.CallsOf("get"); runs != 2 {
 		t.Errorf("two calls ran %d scripts", runs)
 	}
 }

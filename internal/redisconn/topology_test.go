@@ -1,6 +1,7 @@
 package redisconn
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -19,8 +20,21 @@ func TestAMistakeIsToldApartFromAnOutage(t *testing.T) {
 	t.Parallel()
 	set, locked := testenv.StartSentinel(t), testenv.StartRedis(t, "--requirepass", "secret")
 	server, sentinel := set.Servers[0], set.Watcher
+	withoutKeepTTL := testenv.Rewrite(t, server.Addr(), func(data []byte) []byte {
+		return bytes.ReplaceAll(data, []byte("'KEEPTTL'"), []byte("'UNKNOWN'"))
+	})
+	twemproxy := testenv.Rewrite(t, server.Addr(), func(data []byte) []byte {
+		if bytes.Contains(data, []byte("HELLO")) {
+			return nil
+		}
+		return data
+	})
+	hangsUpOnAll := testenv.Rewrite(t, server.Addr(), func([]byte) []byte { return nil })
 	for want, c := range map[string]config.Redis{
-		"Redis is away":             {URL: "redis://" + testenv.FreeAddr(t)},
+		"Redis 6.0 or later":        {URL: "redis://" + withoutKeepTTL},
+		"twemproxy":                 {URL: "redis://" + twemproxy},
+		"Check the server":          {URL: "redis://" + hangsUpOnAll},
+		"Redis is unreachable":      {URL: "redis://" + testenv.FreeAddr(t)},
 		"password is wrong":         {URL: "redis://:other@" + locked.Addr()},
 		"wrong or missing":          {URL: "redis://" + locked.Addr()},
 		"no such database":          {URL: server.URL() + "/99"},
@@ -72,5 +86,25 @@ func TestTheManualsACLAndTheProbeCoverEveryScript(t *testing.T) {
 				t.Errorf("%s runs %s: add it to the ACL in docs/redis.md, and to probe.lua", file, call[2])
 			}
 		}
+	}
+}
+
+// Alibaba Cloud's proxy reads a script's text, and refuses a key that is not written as KEYS[n].
+func TestEveryScriptNamesItsKeysInPlace(t *testing.T) {
+	files, _ := filepath.Glob("../../lua/*.lua")
+	anyCall := regexp.MustCompile(`\bp?call\b.*`)
+	inPlace := regexp.MustCompile(`^p?call\(('TIME'\)|'\w+', KEYS\[\w+\][,)])`)
+	comment := regexp.MustCompile(`--.*`)
+	calls := 0
+	for _, file := range files {
+		for _, call := range anyCall.FindAllString(comment.ReplaceAllString(lua.Source(filepath.Base(file)), ""), -1) {
+			calls++
+			if !inPlace.MatchString(call) {
+				t.Errorf("%s: %s", file, call)
+			}
+		}
+	}
+	if calls == 0 {
+		t.Error("found no calls")
 	}
 }

@@ -43,7 +43,8 @@ func TestWhatWaitsSharesBoundedCalls(t *testing.T) {
 	s.answers(ask("bo", line("b", 1, 0)), stock.Taken)
 	resume()
 	s.hasLeft("a", strconv.Itoa(maxItemBatches*maxBatch))
-	if scripts := s.redis.CallsOf("mget"); scripts != maxItemBatches+1 {
+	// Without marks, each script reads only the counter. So did hasLeft.
+	if scripts := s.redis.CallsOf("get") - 1; scripts != maxItemBatches+1 {
 		t.Errorf("ran %d scripts, want %d", scripts, maxItemBatches+1)
 	}
 	if len(s.queues) != 0 || s.batches != 0 {

@@ -15,8 +15,8 @@ const (
 	counterLifetime = "3000"
 	// syncsInFlight keeps a large sale's sync from standing in the way of claims.
 	syncsInFlight = 4
-	// clusterSyncsInFlight is higher because there each key needs a call of its own.
-	clusterSyncsInFlight = 64
+	// shardedSyncsInFlight is higher because there each key needs a call of its own.
+	shardedSyncsInFlight = 64
 )
 
 // Sync overwrites each counter unless Redis has a newer one. In DB-lock mode there is nothing to do, and no error.
@@ -25,8 +25,8 @@ func (c *Counters) Sync(ctx context.Context, counters []stock.Counter) error {
 		return nil
 	}
 	perCall, inFlight := maxBatch, syncsInFlight
-	if c.conn.Clustered() {
-		perCall, inFlight = 1, clusterSyncsInFlight
+	if c.conn.Sharded() {
+		perCall, inFlight = 1, shardedSyncsInFlight
 	}
 	calls, ctx := errgroup.WithContext(ctx)
 	calls.SetLimit(inFlight)
