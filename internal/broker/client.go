@@ -69,8 +69,10 @@ func (c *Client) Publish(ctx context.Context, messages []Message) []error {
 			break
 		}
 		answers := c.session.publish(ctx, batch)
-		if slices.ContainsFunc(answers, inDoubt) {
-			c.drop() // or the library might send them later, behind the caller's back
+		// After a doubt, the library might send the messages later, behind the caller's back. After a refusal, the session
+		// might never work again: Kafka's client remembers a missing right, and a Redis may have become a replica.
+		if errors.Join(answers...) != nil {
+			c.drop()
 		}
 		results = append(results, answers...)
 	}

@@ -11,8 +11,6 @@ import (
 
 func notSent(cause error) error { return fmt.Errorf("%w: %w", ErrNotSent, cause) }
 
-func inDoubt(err error) bool { return err != nil && !errors.Is(err, ErrNotSent) }
-
 func each(messages int, err error) []error { return slices.Repeat([]error{err}, messages) }
 
 // reworded has another text than its cause.

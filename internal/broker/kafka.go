@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/url"
 	"slices"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -23,6 +24,8 @@ import (
 type kafka struct {
 	topic  string
 	client *kgo.Client
+	// replyLost is set when a request of this batch got no reply. A refusal may then be of the library's second try.
+	replyLost atomic.Bool
 }
 
 func newKafka(c *config.Broker, secure *tls.Config) (session, error) {
@@ -30,10 +33,13 @@ func newKafka(c *config.Broker, secure *tls.Config) (session, error) {
 	if err != nil {
 		return nil, errors.New("url is not a URL; write it like kafka://10.0.0.1:9092")
 	}
+	k := &kafka{topic: c.Topic}
 	options := []kgo.Opt{
 		kgo.SeedBrokers(append([]string{u.Host}, c.Addresses...)...), kgo.ClientID("stockgate"), kgo.DisableClientMetrics(),
 		kgo.DefaultProduceTopic(c.Topic), kgo.RequiredAcks(kgo.AllISRAcks()), kgo.ProducerLinger(0),
-		kgo.RequestRetries(len(c.Addresses) + 1), // each goes to another broker; more would hide the cause behind the timeout
+		kgo.RequestRetries(len(c.Addresses) + 1),          // each goes to another broker; more would hide the cause behind the timeout
+		kgo.ProducerBatchCompression(kgo.NoCompression()), // the default is Snappy, which KafkaJS cannot read
+		kgo.WithHooks(k),
 	}
 	if secure != nil {
 		options = append(options, kgo.DialTLSConfig(secure))
@@ -41,11 +47,17 @@ func newKafka(c *config.Broker, secure *tls.Config) (session, error) {
 	if c.SASL != nil {
 		options = append(options, kgo.SASL(mechanism(c.SASL)))
 	}
-	client, err := kgo.NewClient(options...)
-	if err != nil {
+	if k.client, err = kgo.NewClient(options...); err != nil {
 		return nil, err
 	}
-	return &kafka{c.Topic, client}, nil
+	return k, nil
+}
+
+// OnBrokerE2E implements kgo.HookBrokerE2E.
+func (k *kafka) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, exchange kgo.BrokerE2E) {
+	if key == int16(kmsg.Produce) && exchange.Err() != nil {
+		k.replyLost.Store(true)
+	}
 }
 
 func mechanism(c *config.SASL) sasl.Mechanism {
@@ -95,6 +107,7 @@ func (k *kafka) publish(ctx context.Context, batch []Message) []error {
 		index int
 		err   error
 	}
+	k.replyLost.Store(false)
 	// ProduceSync would outwait ctx for a record that is in flight.
 	answers := make(chan answer, len(batch))
 	for i, m := range batch {
@@ -107,14 +120,28 @@ func (k *kafka) publish(ctx context.Context, batch []Message) []error {
 	for range batch {
 		select {
 		case a := <-answers:
-			if results[a.index] = a.err; errors.Is(a.err, kerr.MessageTooLarge) {
-				results[a.index] = notSent(a.err)
-			}
+			results[a.index] = k.result(a.err)
 		case <-ctx.Done():
 			return results
 		}
 	}
 	return results
+}
+
+// result tells the errors that Kafka gives before it writes a record from those that leave a doubt.
+func (k *kafka) result(err error) error {
+	var cause *kerr.Error
+	if !errors.As(err, &cause) || k.replyLost.Load() {
+		return err
+	}
+	switch cause {
+	case kerr.ClusterAuthorizationFailed:
+		return notSent(fmt.Errorf("%w Before Kafka 3.0, the user needs IdempotentWrite on the cluster", err))
+	case kerr.TopicAuthorizationFailed, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTimestamp,
+		kerr.InvalidTopicException, kerr.InvalidRequiredAcks, kerr.UnsupportedForMessageFormat:
+		return notSent(err)
+	}
+	return err
 }
 
 func (k *kafka) close() { k.client.Close() }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -17,6 +18,8 @@ import (
 )
 
 // These run on kfake, which speaks Kafka's protocol but is not Kafka.
+
+func inDoubt(err error) bool { return err != nil && !errors.Is(err, ErrNotSent) }
 
 func TestKafkaIsAskedForAllReplicasAndKeepsAKeysOrder(t *testing.T) {
 	t.Parallel()
@@ -86,5 +89,76 @@ func TestKafkaWithTLSAndSASL(t *testing.T) {
 			c.SASL = &config.SASL{Mechanism: mechanism, User: "gate", Password: password}
 			open(t, c).doesNotSend("SASL")
 		})
+	}
+}
+
+func TestKafkaRecordsAreNotCompressed(t *testing.T) {
+	t.Parallel()
+	server := testenv.StartKafka(t, "orders")
+	p := open(t, config.Broker{URL: "kafka://" + server.Addr(), Topic: "orders"})
+	if err := p.Publish(t.Context(), []Message{{Body: make([]byte, 4096)}})[0]; err != nil {
+		t.Fatal(err)
+	}
+	if codec := server.Records()[0].Attrs.CompressionType(); codec != 0 {
+		t.Errorf("the record has compression %d, which not every consumer can read", codec)
+	}
+}
+
+// refuseRecords answers a request to produce with one error for every partition.
+func refuseRecords(r kmsg.Request, cause *kerr.Error) kmsg.Response {
+	reply := r.ResponseKind().(*kmsg.ProduceResponse)
+	for _, asked := range r.(*kmsg.ProduceRequest).Topics {
+		topic := kmsg.ProduceResponseTopic{Topic: asked.Topic, TopicID: asked.TopicID}
+		for _, p := range asked.Partitions {
+			partition := kmsg.NewProduceResponseTopicPartition()
+			partition.Partition, partition.ErrorCode = p.Partition, cause.Code
+			topic.Partitions = append(topic.Partitions, partition)
+		}
+		reply.Topics = append(reply.Topics, topic)
+	}
+	return reply
+}
+
+func TestWhatKafkaRefusesIsNotSent(t *testing.T) {
+	t.Parallel()
+	for _, cause := range []*kerr.Error{kerr.TopicAuthorizationFailed, kerr.InvalidRecord, kerr.RecordListTooLarge} {
+		t.Run(cause.Message, func(t *testing.T) {
+			server := testenv.StartKafka(t, "orders")
+			server.ControlKey(int16(kmsg.Produce), func(r kmsg.Request) (kmsg.Response, error, bool) {
+				server.KeepControl()
+				return refuseRecords(r, cause), nil, true
+			})
+			open(t, config.Broker{URL: "kafka://" + server.Addr(), Topic: "orders"}).doesNotSend(cause.Message)
+		})
+	}
+	t.Run("without IdempotentWrite, until it is granted", func(t *testing.T) {
+		server := testenv.StartKafka(t, "orders")
+		var granted atomic.Bool
+		server.ControlKey(int16(kmsg.InitProducerID), func(r kmsg.Request) (kmsg.Response, error, bool) {
+			server.KeepControl()
+			reply := r.ResponseKind().(*kmsg.InitProducerIDResponse)
+			reply.ErrorCode = kerr.ClusterAuthorizationFailed.Code
+			return reply, nil, !granted.Load()
+		})
+		p := open(t, config.Broker{URL: "kafka://" + server.Addr(), Topic: "orders"})
+		p.doesNotSend("IdempotentWrite")
+		granted.Store(true)
+		p.delivers(1)
+	})
+}
+
+func TestKafkaRefusingARetrySaysNothingOfTheFirstTry(t *testing.T) {
+	t.Parallel()
+	server := testenv.StartKafka(t, "orders")
+	var tries atomic.Int32
+	server.ControlKey(int16(kmsg.Produce), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		server.KeepControl()
+		if tries.Add(1) == 1 {
+			return nil, errors.New("hang up"), true
+		}
+		return refuseRecords(r, kerr.TopicAuthorizationFailed), nil, true
+	})
+	if err := open(t, config.Broker{URL: "kafka://" + server.Addr(), Topic: "orders"}).Publish(t.Context(), messages(1))[0]; !inDoubt(err) {
+		t.Errorf("got %v", err)
 	}
 }

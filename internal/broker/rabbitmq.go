@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"time"
 
@@ -26,6 +27,8 @@ type rabbitMQ struct {
 	// returned has room for a whole batch: the library drops what it cannot hand over.
 	returned chan amqp.Return
 	ended    chan *amqp.Error
+	// proven is set once the channel has outlived a message.
+	proven bool
 }
 
 func dialRabbitMQ(ctx context.Context, c *config.Broker, secure *tls.Config) (session, error) {
@@ -64,12 +67,6 @@ func (r *rabbitMQ) open(secure *tls.Config) (err error) {
 	}
 	r.returned = r.channel.NotifyReturn(make(chan amqp.Return, maxBatch))
 	r.ended = r.channel.NotifyClose(make(chan *amqp.Error, 1))
-	// Publishing to a missing exchange ends the channel, which would leave the whole batch in doubt.
-	if name := r.config.Exchange; name != "" {
-		if err := r.channel.ExchangeDeclarePassive(name, amqp.ExchangeDirect, true, false, false, false, nil); err != nil {
-			return err
-		}
-	}
 	return r.channel.Confirm(false)
 }
 
@@ -81,15 +78,40 @@ func (r *rabbitMQ) check(context.Context) error {
 }
 
 func (r *rabbitMQ) inspect(ctx context.Context) (risk string, err error) {
-	if r.config.Exchange == "" {
-		defer r.heed(ctx)()
+	defer r.heed(ctx)()
+	if name := r.config.Exchange; name != "" {
+		err = r.channel.ExchangeDeclarePassive(name, amqp.ExchangeDirect, true, false, false, false, nil)
+	} else {
 		_, err = r.channel.QueueDeclarePassive(r.config.RoutingKey, true, false, false, false, nil)
+	}
+	// From 4.2.6 on, a passive declare needs a permission that publishing does not.
+	if closedWith(err, amqp.AccessRefused) {
+		return "RabbitMQ answers, but does not let this user look for the destination, so the check cannot tell whether it exists; " +
+			"publishing needs only the write permission", nil
 	}
 	return "", err
 }
 
+// publish sends a channel's first message alone. RabbitMQ refuses a message by closing the channel, without saying which
+// one it was, so a missing exchange or permission would otherwise leave the whole batch in doubt.
 func (r *rabbitMQ) publish(ctx context.Context, batch []Message) []error {
 	defer r.heed(ctx)()
+	if r.proven {
+		return r.send(ctx, batch)
+	}
+	first := r.send(ctx, batch[:1])
+	if r.channel.IsClosed() || ctx.Err() != nil {
+		rest := cmp.Or(first[0], ctx.Err(), error(amqp.ErrClosed))
+		if !errors.Is(rest, ErrNotSent) {
+			rest = notSent(rest)
+		}
+		return append(first, each(len(batch)-1, rest)...)
+	}
+	r.proven = true
+	return append(first, r.send(ctx, batch[1:])...)
+}
+
+func (r *rabbitMQ) send(ctx context.Context, batch []Message) []error {
 	results := each(len(batch), notSent(errors.New("the connection ended before its turn")))
 	var confirmations []*amqp.DeferredConfirmation
 	for i, m := range batch {
@@ -114,6 +136,11 @@ func (r *rabbitMQ) publish(ctx context.Context, batch []Message) []error {
 			results[i] = failure
 		}
 	}
+	// RabbitMQ drops the message that it refuses and all that follow, so the last one that was written is among them.
+	if closedWith(failure, amqp.AccessRefused, amqp.NotFound, amqp.PreconditionFailed) {
+		last := len(confirmations) - 1
+		copy(results[last:], each(len(batch)-last, notSent(failure)))
+	}
 	// A message that no queue took is confirmed too, but only after it has been returned.
 	unrouted := r.unrouted()
 	for i, m := range batch {
@@ -122,6 +149,12 @@ func (r *rabbitMQ) publish(ctx context.Context, batch []Message) []error {
 		}
 	}
 	return results
+}
+
+// closedWith reports whether the broker closed the channel with one of the codes.
+func closedWith(err error, codes ...int) bool {
+	var cause *amqp.Error
+	return errors.As(err, &cause) && cause.Server && slices.Contains(codes, cause.Code)
 }
 
 func (r *rabbitMQ) unrouted() (reasons map[string]string) {

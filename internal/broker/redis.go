@@ -22,7 +22,7 @@ func dialRedis(ctx context.Context, c *config.Broker) (session, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := within(ctx, func() (rueidis.Client, error) { return rueidis.NewClient(options) }, rueidis.Client.Close)
+	client, err := within(ctx, func() (rueidis.Client, error) { return redisconn.Dial(options) }, rueidis.Client.Close)
 	if err != nil {
 		return nil, err
 	}
@@ -59,11 +59,27 @@ func (r *redisStream) publish(ctx context.Context, batch []Message) []error {
 	results := each(len(batch), err)
 	for i, reply := range replies {
 		results[i] = reply.Error()
-		if _, refused := rueidis.IsRedisErr(results[i]); refused {
+		if refusedByRedis(results[i]) {
 			results[i] = notSent(results[i])
 		}
 	}
 	return results
+}
+
+// refusedByRedis is true of the errors that Redis gives instead of running a command.
+// Any other may come from a proxy that has passed the command on and lost the reply.
+func refusedByRedis(err error) bool {
+	reply, ok := rueidis.IsRedisErr(err)
+	if !ok {
+		return false
+	}
+	code, _, _ := strings.Cut(reply.Error(), " ")
+	switch code {
+	case "NOAUTH", "NOPERM", "WRONGTYPE", "OOM", "MISCONF", "READONLY", "NOREPLICAS", "MASTERDOWN", "LOADING", "BUSY",
+		"MOVED", "ASK", "TRYAGAIN", "CLUSTERDOWN":
+		return true
+	}
+	return strings.Contains(reply.Error(), "unknown command")
 }
 
 func (r *redisStream) close() { r.client.Close() }

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"bytes"
 	"strings"
 	"testing"
 	"time"
@@ -55,4 +56,15 @@ func TestRedisWithTLS(t *testing.T) {
 	open(t, c).doesNotSend("x509")
 	c.TLS = &config.ClientTLS{CAFile: certFile}
 	open(t, c).delivers(1)
+}
+
+func TestAProxysErrorIsNoRefusal(t *testing.T) {
+	t.Parallel()
+	proxy := testenv.Rewrite(t, testenv.StartRedis(t).Addr(), func(data []byte) []byte {
+		if !bytes.Contains(data, []byte("XADD")) {
+			return data
+		}
+		return bytes.Repeat([]byte("EVAL \"return {err='ERR backend timeout'}\" 0\r\n"), bytes.Count(data, []byte("XADD")))
+	})
+	open(t, config.Broker{URL: "redis://" + proxy, Stream: "orders"}).doubts("backend timeout")
 }
