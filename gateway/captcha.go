@@ -77,7 +77,7 @@ func newCaptchaDesk(c *captcha.Captcha, cfg *config.Config, settings request.Set
 
 func (d *captchaDesk) serve(r *request.Request) (refusal *request.Refusal) {
 	ctx := r.HTTP
-	r.Reset(ctx, &d.settings)
+	r.SetSettings(&d.settings)
 	r.SetReplies(d.replies)
 	r.SetBuyer(d.buyer)
 	if d.cors != nil && len(preflightMethod(&ctx.Request.Header)) > 0 {

@@ -108,7 +108,7 @@ func TestAFullDiskRefusesOrdersAndLosesNothing(t *testing.T) {
 		// The shell's limit is in blocks of 512 bytes or 1 KB. Either way, SQLite cannot make its 32 KB index of the log.
 		cmd := command(t, g.dir, "serve", "-c", "gateway.yaml")
 		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -S -f 30 && exec "$@"`, "sh"}, cmd.Args...)
-		g.Process = startWatched(t, cmd)
+		g.launch(cmd)
 		g.WaitReady(func() bool { return exchange(t, g.adminAddr, get("/readyz")).status == 200 })
 		g.send(buy("bo")).isRefused("unavailable")
 		g.send(get("/catalogue")).passes()

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -65,7 +66,8 @@ type connection struct {
 }
 
 func dial(t *testing.T, addr string) (*connection, error) {
-	conn, err := (&net.Dialer{Timeout: patience}).DialContext(t.Context(), "tcp", addr)
+	// The test's context ends before its cleanups, which read the gauges.
+	conn, err := (&net.Dialer{Timeout: patience}).DialContext(context.WithoutCancel(t.Context()), "tcp", addr)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -19,6 +20,8 @@ type gateway struct {
 	addr      string
 	adminAddr string
 	dir       string
+	// scrapeWith reads /metrics, if the test has changed how the admin API is reached.
+	scrapeWith func() reply
 }
 
 // startGateway serves a file made of the parts, to which it adds version, listen and admin.
@@ -40,12 +43,32 @@ func (g *gateway) configure(parts ...string) {
 // start runs the process and waits until it is ready.
 func (g *gateway) start() {
 	g.t.Helper()
-	g.Process = startWatched(g.t, command(g.t, g.dir, "serve", "-c", "gateway.yaml"))
+	g.launch(command(g.t, g.dir, "serve", "-c", "gateway.yaml"))
 	g.WaitReady(func() bool { return exchange(g.t, g.adminAddr, get("/readyz")).status == 200 })
 }
 
-// stop is SIGTERM, which must end in a clean exit.
+// launch starts the gateway's process. If it still runs when the test ends, it must become idle.
+func (g *gateway) launch(cmd *exec.Cmd) {
+	g.t.Helper()
+	process := startWatched(g.t, cmd)
+	g.Process = process
+	g.t.Cleanup(func() {
+		if !process.Exited() && !g.t.Failed() && !g.t.Skipped() {
+			process.Thaw()
+			g.becomesIdle()
+		}
+	})
+}
+
+// stop waits until the gateway is idle, and terminates it.
 func (g *gateway) stop() {
+	g.t.Helper()
+	g.becomesIdle()
+	g.terminate()
+}
+
+// terminate is SIGTERM, which must end in a clean exit, whatever is in flight.
+func (g *gateway) terminate() {
 	g.t.Helper()
 	g.Signal(syscall.SIGTERM)
 	equal(g.t, "the exit code after SIGTERM", g.Wait(), 0)

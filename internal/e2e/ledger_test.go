@@ -53,7 +53,7 @@ func startTogether(t *testing.T, ledgerURL string) {
 	s := startShop(t)
 	fleet := []*gateway{configuredOn(t, ledgerURL, s, 20), configuredOn(t, ledgerURL, s, 20), configuredOn(t, ledgerURL, s, 20)}
 	for _, g := range fleet {
-		g.Process = startWatched(t, command(t, g.dir, "serve", "-c", "gateway.yaml"))
+		g.launch(command(t, g.dir, "serve", "-c", "gateway.yaml"))
 	}
 	for _, g := range fleet {
 		g.WaitReady(func() bool { return exchange(t, g.adminAddr, get("/readyz")).status == 200 })

@@ -78,7 +78,7 @@ func (r *mallRig) open(recipe, secret string, shop http.HandlerFunc) {
 	cmd := command(r.t, r.dir, "serve", "-c", "gateway.yaml")
 	cmd.Env = append(cmd.Env, "ADMIN_TOKEN="+adminToken, "SHOP_URL="+serve(r.t, shop), "SHOP_DB="+r.dbURL,
 		"SHOP_ORIGIN="+mallOrigin, "JWT_SECRET="+secret, "LISTEN="+r.addr, "ADMIN_LISTEN="+r.adminAddr, "POLL_EVERY=100ms")
-	r.Process = startWatched(r.t, cmd)
+	r.launch(cmd)
 	r.WaitReady(func() bool { return exchange(r.t, r.adminAddr, get("/readyz")).status == 200 })
 }
 

@@ -199,6 +199,9 @@ func TestAReloadIsAllOrNothing(t *testing.T) {
 	g.Signal(syscall.SIGHUP)
 	becomes(t, "the answer to the old token", func() int { return g.admin(get("/api/v1/status")).status }, 401)
 	exchange(t, g.adminAddr, get("/api/v1/status").with("Authorization", "Bearer "+adminToken+"2")).hasStatus(200)
+	g.scrapeWith = func() reply {
+		return exchange(t, g.adminAddr, get("/metrics").with("Authorization", "Bearer "+adminToken+"2"))
+	}
 }
 
 func TestStreamsAndOrdersOutliveTheirUpstream(t *testing.T) {

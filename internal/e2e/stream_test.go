@@ -121,7 +121,7 @@ func TestAWebSocketPassesBothWays(t *testing.T) {
 		fmt.Fprint(conn, message)
 		readsLine(t, conn.reader, message)
 	}
-	g.stop() // an open socket must not keep the gateway up
+	g.terminate() // an open socket must not keep the gateway up
 }
 
 func readsLine(t *testing.T, r *bufio.Reader, want string) {

@@ -226,7 +226,10 @@ func TestCtlReachesAnAdminListenerWithTLS(t *testing.T) {
 	t.Parallel()
 	g := prepareTLS(t, passEverything, startShop(t).upstream())
 	g.editFile("admin: {", "admin: {tls: "+pairFiles+", ")
-	g.Process = startWatched(t, command(t, g.dir, "serve", "-c", "gateway.yaml"))
+	g.scrapeWith = func() reply {
+		return g.connectTo(g.adminAddr).exchange(t, get("/metrics").with("Authorization", "Bearer "+adminToken))
+	}
+	g.launch(command(t, g.dir, "serve", "-c", "gateway.yaml"))
 	g.WaitReady(func() bool { return strings.Contains(exchange(t, g.adminAddr, get("/readyz")).body, "HTTPS server") })
 	g.connectTo(g.adminAddr).exchange(t, get("/readyz")).hasStatus(200)
 	g.send(get("/")).passes()
