@@ -133,10 +133,11 @@ func (d dashboard) onlyWatches() {
 
 	d.Do(chromedp.Click("#sign-out"))
 	d.Shows("Admin token")
-	d.Do(chromedp.SendKeys("#token", "mistyped"+kb.Enter))
+	d.Text("token.focus()")
+	d.Press("mistyped" + kb.Enter)
 	d.Shows("does not know this token")
 	d.Text("token.select()")
-	d.Do(chromedp.KeyEvent(screenToken + kb.Enter))
+	d.Press(screenToken + kb.Enter)
 	d.Shows("wall, read-only")
 	d.panelShows("#stock", "Paused")
 	d.panelShows("#limits", "per-buyer")
@@ -159,7 +160,7 @@ func (d dashboard) types(label, keys string) {
 	becomes(d.g.t, "whether "+label+" is ready", func() string {
 		return d.Text(fmt.Sprintf(`((field) => (field.focus(), field.select(), !field.form.querySelector("button").disabled))(document.querySelector(%q))`, field))
 	}, "true")
-	d.Do(chromedp.KeyEvent(keys))
+	d.Press(keys)
 }
 
 // confirms clicks by script, since a poll may move a row between aiming at it and pressing.

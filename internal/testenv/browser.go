@@ -9,7 +9,9 @@ import (
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 // browserHost is the one name that the browser resolves. Unlike localhost, it is not a secure context over HTTP.
@@ -71,6 +73,25 @@ func (tab *Tab) Do(steps ...chromedp.Action[chromedp.Void]) {
 	if err := chromedp.Do(ctx, steps...); err != nil {
 		tab.t.Fatalf("in the browser: %v", err)
 	}
+}
+
+// Press types as a keyboard does: the text comes with the keydown event, so a page that cancels the event gets no text.
+// chromedp's own KeyEvent sends the text in a separate event, which no handler of keydown can cancel.
+func (tab *Tab) Press(keys string) {
+	tab.t.Helper()
+	tab.Do(chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+		for _, key := range keys {
+			events := kb.Encode(key)
+			down, up := *events[0], *events[len(events)-1]
+			down.Text, down.UnmodifiedText = events[1].Text, events[1].UnmodifiedText
+			for _, event := range []input.DispatchKeyEventParams{down, up} {
+				if _, err := chromedp.Call(ctx, input.DispatchKeyEvent, event); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}))
 }
 
 // Text is the value of a JavaScript expression as a string, or the error if it has none, as between two pages.

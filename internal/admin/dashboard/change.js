@@ -49,7 +49,10 @@ export function editable(label, save, rules) {
     form.classList.remove("editing");
   };
   input.oninput = () => form.classList.toggle("editing", input.value !== polled);
-  input.onkeydown = (event) => event.key === "Escape" && revert();
+  // A handler that is set as onkeydown cancels the key if it returns false. A listener's result is ignored.
+  input.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") revert();
+  });
   form.onsubmit = async (event) => {
     event.preventDefault();
     if (!editing()) return;
