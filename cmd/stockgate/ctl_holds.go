@@ -44,7 +44,7 @@ func (c *console) reportCommand() (cmd *cobra.Command) {
 		case args[0] == "placed" && !query.Has("order_id"):
 			return ctl.Usagef("an order that was placed has an id; give it with --order-id")
 		}
-		return c.Settle(ctx, args[0], args[1], query.Get("order_id"))
+		return c.ReportHold(ctx, args[0], args[1], query.Get("order_id"))
 	}, ctl.Words(words...))
 	c.textFlag(cmd, "order-id", "the shop's order `ID`, which placed needs", nil)
 	return cmd
@@ -70,7 +70,7 @@ func (c *console) listFlags(cmd *cobra.Command, asCSV *bool) {
 // flagQuery turns the flags that were given into the API's parameters of the same names.
 func flagQuery(cmd *cobra.Command) (url.Values, error) {
 	query := url.Values{}
-	for _, name := range []string{"sale", "state", "sku", "hold-id", "buyer", "order-id", "limit", "cursor"} {
+	for _, name := range []string{"sale", "state", "from", "sku", "hold-id", "buyer", "order-id", "limit", "cursor"} {
 		if flag := cmd.Flag(name); flag != nil && flag.Changed {
 			if flag.Value.String() == "" && name != "cursor" {
 				return nil, ctl.Usagef("--%s is empty; give it a value, or leave it out", name)
@@ -123,16 +123,19 @@ func (c *console) settleCommand(verb, short string) (cmd *cobra.Command) {
 		case err != nil:
 			return err
 		case len(args) == 1 && !query.Has("sale") && !query.Has("state"):
-			return c.Settle(ctx, verb, args[0], query.Get("order_id"))
+			return c.Settle(ctx, verb, args[0], query.Get("from"), query.Get("order_id"))
 		case query.Has("order_id"):
 			return ctl.Usagef("--order-id goes with one hold; name it, and no other")
-		case len(args) > 1 && len(query) == 0:
-			return c.SettleIDs(ctx, verb, args)
+		case len(args) > 1 && !query.Has("sale") && !query.Has("state"):
+			return c.SettleIDs(ctx, verb, args, query.Get("from"))
+		case query.Has("from"):
+			return ctl.Usagef("--from goes with holds' ids; name them, and leave out --sale and --state")
 		case len(args) == 0 && query.Has("sale") && query.Has("state"):
 			return c.SettleState(ctx, verb, query.Get("sale"), query.Get("state"))
 		}
 		return ctl.Usagef("say which holds: either their ids, or both --sale and --state")
 	})
+	c.textFlag(cmd, "from", "refuse a hold that is no longer in this `STATE`", stateNames())
 	c.textFlag(cmd, "sale", "with --state, every such hold of this `SALE`", ctl.SaleNames)
 	c.textFlag(cmd, "state", "with --sale, every hold in this `STATE`", stateNames())
 	return c.asks(cmd)

@@ -381,10 +381,11 @@ paths:
       operationId: releaseHold
       summary: Free a hold's units; the shop is not told
       x-roles: [shop, operate, admin]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Release"}}}}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Hold"}}}}
         "409":
-          description: "The hold is `sending`"
+          description: "The hold is `sending`, or is no longer in the state `from`"
           content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/holds/{id}/sell:
@@ -394,11 +395,11 @@ paths:
       operationId: sellHold
       summary: Count a hold's units as sold
       x-roles: [shop, operate, admin]
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/SoldAs"}}}}
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Sell"}}}}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Hold"}}}}
         "409":
-          description: "The hold is `sending`, or another live hold has the order id"
+          description: "The hold is `sending` or no longer in the state `from`, or another live hold has the order id"
           content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/holds/{id}/placed:
@@ -805,11 +806,25 @@ components:
       additionalProperties: false
       properties:
         order_id: {oneOf: [{type: string}, {type: integer}]}
-    Bulk:
+    Release:
       type: object
-      description: Either ids, or sale and state
+      description: With from, a hold that has left that state is not changed
       additionalProperties: false
       properties:
+        from: {$ref: "#/components/schemas/State"}
+    Sell:
+      type: object
+      description: With from, a hold that has left that state is not changed
+      additionalProperties: false
+      properties:
+        from: {$ref: "#/components/schemas/State"}
+        order_id: {oneOf: [{type: string}, {type: integer}]}
+    Bulk:
+      type: object
+      description: Either ids, which may have from, or sale and state
+      additionalProperties: false
+      properties:
+        from: {$ref: "#/components/schemas/State"}
         ids: {type: array, items: {type: string}, maxItems: 1000}
         sale: {type: string}
         state: {$ref: "#/components/schemas/State"}

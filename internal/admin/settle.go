@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 
 	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/stock"
@@ -51,9 +52,14 @@ func (a *api) reportOrder(kind orders.Kind) func(http.ResponseWriter, *http.Requ
 func (a *api) settleHold(to stock.State) func(http.ResponseWriter, *http.Request) error {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		var body struct {
-			OrderID orderID `json:"order_id"`
+			From    *stock.State `json:"from"`
+			OrderID orderID      `json:"order_id"`
 		}
-		if err := readSettleBody(w, r, &body, `nothing, or to sell {"order_id": "…"}`); err != nil {
+		if err := readSettleBody(w, r, &body, `nothing, or {"from": "unknown"}, to which sell may add "order_id"`); err != nil {
+			return err
+		}
+		from, err := expectedState(body.From)
+		if err != nil {
 			return err
 		}
 		if id := string(body.OrderID); !stock.Storable(id) || (id != "" && to != stock.Sold) {
@@ -61,12 +67,23 @@ func (a *api) settleHold(to stock.State) func(http.ResponseWriter, *http.Request
 		}
 		ctx, cancel := ledgerContext(r)
 		defer cancel()
-		hold, err := a.settle(ctx, r.PathValue("id"), orders.Verdict{To: to, OrderID: string(body.OrderID), Actor: actor(r)})
+		hold, err := a.settle(ctx, r.PathValue("id"), orders.Verdict{To: to, From: from, OrderID: string(body.OrderID), Actor: actor(r)})
 		if err != nil {
 			return err
 		}
 		return writeJSON(w, hold)
 	}
+}
+
+// expectedState checks a body's "from". Without one, a hold is settled from any state.
+func expectedState(from *stock.State) (stock.State, error) {
+	switch {
+	case from == nil:
+		return "", nil
+	case !slices.Contains(stock.States(), *from):
+		return "", noState(*from)
+	}
+	return *from, nil
 }
 
 // settle gives a problem for anything but a failure of the ledger.
@@ -78,7 +95,9 @@ func (a *api) settle(ctx context.Context, id string, v orders.Verdict) (stock.Ho
 	switch {
 	case errors.Is(err, ledger.ErrNoHold):
 		return hold, noHold(id)
-	case errors.Is(err, orders.ErrSending), errors.Is(err, orders.ErrQueued), errors.Is(err, orders.ErrOrderTaken), errors.Is(err, orders.ErrChanged):
+	case errors.Is(err, orders.ErrChanged):
+		return hold, problemf(http.StatusConflict, "hold %s is now %s, not %s, so nothing was changed; look at it again", id, hold.State, v.From)
+	case errors.Is(err, orders.ErrSending), errors.Is(err, orders.ErrQueued), errors.Is(err, orders.ErrOrderTaken):
 		return hold, problemf(http.StatusConflict, "hold %s cannot be %s: %v", id, v.To, err)
 	}
 	return hold, err

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -18,7 +19,7 @@ const (
 	bulkAtOnce = 32
 	// bulkTimeout leaves time to answer within writeTimeout.
 	bulkTimeout = 4 * ledgerTimeout
-	bulkForms   = `{"ids": ["…"]}, or {"sale": "…", "state": "unknown"}`
+	bulkForms   = `{"ids": ["…"]}, which may have "from", or {"sale": "…", "state": "unknown"}`
 )
 
 // bulk selects holds by their ids, or by sale and state.
@@ -27,6 +28,8 @@ type bulk struct {
 	Sale   string      `json:"sale"`
 	State  stock.State `json:"state"`
 	Cursor string      `json:"cursor"`
+	// From goes with IDs, and is the state that each hold must still be in.
+	From *stock.State `json:"from"`
 }
 
 // bulkResult says what the call for that one hold would have answered.
@@ -49,13 +52,17 @@ func (a *api) settleHolds(to stock.State) func(http.ResponseWriter, *http.Reques
 		if err := readSettleBody(w, r, &b, bulkForms); err != nil {
 			return err
 		}
+		from, err := expectedState(b.From)
+		if err != nil {
+			return err
+		}
 		ids, next, err := a.selectBulk(r, &b)
 		if err != nil {
 			return err
 		}
 		ctx, cancel := context.WithTimeout(r.Context(), bulkTimeout)
 		defer cancel()
-		verdict := orders.Verdict{To: to, From: b.State, Actor: actor(r)}
+		verdict := orders.Verdict{To: to, From: cmp.Or(from, b.State), Actor: actor(r)}
 		results := make([]bulkResult, len(ids))
 		var running errgroup.Group
 		running.SetLimit(bulkAtOnce)
@@ -76,7 +83,7 @@ func (a *api) selectBulk(r *http.Request, b *bulk) (ids []string, next string, e
 		return nil, "", problemf(http.StatusBadRequest, "there are %d ids; send at most %d in one call", len(b.IDs), ledger.MaxPage)
 	case len(b.IDs) > 0 && b.Sale == "" && b.State == "" && b.Cursor == "":
 		return b.IDs, "", nil
-	case b.IDs != nil || b.Sale == "" || b.State == "" || !stock.Storable(b.Cursor):
+	case b.IDs != nil || b.From != nil || b.Sale == "" || b.State == "" || !stock.Storable(b.Cursor):
 		return nil, "", problemf(http.StatusBadRequest, "the body does not say which holds; send %s", bulkForms)
 	case !slices.Contains(stock.States(), b.State):
 		return nil, "", noState(b.State)

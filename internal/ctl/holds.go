@@ -36,8 +36,8 @@ func (s *Session) Hold(ctx context.Context, id string) error {
 	return show(ctx, s, get("holds", id), drawHold)
 }
 
-// Settle makes one hold's call named verb: release, sell, or a consumer's report. Some record an order id.
-func (s *Session) Settle(ctx context.Context, verb, id, orderID string) error {
+// ReportHold makes a consumer's report on one hold. Some record an order id.
+func (s *Session) ReportHold(ctx context.Context, verb, id, orderID string) error {
 	var body Patch
 	if orderID != "" {
 		body = Patch{"order_id": orderID}
@@ -45,9 +45,29 @@ func (s *Session) Settle(ctx context.Context, verb, id, orderID string) error {
 	return show(ctx, s, send(http.MethodPost, body, "holds", id, verb), drawHold)
 }
 
-// SettleIDs is Settle for several holds.
-func (s *Session) SettleIDs(ctx context.Context, verb string, ids []string) error {
-	return s.settleMany(ctx, verb, Patch{"ids": ids})
+// Settle releases or sells one hold, if it is still in the state from. An empty from stands for its present state.
+func (s *Session) Settle(ctx context.Context, verb, id, from, orderID string) error {
+	if from == "" {
+		var h stock.Hold
+		if _, err := read(ctx, s.Client, get("holds", id), &h); err != nil {
+			return err
+		}
+		from = string(h.State)
+	}
+	body := Patch{"from": from}
+	if orderID != "" {
+		body["order_id"] = orderID
+	}
+	return show(ctx, s, send(http.MethodPost, body, "holds", id, verb), drawHold)
+}
+
+// SettleIDs is Settle for several holds. An empty from stands for any state.
+func (s *Session) SettleIDs(ctx context.Context, verb string, ids []string, from string) error {
+	which := Patch{"ids": ids}
+	if from != "" {
+		which["from"] = from
+	}
+	return s.settleMany(ctx, verb, which)
 }
 
 // SettleState is Settle for every hold of a sale that is in a state, after asking.

@@ -92,12 +92,14 @@ type Verdict struct {
 func (s *Settler) Settle(ctx context.Context, id string, v Verdict) (stock.Hold, error) {
 	h, err := s.ledger.Hold(ctx, id)
 	for err == nil {
+		// The commit takes the move only at h's version, so this check cannot go stale.
+		expected := v.From == "" || h.State == v.From
 		switch {
 		case h.State == stock.Sending:
 			return h, ErrSending
-		case h.State == v.To && (v.OrderID == "" || v.OrderID == h.OrderID):
+		case h.State == v.To && (v.OrderID == "" || v.OrderID == h.OrderID) && (expected || settledByOperator(&h)):
 			return h, nil
-		case v.From != "" && h.State != v.From:
+		case !expected:
 			return h, ErrChanged
 		}
 		var moving stock.Moving
@@ -116,6 +118,10 @@ func (s *Settler) Settle(ctx context.Context, id string, v Verdict) (stock.Hold,
 		}
 	}
 	return h, err
+}
+
+func settledByOperator(h *stock.Hold) bool {
+	return h.Cause == stock.ByOperator || h.Cause == stock.OperatorPaid || h.Cause == stock.OperatorUnpaid
 }
 
 func (v Verdict) move(h *stock.Hold) stock.Move {

@@ -58,8 +58,9 @@ function holdRow(feed, hold) {
   const order = el("td.short"), badge = el("span");
   const buttons = verdicts.map(({ verb, call, done, effect }) =>
     action(call, verb, async () => {
-      if (await confirmed(`${verb} the hold of ${hold.buyer}?`, `${linesOf(hold)} in ${hold.sale}, now ${hold.state}. ${effect}`, verb)) {
-        change(feed, `${done} the hold of ${hold.buyer}.`, "POST", path`holds/${hold.id}/${call}`);
+      const from = hold.state; // polls go on while the dialog is open
+      if (await confirmed(`${verb} the hold of ${hold.buyer}?`, `${linesOf(hold)} in ${hold.sale}, now ${from}. ${effect}`, verb)) {
+        change(feed, `${done} the hold of ${hold.buyer}.`, "POST", path`holds/${hold.id}/${call}`, { from });
       }
     }),
   );
