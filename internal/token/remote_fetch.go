@@ -11,7 +11,7 @@ import (
 	"net/url"
 
 	"github.com/MicahParks/jwkset"
-	"github.com/MicahParks/keyfunc/v3"
+	"github.com/golang-jwt/jwt/v5"
 )
 
 const (
@@ -20,7 +20,6 @@ const (
 	maxKeys = 32
 )
 
-// fetch is not keyfunc's own, which reads without a bound and gives up on a set with one odd key.
 func (k *remoteKeys) fetch(ctx context.Context) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, k.config.JWKS, nil)
 	if err != nil {
@@ -28,7 +27,7 @@ func (k *remoteKeys) fetch(ctx context.Context) error {
 	}
 	document, err := k.download(req)
 	if err == nil {
-		err = k.install(ctx, document)
+		err = k.install(document)
 	}
 	if whole, ok := errors.AsType[*url.Error](err); ok {
 		err = whole.Err // the URL may hold a secret
@@ -51,7 +50,7 @@ func (k *remoteKeys) download(req *http.Request) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(reply.Body, maxDocument))
 }
 
-func (k *remoteKeys) install(ctx context.Context, document []byte) error {
+func (k *remoteKeys) install(document []byte) error {
 	k.installing.Lock()
 	defer k.installing.Unlock()
 	if k.document != nil && bytes.Equal(document, k.document) {
@@ -63,25 +62,20 @@ func (k *remoteKeys) install(ctx context.Context, document []byte) error {
 	if json.Unmarshal(document, &set) != nil || set.Keys == nil {
 		return errors.New(`it is not JSON with a list of "keys", within 1 MiB; set jwks to the issuer's jwks_uri`)
 	}
-	store, count := jwkset.NewMemoryStorage(), 0
+	var found keySet
 	for _, raw := range set.Keys {
 		if key, ok := k.usable(raw); ok {
-			if count++; count > maxKeys {
-				return fmt.Errorf("it has over %d keys for %s; publish fewer", maxKeys, k.config.Algorithm)
-			}
-			if err := store.KeyWrite(ctx, key); err != nil {
-				return err
-			}
+			found = append(found, publicKey{key.Marshal().KID, key.Key()})
 		}
 	}
-	finder, err := keyfunc.New(keyfunc.Options{Storage: store})
-	if err != nil {
-		return err
+	count := len(found)
+	if count > maxKeys {
+		return fmt.Errorf("it has over %d keys for %s; publish fewer", maxKeys, k.config.Algorithm)
 	}
 	if count == 0 && k.current.Load() == nil {
 		return k.noKey()
 	}
-	k.current.Store(&keys{finder.Keyfunc}) // even an empty set, since that is how the last key is withdrawn
+	k.current.Store(&keys{found.find}) // even an empty set, since that is how the last key is withdrawn
 	if k.document = document; count == 0 {
 		k.document = nil
 		return k.noKey()
@@ -98,4 +92,26 @@ func (k *remoteKeys) usable(raw json.RawMessage) (jwkset.JWK, bool) {
 	about, algorithm := key.Marshal(), k.config.Algorithm
 	return key, err == nil && algorithm.Fits(key.Key()) &&
 		(about.USE == "" || about.USE == jwkset.UseSig) && (about.ALG == "" || string(about.ALG) == string(algorithm))
+}
+
+type publicKey struct {
+	kid string
+	key jwt.VerificationKey
+}
+
+type keySet []publicKey
+
+// find gives every key with the token's kid, since a kid need not be unique. A token without one is tried with all keys.
+func (s keySet) find(token *jwt.Token) (any, error) {
+	kid, named := token.Header["kid"]
+	var matching jwt.VerificationKeySet
+	for _, k := range s {
+		if !named || kid == k.kid {
+			matching.Keys = append(matching.Keys, k.key)
+		}
+	}
+	if named && len(matching.Keys) == 0 {
+		return nil, errUnknownKid
+	}
+	return matching, nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/MicahParks/jwkset"
 	"github.com/golang-jwt/jwt/v5"
 	lru "github.com/hashicorp/golang-lru/v2"
 	"go.uber.org/zap"
@@ -21,8 +20,9 @@ const (
 )
 
 var (
-	errBusy     = errors.New("too many tokens wait to be verified")
-	errUnusable = errors.New("the token lacks the claim, or has a critical header")
+	errBusy       = errors.New("too many tokens wait to be verified")
+	errUnknownKid = errors.New("no key has the token's kid")
+	errUnusable   = errors.New("the token lacks the claim, or has a critical header")
 )
 
 // verifier checks the tokens of one jwt source, and remembers the good ones.
@@ -50,6 +50,7 @@ type verified struct {
 func newVerifier(c *config.JWT, slots *slots, log *zap.Logger) *verifier {
 	options := []jwt.ParserOption{
 		jwt.WithValidMethods([]string{string(c.Algorithm)}), jwt.WithJSONNumber(), jwt.WithLeeway(c.Leeway), jwt.WithIssuer(c.Issuer),
+		jwt.WithPaddingAllowed(), // AWS's load balancer pads its tokens
 	}
 	if len(c.Audience) > 0 {
 		options = append(options, jwt.WithAudience(c.Audience...))
@@ -96,7 +97,7 @@ func (v *verifier) verify(token []byte) ([]byte, request.Reason) {
 		return claim, ""
 	}
 	good, err := v.parse(token, by)
-	if errors.Is(err, jwkset.ErrKeyNotFound) {
+	if errors.Is(err, errUnknownKid) {
 		if v.remote.refetch(); v.keys() != by {
 			good, err = v.parse(token, v.keys())
 		}
