@@ -71,7 +71,7 @@ func sameListener(a, b string) bool {
 
 // url reads a URL with one of the schemes and a host. Its messages never show it, since it may hold a password.
 func (at *place) url(example string, schemes ...string) *url.URL {
-	if !at.sound() {
+	if !at.sound() || !at.isOneLine() {
 		return nil
 	}
 	scheme, _, hasScheme := strings.Cut(at.text, "://")

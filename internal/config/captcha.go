@@ -84,6 +84,7 @@ func (k *Captcha) checkProvider(at *place) {
 		return
 	}
 	for _, key := range []string{"site_key", "secret"} {
+		at.key(key).checkLineEnd()
 		if at.key(key).missing() {
 			at.keyErrorf("%q is missing; add the one that %s gave you", key, k.Provider)
 		}
@@ -138,6 +139,7 @@ func (c *Config) checkCaptchas(at *place) {
 		secrets = append(secrets, at.key("previous_secrets").index(i))
 	}
 	for i, secret := range secrets {
+		secret.checkLineEnd()
 		switch {
 		case !secret.sound():
 		case i > 0 && secret.text == LedgerSecret && at.key("ledger").missing():

@@ -89,7 +89,10 @@ func (j *JWT) check(at *place, c *Config) {
 			value.empty()
 		}
 	}
+	at.key("secret").checkLineEnd()
+	at.key("issuer").checkLineEnd()
 	for i, audience := range j.Audience {
+		at.key("audience").index(i).checkLineEnd()
 		if value := at.key("audience").index(i); value.sound() && audience == "" {
 			value.empty()
 		}
@@ -137,6 +140,7 @@ func (j *JWT) readSecret(at *place) []byte {
 		if secret, err = base64.RawStdEncoding.DecodeString(text); err != nil || len(secret) == 0 {
 			at.errorf("is not base64; if the shop signs with the text as it stands, use secret")
 		}
+		at.checkDecodedLineEnd(string(secret))
 	}
 	if strings.Contains(string(secret), pemStart) {
 		at.errorf("is a PEM key, and as a secret it would let anyone who has it sign; use public_key, with the algorithm of that key")

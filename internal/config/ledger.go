@@ -19,7 +19,7 @@ func (l *Ledger) check(at *place, _ *Config) { checkDatabase(at.key("url"), &l.U
 
 // checkDatabase never shows the URL, which may hold a password.
 func checkDatabase(at *place, url *string) {
-	if !at.sound() {
+	if !at.sound() || !at.isOneLine() {
 		return
 	}
 	var err error
