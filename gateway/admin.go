@@ -108,6 +108,7 @@ func (v adminView) Status() admin.Status {
 	status.Config, refused = v.g.configStatus()
 	status.Alarms = append(status.Alarms, refused...)
 	status.Alarms = append(status.Alarms, v.g.certificates.alarms()...)
+	status.Alarms = append(status.Alarms, p.captchaAlarms()...)
 	status.Shadow, unguarded = p.shadowStatus()
 	status.Alarms = append(status.Alarms, unguarded...)
 	if stores.redis != nil && status.Mode == admin.DBLockMode {

@@ -69,6 +69,14 @@ func (c *Captcha) Ready() bool {
 	return err == nil
 }
 
+// Problem says why the outside provider keeps failing, and is nil if it does not. It holds no secret.
+func (c *Captcha) Problem() error {
+	if r, ok := c.provider.(*remote); ok {
+		return r.failures.problem()
+	}
+	return nil
+}
+
 // Redeem gives a token for a response. ErrWrong and ErrSpent are the visitor's doing; other errors are not.
 func (c *Captcha) Redeem(ctx context.Context, response string, client netip.Addr, bound []byte) (token string, err error) {
 	keys, err := c.keys.All()

@@ -42,6 +42,7 @@ type remote struct {
 	slots    chan struct{}
 	log      *zap.Logger
 	logging  rate.Sometimes
+	failures failures
 }
 
 // newRemote builds the provider of any captcha but the built-in one. It calls nobody.
@@ -89,9 +90,11 @@ func (r *remote) Verify(ctx context.Context, response string, client netip.Addr)
 	}
 	err = r.consult(ctx, form)
 	if err == nil {
+		r.failures.clear()
 		return solution, nil
 	}
 	if !errors.Is(err, ErrWrong) {
+		r.failures.add(err)
 		r.logging.Do(func() {
 			r.log.Error("the captcha provider cannot verify, so no token is given",
 				zap.String("provider", r.config.Provider), zap.Error(err))

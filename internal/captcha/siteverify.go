@@ -57,6 +57,8 @@ func (s siteverify) judge(body []byte) error {
 	switch {
 	case slices.ContainsFunc(reply.Codes, blamesKeys):
 		return fmt.Errorf("it rejects this captcha's keys with %s; copy secret and site_key from its dashboard", codes)
+	case slices.Contains(reply.Codes, "Over free quota."):
+		return errors.New("the account's free quota is used up, so it has stopped checking; enable billing, or use another provider")
 	case slices.ContainsFunc(reply.Codes, func(code string) bool { return !blamesVisitor(code) }):
 		return fmt.Errorf("it reports %s; look that up in its documentation", codes)
 	case !*reply.Success || len(reply.Codes) > 0:
@@ -95,7 +97,7 @@ func blamesKeys(code string) bool {
 func blamesVisitor(code string) bool {
 	switch code {
 	case "missing-input-response", "invalid-input-response", "timeout-or-duplicate",
-		"expired-input-response", "already-seen-response", "invalid-or-already-seen-response":
+		"expired-input-response", "already-seen-response", "invalid-or-already-seen-response", "browser-error":
 		return true
 	}
 	return false

@@ -1,0 +1,25 @@
+package gateway
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/stockgate/stockgate/internal/stock"
+)
+
+// captchaAlarms gives one alarm for all the captchas whose provider keeps failing.
+func (p *plan) captchaAlarms() []stock.Alarm {
+	var problems []string
+	for _, name := range slices.Sorted(maps.Keys(p.captchas)) {
+		c := p.captchas[name]
+		if err := c.Problem(); err != nil {
+			problems = append(problems, fmt.Sprintf("New visitors cannot pass the captcha %s, because %s keeps failing: %v.", name, c.Config.Provider, err))
+		}
+	}
+	if len(problems) == 0 {
+		return nil
+	}
+	return []stock.Alarm{{Kind: "captcha_failing", Message: strings.Join(problems, " ")}}
+}
