@@ -52,6 +52,7 @@ func (s *server) serve(listener net.Listener) {
 			time.Sleep(acceptPause)
 		case !s.admit(socket):
 			warn("refusing new connections; raise server.max_connections if there is memory for more", zap.Int("max_connections", s.limits.MaxConnections))
+			s.observe(earlyRefusal{reason: request.Busy, cause: "the gateway has server.max_connections open", peer: socket.RemoteAddr()})
 			s.turnAway(socket, busy[rand.N(busyReplies)])
 		}
 	}

@@ -139,6 +139,7 @@ func (g *Gateway) Run(ctx context.Context) error {
 	defer func() { g.plan.Load().close() }()
 
 	g.server = newServer(g.config.Server, g.handle, g.log)
+	g.server.observe = g.observeEarly
 	g.server.tls = g.certificates.buyers.serverConfig()
 	defer g.keepCurrent(ctx, first)()
 	defer g.announce()()

@@ -28,6 +28,7 @@ type server struct {
 	limits   config.Server
 	tick     time.Duration // how often a connection's deadlines are looked at
 	handle   handler
+	observe  func(earlyRefusal) // set before serve
 	log      *zap.Logger
 	speakers sync.Pool // of *fasthttp.Server, each for one connection at a time
 	requests sync.Pool
@@ -49,6 +50,7 @@ func newServer(limits config.Server, handle handler, log *zap.Logger) *server {
 		limits:   limits,
 		tick:     max(time.Millisecond, min(time.Second, limits.ReadTimeout/4, limits.WriteTimeout/4, limits.IdleTimeout/4)),
 		handle:   handle,
+		observe:  func(earlyRefusal) {},
 		log:      log,
 		conns:    make(map[*conn]struct{}),
 		requests: sync.Pool{New: func() any { return new(request.Request) }},
@@ -134,7 +136,7 @@ func (s *server) answer(ctx *fasthttp.RequestCtx, r *request.Request) (reusable 
 		if cause := recover(); cause != nil {
 			s.log.Error("a request panicked; this is a bug in Stockgate", zap.Any("panic", cause), zap.Stack("stack"))
 			// Not "unavailable", which promises that the shop was sent nothing.
-			refuse(ctx, request.OutcomeUnknown, "The gateway failed while handling this request, and the shop may have received it.")
+			s.refuseEarly(ctx, request.OutcomeUnknown, "the handler failed", "The gateway failed while handling this request, and the shop may have received it.")
 			ctx.Hijack(nil)
 			ctx.SetConnectionClose()
 		}
@@ -152,15 +154,21 @@ func (s *server) refuseUnreadable(ctx *fasthttp.RequestCtx, cause error) {
 	var network net.Error
 	switch {
 	case errors.As(cause, &oversize):
-		refuse(ctx, request.TooLarge, "The request's headers are too large. Clearing this site's cookies may help.")
+		s.refuseEarly(ctx, request.TooLarge, "the headers are over server.max_header_size", "The request's headers are too large. Clearing this site's cookies may help.")
 	case errors.Is(cause, os.ErrDeadlineExceeded), errors.As(cause, &network) && network.Timeout():
-		refuse(ctx, request.BadRequest, "The request took too long to arrive. Send it again.")
+		s.refuseEarly(ctx, request.BadRequest, "the request did not arrive within server.read_timeout", "The request took too long to arrive. Send it again.")
 	default:
-		refuse(ctx, request.BadRequest, "The request is not valid HTTP/1.1.")
+		s.refuseEarly(ctx, request.BadRequest, "the request is not valid HTTP/1.1", "The request is not valid HTTP/1.1.")
 	}
 	if c, ok := connOf(ctx.Conn()); ok {
 		c.unread = true
 	}
+}
+
+// refuseEarly is refuse, counted and logged. The cause goes to the log, and the message to the client.
+func (s *server) refuseEarly(ctx *fasthttp.RequestCtx, reason request.Reason, cause, message string) {
+	refuse(ctx, reason, message)
+	s.observe(earlyRefusal{reason: reason, cause: cause, peer: ctx.RemoteAddr(), id: string(ctx.Response.Header.Peek("X-Request-Id"))})
 }
 
 // refuse replaces whatever reply ctx has, outside any route.

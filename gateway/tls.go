@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/stockgate/stockgate/internal/request"
 )
 
 // A connection with TLS is layered like this, from fasthttp down: tlsConn, conn, tls.Conn, underTLS, the socket.
@@ -83,6 +85,7 @@ func (s *server) greet(c *conn, wait time.Duration) {
 func (s *server) handshake(secure *tls.Conn, socket net.Conn) (ok bool) {
 	err := secure.Handshake()
 	if plain, is := errors.AsType[tls.RecordHeaderError](err); is && plain.Conn != nil {
+		s.observe(earlyRefusal{reason: request.BadRequest, cause: "the client sent plain HTTP to a port with TLS", peer: socket.RemoteAddr()})
 		_, _ = socket.Write(s.useHTTPS) // the client may have gone
 		linger(socket)
 	} else if err != nil {
