@@ -18,7 +18,11 @@ import (
 const maxNodes = 500
 
 // Condition is safe for concurrent use.
-type Condition struct{ program *vm.Program }
+type Condition struct {
+	program *vm.Program
+	// words has the characters outside ASCII that the condition mentions.
+	words string
+}
 
 // Mistake is what is wrong with a condition's text.
 type Mistake struct {
@@ -48,7 +52,7 @@ func Compile(text string) (*Condition, *Mistake) {
 	if err != nil {
 		return nil, mistakeOf(err)
 	}
-	return &Condition{program}, nil
+	return &Condition{program, string(rewrite.words)}, nil
 }
 
 func mistakeOf(err error) *Mistake {
@@ -62,7 +66,7 @@ func mistakeOf(err error) *Mistake {
 
 // Test gives an error if the condition needs something that the reply lacks, or costs too much.
 func (c *Condition) Test(s *Subject) (bool, error) {
-	result, err := expr.Run(c.program, &reading{subject: s, budget: budget})
+	result, err := expr.Run(c.program, &reading{subject: s, words: c.words, budget: budget})
 	if err != nil {
 		return false, err
 	}

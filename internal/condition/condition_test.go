@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 type reply struct {
@@ -12,10 +13,17 @@ type reply struct {
 	body   string
 }
 
-func (r reply) Status() int           { return r.status }
-func (r reply) Body() ([]byte, error) { return []byte(r.body), nil }
+func (r reply) Status() int { return r.status }
+
+func (r reply) TextFor(words string) ([]byte, error) {
+	if words != "" && !utf8.ValidString(r.body) {
+		return nil, errors.New("no charset")
+	}
+	return []byte(r.body), nil
+}
+
 func (r reply) Header(name string) []byte {
-	return []byte(map[string]string{"Location": "/thanks"}[name])
+	return []byte(map[string]string{"Location": "/thanks", "Note": "\xb3\xc9"}[name])
 }
 
 func test(t *testing.T, text string, r reply) (bool, error) {
@@ -30,7 +38,7 @@ func test(t *testing.T, text string, r reply) (bool, error) {
 func TestWhatIsMissingIsAnErrorUnlessExcused(t *testing.T) {
 	for _, c := range []struct{ text, body, want string }{
 		{`json.code != 200`, `{"code":500}`, "true"},
-		{`json.code != 200`, "\ufeff" + `{"code":200.0}`, "false"},
+		{`json.code != 200`, `{"code":200.0}`, "false"},
 		{`json.code != 200`, `{}`, "error"},
 		{`json.code != 200`, ``, "error"},
 		{`json.code != 200`, `{"code":500} x`, "error"},
@@ -57,6 +65,16 @@ func TestWhatIsMissingIsAnErrorUnlessExcused(t *testing.T) {
 		{`(body ?? "") == ""`, ``, "true"},
 		{`body matches "^Th" && split(body, " ")[1] == "you"`, `Thank you`, "true"},
 		{`header("Location") endsWith "thanks" && header("X") == ""`, ``, "true"},
+		{`body contains "OK"`, "OK \xb3\xc9", "true"},
+		{`not (body contains "成")`, "\xb3\xc9", "error"},
+		{`not (body contains "\u6210")`, "\xb3\xc9", "error"},
+		{`body not matches "\\x{6210}"`, "\xb3\xc9", "error"},
+		{`body matches "(?i)ok\\s[^a]"`, "OK \xb3\xc9", "true"},
+		{`json.msg not in ["成"]`, "{\"msg\":\"\xb3\xc9\"}", "error"},
+		{`json?.成 == nil`, "{\"\xb3\xc9\":1}", "error"},
+		{`status == 200 || body contains "成"`, "\xb3\xc9", "true"},
+		{`header("Note") != "成"`, ``, "error"},
+		{`header("Note") != ""`, ``, "true"},
 		{`json.id == 9007199254740993`, `{"id":9007199254740992}`, "false"},
 		{`string(json.id) == "123456789012345678901234"`, `{"id":123456789012345678901234}`, "true"},
 	} {

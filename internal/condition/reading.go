@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 const (
@@ -26,8 +27,8 @@ var (
 type Reply interface {
 	Status() int
 	Header(name string) []byte
-	// Body is decompressed.
-	Body() ([]byte, error)
+	// TextFor gives the body in UTF-8, or an error if the words could be in the reply and not be found there.
+	TextFor(words string) ([]byte, error)
 }
 
 // Subject is a reply under test. Its JSON is parsed once, however many conditions ask.
@@ -40,15 +41,22 @@ type Subject struct {
 // reading is one test of one condition. Its methods are exported for expr to call.
 type reading struct {
 	subject *Subject
+	words   string
 	budget  int
 }
 
 func (r *reading) Status() int { return r.subject.Reply.Status() }
 
-func (r *reading) Header(name string) string { return string(r.subject.Reply.Header(name)) }
+func (r *reading) Header(name string) (string, error) {
+	value := r.subject.Reply.Header(name)
+	if r.words != "" && !utf8.Valid(value) {
+		return "", fmt.Errorf("the header %.40s is not UTF-8, so only its ASCII can be read; keep the condition to ASCII", name)
+	}
+	return string(value), nil
+}
 
 func (r *reading) Body(optional bool) (any, error) {
-	body, err := r.subject.Reply.Body()
+	body, err := r.subject.Reply.TextFor(r.words)
 	switch {
 	case err != nil:
 		return nil, err
@@ -62,7 +70,7 @@ func (r *reading) Body(optional bool) (any, error) {
 
 func (r *reading) JSON(optional bool) (any, error) {
 	s := r.subject
-	body, err := s.Reply.Body()
+	body, err := s.Reply.TextFor(r.words)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +133,6 @@ func (r *reading) charge(value any) (any, error) {
 
 // parse gives nil for what is not JSON.
 func parse(body []byte) any {
-	body = bytes.TrimPrefix(body, []byte("\ufeff")) // PHP files saved with a byte order mark send it
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.UseNumber()
 	var value any

@@ -1,8 +1,10 @@
 package condition
 
 import (
+	"regexp/syntax"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/expr-lang/expr/ast"
 )
@@ -13,13 +15,19 @@ const functions = "all any none one count filter map first last keys len type in
 
 // strict turns every look at the reply into a call of a method of reading. The last argument of
 // Body, JSON and Field says whether what is missing may count as nil.
-type strict struct{ mistake *Mistake }
+type strict struct {
+	mistake *Mistake
+	// words collects the characters outside ASCII.
+	words []rune
+}
 
 // Visit sees a node after its children.
 func (s *strict) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.IdentifierNode:
 		s.name(node, n)
+	case *ast.StringNode:
+		s.note(n.Value)
 	case *ast.MemberNode:
 		if n.Optional {
 			excuse(n.Node, "JSON")
@@ -29,6 +37,11 @@ func (s *strict) Visit(node *ast.Node) {
 		excusePath(n.Node)
 		*node = n.Node
 	case *ast.BinaryNode:
+		if pattern, ok := n.Right.(*ast.StringNode); ok && n.Operator == "matches" {
+			if parsed, err := syntax.Parse(pattern.Value, syntax.Perl); err == nil {
+				s.note(parsed.String()) // which spells out escapes such as \x{4e0b}
+			}
+		}
 		if n.Operator == "??" {
 			excuse(n.Left, "Body")
 			excuse(n.Left, "JSON")
@@ -40,6 +53,14 @@ func (s *strict) Visit(node *ast.Node) {
 		}
 	case *ast.VariableDeclaratorNode:
 		s.refuse(n, "let is not allowed") // a variable could be used again and again at no charge
+	}
+}
+
+func (s *strict) note(text string) {
+	for _, c := range text {
+		if c >= utf8.RuneSelf {
+			s.words = append(s.words, c)
+		}
 	}
 }
 

@@ -68,7 +68,7 @@ func (f *stockFilter) Check(r *request.Request) *request.Refusal {
 	case f.judge.ForwardsRepeat(&grant.Hold):
 		refusal = f.repeat(r, &grant.Hold, string(attempt.OrderID))
 	default:
-		orders.Replay(&grant.Hold, &r.HTTP.Response)
+		orders.Replay(&grant.Hold, r.HTTP)
 	}
 	if refusal == nil {
 		r.MarkAnswered()

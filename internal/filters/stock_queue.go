@@ -32,7 +32,7 @@ func (f *stockFilter) enqueue(r *request.Request, a stock.Attempt) *request.Refu
 	case reason != "":
 		return f.refuse(r, a, reason)
 	case grant.Replay:
-		orders.Replay(&grant.Hold, &r.HTTP.Response)
+		orders.Replay(&grant.Hold, r.HTTP)
 	default:
 		ticket.Accepted(r, f.ticketOf(grant))
 	}

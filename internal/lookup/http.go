@@ -61,12 +61,11 @@ func (p *page) count(field string) (int, error) {
 }
 
 func (p *page) decode() ([]any, error) {
-	body, err := p.reply.Body()
+	body, err := p.reply.TextFor(p.path)
 	if err != nil {
 		return nil, err
 	}
-	// A PHP file that was saved with a byte order mark sends it before every reply.
-	whole, err := decodeJSON(bytes.TrimPrefix(body, []byte("\ufeff")))
+	whole, err := decodeJSON(body)
 	if err != nil {
 		return nil, err
 	}
@@ -93,9 +92,18 @@ func (p *page) field(row int, name string) (sql.NullString, error) {
 		return present(string(value)), nil
 	}
 	if name == "body" {
-		body, err := p.reply.Body()
-		return sql.NullString{String: string(bytes.TrimSpace(body)), Valid: err == nil}, err
+		text, err := p.reply.Text() // a pattern can still find ASCII in text that is garbled
+		return sql.NullString{String: string(bytes.TrimSpace(text.Bytes)), Valid: err == nil}, err
 	}
+	value, err := p.jsonField(row, name)
+	// A garbled SKU would pass for an item that is not on sale, and two garbled buyers for one.
+	if _, garbled := p.reply.TextFor(name + value.String); garbled != nil {
+		return sql.NullString{}, garbled
+	}
+	return value, err
+}
+
+func (p *page) jsonField(row int, name string) (sql.NullString, error) {
 	if count, err := p.count(name); row >= count {
 		return sql.NullString{}, err
 	}

@@ -33,6 +33,14 @@ func pages(w http.ResponseWriter, r *http.Request) {
 	case "html":
 		w.Header().Set("X-User", "ana")
 		fmt.Fprint(w, "<p>ana</p>\n")
+	case "gbk", "undeclared":
+		w.Header().Set("Content-Type", "application/json")
+		if page == "gbk" {
+			w.Header().Set("Content-Type", "application/json; charset=GBK")
+		}
+		fmt.Fprint(w, "{\"data\":{\"items\":[{\"id\":7,\"state\":\"\xb3\xc9\xb9\xa6\"}]}}")
+	case "marked":
+		fmt.Fprint(w, "\ufeffpaid\n")
 	case "error":
 		fmt.Fprint(w, `{"code": 500}`)
 	case "null":
@@ -53,6 +61,10 @@ func TestRepliesBecomeRows(t *testing.T) {
 	g.gives("q.p.n", page("zipped"), "2,3")
 	g.gives("q.body", page("html"), "<p>ana</p>")
 	g.gives("q.header.x-user", page("html"), "ana")
+	g.gives("q.state", page("gbk"), "成功")
+	g.gives("q.id", page("undeclared"), "7")
+	g.fails("q.state", page("undeclared"), "charset")
+	g.gives("q.body", page("marked"), "paid")
 	g.gives("q.id", page("null"), "")
 	g.gives("q.body", page("gone"), "")
 	for name, want := range map[string]string{

@@ -3,10 +3,12 @@ package orders
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strconv"
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock"
 )
 
@@ -31,9 +33,29 @@ func keep(response *fasthttp.Response) []byte {
 	return append(append(kept, "\n\n"...), response.Body()...)
 }
 
-// Replay answers a repeat of an order that the shop has taken.
-func Replay(h *stock.Hold, response *fasthttp.Response) {
+// Replay answers a repeat of an order that the shop has taken. The reply is decompressed unless the client accepts its codings.
+func Replay(h *stock.Hold, ctx *fasthttp.RequestCtx) {
+	response := &ctx.Response
 	defer response.Header.Set("Stockgate-Replayed", "true")
+	var stored fasthttp.Response
+	Restore(h, &stored)
+	refuses := func(coding string) bool { return !ctx.Request.Header.HasAcceptEncoding(coding) }
+	if !slices.ContainsFunc(request.Codings(&stored.Header), refuses) {
+		Restore(h, response)
+		return
+	}
+	body, err := request.NewReply(&stored).Body()
+	if err != nil {
+		receipt(h, response)
+		return
+	}
+	Restore(h, response)
+	response.Header.Del(fasthttp.HeaderContentEncoding)
+	response.SetBody(body)
+}
+
+// Restore writes the hold's reply into response as the shop sent it, or a receipt if none was kept.
+func Restore(h *stock.Hold, response *fasthttp.Response) {
 	head, body, _ := bytes.Cut(h.Reply, []byte("\n\n"))
 	lines := bytes.Split(head, []byte("\n"))
 	status, err := strconv.Atoi(string(lines[0]))

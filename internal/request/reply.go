@@ -1,7 +1,6 @@
 package request
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
@@ -14,17 +13,26 @@ const maxReplySize = 8 << 20
 // Reply is the shop's answer to an order, read without changing what the buyer will get.
 type Reply struct {
 	response *fasthttp.Response
+	limit    int
+
+	decompressed bool
+	body         []byte
+	err          error
 
 	decoded bool
-	body    []byte
-	err     error
+	text    Text
 
 	parsed, isJSON bool
 	json           document
 }
 
 // NewReply wraps a response. The Reply lives as long as the response does.
-func NewReply(response *fasthttp.Response) *Reply { return &Reply{response: response} }
+func NewReply(response *fasthttp.Response) *Reply { return NewReplyUpTo(response, maxReplySize) }
+
+// NewReplyUpTo is NewReply for a body that may be decompressed to at most limit bytes.
+func NewReplyUpTo(response *fasthttp.Response, limit int) *Reply {
+	return &Reply{response: response, limit: limit}
+}
 
 // Status is the HTTP status.
 func (r *Reply) Status() int { return r.response.StatusCode() }
@@ -34,23 +42,37 @@ func (r *Reply) Header(name string) []byte { return r.response.Header.Peek(name)
 
 // Body returns the body, decompressed.
 func (r *Reply) Body() ([]byte, error) {
-	if r.decoded {
+	if r.decompressed {
 		return r.body, r.err
 	}
-	r.decoded = true
+	r.decompressed = true
 	if r.response.IsBodyStream() { // reading it would take it from the buyer
 		r.err = errors.New("the shop's reply is too large to read")
 		return nil, r.err
 	}
-	encoding := r.response.Header.ContentEncoding()
-	if is(encoding, "identity") {
-		r.body = r.response.Body()
-	} else if body, err := r.response.BodyUncompressedWithLimit(maxReplySize); err == nil {
-		r.body = body
-	} else {
-		r.err = fmt.Errorf("decompress the shop's %q reply, up to %d MiB: %w", encoding, maxReplySize>>20, err)
+	header := &r.response.Header
+	if r.body, r.err = decompress(r.response.Body(), Codings(header), r.limit); r.err != nil {
+		r.err = fmt.Errorf("decompress the shop's %.64q reply, up to %g MiB: %w", header.ContentEncoding(), float64(r.limit)/(1<<20), r.err)
 	}
 	return r.body, r.err
+}
+
+// Text returns the body, decompressed and in UTF-8.
+func (r *Reply) Text() (Text, error) {
+	body, err := r.Body()
+	if err == nil && !r.decoded {
+		r.decoded, r.text = true, decodeText(body, string(r.response.Header.ContentType()))
+	}
+	return r.text, err
+}
+
+// TextFor returns the text in which to look for the words, or an error if they could be missed there.
+func (r *Reply) TextFor(words string) ([]byte, error) {
+	text, err := r.Text()
+	if err != nil {
+		return nil, err
+	}
+	return text.Bytes, text.CanSpell(words)
 }
 
 // ReadReply reads the json: and header: sources from the shop's reply. A value that is repeated,
@@ -79,10 +101,9 @@ func (s *Source) ReadReply(reply *Reply) (value []byte, ok bool) {
 
 func (r *Reply) jsonValue(path jsonPath) []byte {
 	if !r.parsed {
-		body, err := r.Body()
+		text, err := r.Text()
 		r.parsed, r.json.trusted = true, true
-		// A PHP file that was saved with a byte order mark sends it before every reply.
-		r.isJSON = err == nil && r.json.parse(bytes.TrimPrefix(body, []byte("\ufeff")))
+		r.isJSON = err == nil && r.json.parse(text.Bytes)
 	}
 	if !r.isJSON {
 		return nil

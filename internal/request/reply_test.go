@@ -3,6 +3,7 @@ package request
 import (
 	"bytes"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/valyala/fasthttp"
 )
@@ -16,6 +17,15 @@ func TestReadReply(t *testing.T) {
 		{"json:data.id", "gzip", gzipped, "12345678901234567890"},
 		{"json:data.id", "br", string(fasthttp.AppendBrotliBytes(nil, []byte(order))), "12345678901234567890"},
 		{"json:data.id", "gzip", gzipped[:20], ""},
+		{"json:data.id", "none", order, "12345678901234567890"},
+		{"json:data.id", "UTF-8", order, "12345678901234567890"},
+		{"json:data.id", "X-Gzip", gzipped, "12345678901234567890"},
+		{"json:data.id", "identity, gzip,", gzipped, "12345678901234567890"},
+		{"json:data.id", "gzip", gzipped + "\n", "12345678901234567890"},
+		{"json:data.id", "gzip", gzipped + gzipped[:20], ""},
+		{"json:data.id", "deflate", gzipped[10 : len(gzipped)-8], "12345678901234567890"}, // without zlib's wrapper
+		{"json:data.id", "", "\ufeff\ufeff" + order, "12345678901234567890"},
+		{"json:id", "", "{\"msg\":\"\xb3\xc9\xb9\xa6\",\"id\":7}", "7"},
 		{"json:data.id", "", "Warning: " + order, ""},
 		{"json:data", "", order, ""},
 		{"json:id", "", `{"id":1,"id":2}`, ""},
@@ -42,4 +52,46 @@ func TestADecompressedReplyIsBounded(t *testing.T) {
 	if body, err := NewReply(&response).Body(); err == nil || body != nil {
 		t.Errorf("got %d bytes and error %v", len(body), err)
 	}
+}
+
+func TestAReplyInAnUnknownCompressionIsNotText(t *testing.T) {
+	var response fasthttp.Response
+	response.Header.SetContentEncoding("compress")
+	response.SetBodyString("\x1f\x9d\x90\x54\xd0\x84\x01")
+	if body, err := NewReply(&response).Body(); err == nil {
+		t.Errorf("got %q, want an error", body)
+	}
+}
+
+func TestAnOrderIDIsReadInTheCharsetOfItsReply(t *testing.T) {
+	for body, want := range map[string]string{
+		"{\"id\":\"\xb5\xa5-7\"}":          "单-7",
+		"{\"name\":\"\xd5\x5c\",\"id\":7}": "7",  // the second byte of this character is a backslash
+		"{\"id\":\"\xd7\xb4\xcc\xac\"}":    "状态", // also valid as UTF-8
+	} {
+		var response fasthttp.Response
+		response.Header.SetContentType("application/json;charset=GBK")
+		response.SetBodyString(body)
+		if got, _ := NewSource(sources(t, "json:id")).ReadReply(NewReply(&response)); string(got) != want {
+			t.Errorf("%q: got %q, want %q", body, got, want)
+		}
+	}
+}
+
+// FuzzReplyText checks that any reply gives bounded text, which is UTF-8 unless it is marked as garbled.
+func FuzzReplyText(f *testing.F) {
+	f.Add("x-gzip, none", "text/html; charset=gbk", fasthttp.AppendGzipBytes(nil, []byte("\xb3\xc9")))
+	f.Add("deflate", "", []byte("\x03\x00"))
+	f.Add("", "", []byte("<meta charset=big5>\xa6\xa8"))
+	f.Fuzz(func(t *testing.T, codings, contentType string, body []byte) {
+		const limit = 1 << 10
+		var response fasthttp.Response
+		response.Header.SetContentEncoding(codings)
+		response.Header.SetContentType(contentType)
+		response.SetBody(body)
+		text, _ := NewReplyUpTo(&response, limit).Text()
+		if len(text.Bytes) > 3*max(limit, len(body)) || !text.Garbled && !utf8.Valid(text.Bytes) {
+			t.Errorf("got %q", text.Bytes)
+		}
+	})
 }

@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"net/url"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/orders"
+	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock"
 )
 
@@ -23,7 +23,7 @@ type Reply struct {
 	Headers map[string]string `json:"headers"`
 	// Body is JSON as the shop sent it, or else a string.
 	Body json.RawMessage `json:"body,omitempty"`
-	// Binary stands in for a body that is not UTF-8.
+	// Binary stands in for a body that is not text in a known charset.
 	Binary []byte `json:"body_base64,omitempty"`
 }
 
@@ -33,19 +33,24 @@ func statusOf(h *stock.Hold) Status {
 		return Status{State: h.State, Published: h.AwaitsReport()}
 	}
 	var response fasthttp.Response
-	orders.Replay(h, &response)
+	orders.Restore(h, &response)
 	reply := &Reply{Status: response.StatusCode(), Headers: map[string]string{}}
 	for name, value := range response.Header.All() {
 		switch key := strings.ToLower(string(name)); {
-		case key == "content-encoding", key == "content-length", key == "stockgate-replayed":
+		case key == "content-encoding", key == "content-length":
 		case reply.Headers[key] != "":
 			reply.Headers[key] += ", " + string(value)
 		default:
 			reply.Headers[key] = string(value)
 		}
 	}
-	if body, err := response.BodyUncompressedWithLimit(maxBody); err == nil {
-		reply.setBody(body)
+	stored := request.NewReplyUpTo(&response, maxBody)
+	switch text, err := stored.Text(); {
+	case err != nil:
+	case text.Garbled:
+		reply.Binary, _ = stored.Body() // Text has read it
+	default:
+		reply.setBody(text.Bytes)
 	}
 	return Status{State: h.State, Reply: reply}
 }
@@ -54,12 +59,9 @@ func statusOf(h *stock.Hold) Status {
 func (r *Reply) setBody(body []byte) {
 	start := bytes.TrimSpace(body)
 	likeJSON := strings.Contains(r.Headers["content-type"], "json") || bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("["))
-	switch {
-	case !utf8.Valid(body):
-		r.Binary = body
-	case likeJSON && json.Valid(body):
+	if likeJSON && json.Valid(body) {
 		r.Body = body
-	default:
+	} else {
 		r.Body, _ = json.Marshal(string(body))
 	}
 }

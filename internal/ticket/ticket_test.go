@@ -59,3 +59,16 @@ func TestTheShopsReplyStaysTextOnThePage(t *testing.T) {
 		}
 	}
 }
+
+func TestATicketShowsTheReplyAsABrowserWouldReadIt(t *testing.T) {
+	for kept, want := range map[string]string{
+		"Content-Type:text/html; charset=gbk\n\n\xb3\xc9\xb9\xa6":                               `"body":"成功"`,
+		"Content-Type:text/html\n\n\xb3\xc9\xb9\xa6":                                            `"body_base64":"s8m5pg=="`,
+		"Content-Encoding:none\n\n\ufeff{\"id\":7}":                                             `"body":{"id":7}`,
+		"Content-Encoding:x-gzip\n\n" + string(fasthttp.AppendGzipBytes(nil, []byte("thanks"))): `"body":"thanks"`,
+	} {
+		if got := string(poll(stock.Hold{State: stock.Sold, Reply: []byte("200\n" + kept)}, "application/json").Body()); !strings.Contains(got, want) {
+			t.Errorf("%q: got %s, want %s", kept, got, want)
+		}
+	}
+}
