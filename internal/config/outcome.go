@@ -86,8 +86,8 @@ func (o *Order) checkOutcome(at *place, c *Config) {
 		}
 	}
 	outcome, noID := at.key("outcome"), at.key("order_id").missing()
-	if o.OnRepeat == ForwardRepeat && noID {
-		at.key("on_repeat").errorf("could not tell a second order from the first; add order_id, such as json:order_id")
+	if o.OnRepeat == ForwardRepeat {
+		o.checkForwarding(at.key("on_repeat"), c, noID)
 	}
 	if o.Outcome.Kind != ByOrderStatus {
 		return
@@ -100,4 +100,18 @@ func (o *Order) checkOutcome(at *place, c *Config) {
 			outcome.errorf("sale %s has no status to ask; add orders: {status: lookup:NAME.FIELD} to it", quote(name))
 		}
 	}
+}
+
+func (o *Order) checkForwarding(at *place, c *Config, noID bool) {
+	if noID {
+		at.errorf("could not tell a second order from the first; add order_id, such as json:order_id")
+		return
+	}
+	for _, name := range o.Sale {
+		if sale := c.Sales[name]; sale != nil && !sale.Orders.HasStatus() {
+			at.warnf("sale %s has no orders.status to say that an order is still unpaid, so its repeats are replayed; add orders: {status: lookup:NAME.FIELD} to it", quote(name))
+			return
+		}
+	}
+	at.warnf("trusts the shop to reuse the unpaid order; if it makes a new one, each winner can get a second order, past per_buyer and the stock; test that, or write replay")
 }

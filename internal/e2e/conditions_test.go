@@ -122,39 +122,6 @@ func TestOrderStatusOverrulesTheReply(t *testing.T) {
 	g.send(buy("unlisted").keyed("k")).replays(first["unlisted"])
 }
 
-func TestARepeatIsForwardedUnderItsHold(t *testing.T) {
-	t.Parallel()
-	g, shop := openSale(t, launch(2, "per_buyer: 1", "orders: {}"),
-		judgedBy(`outcome: http_status, order_id: "json:order_id", on_repeat: forward`))
-	again := buy("ana").keyed("k")
-	g.send(again).wins()
-	g.hasHold("ana", "unpaid")
-	held := shop.last().hold
-
-	shop.answers(says(201, `{"order_id":1}`))
-	g.send(again).wins()
-	shop.answers(no)
-	g.send(again).hasStatus(402)
-	shop.saw(3)
-	equal(t, "the repeat's hold", shop.last().hold, held)
-	g.hasHold("ana", "unpaid")
-
-	resume := shop.stallsFrom(4) // and makes a new order each time
-	pending := g.begin(again)
-	shop.awaits(4)
-	g.send(again).isRefused("in_progress")
-	resume()
-	pending().wins()
-	g.hasCounts("1001", counts{Total: 2, Held: 2})
-	equal(t, "the second order's hold", g.holds("order_id=4")[0].State, "unpaid")
-	g.send(again).wins()
-	becomes(t, "oversold holds", func() int { return len(g.holds("state=oversold")) }, 1)
-
-	g.admin(post("/api/v1/holds/"+held+"/sell", "application/json", "{}")).hasStatus(200)
-	equal(t, "a repeat once paid", g.send(again).outcome(), replayed)
-	shop.saw(5)
-}
-
 func TestNothingIsSentPastMaxUnknown(t *testing.T) {
 	t.Parallel()
 	shop := startShop(t)

@@ -22,7 +22,7 @@ type stockFilter struct {
 	// queue is nil if orders are sent at once.
 	queue   *delivery.Queue
 	tickets *delivery.Tickets
-	// repeating has the ids of the holds under which a repeat is at the shop.
+	// repeating has the ids of the holds whose repeat this gateway is handling, so that a flood costs one lookup at a time.
 	repeating *sync.Map
 }
 
@@ -108,17 +108,32 @@ func (f *stockFilter) send(r *request.Request, grant *stock.Grant) *request.Refu
 	return refusal
 }
 
-// repeat sends a winner's order again. Should the shop make a second order of it, that takes its own units.
+// repeat sends a winner's order again if it is still unpaid, and replays it otherwise.
+// If the shop makes a second order of it, that order takes its own units and no further repeat is sent.
 func (f *stockFilter) repeat(r *request.Request, h *stock.Hold, orderID string) *request.Refusal {
+	timeout := f.shop.Timeout()
+	if h.RepeatAtShop(f.keeper.Now(), timeout) {
+		return f.refuse(r, stock.Attempt{}, stock.InProgress)
+	}
 	if _, busy := f.repeating.LoadOrStore(h.ID, nil); busy {
 		return f.refuse(r, stock.Attempt{}, stock.InProgress)
 	}
 	defer f.repeating.Delete(h.ID)
+	if h.Repeat != stock.RepeatAllowed || !f.judge.IsStillPayable(h, orderID, f.keeper.Now()) {
+		orders.Replay(h, r.HTTP)
+		return nil
+	}
 
-	word, refusal := f.forward(r, h, orderID, time.Now().Add(f.shop.Timeout()))
+	sendBy := time.Now().Add(timeout)
+	begun, reason := f.keeper.BeginRepeat(h, timeout)
+	if reason != "" {
+		return f.refuse(r, stock.Attempt{}, reason)
+	}
+	word, refusal := f.forward(r, begun, orderID, sendBy)
 	if yes := word.To == stock.Unpaid || word.To == stock.Sold; yes && word.OrderID != "" && word.OrderID != h.OrderID {
 		f.keeper.Adopt(h, word)
 	}
+	f.keeper.EndRepeat(begun, f.judge.AfterRepeat(h, word))
 	return refusal
 }
 

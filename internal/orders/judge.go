@@ -82,11 +82,6 @@ func (j *Judge) Word(r *request.Request, s Sent) stock.Move {
 	return word
 }
 
-// ForwardsRepeat reports whether a repeat of the hold's order goes to the shop, instead of being replayed.
-func (j *Judge) ForwardsRepeat(h *stock.Hold) bool {
-	return j.order.OnRepeat == config.ForwardRepeat && h.State == j.placed(h)
-}
-
 // ordersOf is nil if nobody follows the hold's order.
 func (j *Judge) ordersOf(h *stock.Hold) *config.Orders {
 	if sale := j.sales[h.Sale]; sale != nil {

@@ -10,6 +10,9 @@ func (k *book) move(m *Move) Moving {
 	if h == nil {
 		return Moving{Result: Missing}
 	}
+	if m.repeat != nil {
+		return k.markRepeat(h, m)
+	}
 	to, result := m.target(h, k.now)
 	if result != Moved {
 		return Moving{result, *h}

@@ -48,13 +48,19 @@ func (k *Keeper) Waiting(ctx context.Context, route string, state State, limit i
 // sendWindow has a floor because the commit itself comes out of it.
 func sendWindow(timeout time.Duration) time.Duration { return max(timeout, time.Second) }
 
-// startSending gives the hold a new sender. SendBy never repeats, so it tells this sender's word from the last one's.
+// startSending gives the hold a new sender.
 func (h *Hold) startSending(now time.Time, timeout time.Duration) {
+	h.SendBy = h.nextSendBy(now, timeout)
+	h.Due, h.Answered = h.SendBy.Add(timeout), false
+}
+
+// nextSendBy never gives the same time twice, so SendBy tells this sender's word from the last one's.
+func (h *Hold) nextSendBy(now time.Time, timeout time.Duration) time.Time {
 	sendBy := now.Add(sendWindow(timeout)).Truncate(time.Millisecond)
 	if !sendBy.After(h.SendBy) {
-		sendBy = h.SendBy.Add(time.Millisecond)
+		return h.SendBy.Add(time.Millisecond)
 	}
-	h.SendBy, h.Due, h.Answered = sendBy, sendBy.Add(timeout), false
+	return sendBy
 }
 
 // sendable reports whether the hold's order may be given to a sender.

@@ -60,6 +60,8 @@ type Hold struct {
 	OwnsOrder bool `json:"-"`
 	// Answered means that the sender's word is recorded, so that its retry changes nothing.
 	Answered bool `json:"-"`
+	// Repeat is RepeatAllowed unless Answered is true.
+	Repeat RepeatState `json:"-"`
 	// Due is when somebody must next look at the hold. It is zero only at rest.
 	Due time.Time `json:"-"`
 	// Reply is the shop's yes, kept for replay. Its form is the caller's affair.

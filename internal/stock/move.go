@@ -16,10 +16,12 @@ type Move struct {
 	Sole bool
 	// Restates records a new Cause even if the state stays.
 	Restates bool
-	// sendTimeout is the upstream's, for a move to Sending.
+	// sendTimeout is the upstream's, for a move to Sending or to RepeatSent.
 	sendTimeout time.Duration
 	// adopts makes Hold, which does not exist yet.
 	adopts bool
+	// repeat, if set, is the hold's new RepeatState, and the move changes no state.
+	repeat *RepeatState
 	// OrderID and Reply are recorded if they are set.
 	OrderID string
 	Reply   []byte

@@ -92,7 +92,8 @@ func putOrder(r row, h *stock.Hold) {
 
 func putState(r row, h *stock.Hold) {
 	putTexts(r, string(h.State), string(h.Cause))
-	putNumbers(r, h.Version, flag(h.Answered), h.Updated.UnixMilli(), h.SendBy.UnixMilli())
+	// The column answered is 0, or 1 plus the RepeatState.
+	putNumbers(r, h.Version, flag(h.Answered)+int64(h.Repeat), h.Updated.UnixMilli(), h.SendBy.UnixMilli())
 	r.number(h.Due.UnixMilli(), !h.Due.IsZero())
 	r.blob(h.Reply)
 	r.blob(h.Request)
@@ -135,6 +136,7 @@ func scanHold(s scanner) (stock.Hold, error) {
 	}
 	h.State, h.Cause, h.Key, h.OrderID = stock.State(state), stock.Cause(cause), key.String, orderID.String
 	h.OwnsOrder, h.Answered, h.Repeatable = owns.Valid, answered != 0, repeatable != 0
+	h.Repeat = stock.RepeatState(max(answered-1, 0))
 	h.Created, h.Updated, h.SendBy = instant(created), instant(updated), instant(sendBy)
 	if due.Valid {
 		h.Due = instant(due.Int64)
