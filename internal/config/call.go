@@ -93,15 +93,20 @@ func (c *Call) checkRequest(at *place, cfg *Config, methods ...string) {
 	if first == "" && !at.broken {
 		at.keyErrorf("does not say what to request; add %s, as in %s: /api/orders", either(methods), methods[0])
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.Headers)) {
-		switch header := at.key("headers").key(name); {
+	checkHeaders(at.key("headers"), c.Headers)
+	c.checkBody(at.key("body"), first)
+}
+
+// checkHeaders is for the headers of a request that the gateway makes itself.
+func checkHeaders(at *place, headers map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(headers)) {
+		switch header := at.key(name); {
 		case !isToken(name) || isFraming(name):
 			header.keyErrorf("is not a header that can be set; remove it")
-		case strings.ContainsFunc(c.Headers[name], isInvisible):
+		case strings.ContainsFunc(headers[name], isInvisible):
 			header.errorf("holds a line break or control character; keep it to one line")
 		}
 	}
-	c.checkBody(at.key("body"), first)
 }
 
 func checkTarget(at *place) {

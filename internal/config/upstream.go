@@ -32,6 +32,8 @@ type Health struct {
 	Path string `yaml:"path" required:"/health"`
 	// Every defaults to 2s.
 	Every time.Duration `yaml:"every" default:"2s" min:"1ms" max:"1h"`
+	// Headers are sent with each check. Host replaces the server's own address.
+	Headers map[string]string `yaml:"headers" max:"64"`
 }
 
 // UpstreamTLS is for a shop whose certificate the system does not trust under its address.
@@ -79,6 +81,7 @@ func (h *Health) check(at *place, _ *Config) {
 	if path.sound() && (h.Path[0] != '/' || strings.ContainsFunc(h.Path, func(r rune) bool { return r <= ' ' || r > '~' })) {
 		path.errorf("is not a path to request; start it with / and percent-escape spaces, as in /health")
 	}
+	checkHeaders(at.key("headers"), h.Headers)
 }
 
 func (t *UpstreamTLS) check(at *place, _ *Config) {

@@ -3,6 +3,7 @@ package upstream
 import (
 	"context"
 	"fmt"
+	"net/textproto"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -112,7 +113,7 @@ func (s *server) watch(ctx context.Context) {
 func (p *Pool) checkOften(ctx context.Context, s *server, h config.Health) {
 	failures := 0
 	for wait := min(h.Every, recheckEvery); sleep.For(ctx, wait); {
-		err := p.check(ctx, s, h.Path)
+		err := p.check(ctx, s, &h)
 		if ctx.Err() != nil {
 			return
 		}
@@ -128,7 +129,7 @@ func (p *Pool) checkOften(ctx context.Context, s *server, h config.Health) {
 }
 
 // check takes no slot: a full pool is not a sick one.
-func (p *Pool) check(ctx context.Context, s *server, path string) error {
+func (p *Pool) check(ctx context.Context, s *server, h *config.Health) error {
 	c, err := s.dial(ctx)
 	if err != nil {
 		return err
@@ -137,7 +138,11 @@ func (p *Pool) check(ctx context.Context, s *server, path string) error {
 	defer x.finish()
 	defer context.AfterFunc(ctx, c.close)()
 	x.conn = c
-	x.out = fmt.Appendf(x.out, "GET %s HTTP/1.1\r\nHost: %s\r\nUser-Agent: stockgate\r\nConnection: close\r\n\r\n", path, s.host)
+	header := map[string]string{"Host": s.host, "Accept": "*/*", "Connection": "close"}
+	for name, value := range h.Headers {
+		header[textproto.CanonicalMIMEHeaderKey(name)] = value
+	}
+	x.composeQuestion(&Question{Method: fasthttp.MethodGet, Target: h.Path, Header: header})
 	x.write(time.Now(), false)
 	if err := x.readHead(); err != nil {
 		return err

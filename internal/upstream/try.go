@@ -9,7 +9,7 @@ import (
 // Try connects to the server with this index, and asks for the health page if there is one.
 func (p *Pool) Try(ctx context.Context, server int, health *config.Health) error {
 	if health != nil {
-		return p.check(ctx, p.servers[server], health.Path)
+		return p.check(ctx, p.servers[server], health)
 	}
 	c, err := p.servers[server].dial(ctx)
 	if err == nil {
