@@ -79,8 +79,8 @@ func (o *Order) checkOutcome(at *place, c *Config) {
 	for i, s := range o.OrderID {
 		switch id, kind := at.key("order_id").index(i), s.From.Kind; {
 		case !id.sound():
-		case kind != FromJSON && kind != FromHeader && kind != FromLookup:
-			id.errorf("is read from the shop's reply, which has no %s; use json:PATH, header:NAME or lookup:NAME.FIELD", kind)
+		case kind != FromJSON && kind != FromHeader && kind != FromBody && kind != FromLookup:
+			id.errorf("is read from the shop's reply, which has no %s; use json:PATH, header:NAME, body or lookup:NAME.FIELD", kind)
 		case (kind == FromLookup) != o.LooksUpID() && at.key("order_id").index(0).sound():
 			id.errorf("mixes lookups with sources in the reply; list only one kind")
 		}

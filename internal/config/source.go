@@ -24,6 +24,8 @@ const (
 	FromJSON   SourceKind = "json"
 	FromLine   SourceKind = "line"
 	FromLookup SourceKind = "lookup"
+	// FromBody is the whole body of the shop's reply. Only order_id reads it.
+	FromBody SourceKind = "body"
 )
 
 // Origin is the short form of a source, such as header:X-User-Id or json:a.b.0.c.
@@ -69,7 +71,12 @@ func (o *Origin) parse(at *place) {
 	word, name, hasName := strings.Cut(at.text, ":")
 	word, name = strings.ToLower(strings.TrimSpace(word)), strings.TrimSpace(name)
 	kind := SourceKind(word)
-	switch whole := kind == FromIP || kind == FromBuyer; {
+	if strings.HasPrefix(at.path, "routes") && strings.Contains(at.path, ".order.order_id") {
+		kinds = append(kinds, string(FromBody))
+	}
+	switch whole := kind == FromIP || kind == FromBuyer || kind == FromBody; {
+	case kind == FromBody && !slices.Contains(kinds, word):
+		at.errorf("body is the shop's reply, and works only in order_id; for a value in the request's body, write json:PATH or form:NAME")
 	case strings.Contains(word, "："):
 		at.errorf("%s has a full-width colon (：); write a plain : instead", at.shown())
 	case !slices.Contains(kinds, word) && closest(word, kinds) != "":

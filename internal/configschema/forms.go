@@ -59,7 +59,7 @@ func (w *walker) ownForm(t reflect.Type, at topic) *schema {
 }
 
 func shortSource() *schema {
-	whole := []string{string(config.FromIP), string(config.FromBuyer)}
+	whole := []string{string(config.FromIP), string(config.FromBuyer), string(config.FromBody)}
 	examples := append([]string{}, whole...)
 	var named []string
 	for _, kind := range []config.SourceKind{

@@ -70,3 +70,31 @@ func TestAReplayFollowsAcceptEncoding(t *testing.T) {
 	r := g.send(buy("bo").keyed("k")).hasStatus(200)
 	r.expect(strings.Contains(r.body, `"state":"sold"`) && r.header.Get("Content-Encoding") == "", "a receipt")
 }
+
+func TestTheWholeBodyCanBeTheOrderID(t *testing.T) {
+	t.Parallel()
+	for source, replies := range map[string][]struct {
+		status            int
+		body, state, want string
+	}{
+		`body`: {
+			{200, `"83"`, "sold", "83"},
+			{200, "\ufeff84\n", "sold", "84"},
+			{200, `"A\/85"`, "sold", "A/85"},
+			{200, `null`, "sold", ""},
+			{200, `{"id":86}`, "sold", ""},
+			{200, `"Error 87"`, "sold", ""},
+			{502, `502`, "unknown", ""},
+		},
+		`{from: body, pattern: '下单成功 (\d+)'}`: {{200, "<meta charset=gbk><p>" + placedInGBK + " 88</p>", "sold", "88"}},
+	} {
+		g, shop := openSale(t, launch(50), judgedBy(`outcome: http_status, order_id: `+source))
+		for i, c := range replies {
+			buyer := fmt.Sprint("buyer-", i)
+			shop.answers(says(c.status, c.body, "Content-Type", "text/html"))
+			g.send(buy(buyer)).hasStatus(c.status)
+			g.hasHold(buyer, c.state)
+			equal(t, "the order id in "+c.body, g.holds("buyer=" + buyer)[0].OrderID, c.want)
+		}
+	}
+}

@@ -42,7 +42,7 @@ func (s Sent) whole() bool {
 
 // NewJudge builds the judge of a route's order.
 func NewJudge(c *config.Order, sales map[string]*config.Sale, lookups *lookup.Set, log *zap.Logger) *Judge {
-	return &Judge{order: c, orderID: request.NewSource(c.OrderID), sales: sales, lookups: lookups, log: log}
+	return &Judge{order: c, orderID: request.NewReplySource(c.OrderID), sales: sales, lookups: lookups, log: log}
 }
 
 // Word judges an order. Anything unclear keeps the units held.

@@ -1,10 +1,15 @@
 package request
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/stockgate/stockgate/internal/config"
 )
 
 // maxReplySize bounds a reply once it is decompressed.
@@ -75,7 +80,7 @@ func (r *Reply) TextFor(words string) ([]byte, error) {
 	return text.Bytes, text.CanSpell(words)
 }
 
-// ReadReply reads the json: and header: sources from the shop's reply. A value that is repeated,
+// ReadReply reads the json:, header: and body sources from the shop's reply. A value that is repeated,
 // fails its pattern or is not plain text of at most 255 bytes counts as none.
 func (s *Source) ReadReply(reply *Reply) (value []byte, ok bool) {
 	if s == nil {
@@ -91,6 +96,11 @@ func (s *Source) ReadReply(reply *Reply) (value []byte, ok bool) {
 			}
 		case *jsonOrigin:
 			found = reply.jsonValue(origin.path)
+		case replyBodyOrigin:
+			// Without a pattern, nothing else would stop an error message from becoming an order's id.
+			if text := reply.wholeValue(); c.Pattern != nil || reply.Status()/100 == 2 && looksLikeID(text) {
+				found = text
+			}
 		}
 		if value, _ = c.clean(found); len(value) > 0 && isIdentifier(value) {
 			return value, true
@@ -110,4 +120,45 @@ func (r *Reply) jsonValue(path jsonPath) []byte {
 	}
 	found, _ := r.json.scalar(0, path)
 	return found.value
+}
+
+// NewReplySource is NewSource for a value that may be the whole body of the shop's reply.
+func NewReplySource(sources config.Sources) *Source {
+	if !slices.ContainsFunc(sources, func(s config.Source) bool { return s.From.Kind == config.FromBody }) {
+		return NewSource(sources)
+	}
+	s := &Source{}
+	for _, source := range sources {
+		if source.From.Kind != config.FromBody {
+			s.choices = append(s.choices, NewSource(config.Sources{source}).choices...)
+			continue
+		}
+		c := choice{Source: source, origin: replyBodyOrigin{}}
+		if source.Default != nil {
+			c.fallback = []byte(*source.Default)
+		}
+		s.choices = append(s.choices, c)
+	}
+	return s
+}
+
+// replyBodyOrigin is the whole body of the shop's reply, so a request has no value for it.
+type replyBodyOrigin struct{}
+
+func (replyBodyOrigin) read(*Request) (reading, *Refusal) { return reading{}, nil }
+
+// wholeValue is the body without the space around it, and without its quotes if it is one JSON string.
+func (r *Reply) wholeValue() []byte {
+	text, _ := r.Text() // a body that cannot be read has no value
+	value := bytes.TrimSpace(text.Bytes)
+	var unquoted string
+	if bytes.HasPrefix(value, []byte(`"`)) && !text.Garbled && json.Unmarshal(value, &unquoted) == nil {
+		return []byte(unquoted)
+	}
+	return value
+}
+
+// looksLikeID reports whether the text is one word with a digit in it.
+func looksLikeID(text []byte) bool {
+	return bytes.ContainsAny(text, "0123456789") && !bytes.ContainsAny(text, ` "<>{}[]`)
 }

@@ -21,3 +21,7 @@ routes:
     upstream: shop
     filters: [stock]
     order: {sale: launch, sku: "json:sku", outcome: order_status}
+  - match: {path: /d}
+    upstream: shop
+    filters: [stock]
+    order: {sale: launch, sku: body, outcome: http_status, order_id: "body:id"}
