@@ -61,6 +61,9 @@ func (v *visit) fields() []zap.Field {
 	fields := append(make([]zap.Field, 0, 12), text("request_id", r.ID()), zap.String("route", v.meter.name))
 	if v.refusal != nil {
 		fields = append(fields, zap.String("reason", string(v.refusal.Reason)))
+		if cause := v.refusal.Cause(); cause != "" {
+			fields = append(fields, zap.String("cause", cause))
+		}
 	} else {
 		fields = append(fields, zap.Stringer("outcome", v.outcome), zap.Int("status", r.HTTP.Response.StatusCode()))
 	}

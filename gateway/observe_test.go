@@ -133,6 +133,14 @@ func TestARequestIsTracedByItsID(t *testing.T) {
 	}
 }
 
+func TestTheLogSaysWhyARequestWasRefused(t *testing.T) {
+	g := runGateway(t, observedFile(t, ""))
+	line := g.lineOf(g.visit("/order?sku=1001", "X-User: ana", "X-User: bo").header.Get("X-Request-Id"))
+	if cause := fmt.Sprint(line["cause"]); !strings.Contains(cause, "header:X-User is given more than once") || strings.Contains(cause, "ana") {
+		t.Errorf("the line is %v", line)
+	}
+}
+
 func TestTheAccessLogHasEveryRequestAndNoSecret(t *testing.T) {
 	g := runGateway(t, observedFile(t, "log: {access: true}\ntrusted_proxies: [127.0.0.1/32]\n"))
 	if got := g.visit("/page;jsessionid=s3cret?token=s3cret", "X-Request-Id: lb-1").body; got != "[lb-1] [] []" || g.lineOf("lb-1")["path"] != "/page" {

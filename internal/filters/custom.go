@@ -102,7 +102,7 @@ func (f *custom) ask(r *request.Request, view public.Request) (refusal *request.
 	switch reason := cmp.Or(answer.Reason, public.Denied); reason {
 	case public.BadRequest, public.NoBuyer, public.Denied, public.RateLimited, public.Unavailable:
 		refusal = r.Refuse(request.Reason(reason), answer.Message)
-		refusal.RetryAfter = max(answer.RetryAfter, 0)
+		refusal.RetryAfter, refusal.Foreign = max(answer.RetryAfter, 0), true
 		return refusal
 	default:
 		f.log.Error("a custom filter gave a reason that package filters does not list", zap.String("reason", string(reason)))

@@ -48,6 +48,8 @@ type Refusal struct {
 	Location string
 	// Overload is set if the request was shed.
 	Overload metrics.Overload
+	// Foreign marks a message that an embedding program wrote, which may quote the request.
+	Foreign bool
 }
 
 // Refuse returns a refusal that is stored inside r, and that the next call overwrites. An empty
@@ -58,6 +60,14 @@ func (r *Request) Refuse(reason Reason, message string) *Refusal {
 	}
 	r.refusal = Refusal{Reason: reason, Message: message}
 	return &r.refusal
+}
+
+// Cause is what the log may say of a refusal beyond its reason, or "". The gateway's own messages never quote a request.
+func (f *Refusal) Cause() string {
+	if _, usual := f.Reason.describe(); f.Foreign || f.Message == usual {
+		return ""
+	}
+	return f.Message
 }
 
 func (f *Refusal) text() string {
