@@ -37,7 +37,11 @@ func (p *plan) serve(r *request.Request) (*meter, *request.Refusal) {
 	if index < 0 || !p.routes[index].answersPreflights() {
 		index, refusal = p.table.find(r)
 	}
-	if s, ok := p.findPastShadows(r, refusal); ok {
+	s, overlooked := p.findPastShadows(r, refusal)
+	if overlooked || refusal == nil {
+		p.watchPastShadows(r)
+	}
+	if overlooked {
 		p.routes[s.route].chain.Overlook(r, &s.refusal)
 		if s.taker == s.route {
 			r.SetReplies(p.routes[s.route].replies)

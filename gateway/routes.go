@@ -15,12 +15,13 @@ import (
 // reaches takes the request (routes_guards.go). A route without filters is matched only by the
 // request exactly as it was written.
 type routeTable struct {
-	rules        [][]*rule // by route
-	index        routeIndex
-	methods      []string // every method that a rule names
-	hasGuards    bool
-	searches     sync.Pool
-	overridePart *regexp.Regexp
+	rules         [][]*rule // by route
+	index         routeIndex
+	methods       []string // every method that a rule names
+	hasGuards     bool
+	searches      sync.Pool
+	overridePart  *regexp.Regexp
+	overrideField *request.Has
 }
 
 // routeSearch is the working memory of one call to find.
@@ -41,6 +42,7 @@ type routeSearch struct {
 func newRouteTable(routes []*config.Route) *routeTable {
 	t := &routeTable{rules: make([][]*rule, len(routes)), methods: []string{"HEAD"}}
 	t.overridePart = regexp.MustCompile(overridePart)
+	t.overrideField = request.NewHas(config.Sources{{From: config.Origin{Kind: config.FromForm, Name: "_method"}}})
 	t.searches.New = func() any { return new(routeSearch) }
 	order := 0
 	for i, route := range routes {
@@ -106,7 +108,7 @@ func (t *routeTable) findExact(s *routeSearch, method []byte) {
 	}
 	s.candidates = t.index.candidates(s.candidates[:0], s.hosts[0], s.path)
 	for _, u := range s.candidates {
-		if u.hasMethod(s.method) && u.hasHost(s.hosts[0]) && u.hasExactPath(s.path) && s.plainlyHas(u) {
+		if u.hasMethod(s.method) && u.hasHost(s.hosts[0]) && u.hasExactPath(s.path) && s.exactlyHas(u) {
 			s.exact = u
 			return
 		}

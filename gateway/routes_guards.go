@@ -31,7 +31,7 @@ func (t *routeTable) findGuard(s *routeSearch, r *request.Request) (*rule, *requ
 	}
 	guard, ok := s.choose()
 	if ok && s.overrideMatters(guard, method) {
-		if refusal := t.readOverrides(s, r); refusal != nil && !s.mayGoUnread(r, refusal) {
+		if refusal := t.readOverrides(s, r); refusal != nil && !s.mayGoUnread(refusal) {
 			return nil, refusal
 		}
 		for _, override := range s.methods {
@@ -40,9 +40,20 @@ func (t *routeTable) findGuard(s *routeSearch, r *request.Request) (*rule, *requ
 		guard, ok = s.choose()
 	}
 	if !ok {
-		return nil, r.Refuse(request.BadRequest, "The request can be read as two different routes. Send its path and method in their plain form.")
+		return nil, s.refuseRivals()
 	}
 	return guard, nil
+}
+
+// refuseRivals says why a request reaches several guards.
+func (s *routeSearch) refuseRivals() *request.Refusal {
+	if refusal := s.refuseDoubt(); refusal != nil {
+		return refusal
+	}
+	if slices.ContainsFunc(s.reached, func(hit guardHit) bool { return hit.has != nil }) {
+		return s.request.Refuse(request.BadRequest, "The request has the fields of two different actions. Send one action at a time.")
+	}
+	return s.request.Refuse(request.BadRequest, "The request's path or method can be read as two different routes. Send them in their plain form.")
 }
 
 func (t *routeTable) findHits(s *routeSearch) {
@@ -97,7 +108,7 @@ func (t *routeTable) isExcused(s *routeSearch, hit guardHit, method string) bool
 	}
 	return slices.ContainsFunc(t.rules[s.exact.route], func(u *rule) bool {
 		return (hit.exact || hit.byFormat && u.path != nil && u.endsInLiteral) &&
-			u.hasMethod(method) && u.hasHost(s.hosts[hit.hostAt]) && u.hasExactPath(s.readings.paths[hit.pathAt]) && s.plainlyHas(u)
+			u.hasMethod(method) && u.hasHost(s.hosts[hit.hostAt]) && u.hasExactPath(s.readings.paths[hit.pathAt]) && s.exactlyHas(u)
 	})
 }
 
@@ -142,8 +153,7 @@ func (s *routeSearch) overrideMatters(guard *rule, method string) bool {
 }
 
 // mayGoUnread lets a large upload pass without a search for an override, if only limits are at stake.
-// A body with a declared length is refused before any of it is read, so it is still whole.
-func (s *routeSearch) mayGoUnread(r *request.Request, refusal *request.Refusal) bool {
-	return refusal.Reason == request.TooLarge && r.HTTP.Request.Header.ContentLength() > 0 &&
+func (s *routeSearch) mayGoUnread(refusal *request.Refusal) bool {
+	return refusal.Reason == request.TooLarge &&
 		!slices.ContainsFunc(s.hits, func(hit guardHit) bool { return !hit.onlyLimits && s.mayHave(hit.rule) })
 }

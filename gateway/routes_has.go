@@ -8,6 +8,8 @@ type hasResult struct {
 	rule    *rule
 	matches bool            // by some reading
 	doubt   request.Refusal // set if the shop might make another
+	// repeated means that a value was there twice. That is enough to reach a guard, but not to get round one.
+	repeated bool
 }
 
 func (s *routeSearch) askHas(u *rule) *hasResult {
@@ -16,8 +18,9 @@ func (s *routeSearch) askHas(u *rule) *hasResult {
 			return &s.asked[i]
 		}
 	}
+	repeats := s.request.Repeats()
 	matches, doubt := u.has.Match(s.request)
-	s.asked = append(s.asked, hasResult{u, matches, doubt})
+	s.asked = append(s.asked, hasResult{u, matches, doubt, s.request.Repeats() > repeats})
 	return &s.asked[len(s.asked)-1]
 }
 
@@ -31,6 +34,11 @@ func (s *routeSearch) plainlyHas(u *rule) bool {
 	}
 	result := s.askHas(u)
 	return result.matches && result.doubt.Reason == ""
+}
+
+// exactlyHas is plainlyHas for a route that comes before a guard.
+func (s *routeSearch) exactlyHas(u *rule) bool {
+	return s.plainlyHas(u) && (u.has == nil || !s.askHas(u).repeated)
 }
 
 // refuseDoubt refuses a request that reaches a guard by only some of its readings, or whose body

@@ -1,11 +1,11 @@
 package gateway
 
 import (
+	"io"
 	"strings"
 	"testing"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/request"
 )
 
 // newHasRig takes routes as "NAME MATCH", with the match in YAML. All but "open…" and "rest" are guards.
@@ -98,7 +98,7 @@ func TestABodyThatHasCannotRead(t *testing.T) {
 	g, _ := newHasRig(t, "open {path: /shop/upload}", `order {path_prefix: /shop, has: "form:place_order"}`,
 		`index {path: /index.php, has: {from: "query:route", pattern: "^confirm$"}}`)
 	g.want(t, "order", "POST /shop"+hasForm+"place_order=1")
-	g.want(t, "bad_request", "POST /shop"+hasForm+"place.order=1", "POST /shop|Content-Encoding: gzip"+hasForm+"x")
+	g.want(t, "bad_request", "POST /shop"+hasForm+"place.order=1", "POST /shop|Content-Encoding: br"+hasForm+"x")
 	g.want(t, "too_large", "POST /shop"+hasForm+large+"&place_order=1", "POST /index.php"+hasForm+large+"&route=confirm")
 	g.want(t, "index", "POST /index.php?route=confirm"+hasForm+large)
 	g.want(t, "open", "POST /shop/upload"+hasForm+large)
@@ -106,8 +106,9 @@ func TestABodyThatHasCannotRead(t *testing.T) {
 
 	r := routeRequest("POST /index.php?route=upload" + hasForm)
 	r.HTTP.Request.SetBodyStream(strings.NewReader(large), -1)
-	if _, refusal := g.table.find(r); refusal == nil || refusal.Reason != request.TooLarge {
-		t.Errorf("a body that was read in part must not be forwarded: %v", refusal)
+	_, refusal := g.table.find(r)
+	if sent, err := io.ReadAll(r.BodyStream()); refusal != nil || err != nil || string(sent) != large {
+		t.Errorf("a chunked body that was read in part must be forwarded whole: %v, %v", refusal, err)
 	}
 }
 

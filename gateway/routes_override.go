@@ -34,23 +34,34 @@ func (t *routeTable) readOverrides(s *routeSearch, r *request.Request) *request.
 	if !isMultipart && !isForm && !isJSON {
 		return nil
 	}
-	if encoding := r.HTTP.Request.Header.ContentEncoding(); (isForm || isMultipart) && len(encoding) > 0 && string(encoding) != "identity" {
-		return r.Refuse(request.BadRequest, "A compressed form cannot be checked on this path. Send it uncompressed.")
+	if isMultipart && bytes.HasPrefix(contentType, []byte("multipart/")) {
+		// This search finds names that overridePart misses, and lets a large upload pass while it is watched.
+		matches, doubt := t.overrideField.Match(r)
+		if !matches && !isForm && !isJSON {
+			return r.LostBody()
+		}
+		if doubt.Reason != "" {
+			s.methods = append(append(s.methods, ""), t.methods...)
+		}
 	}
-	body, refusal := r.Body()
-	if refusal != nil {
-		return refusal
+	texts, refusal := r.BodyTexts()
+	for _, body := range texts {
+		if isForm {
+			t.readOverrideFields(s, body)
+		}
+		if isMultipart {
+			t.readOverrideParts(s, body)
+		}
+		if isJSON {
+			t.readOverrideMember(s, body)
+		}
 	}
-	if isForm {
-		t.readOverrideFields(s, body)
-	}
-	if isMultipart {
-		t.readOverrideParts(s, body)
-	}
-	if isJSON {
+	if refusal != nil && refusal.Reason == request.BadRequest && !isForm && !isMultipart && r.LostBody() == nil {
+		body, _ := r.Body() // Only PHP looks in JSON, and it does not decompress.
 		t.readOverrideMember(s, body)
+		return nil
 	}
-	return nil
+	return refusal
 }
 
 func (t *routeTable) addOverrides(s *routeSearch, list []byte) {

@@ -19,6 +19,8 @@ import (
 type routeRig struct {
 	routes []*config.Route
 	table  *routeTable
+	// maxBody is max_body_size, if it is not 1000.
+	maxBody int
 }
 
 func newRouteRig(lines ...string) *routeRig {
@@ -72,9 +74,17 @@ func routeRequest(text string) *request.Request {
 	return r
 }
 
+func (g *routeRig) request(text string) *request.Request {
+	r := routeRequest(text)
+	if r != nil && g.maxBody > 0 {
+		r.Reset(r.HTTP, &request.Settings{MaxBodySize: g.maxBody})
+	}
+	return r
+}
+
 // find returns the route's name, with =VALUE if it has a {sku}, or the reason for refusing.
 func (g *routeRig) find(text string) string {
-	r := routeRequest(text)
+	r := g.request(text)
 	if r == nil {
 		return "unreadable"
 	}
@@ -158,7 +168,7 @@ func TestMethodOverrides(t *testing.T) {
 		`POST /buy|Content-Type: application/json||{"\u005fmethod":"PUT"}`)
 	g.want(t, "open", "POST /buy", "POST /buy?payment_method=PUT", "POST /buy"+form+"_method=PATCH", "POST /buy"+part(`"pay_method"`),
 		"POST /buy|Content-Type: text/plain||_method=PUT")
-	g.want(t, "bad_request", "POST /buy|Content-Encoding: gzip"+form+"x")
+	g.want(t, "bad_request", "POST /buy|Content-Encoding: br"+form+"x")
 
 	large := form + strings.Repeat("a", 2000)
 	g.want(t, "too_large", "POST /buy"+large)

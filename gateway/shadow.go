@@ -80,6 +80,13 @@ func (p *plan) findPastShadows(r *request.Request, refusal *request.Refusal) (s 
 	return s, s.route >= 0
 }
 
+// watchPastShadows keeps a guard in shadow from stopping an upload.
+func (p *plan) watchPastShadows(r *request.Request) {
+	if slices.ContainsFunc(p.routes, func(r route) bool { return r.chain.InShadow() }) && r.ForgetWatches() {
+		_, _ = p.shadowTables().live.find(r) // the other guards ask again
+	}
+}
+
 // shadowStatus has the routes that are or were in shadow, and an alarm for each that leaves stock unguarded.
 func (p *plan) shadowStatus() (routes map[string]filters.ShadowStatus, alarms []stock.Alarm) {
 	routes = map[string]filters.ShadowStatus{}

@@ -59,7 +59,7 @@ func (f *limit) explain(r *request.Request, _ *explanation) (string, *request.Re
 	case refusal != nil:
 		return "", refusal
 	}
-	key, _ := f.readKey(r)
+	key := r.Trail.LimitKey
 	whose := "the address's"
 	switch {
 	case t.exempt.hasValue(key) || t.exempt.hasAddress(r.Address()):
@@ -81,7 +81,7 @@ func (f *oneAtATime) explain(r *request.Request, _ *explanation) (string, *reque
 		return "", refusal
 	}
 	who := "this address"
-	if _, ok, _ := f.by.Read(r); ok {
+	if values, _ := f.by(r); len(values) > 0 {
 		who = "the same value"
 	}
 	return fmt.Sprintf("takes its turn, waiting up to %s for another request with %s", f.wait, who), nil

@@ -18,11 +18,23 @@ type limit struct {
 	*namedLimit
 	route string
 	watch clientWatch
-	key   *request.Source // nil when the limit is by all, or by address alone
+	keys  valueReader
 }
 
 func newLimit(route *config.Route, named *namedLimit, watch clientWatch) Filter {
-	return &limit{namedLimit: named, route: route.Name, watch: watch, key: request.NewSource(typedSources(named.terms.Load().By.Sources, route.Buyer))}
+	return &limit{namedLimit: named, route: route.Name, watch: watch, keys: newValueReader(named.terms.Load().By.Sources, route)}
+}
+
+// valueReader reads what a limit or a turn goes by. It gives no values for a request that goes by its address.
+type valueReader func(*request.Request) ([][]byte, *request.Refusal)
+
+// newValueReader refuses an order whose value is ambiguous. Any other request counts under each reading.
+func newValueReader(by config.Sources, route *config.Route) valueReader {
+	source := request.NewSource(typedSources(by, route.Buyer))
+	if route.Has(config.StockFilter) {
+		return source.One
+	}
+	return source.Values
 }
 
 // typedSources returns the sources that are tried before the client's address, which always has
@@ -71,11 +83,30 @@ func (f *limit) decide(r *request.Request, t *limitTerms, maxDelay time.Duration
 	if t.deny.hasAddress(address) {
 		return 0, r.Refuse(request.Denied, "")
 	}
-	key, refusal := f.readKey(r)
+	r.Trail.LimitKey = nil
+	keys, refusal := f.keys(r)
+	if refusal != nil && refusal.Reason != request.NoBuyer {
+		return 0, refusal
+	}
+	if len(keys) == 0 {
+		return f.spend(r, t, nil, maxDelay)
+	}
+	var longest time.Duration
+	for _, key := range keys {
+		wait, refusal := f.spend(r, t, key, maxDelay)
+		if refusal != nil {
+			return 0, refusal
+		}
+		longest = max(longest, wait)
+	}
+	return longest, nil
+}
+
+// spend takes a nil key for a request without the value.
+func (f *limit) spend(r *request.Request, t *limitTerms, key []byte, maxDelay time.Duration) (time.Duration, *request.Refusal) {
+	address := r.Address()
 	r.Trail.LimitKey = key
 	switch {
-	case refusal != nil:
-		return 0, refusal
 	case t.deny.hasValue(key):
 		return 0, r.Refuse(request.Denied, "")
 	case t.exempt.hasValue(key) || t.exempt.hasAddress(address):
@@ -90,26 +121,11 @@ func (f *limit) decide(r *request.Request, t *limitTerms, maxDelay time.Duration
 		wait, ok = f.buckets.TakeAddress(address, maxDelay) // or leaving the value out would be a way round the limit
 	}
 	if !ok {
-		refusal = r.Refuse(request.RateLimited, "")
+		refusal := r.Refuse(request.RateLimited, "")
 		refusal.RetryAfter = wait
 		return 0, refusal
 	}
 	return wait, nil
-}
-
-// readKey returns nil for a request without the value.
-func (f *limit) readKey(r *request.Request) ([]byte, *request.Refusal) {
-	if f.key == nil {
-		return nil, nil
-	}
-	key, ok, refusal := f.key.Read(r)
-	if refusal != nil && refusal.Reason != request.NoBuyer {
-		return nil, refusal
-	}
-	if !ok {
-		return nil, nil
-	}
-	return key, nil
 }
 
 // lostBody reports whether reading the key used up part of a body and then failed, which is when

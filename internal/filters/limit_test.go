@@ -83,7 +83,7 @@ func TestLimitKeys(t *testing.T) {
 	byUser := append([]step{
 		{a + "|U: ana", passes}, {b + "|U: ana", limited}, {a + "|U: bo", passes},
 		{b + "|U: " + a, passes}, {a, passes}, {a, limited}, {a + "|U:", limited}, {b, passes},
-		{a + "|U: cy|U: di", request.BadRequest},
+		{a + "|U: cy|U: di", passes}, {a + "|U: di", limited}, {a + "|U: ed|U: flo|U: gus", request.BadRequest},
 	}, by64...)
 	for name, c := range map[string]struct {
 		limit, buyer string
@@ -176,7 +176,7 @@ func TestShadowCountsAndRefusesNothing(t *testing.T) {
 			t.Error("a shadow delayed a request")
 		}
 		time.Sleep(2 * time.Second)
-		g.want("192.0.2.1|U: a|U: b", "")
+		g.want("192.0.2.1|U: a|U: b|U: c", "")
 		if got := g.limits.Status()["l"]; got != (LimitStatus{Keys: 1, Shadowed: 50}) {
 			t.Errorf("status %+v", got)
 		}

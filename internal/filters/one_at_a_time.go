@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"slices"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -16,7 +17,7 @@ const leaseMargin = 10 * time.Second
 // oneAtATime lets the rest of the chain run for one request at a time for each value.
 type oneAtATime struct {
 	name   string
-	by     *request.Source // nil when it is by address alone
+	by     valueReader
 	leases *lease.Table
 	// linger is how long a shop that gave no answer is taken to be still at work.
 	wait, lifetime, linger time.Duration
@@ -24,7 +25,7 @@ type oneAtATime struct {
 
 func newOneAtATime(c *config.OneAtATime, route *config.Route, parts Parts) Filter {
 	return &oneAtATime{
-		name: c.Name, by: request.NewSource(typedSources(c.By, route.Buyer)), leases: parts.Leases,
+		name: c.Name, by: newValueReader(c.By, route), leases: parts.Leases,
 		wait: c.Wait, lifetime: longestRequest(route, parts.Config), linger: parts.Upstream.Timeout(),
 	}
 }
@@ -52,28 +53,31 @@ func longestRequest(route *config.Route, cfg *config.Config) time.Duration {
 func (f *oneAtATime) Check(r *request.Request) *request.Refusal {
 	_, refusal := r.Body()
 	if refusal == nil {
-		_, refusal = f.key(r)
+		_, refusal = f.keys(r)
 	}
 	return refusal
 }
 
 func (f *oneAtATime) enclose(r *request.Request, rest func() *request.Refusal) *request.Refusal {
-	key, refusal := f.key(r)
+	keys, refusal := f.keys(r)
 	if refusal != nil {
 		return refusal
 	}
-	turn, ok := f.leases.Take(key, f.wait, f.lifetime)
-	if !ok {
-		return notYourTurn(r)
+	var linger time.Duration
+	for _, key := range keys { // They are sorted, so two requests never wait for each other.
+		turn, ok := f.leases.Take(key, f.wait/time.Duration(len(keys)), f.lifetime)
+		if !ok {
+			return notYourTurn(r)
+		}
+		defer func() { turn.Leave(linger) }()
 	}
-	linger := f.linger // as it stays if the rest panics
-	defer func() { turn.Leave(linger) }()
+	linger = f.linger // as it stays if the rest panics
 
 	r.ForgetLookups() // the request before this one may have changed what they found
-	now, refusal := f.key(r)
+	now, refusal := f.keys(r)
 	switch {
 	case refusal != nil:
-	case now != key:
+	case !slices.Equal(now, keys):
 		refusal = notYourTurn(r)
 	default:
 		refusal = rest()
@@ -84,17 +88,20 @@ func (f *oneAtATime) enclose(r *request.Request, rest func() *request.Refusal) *
 	return refusal
 }
 
-// key sets values apart from addresses, so that nobody can type another's address.
-func (f *oneAtATime) key(r *request.Request) (lease.Key, *request.Refusal) {
-	value, ok, refusal := f.by.Read(r)
+// keys sets values apart from addresses, so that nobody can type another's address.
+func (f *oneAtATime) keys(r *request.Request) (keys []lease.Key, _ *request.Refusal) {
+	values, refusal := f.by(r)
 	if refusal != nil { // a bad token too: the shop might accept it, outside its owner's turn
-		return lease.Key{}, refusal
+		return nil, refusal
 	}
-	if ok {
-		return lease.KeyOf(f.name, append([]byte{'='}, value...)), nil
+	for _, value := range values {
+		keys = append(keys, lease.KeyOf(f.name, append([]byte{'='}, value...)))
+	}
+	if len(keys) > 0 {
+		return keys, nil
 	}
 	address := r.Address().AsSlice() // or leaving the value out would be a way round the turn
-	return lease.KeyOf(f.name, append([]byte{'@'}, address[:min(8, len(address))]...)), nil
+	return []lease.Key{lease.KeyOf(f.name, append([]byte{'@'}, address[:min(8, len(address))]...))}, nil
 }
 
 func notYourTurn(r *request.Request) *request.Refusal {

@@ -18,6 +18,12 @@ type body struct {
 	unsent io.Reader
 	// room is how much of the BodyRoom it has.
 	room int64
+	// inflated is a compressed body's plain text, or nil if it could not be had.
+	inflated     []byte
+	inflateTried bool
+	// watches are the fields that a large upload must not have. stopped is set once it may have one.
+	watches []watch
+	stopped bool
 }
 
 // BodyStream is the body from its first byte, for a request that holds it as a stream.
@@ -25,13 +31,17 @@ func (r *Request) BodyStream() io.Reader {
 	if r.settings.Streaming != nil {
 		r.settings.Streaming(r.HTTP)
 	}
-	if r.body.unsent != nil {
-		return r.body.unsent
+	stream := r.body.unsent
+	if stream == nil {
+		stream = r.HTTP.Request.BodyStream()
 	}
-	return r.HTTP.Request.BodyStream()
+	if len(r.body.watches) > 0 {
+		return r.newWatchedUpload(stream)
+	}
+	return stream
 }
 
-// giveUpBody keeps what was read, for a route in shadow to forward. err is how the last read ended.
+// giveUpBody keeps what was read, so that the body can still be forwarded. err is how the last read ended.
 func (r *Request) giveUpBody(read []byte, rest io.Reader, err error) {
 	if err != nil {
 		rest = endedReader{err}
@@ -63,7 +73,7 @@ func (r *Request) Body() ([]byte, *Refusal) {
 	case Busy:
 		return nil, r.Shed(metrics.GatewayFull)
 	default:
-		return nil, r.Refuse(BadRequest, "The request's body did not arrive whole.")
+		return nil, r.RefuseUpload()
 	}
 }
 

@@ -3,6 +3,8 @@ package request
 import (
 	"bytes"
 	"unicode/utf8"
+
+	"github.com/stockgate/stockgate/internal/metrics"
 )
 
 const (
@@ -17,6 +19,7 @@ type content struct {
 	isForm, isJSON bool
 	form           fields
 	json           document
+	search         search
 }
 
 // media is what Content-Type says of a body.
@@ -64,6 +67,16 @@ func (r *Request) decodeBody() *Refusal {
 	if r.content.problem != "" {
 		return r.Refuse(BadRequest, r.content.problem)
 	}
+	return r.takeRoomForFields()
+}
+
+// takeRoomForFields counts a long list of fields as part of its body, since it can be many times larger.
+func (r *Request) takeRoomForFields() *Refusal {
+	const fieldSize = 64
+	count := len(r.content.form.list)
+	if count > sureFields && !r.takeRoom(len(r.body.bytes)+len(r.body.inflated)+count*fieldSize) {
+		return r.Shed(metrics.GatewayFull)
+	}
 	return nil
 }
 
@@ -104,7 +117,7 @@ func (r *Request) decodeForm(body, contentType []byte, kind media) (problem stri
 			return "The body is not a plain multipart form."
 		}
 	} else if !r.addURLEncoded(&c.form, body, odd) {
-		return "The form has too many fields."
+		return tooManyFields
 	}
 	for _, f := range c.form.list {
 		if string(f.name) == "_charset_" && len(f.value) > 0 && !readableCharset(f.value) {

@@ -24,7 +24,7 @@ func (o *cookieOrigin) read(r *Request) (reading, *Refusal) {
 		for pair := range bytes.SplitSeq(h.value, []byte(";")) {
 			name, text, _ := bytes.Cut(trimBlanks(pair), []byte("="))
 			mine := bytes.Equal(name, o.name)
-			if mine && (found || quoted) || !mine && o.resembles(r, name) || o.hidesIn(r, pair) {
+			if mine && (quoted || found && !bytes.Equal(value, trimBlanks(text))) || !mine && o.resembles(r, name) || o.hidesIn(r, pair) {
 				return reading{}, r.refuseValue(o.label, ambiguous)
 			}
 			if quoted || bytes.HasPrefix(text, []byte(`"`)) {

@@ -188,6 +188,23 @@ func FuzzJSON(f *testing.F)      { jsonGrammar().fuzz(f) }
 func FuzzForm(f *testing.F)      { formGrammar().fuzz(f) }
 func FuzzMultipart(f *testing.F) { multipartGrammar().fuzz(f) }
 
+// FuzzSearch checks that the lenient search finds every field that Go's parser does.
+func FuzzSearch(f *testing.F) {
+	g := multipartGrammar()
+	for _, piece := range g.pieces {
+		f.Add(strings.Replace(g.seeds[0], `"qty"`, `"qty"`+piece, 1))
+	}
+	has := NewHas(sources(f, "form:qty"))
+	f.Fuzz(func(t *testing.T, body string) {
+		_, _ = has.Match(parse(t, post("/", body, asJSON)))
+		matches, _ := has.Match(parse(t, post("/", body, asMultipart)))
+		form, err := multipart.NewReader(strings.NewReader(body), "B").ReadForm(4 << 20)
+		if err == nil && len(form.Value["qty"]) > 0 && !matches {
+			t.Errorf("%q hides a field that Go reads", body)
+		}
+	})
+}
+
 // FuzzText gives the same text to every reader of small things.
 func FuzzText(f *testing.F) {
 	for _, seed := range []string{"1001", "[::1%e]:80", `a="b; sid=c"`, "+.5e3", "ſK[0]"} {

@@ -6,14 +6,19 @@ import (
 	"unicode/utf8"
 )
 
-// maxFields is where PHP and Express stop reading, so that a later field would be ours alone.
-const maxFields = 1000
+const (
+	// sureFields is where PHP and Express stop reading unless they are set otherwise, so a shop may miss a later field.
+	sureFields = 1000
+	maxFields  = 50_000
+)
 
 // field is a name with its value, both decoded.
 type field struct {
 	name, value []byte
 	// odd marks a field that parsers disagree on. It matters only if a source asks for it.
 	odd bool
+	// anyValue marks an odd field whose value is not known.
+	anyValue bool
 }
 
 // fields are the headers, the query or a form, in the order sent.
@@ -24,9 +29,9 @@ type fields struct {
 
 func (f *fields) emptied() fields { return fields{list: reuse(f.list, maxKeptEntries)} }
 
-// find returns the one field that goes by any of the names, or nil. It reports false when there
-// are several, or when the one is odd or spelled another way.
-func (f *fields) find(names [][]byte) (found *field, ok bool) {
+// find returns the first field that goes by any of the names, or nil, and how often it is repeated. It reports false
+// when the values differ, or when one is odd or spelled another way.
+func (f *fields) find(names [][]byte) (found *field, repeats int, ok bool) {
 	for i := range f.list {
 		candidate := &f.list[i]
 		for _, name := range names {
@@ -34,14 +39,23 @@ func (f *fields) find(names [][]byte) (found *field, ok bool) {
 			if related == unrelated {
 				continue
 			}
-			if related == alike || candidate.odd || found != nil {
-				return nil, false
+			if related == alike || candidate.odd || found != nil && !found.isRepeatedBy(candidate) {
+				return nil, 0, false
 			}
-			found = candidate
+			if found == nil {
+				found = candidate
+			} else {
+				repeats++
+			}
 			break
 		}
 	}
-	return found, true
+	return found, repeats, true
+}
+
+// isRepeatedBy is false for a name such as id[], where each field adds to a list.
+func (f *field) isRepeatedBy(other *field) bool {
+	return bytes.Equal(f.name, other.name) && bytes.Equal(f.value, other.value) && !bytes.Contains(f.name, []byte("[]"))
 }
 
 // addURLEncoded parses a query or a form into f. It reports false when there are too many fields.
@@ -49,11 +63,13 @@ func (r *Request) addURLEncoded(f *fields, text []byte, odd bool) bool {
 	if bytes.Count(text, []byte("&"))+bytes.Count(text, []byte(";")) >= maxFields {
 		return false
 	}
+	count := 0
 	for pair := range bytes.SplitSeq(text, []byte("&")) {
 		// A semicolon is a separator to some parsers, text to others, and an error to Go's.
-		semicolon := bytes.IndexByte(pair, ';') >= 0
-		r.addPair(f, pair, odd || semicolon)
-		if semicolon {
+		semicolons := bytes.Count(pair, []byte(";"))
+		count += 1 + semicolons
+		r.addPair(f, pair, odd || semicolons > 0 || count > sureFields)
+		if semicolons > 0 {
 			for part := range bytes.SplitSeq(pair, []byte(";")) {
 				r.addPair(f, part, true)
 			}
@@ -69,7 +85,7 @@ func (r *Request) addPair(f *fields, pair []byte, odd bool) {
 	name, value, _ := bytes.Cut(pair, []byte("="))
 	name, nameOK := r.unescape(name, ' ')
 	value, valueOK := r.unescape(value, ' ')
-	f.list = append(f.list, field{name, value, odd || !nameOK || !valueOK})
+	f.list = append(f.list, field{name: name, value: value, odd: odd || !nameOK || !valueOK})
 }
 
 // unescape decodes percent-escapes, and turns a plus sign into plus. It reports false for an

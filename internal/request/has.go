@@ -38,9 +38,9 @@ func (h *Has) Match(r *Request) (matches bool, doubt Refusal) {
 	return true, doubt
 }
 
-// LostBody refuses a request whose body was read in part and then given up, and so cannot be forwarded.
+// LostBody refuses a request whose body broke off or found no room while it was read.
 func (r *Request) LostBody() *Refusal {
-	if r.body.failure == "" || r.body.failure == TooLarge && r.HTTP.Request.Header.ContentLength() > 0 {
+	if r.body.failure == "" || r.body.failure == TooLarge {
 		return nil
 	}
 	_, refusal := r.Body()
@@ -52,42 +52,57 @@ func (c *choice) yields(value []byte) bool {
 	return len(value) > 0
 }
 
-func (c *choice) match(r *Request) (matches bool, doubt *Refusal) {
+// parameter returns nil for a source that is not a field of the query or the body.
+func (c *choice) parameter() *parameter {
 	switch o := c.origin.(type) {
 	case *queryOrigin:
-		return c.matchParameter(r, &o.parameter)
+		return &o.parameter
 	case *formOrigin:
-		return c.matchParameter(r, &o.parameter)
+		return &o.parameter
 	case *jsonOrigin:
-		return c.matchParameter(r, &o.parameter)
+		return &o.parameter
 	}
-	found, refusal := c.origin.read(r)
-	if refusal == nil {
-		return c.yields(found.value), nil
-	}
-	search := readings{choice: c}
-	if cookie, ok := c.origin.(*cookieOrigin); ok {
-		search.inCookies(r, cookie)
+	return nil
+}
+
+func (c *choice) match(r *Request) (matches bool, doubt *Refusal) {
+	repeats := r.repeats
+	if p := c.parameter(); p != nil {
+		matches, doubt = c.matchParameter(r, p)
+	} else if found, refusal := c.origin.read(r); refusal == nil {
+		matches = c.yields(found.value)
 	} else {
-		search.inHeaders(r, c.From.Name)
+		matches, doubt = c.mayYield(r), refusal
 	}
-	return search.matched(), refusal
+	if !matches && r.repeats > repeats && c.mayYield(r) { // the repeats may match once they are joined
+		return true, r.refuseValue(c.label, ambiguous)
+	}
+	return matches, doubt
+}
+
+// mayYield reports whether any reading of an ambiguous request gives the source a value.
+func (c *choice) mayYield(r *Request) (found bool) {
+	unknown := c.eachReading(r, func(value []byte) { found = found || c.yields(value) })
+	return found || unknown
 }
 
 func (c *choice) matchParameter(r *Request, p *parameter) (matches bool, doubt *Refusal) {
 	if refusal := r.parseQuery(); refusal != nil {
 		return true, refusal
 	}
-	if unread := c.decodeBody(r); unread != nil {
+	if unread := c.searchBody(r); unread != nil {
 		// A query that plainly has the field is believed, so that index.php?route=upload can take a large file.
-		own, ok := r.query.find(p.names)
-		if c.From.Kind != config.FromQuery || !ok || own == nil || len(own.value) == 0 {
+		own, repeats, ok := r.query.find(p.names)
+		if c.From.Kind == config.FromQuery && ok && own != nil && len(own.value) > 0 {
+			if r.repeats += repeats; unread.Reason == TooLarge {
+				unread = nil
+			}
+			return c.yields(own.value), unread
+		}
+		if c.From.Kind == config.FromJSON || c.mayYield(r) || c.takesBlank(r, p) || !r.watchUpload(c, p) {
 			return true, unread
 		}
-		if unread.Reason == TooLarge {
-			unread = nil
-		}
-		return c.yields(own.value), unread
+		return false, nil
 	}
 	var seen sightings
 	refusal := p.look(r, &seen, c.From.Kind == config.FromJSON)
@@ -103,31 +118,23 @@ func (c *choice) matchParameter(r *Request, p *parameter) (matches bool, doubt *
 			return c.yields(found.value), nil
 		}
 	}
-	search := readings{choice: c}
-	search.inParameter(r, p)
-	return search.matched() || c.takesBlank(r, p), refusal
+	return c.mayYield(r) || c.takesBlank(r, p), refusal
 }
+
+func (c *choice) asksOnlyPresence() bool { return c.Pattern == nil && c.Default == nil }
 
 // takesBlank reports whether a source that asks only for a field's presence finds it empty: PHP's isset is true of that.
 func (c *choice) takesBlank(r *Request, p *parameter) bool {
-	if c.Pattern != nil || c.Default != nil {
-		return false
-	}
-	blank := func(f field) bool {
-		return len(f.value) == 0 && slices.ContainsFunc(p.names, func(name []byte) bool { return relate(f.name, name) != unrelated })
-	}
-	return slices.ContainsFunc(r.query.list, blank) || slices.ContainsFunc(r.content.form.list, blank)
+	blank := func(f field) bool { return len(f.value) == 0 && p.goesBy(f.name) }
+	return c.asksOnlyPresence() && (slices.ContainsFunc(r.query.list, blank) || slices.ContainsFunc(r.content.form.list, blank))
 }
 
-// decodeBody leaves alone an upload of a type that has no fields.
-func (c *choice) decodeBody(r *Request) *Refusal {
-	if c.From.Kind == config.FromJSON {
-		return r.decodeJSON(true)
-	}
-	if contentType, ok := r.header("Content-Type"); ok && mediaOf(contentType) == opaqueMedia {
+// searchBody leaves alone an upload of a type that has no fields.
+func (c *choice) searchBody(r *Request) *Refusal {
+	if contentType, ok := r.header("Content-Type"); ok && mediaOf(contentType) == opaqueMedia && c.From.Kind != config.FromJSON {
 		return nil
 	}
-	return r.decodeBody()
+	return r.searchBody()
 }
 
 func (s *sightings) in(kind config.SourceKind) sighting {

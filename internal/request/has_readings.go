@@ -2,37 +2,51 @@ package request
 
 import (
 	"bytes"
-	"slices"
+
+	"github.com/stockgate/stockgate/internal/config"
 )
 
-// readings tries a source on every value that some shop might take from an ambiguous request.
+// readings lists every value that some shop might take from an ambiguous request.
 type readings struct {
-	choice *choice
-	found  bool
+	try func(value []byte)
+	// unknown is set if there is also a value that could be anything.
+	unknown bool
 	// joined is all the values with commas between, as Spring, ASP.NET and CGI hand over a repeated key.
 	joined [][]byte
 }
 
-func (s *readings) try(value []byte) { s.found = s.found || s.choice.yields(value) }
+// eachReading gives try every reading of a header, cookie or field. One of them is no value at all, which is what
+// a stricter shop sees.
+func (c *choice) eachReading(r *Request, try func(value []byte)) (unknown bool) {
+	s := readings{try: try}
+	if p := c.parameter(); p != nil {
+		s.inParameter(r, p, c.From.Kind == config.FromJSON)
+	} else if cookie, ok := c.origin.(*cookieOrigin); ok {
+		s.inCookies(r, cookie)
+	} else {
+		s.inHeaders(r, c.From.Name)
+	}
+	try(nil)
+	try(bytes.Join(s.joined, []byte(",")))
+	try(bytes.Join(s.joined, []byte(", ")))
+	return s.unknown
+}
 
 func (s *readings) add(value []byte) {
 	s.try(value)
 	s.joined = append(s.joined, value)
 }
 
-// matched also tries no value at all, which is what a stricter shop sees.
-func (s *readings) matched() bool {
-	s.try(nil)
-	s.try(bytes.Join(s.joined, []byte(",")))
-	s.try(bytes.Join(s.joined, []byte(", ")))
-	return s.found
+func (s *readings) addField(f field) {
+	s.add(f.value)
+	s.unknown = s.unknown || f.anyValue
 }
 
 func (s *readings) inHeaders(r *Request, name string) {
 	for _, h := range r.headerFields() {
 		if len(h.name) == len(name) && relateHeaders(h.name, name) != unrelated {
 			s.add(h.value)
-			s.found = s.found || h.odd // the rest of a folded header could be anything
+			s.unknown = s.unknown || h.odd // the rest of a folded header could be anything
 		}
 	}
 }
@@ -42,7 +56,7 @@ func (s *readings) inCookies(r *Request, o *cookieOrigin) {
 		if !is(h.name, "Cookie") {
 			continue
 		}
-		s.found = s.found || h.odd
+		s.unknown = s.unknown || h.odd
 		for _, separators := range [...]string{";", ";,", ";, \t"} {
 			for pair := range bytes.FieldsFuncSeq(h.value, func(c rune) bool { return bytes.ContainsRune([]byte(separators), c) }) {
 				if name, text, _ := bytes.Cut(trimBlanks(pair), []byte("=")); o.resembles(r, name) {
@@ -53,21 +67,23 @@ func (s *readings) inCookies(r *Request, o *cookieOrigin) {
 		}
 		// A parser that allows blanks round the equals sign may find the cookie inside another one.
 		for pair := range bytes.SplitSeq(h.value, []byte(";")) {
-			s.found = s.found || o.hidesIn(r, pair)
+			s.unknown = s.unknown || o.hidesIn(r, pair)
 		}
 	}
 }
 
-func (s *readings) inParameter(r *Request, p *parameter) {
+func (s *readings) inParameter(r *Request, p *parameter, anyJSON bool) {
 	for _, part := range [...]*fields{&r.query, &r.content.form} {
 		for _, f := range part.list {
-			if slices.ContainsFunc(p.names, func(name []byte) bool { return relate(f.name, name) != unrelated }) {
-				s.add(f.value)
+			if p.goesBy(f.name) {
+				s.addField(f)
 			}
 		}
 	}
 	if r.content.isJSON {
 		s.inJSON(&r.content.json, 0, p.path)
+	} else if r.mayHideJSON(anyJSON) {
+		r.searchJSON(p, s.addField)
 	}
 }
 
@@ -81,7 +97,7 @@ func (s *readings) inJSON(d *document, n int32, path jsonPath) {
 		}
 		s.try(value.value)
 	}
-	for child, index := n+1, 0; child < d.nodes[n].next && !s.found; child, index = d.nodes[child].next, index+1 {
+	for child, index := n+1, 0; child < d.nodes[n].next; child, index = d.nodes[child].next, index+1 {
 		switch {
 		case kind == '[' && len(path) > 0 && path[0].index == index:
 			s.inJSON(d, child, path[1:])

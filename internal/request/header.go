@@ -6,7 +6,8 @@ import "bytes"
 type headerOrigin struct{ label, name string }
 
 func (o *headerOrigin) read(r *Request) (reading, *Refusal) {
-	value, ok := r.header(o.name)
+	value, repeats, ok := r.findHeader(o.name)
+	r.repeats += repeats
 	if !ok {
 		return reading{}, r.refuseValue(o.label, ambiguous)
 	}
@@ -15,6 +16,11 @@ func (o *headerOrigin) read(r *Request) (reading, *Refusal) {
 
 // header returns a header's value, or nil. It reports false when the shop might see another.
 func (r *Request) header(name string) (value []byte, ok bool) {
+	value, _, ok = r.findHeader(name)
+	return value, ok
+}
+
+func (r *Request) findHeader(name string) (value []byte, repeats int, ok bool) {
 	headers, found := r.headerFields(), false
 	for i := range headers {
 		h := &headers[i]
@@ -24,15 +30,18 @@ func (r *Request) header(name string) (value []byte, ok bool) {
 		switch relateHeaders(h.name, name) {
 		case unrelated:
 		case same:
-			if found || h.odd {
-				return nil, false
+			if h.odd || found && !bytes.Equal(value, h.value) {
+				return nil, 0, false
+			}
+			if found {
+				repeats++
 			}
 			value, found = h.value, true
 		case alike:
-			return nil, false
+			return nil, 0, false
 		}
 	}
-	return value, !found || !r.hopByHop(name)
+	return value, repeats, !found || !r.hopByHop(name)
 }
 
 // relateHeaders compares names of one length. CGI gives X_User_Id and X-User-Id the same variable.

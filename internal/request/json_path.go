@@ -81,12 +81,18 @@ func (d *document) member(object int32, name []byte) (found int32, problem strin
 		if related == unrelated || related == alike && d.trusted {
 			continue
 		}
-		if related == alike || found != noNode {
+		if related == alike || found != noNode && !d.sameScalar(found, n) {
 			return noNode, ambiguous
 		}
 		found = n
 	}
 	return found, ""
+}
+
+// sameScalar is false for objects and arrays, which some parsers merge when their key is repeated.
+func (d *document) sameScalar(a, b int32) bool {
+	first, second := d.nodes[a], d.nodes[b]
+	return d.kind(a) != '{' && d.kind(a) != '[' && bytes.Equal(d.text[first.start:first.end], d.text[second.start:second.end])
 }
 
 func (d *document) element(array int32, index int) int32 {

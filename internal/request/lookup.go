@@ -148,7 +148,7 @@ func (o jsonListOrigin) read(r *Request) (reading, *Refusal) {
 		return reading{}, refusal
 	}
 	for _, others := range [...]*fields{&r.query, &r.content.form} {
-		if rival, ok := others.find(o.names); !ok || rival != nil {
+		if rival, _, ok := others.find(o.names); !ok || rival != nil {
 			return reading{}, r.refuseValue(o.label, contradicted)
 		}
 	}

@@ -26,7 +26,7 @@ func (r *Request) addMultipart(body, contentType []byte, odd bool) bool {
 		}
 		var part []byte
 		if part, rest, ok = bytes.Cut(rest, delimiter); ok {
-			ok = r.addPart(part, odd)
+			ok = r.addPart(part, odd || count >= sureFields)
 		}
 	}
 	return false
@@ -57,7 +57,7 @@ func (r *Request) addPart(part []byte, odd bool) bool {
 	part, opened := bytes.CutPrefix(part, []byte(crlf))
 	part, closed := bytes.CutSuffix(part, []byte(crlf))
 	headers, value, split := bytes.Cut(part, []byte(crlf+crlf))
-	if !opened || !closed || !split {
+	if !opened || !closed || !split || len(headers) > maxPartHeaders {
 		return false
 	}
 	var name []byte
@@ -80,9 +80,9 @@ func (r *Request) addPart(part []byte, odd bool) bool {
 		}
 	}
 	form := &r.content.form
-	form.list = append(form.list, field{name, value, odd})
+	form.list = append(form.list, field{name: name, value: value, odd: odd})
 	if decoded, _ := r.unescape(name, '+'); !bytes.Equal(decoded, name) {
-		form.list = append(form.list, field{decoded, value, true})
+		form.list = append(form.list, field{name: decoded, value: value, odd: true})
 	}
 	return name != nil
 }

@@ -11,6 +11,9 @@ const (
 	maxLines      = 100
 	maxQuantity   = 1_000_000_000
 	maxIdentifier = 255
+
+	// Some shops read sku=1&sku=1 as two lines, and qty=1&qty=1 as "1,1".
+	repeatedLine = "The item or its quantity is given more than once."
 )
 
 // Line is one item of an order as the request has it: two lines may name one SKU.
@@ -87,7 +90,7 @@ func (o *Order) findLines(r *Request) (int32, *Refusal) {
 		return noNode, refusal
 	}
 	for _, others := range [...]*fields{&r.query, &r.content.form} {
-		if rival, ok := others.find(o.lines.names); !ok || rival != nil {
+		if rival, _, ok := others.find(o.lines.names); !ok || rival != nil {
 			return noNode, r.refuseValue(o.lines.label, contradicted)
 		}
 	}
@@ -105,6 +108,7 @@ func (o *Order) findLines(r *Request) (int32, *Refusal) {
 }
 
 func (o *Order) addLine(r *Request) *Refusal {
+	repeats := r.repeats
 	sku, refusal := o.sku.readIdentifier(r)
 	if refusal != nil {
 		return refusal
@@ -121,6 +125,9 @@ func (o *Order) addLine(r *Request) *Refusal {
 		if quantity = parseQuantity(text); quantity == 0 {
 			return r.refuseValue(o.quantity.label, "must be a whole number from 1 to 1000000000.")
 		}
+	}
+	if r.repeats > repeats {
+		return r.Refuse(BadRequest, repeatedLine)
 	}
 	r.lines = append(r.lines, Line{sku, quantity})
 	return nil

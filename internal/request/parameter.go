@@ -2,6 +2,8 @@ package request
 
 import (
 	"bytes"
+	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -34,6 +36,11 @@ func jsonParameter(label, path string) parameter {
 	return p
 }
 
+// goesBy reports whether some shop takes a field of this name for the parameter.
+func (p *parameter) goesBy(key []byte) bool {
+	return slices.ContainsFunc(p.names, func(name []byte) bool { return relate(key, name) != unrelated })
+}
+
 // sighting is what one part of the request says of a parameter.
 type sighting struct {
 	value   []byte
@@ -48,8 +55,11 @@ func (p *parameter) inQuery(r *Request) (sighting, *Refusal) {
 }
 
 func (p *parameter) inFields(r *Request, f *fields) (sighting, *Refusal) {
-	found, ok := f.find(p.names)
+	found, repeats, ok := f.find(p.names)
+	r.repeats += repeats
 	switch {
+	case !ok && f == &r.content.form && r.content.problem != "":
+		return sighting{}, r.Refuse(BadRequest, r.content.problem)
 	case !ok:
 		return sighting{}, r.refuseValue(p.label, ambiguous)
 	case found == nil:
@@ -80,8 +90,19 @@ func (p *parameter) look(r *Request, seen *sightings, anyJSON bool) (refusal *Re
 	// Only an object has members that a shop could merge with the query.
 	if r.content.isJSON && (anyJSON || r.content.json.kind(0) == '{') {
 		seen.json, refusal = p.inJSON(r)
+	} else if r.mayHideJSON(anyJSON) {
+		r.searchJSON(p, func(field) { refusal = r.Refuse(BadRequest, cmp.Or(r.content.problem, invalidJSON)) })
 	}
 	return refusal
+}
+
+// mayHideJSON reports whether the body is not valid JSON, and a shop might read it as JSON all the same.
+func (r *Request) mayHideJSON(anyType bool) bool {
+	c := &r.content
+	if !c.decoded || c.isJSON || len(r.body.bytes) == 0 {
+		return false
+	}
+	return c.search.mayBeJSON || anyType && (!c.isForm || c.problem != "" || startsLikeJSON(r.body.bytes))
 }
 
 // agree refuses when the parts of the request that have the parameter differ on its value.

@@ -8,7 +8,7 @@ type queryOrigin struct{ parameter }
 func (o *queryOrigin) read(r *Request) (reading, *Refusal) {
 	// An upload of another type has no fields, and is left to stream.
 	if contentType, ok := r.header("Content-Type"); !ok || mediaOf(contentType) != opaqueMedia {
-		if refusal := r.decodeBody(); refusal != nil {
+		if refusal := r.searchBody(); refusal != nil {
 			return reading{}, refusal
 		}
 	}

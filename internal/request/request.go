@@ -58,6 +58,8 @@ type Request struct {
 	headers       fields
 	query         fields
 	pathValues    []field
+	oneValue      [1][]byte // lets Values return one value without allocating
+	repeats       int
 	buyerSource   *Source
 	buyer         buyer
 	order         *config.Order // whose lines are cached
@@ -80,7 +82,7 @@ func (r *Request) Reset(ctx *fasthttp.RequestCtx, s *Settings) {
 		query:      r.query.emptied(),
 		content:    content{form: r.content.form.emptied(), json: r.content.json.emptied()},
 		pathValues: r.pathValues[:0],
-		lines:      r.lines[:0],
+		lines:      reuse(r.lines, maxKeptEntries),
 	}
 }
 
@@ -97,6 +99,10 @@ func (r *Request) keep(grown []byte) []byte {
 	r.scratch = grown
 	return grown[start:len(grown):len(grown)]
 }
+
+// Repeats counts the equal repeats of headers and fields that sources have read so far. Each was read as one value,
+// but some shops make a list of them, so a caller to which that matters compares the count before and after.
+func (r *Request) Repeats() int { return r.repeats }
 
 // SkipFilters sends the request straight to the shop, past the route's later filters.
 func (r *Request) SkipFilters() { r.filtersSkipped = true }

@@ -27,7 +27,7 @@ func (r *Request) Admit(inFlight *atomic.Int64, limit int64) bool {
 // It reports false if the count is full afterwards.
 func (r *Request) AwaitClient(read func()) (counted bool) {
 	inFlight := r.admittedTo
-	r.leaveCount()
+	r.LeaveCount()
 	read()
 	return inFlight == nil || r.Admit(inFlight, r.admittedBelow)
 }
@@ -35,10 +35,11 @@ func (r *Request) AwaitClient(read func()) (counted bool) {
 // Discharge undoes Admit, and gives back the body's room. It does nothing the second time.
 func (r *Request) Discharge() {
 	r.giveRoom()
-	r.leaveCount()
+	r.LeaveCount()
 }
 
-func (r *Request) leaveCount() {
+// LeaveCount undoes Admit. The body keeps its room.
+func (r *Request) LeaveCount() {
 	if r.admittedTo != nil {
 		r.admittedTo.Add(-1)
 		r.admittedTo = nil

@@ -127,6 +127,16 @@ func (s *Source) Read(r *Request) (value []byte, ok bool, refusal *Refusal) {
 	return value, len(value) > 0, nil
 }
 
+// One is Values for a caller that needs the only reading.
+func (s *Source) One(r *Request) ([][]byte, *Refusal) {
+	value, ok, refusal := s.Read(r)
+	if !ok {
+		return nil, refusal
+	}
+	r.oneValue[0] = value
+	return r.oneValue[:], nil
+}
+
 // clean applies the long form's steps. It reports false for a value that fails its pattern.
 func (c *choice) clean(value []byte) ([]byte, bool) {
 	if len(value) == 0 {

@@ -1,6 +1,7 @@
 package request
 
 import (
+	"bytes"
 	"strings"
 	"testing"
 )
@@ -26,7 +27,7 @@ func TestHeaderSource(t *testing.T) {
 		{get("/", "X-User-Id: ana", "X-User-Ip: bo", "Connection: keep-alive"), "ana"},
 		{get("/"), none},
 		{get("/", "X-User-Id: ana", "x-user-id: bo"), refused},
-		{get("/", "X-User-Id: ana", "X-User-Id: ana"), refused},
+		{get("/", "X-User-Id: ana", "X-User-Id: ana"), "ana"},
 		{get("/", "X-User-Id: ana", "X_User_Id: bo"), refused},
 		{get("/", "X.User.Id: bo"), refused},
 		{get("/", "X-User-Id: ana", " bo"), refused},
@@ -50,6 +51,7 @@ func TestCookieSource(t *testing.T) {
 		{get("/", `Cookie: j={"a":1}; q="x y"; s_id=a+b=; _s_id=c`), "a+b="},
 		{get("/", "Cookie: a=1", `Cookie: s_id="%61bc"`), "abc"},
 		{get("/", "Cookie: a=s_id=1; back=/?s_id=2"), none},
+		{get("/", "Cookie: s_id=1; s_id=1", "Cookie: s_id=1"), "1"},
 		{get("/", "Cookie: s_id=1; s_id=2"), refused},
 		{get("/", "Cookie: s_id=1", "Cookie: s_id=2"), refused},
 		{get("/", "Cookie: s_id=1; s.id=2"), refused},
@@ -77,7 +79,7 @@ func TestQueryAndFormSources(t *testing.T) {
 		"sku_id": {
 			"sku_id=1001": "1001", "a=%zz&sku_id=a+b%2B&b=1;2&a=2": "a b+", "%73ku_id=1": "1",
 			"": none, "sku_id=": none, "sku_id": none, "sku_ids=1&skuid=2&a[sku_id]=3": none,
-			"sku_id=1&sku_id=2": refused, "sku_id=1&%73ku_id=1": refused, "SKU_ID=1": refused, "s%E2%84%AAu_id=1": refused,
+			"sku_id=1&sku_id=2": refused, "sku_id=1&%73ku_id=1": "1", "SKU_ID=1": refused, "s%E2%84%AAu_id=1": refused,
 			"sku.id=1": refused, "sku+id=1": refused, "sku[id=1": refused, "+sku_id=1": refused, "sku_id[]=1": refused,
 			"sku_id[a]=1": refused, "sku_id%00x=1": refused, "[sku_id]=1": refused, "%u0073ku_id=1": refused,
 			"a=1;sku_id=2": refused, "sku_id=1;a=2": refused, "sku_id=1%": refused,
@@ -88,6 +90,7 @@ func TestQueryAndFormSources(t *testing.T) {
 			"items[0][qty]=2&items=1":                                 refused, "items[0][qty]=2&items[0]=1": refused, "items[][qty]=2": refused,
 			"items[0][qty]x=2": refused, "items[00][QTY]=2": refused, "items[0][qty]=2&items[0]x=1": refused,
 		},
+		"id[]":         {"id[]=1": "1", "id[]=1&id[]=1": refused},
 		"items[0].qty": {"items[0].sku=7&items[0].qty=2": "2", "Items[0].Qty=2": refused},
 	} {
 		for text, want := range cases {
@@ -123,7 +126,8 @@ func TestMultipartSource(t *testing.T) {
 		multipartOf(disposition + "name=q\r\n\r\n2"): "2",
 		multipartOf(part("a", "q=2")):                none,
 		"--B--\r\n":                                  none,
-		multipartOf(good, good):                      refused,
+		multipartOf(good, good):                      "2",
+		multipartOf(good, part("q", "3")):            refused,
 		multipartOf(part("Q", "2")):                  refused,
 		multipartOf(part("%71", "2")):                refused,
 		multipartOf(part(`\q`, "2")):                 refused,
@@ -159,7 +163,7 @@ func TestJSONSource(t *testing.T) {
 			`{"sku":1001}`: "1001", ` { "sku" : "1001" } `: "1001", `{"sku":12345678901234567890123}`: "12345678901234567890123",
 			`{"\u0073ku":"\u00e9\/\ud83d\ude00"}`: "é/😀", `{"a":{"sku":1,"sku":2},"b":1,"b":2,"sku":3}`: "3",
 			``: none, `{}`: none, `{"sku":null}`: none, `{"sku":""}`: none,
-			`{"sku":1,"sku":1}`: refused, `{"sku":1,"\u0073ku":2}`: refused, `{"sku":1,"SKU":2}`: refused, `{"sku":null,"sku":2}`: refused,
+			`{"sku":1,"sku":1}`: "1", `{"sku":1,"\u0073ku":2}`: refused, `{"sku":1,"SKU":2}`: refused, `{"sku":null,"sku":2}`: refused,
 			`{"Sku":2}`: refused, `{"ſku":2}`: refused, `{"s\u212au":2}`: refused, `{"sku\u0000x":2}`: refused, `{"sku\ud800":2}`: refused,
 			`{"sku":[1]}`: refused, `{"sku":{}}`: refused, `[{"sku":1}]`: refused, `"sku"`: refused,
 			`{"sku":1}{"sku":2}`: refused, `{"sku":1}x`: refused, `{"sku":1,}`: refused, `{"sku":01}`: refused, `{"sku":1`: refused,
@@ -170,7 +174,7 @@ func TestJSONSource(t *testing.T) {
 		},
 		"a.1.b": {
 			`{"a":[{"b":[1]},{"b":2}]}`: "2", `{"a":{"1":{"b":2}}}`: "2", `{"a":[{"b":1}]}`: none, `{"a":null}`: none,
-			`{"a":[0,{"b":2}],"A":[]}`: refused, `{"a":"[0,{}]"}`: refused,
+			`{"a":[0,{"b":2}],"A":[]}`: refused, `{"a":[{"b":2}],"a":[{"b":2}]}`: refused, `{"a":"[0,{}]"}`: refused,
 		},
 	} {
 		for body, want := range cases {
@@ -223,6 +227,23 @@ func TestAQuerySourceLeavesAnUploadStreaming(t *testing.T) {
 	r := parse(t, post("/?key=k", strings.Repeat("x", 2<<20), "Content-Type: image/png"))
 	if got := read(NewSource(sources(t, "query:key")), r); got != "k" || !r.HTTP.Request.IsBodyStream() {
 		t.Errorf("got %q; still a stream: %v", got, r.HTTP.Request.IsBodyStream())
+	}
+}
+
+func TestValuesListsEveryReading(t *testing.T) {
+	session := sources(t, `{from: "cookie:s", pattern: "^[a-z]$"}`)
+	for _, source := range []*Source{NewSource(session), NewSource(sources(t, "buyer"))} {
+		for cookie, want := range map[string]string{
+			"s=a": "a", "s=a; s=a": "a", "s=b; s=a; S=b": "a b", "t=a": none,
+			"s=a; s=1": refused, "s=a; t=1, s=b": refused, "s=a; s=b; s=c; s=d; s=e": refused,
+		} {
+			r := parse(t, get("/", "Cookie: "+cookie))
+			r.SetBuyer(NewSource(session))
+			values, refusal := source.Values(r)
+			if got := outcome(append([]byte(nil), bytes.Join(values, []byte(" "))...), refusal); got != want {
+				t.Errorf("%s of %q: got %q, want %q", source.label, cookie, got, want)
+			}
+		}
 	}
 }
 

@@ -157,7 +157,7 @@ func refuse(r *request.Request, err error) *request.Refusal {
 	switch {
 	case errors.Is(err, errUpload):
 		r.HTTP.SetConnectionClose()
-		return r.Refuse(request.BadRequest, "The request's body did not arrive whole.")
+		return r.RefuseUpload()
 	case errors.Is(err, errUnreachable):
 		return r.Refuse(request.ShopUnreachable, "")
 	case errors.Is(err, errNoSlot):

@@ -1,0 +1,84 @@
+package request
+
+import (
+	"bytes"
+	"unicode/utf8"
+)
+
+// searchJSON gives visit every value that a lenient parser might find for p in a body that is not valid JSON.
+// Such parsers take comments, bare keys and UTF-16, so it looks for the path's first key at any depth.
+func (r *Request) searchJSON(p *parameter, visit func(field)) {
+	s := &r.content.search
+	if s.json == nil {
+		texts, _ := r.BodyTexts() // searchBody has refused a body without them
+		s.json = normalJSON(bytes.Join(texts, []byte("\n")))
+	}
+	if len(p.path) == 0 || p.path[0].index >= 0 || !isASCII(p.path[0].key) { // there is no key to look for
+		if bytes.ContainsAny(s.json, "{[") {
+			visit(field{odd: true, anyValue: true})
+		}
+		return
+	}
+	key := string(bytes.ToLower(p.path[0].key))
+	_, text, _ := bytes.Cut(s.json, []byte("{"))
+	found := 0
+	for i, c := range text {
+		if lowerASCII(c) != key[0] && isAlphanumeric(key[0]) || isWordByte(at(text, i-1)) || !startsWith(text[i:], key) {
+			continue
+		}
+		after := text[i+len(key):]
+		if len(after) > 0 && (after[0] == '"' || after[0] == '\'') {
+			after = after[1:]
+		}
+		after = after[skipBlanks(after, 0):]
+		if len(after) == 0 || bytes.IndexByte([]byte(":=/#\x00"), after[0]) < 0 {
+			continue
+		}
+		quoted, opened := bytes.CutPrefix(after[skipBlanks(after, 1):], []byte(`"`))
+		value, _, closed := bytes.Cut(quoted[:min(len(quoted), maxSearchedValue)], []byte(`"`))
+		known := after[0] == ':' && opened && closed && len(p.path) == 1 && isPlainValue(value)
+		found++
+		visit(field{value: value, odd: true, anyValue: !known || found > sureFields})
+		if found > sureFields {
+			return
+		}
+	}
+}
+
+func isWordByte(c byte) bool { return isAlphanumeric(c) || c == '_' }
+
+// normalJSON undoes the ways to disguise a key: escapes, the zero bytes of UTF-16, and letters that fold to ASCII.
+// An escaped quote stays a backslash, so that it does not end a value.
+func normalJSON(text []byte) []byte {
+	text = bytes.ReplaceAll(text, []byte{0}, nil)
+	out := make([]byte, 0, len(text))
+	for len(text) > 0 {
+		c, size := utf8.DecodeRune(text)
+		if c == '\\' {
+			c, size = looseEscape(text)
+		}
+		if c >= utf8.RuneSelf {
+			c = min(foldCase(c), utf8.RuneSelf)
+		}
+		out, text = append(out, byte(c)), text[size:] //nolint:gosec // c is at most 0x80
+	}
+	return out
+}
+
+func looseEscape(text []byte) (c rune, size int) {
+	digits := 0
+	switch at(text, 1) {
+	case 'u':
+		digits = 4
+	case 'x':
+		digits = 2
+	case '/':
+		return '/', 2
+	default:
+		return '\\', 1
+	}
+	if c, ok := hexValue(text[2:], digits); ok && c != '"' {
+		return c, 2 + digits
+	}
+	return '\\', 1
+}

@@ -1,0 +1,72 @@
+package request
+
+import (
+	"bytes"
+	"slices"
+)
+
+// maxValues bounds the buckets or turns that one request can take.
+const maxValues = 4
+
+// Values is Read for a caller that can act on several values. Where a header, a cookie or a field could be read in
+// several ways, it returns them all, sorted. It refuses if they cannot be listed, or if one fails its pattern.
+func (s *Source) Values(r *Request) ([][]byte, *Refusal) {
+	values, refusal := s.One(r)
+	if refusal == nil || refusal.Reason != BadRequest {
+		return values, refusal
+	}
+	doubt := *refusal
+	values, ok := s.appendValues(nil, r, true)
+	if !ok || len(values) > maxValues {
+		return nil, r.Refuse(doubt.Reason, doubt.Message)
+	}
+	slices.SortFunc(values, bytes.Compare)
+	return values, nil
+}
+
+func (s *Source) appendValues(values [][]byte, r *Request, followBuyer bool) (_ [][]byte, ok bool) {
+	for i := range s.choices {
+		c, fits := &s.choices[i], true
+		add := func(raw []byte) {
+			value, ok := c.clean(raw)
+			fits = fits && ok
+			if len(value) > 0 && len(values) <= maxValues && !slices.ContainsFunc(values, func(known []byte) bool { return bytes.Equal(known, value) }) {
+				values = append(values, value)
+			}
+		}
+		found, refusal := c.origin.read(r)
+		if refusal == nil && len(found.stray) == 0 {
+			add(found.value)
+			if value, _ := c.clean(found.value); !fits || len(value) > 0 {
+				return values, fits
+			}
+			continue
+		}
+		switch c.origin.(type) {
+		case buyerOrigin:
+			if !followBuyer {
+				return nil, false
+			}
+			buyers, ok := r.buyerSource.appendValues(nil, r, false)
+			fits = ok && len(buyers) > 0 && len(buyers) <= maxValues
+			for _, buyer := range buyers {
+				fits = fits && isIdentifier(buyer)
+				add(buyer)
+			}
+		case *queryOrigin, *formOrigin, *jsonOrigin:
+			if r.parseQuery() != nil || c.searchBody(r) != nil || c.eachReading(r, add) {
+				return nil, false
+			}
+		case *headerOrigin, *cookieOrigin:
+			if c.eachReading(r, add) {
+				return nil, false
+			}
+		default:
+			fits = false
+		}
+		if !fits {
+			return nil, false
+		}
+	}
+	return values, true
+}
