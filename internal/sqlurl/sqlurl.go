@@ -6,8 +6,10 @@ package sqlurl
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -60,7 +62,7 @@ func Postgres(rawURL string) (*pgx.ConnConfig, error) {
 	return config, nil
 }
 
-// MySQL takes mysql://user:password@host:port/database, with the driver's parameters and socket=PATH.
+// MySQL takes mysql://user:password@host:port/database, with the driver's parameters, session variables and socket=PATH.
 func MySQL(rawURL string) (*mysql.Config, error) {
 	u, err := url.Parse(rawURL)
 	if err != nil || u.Hostname() == "" || len(u.Path) < 2 {
@@ -73,9 +75,15 @@ func MySQL(rawURL string) (*mysql.Config, error) {
 	// Values are escaped by the driver, which is safe only in the character set that it picks.
 	query.Del("charset")
 	query.Del("collation")
+	if query.Has("strict") { // on which the driver panics
+		return nil, foreignParameter([]string{"strict"})
+	}
 	config, err := mysql.ParseDSN("/?" + query.Encode())
 	if err != nil {
 		return nil, errors.New("has a parameter that the MySQL driver does not take; tls may be true, false, preferred or skip-verify")
+	}
+	if foreign := slices.DeleteFunc(slices.Collect(maps.Keys(config.Params)), isSessionVariable); len(foreign) > 0 {
+		return nil, foreignParameter(foreign)
 	}
 	config.Net, config.Addr = "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306"))
 	if socket != "" {
