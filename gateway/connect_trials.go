@@ -67,7 +67,13 @@ func keySetTrials(buyer config.Sources, at ...string) (all []trial) {
 
 func tryLedger(ctx context.Context, url string) finding {
 	keys := []string{"ledger", "url"}
-	switch found, err := ledger.Inspect(ctx, url); {
+	found, err := ledger.Inspect(ctx, url)
+	if err == nil && found.Version <= found.Known {
+		err = ledger.TryWriting(ctx, url, found)
+	}
+	switch known, hasFix := errors.AsType[*ledger.FixError](err); {
+	case hasFix:
+		return fails(known.Cause, known.Fix, keys...)
 	case err != nil:
 		return fails(fmt.Errorf("cannot read the ledger: %w", err), "check the URL, and that the database is there", keys...)
 	case found.Version > found.Known:

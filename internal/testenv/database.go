@@ -38,11 +38,13 @@ type Database struct {
 	t         testing.TB
 	engine    engine
 	addr, dir string
+	front     string // the address in URLs: addr, or that of a pooler
+	args      []string
 	process   *Process
 	databases atomic.Int64
 }
 
-func startDatabase(t testing.TB, e engine) *Database {
+func startDatabase(t testing.TB, e engine, args []string) *Database {
 	t.Helper()
 	// Not t.TempDir, which another user cannot enter, and whose path can be too long for a socket.
 	dir, err := os.MkdirTemp("", "stockgate-db-")
@@ -53,7 +55,8 @@ func startDatabase(t testing.TB, e engine) *Database {
 	if err := e.fill(dir); err != nil {
 		t.Fatalf("cannot make a data folder for %s: %v", e.program, err)
 	}
-	d := &Database{t: t, engine: e, addr: FreeAddr(t), dir: dir}
+	d := &Database{t: t, engine: e, addr: FreeAddr(t), dir: dir, args: args}
+	d.front = d.addr
 	d.Start()
 	return d
 }
@@ -126,8 +129,12 @@ func (e engine) asOwner(cmd *exec.Cmd, dir string) *exec.Cmd {
 }
 
 // needIn is Need for a program that packages put in a folder outside PATH. The last match of the glob wins.
+// STOCKGATE_TEST_BIN names a folder to take it from instead.
 func needIn(t testing.TB, glob, program string) string {
 	t.Helper()
+	if bin := os.Getenv("STOCKGATE_TEST_BIN"); bin != "" {
+		return Need(t, filepath.Join(bin, program))
+	}
 	if found, _ := filepath.Glob(filepath.Join(glob, program)); len(found) > 0 {
 		return found[len(found)-1]
 	}
@@ -138,7 +145,7 @@ func needIn(t testing.TB, glob, program string) string {
 func (d *Database) Start() {
 	d.t.Helper()
 	_, port, _ := strings.Cut(d.addr, ":")
-	p := StartProcess(d.t, d.engine.asOwner(exec.Command(d.engine.program, d.engine.args(d.dir, port)...), d.dir))
+	p := StartProcess(d.t, d.engine.asOwner(exec.Command(d.engine.program, append(d.engine.args(d.dir, port), d.args...)...), d.dir))
 	d.process = p
 	d.t.Cleanup(func() {
 		signalFamily(p, syscall.SIGCONT)
@@ -158,7 +165,7 @@ func (d *Database) NewDatabase(t testing.TB) string {
 	if err := d.Exec("CREATE DATABASE " + name); err != nil {
 		t.Fatalf("cannot create a database: %v", err)
 	}
-	return fmt.Sprintf(d.engine.url, databaseUser, databasePassword, d.addr, name)
+	return fmt.Sprintf(d.engine.url, databaseUser, databasePassword, d.front, name)
 }
 
 // Exec runs a statement on a connection of its own, outside any database that NewDatabase made.

@@ -15,9 +15,14 @@ import (
 // StartMariaDB starts a MariaDB server and waits until it answers.
 func StartMariaDB(t testing.TB) *Database {
 	t.Helper()
+	return MariaDB.Start(t)
+}
+
+func mariaDBEngine(t testing.TB) engine {
+	t.Helper()
 	server, install := needIn(t, "/usr/sbin", "mariadbd"), Need(t, "mariadb-install-db")
 	account := fmt.Sprintf("GRANT ALL ON *.* TO '%s'@'127.0.0.1' IDENTIFIED BY '%s' WITH GRANT OPTION;\n", databaseUser, databasePassword)
-	return startDatabase(t, engine{
+	return engine{
 		program: server,
 		files:   map[string]string{"account.sql": account},
 		install: func(dir string) *exec.Cmd {
@@ -27,7 +32,7 @@ func StartMariaDB(t testing.TB) *Database {
 		quit: syscall.SIGKILL,
 		open: openMariaDB,
 		url:  "mysql://%s:%s@%s/%s",
-	})
+	}
 }
 
 // mariaDBFiles are the options that the installer and the server must agree on.

@@ -21,6 +21,11 @@ const (
 // StartPostgres starts a PostgreSQL server and waits until it answers.
 func StartPostgres(t testing.TB) *Database {
 	t.Helper()
+	return Postgres.Start(t)
+}
+
+func postgresEngine(t testing.TB) engine {
+	t.Helper()
 	initdb := needIn(t, "/usr/lib/postgresql/*/bin", "initdb")
 	e := engine{
 		program: filepath.Join(filepath.Dir(initdb), "postgres"),
@@ -37,7 +42,7 @@ func StartPostgres(t testing.TB) *Database {
 	if os.Getuid() == 0 { // which PostgreSQL refuses to run as
 		e.owner = &syscall.Credential{Uid: nobody, Gid: nobody}
 	}
-	return startDatabase(t, e)
+	return e
 }
 
 func postgresArgs(dir, port string) []string {

@@ -77,12 +77,17 @@ func faultRules() rules {
 		},
 		"one bad claim never fails its neighbours": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(50))
+			var version string
+			_ = sale.ledger.DB().QueryRow("SELECT version()").Scan(&version) // SQLite has no such function
 			sale.aroundCommits(func(ctx context.Context, need stock.Need, decide func(stock.Snapshot) stock.Changes) error {
 				time.Sleep(5 * time.Millisecond) // lets a batch gather
 				return sale.ledger.Ledger.Commit(ctx, need, func(s stock.Snapshot) stock.Changes {
 					c := decide(s)
 					if slices.ContainsFunc(c.Inserted, func(h *stock.Hold) bool { return h.Buyer == "buyer13" }) {
-						c.Items[0].Held = 51 // the table's own check stops this
+						c.Items[0].Held = 51                    // the table's own check stops this
+						if strings.HasPrefix(version, "5.7.") { // which ignores checks, but not lengths
+							c.Journal[0].Actor = strings.Repeat("x", 256)
+						}
 					}
 					return c
 				})

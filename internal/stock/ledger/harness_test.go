@@ -19,10 +19,10 @@ import (
 type rules map[string]func(t *testing.T, url string)
 
 func TestConformance(t *testing.T) {
-	for _, dialect := range []string{"sqlite", "postgres", "mariadb"} {
-		t.Run(dialect, func(t *testing.T) {
+	for _, dialect := range append(testenv.Kinds(), "sqlite") {
+		t.Run(string(dialect), func(t *testing.T) {
 			t.Parallel()
-			newDatabase := databases(t, dialect)
+			newDatabase := databases(t, string(dialect))
 			for _, set := range []rules{claimRules(), readingRules(), moveRules(), termRules(), overrideRules(), queueRules(), publishingRules(), memoryRules(), faultRules(), fleetRules(), historyRules()} {
 				for name, rule := range set {
 					t.Run(name, func(t *testing.T) {
@@ -37,13 +37,10 @@ func TestConformance(t *testing.T) {
 
 // databases starts a server if the dialect needs one, and returns a way to make empty databases.
 func databases(t testing.TB, dialect string) func(testing.TB) string {
-	switch dialect {
-	case "postgres":
-		return testenv.StartPostgres(t).NewDatabase
-	case "mariadb":
-		return testenv.StartMariaDB(t).NewDatabase
+	if dialect == "sqlite" {
+		return sqlite
 	}
-	return sqlite
+	return testenv.Kind(dialect).Start(t).NewDatabase
 }
 
 func sqlite(t testing.TB) string { return "sqlite:" + filepath.Join(t.TempDir(), "my ledger?#%.db") }

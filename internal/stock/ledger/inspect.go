@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/stockgate/stockgate/internal/sqlurl"
 	"github.com/stockgate/stockgate/internal/stock"
 )
@@ -40,13 +42,50 @@ func Inspect(ctx context.Context, url string) (found Inspection, err error) {
 			return found, err
 		}
 	}
-	if found.Version, err = l.version(ctx); err == nil && l.dialect.risks != "" {
+	if err = l.reach(ctx); err == nil {
+		found.Version, err = l.version(ctx)
+	}
+	if err == nil && l.dialect.risks != "" {
 		found.Risks, err = collect(ctx, l.db, scanText, l.dialect.risks)
 	}
 	if err != nil {
-		return found, fmt.Errorf("%s: %w", l.dialect.place, err)
+		return found, l.withFix(fmt.Errorf("%s: %w", l.dialect.place, err), "")
 	}
 	return found, nil
+}
+
+// TryWriting fails unless a gateway could sell on the ledger that Inspect found. It rolls back what it writes.
+// Its errors are of the type *FixError.
+func TryWriting(ctx context.Context, url string, found Inspection) error {
+	l, err := Open(url)
+	if err != nil {
+		return &FixError{err, "check the URL"}
+	}
+	defer l.Close()
+	switch {
+	case l.dialect.server == nil:
+		err = mayWriteFiles(l.dialect.place)
+	case found.Version < found.Known:
+		err = l.dialect.server.tryCreate(ctx)
+	default:
+		if err = l.trySale(ctx); err == nil {
+			err = l.tryOtherTables(ctx)
+		}
+	}
+	if err != nil {
+		err = fmt.Errorf("cannot write to the ledger: %w", err)
+	}
+	return l.withFix(err, "check that the gateway's user may write there")
+}
+
+// mayWriteFiles only asks the system, since any write to SQLite would take the one lock that sellers need.
+func mayWriteFiles(path string) error {
+	for _, name := range []string{filepath.Dir(path), path, path + "-wal", path + "-shm"} {
+		if err := unix.Access(name, unix.W_OK); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
 }
 
 // HoldsOf reads a buyer's holds as they are now, up to MaxPage of them.

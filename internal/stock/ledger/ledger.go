@@ -56,6 +56,8 @@ type dialect struct {
 	exclusively func(ctx context.Context, migrate func() error) error
 	// hopeless tells an error of Prepare that waiting will not mend.
 	hopeless func(error) bool
+	// server is nil for SQLite.
+	server server
 }
 
 // Open reads the URL and connects to nothing: see Prepare.
@@ -80,7 +82,7 @@ func newLedger(db *sql.DB, w writer, d dialect) *Ledger {
 
 // Commit implements stock.Ledger.
 func (l *Ledger) Commit(ctx context.Context, need stock.Need, decide func(stock.Snapshot) stock.Changes) error {
-	return l.writer.commit(ctx, need, decide)
+	return l.withFix(l.writer.commit(ctx, need, decide), "")
 }
 
 // Close must not overlap a Commit.

@@ -16,6 +16,10 @@ import (
 
 const mysqlNow = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000"
 
+// With a binary log, crash recovery rolls back a transaction that the log has lost.
+const mysqlRisks = `SELECT 'innodb_flush_log_at_trx_commit is not 1' FROM DUAL WHERE @@innodb_flush_log_at_trx_commit IN (0, 2)
+	UNION ALL SELECT 'the binary log is on and sync_binlog is not 1' FROM DUAL WHERE @@log_bin AND @@sync_binlog <> 1`
+
 func openMySQL(url string) (*Ledger, error) {
 	config, err := sqlurl.MySQL(url)
 	if err != nil {
@@ -39,7 +43,8 @@ func openMySQL(url string) (*Ledger, error) {
 		bind:          func(query string) string { return query },
 		place:         config.Addr + "/" + config.DBName,
 		hasMigrations: "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 'stockgate_migrations'",
-		risks:         "SELECT 'innodb_flush_log_at_trx_commit is not 1' FROM DUAL WHERE @@innodb_flush_log_at_trx_commit IN (0, 2)",
+		risks:         mysqlRisks,
+		server:        mysqlServer{db, config.DBName},
 		exclusively:   func(ctx context.Context, migrate func() error) error { return mysqlExclusively(ctx, db, migrate) },
 		hopeless: func(err error) bool {
 			// No right to the database, a wrong user or password, no such database, no right to a table.

@@ -21,6 +21,8 @@ const (
 type mysqlWriter struct {
 	db   *sql.DB
 	conn *sql.Conn
+	// rollsBack is for a trial.
+	rollsBack bool
 }
 
 func (w *mysqlWriter) commit(ctx context.Context, need stock.Need, decide func(stock.Snapshot) stock.Changes) error {
@@ -102,7 +104,11 @@ func (w *mysqlWriter) write(ctx context.Context, c stock.Changes) error {
 	insert(&q, "stockgate_holds", holdColumns, movingColumns, c.Updated, putUpdate)
 	insert(&q, "stockgate_holds", holdColumns, "", c.Inserted, putInserted)
 	insert(&q, "stockgate_journal", entryColumns, "", c.Journal, putEntry)
-	_, err := w.conn.ExecContext(ctx, q.sql.String()+"COMMIT"+mysqlEnd, q.args...)
+	end := "COMMIT"
+	if w.rollsBack {
+		end = "ROLLBACK"
+	}
+	_, err := w.conn.ExecContext(ctx, q.sql.String()+end+mysqlEnd, q.args...)
 	return err
 }
 

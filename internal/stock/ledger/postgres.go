@@ -26,8 +26,8 @@ func openPostgres(url string) (*Ledger, error) {
 	if err != nil {
 		return nil, fmt.Errorf("ledger.url: %w", err)
 	}
-	if mode := config.DefaultQueryExecMode; mode == pgx.QueryExecModeExec || mode == pgx.QueryExecModeSimpleProtocol {
-		// Those send text, and the writer's arrays are binary. This too leaves nothing prepared behind a pooler.
+	if config.DefaultQueryExecMode != pgx.QueryExecModeCacheStatement {
+		// Any other mode is meant for a pooler. Only this one suits a pooler and also sends the writer's binary arrays.
 		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
 	db := stdlib.OpenDB(*config)
@@ -41,6 +41,7 @@ func openPostgres(url string) (*Ledger, error) {
 		place:         config.Host + "/" + config.Database,
 		hasMigrations: "SELECT COUNT(to_regclass('stockgate_migrations'))",
 		risks:         "SELECT 'fsync is off' WHERE current_setting('fsync') = 'off'",
+		server:        postgresServer{db, config},
 		exclusively: func(ctx context.Context, migrate func() error) error {
 			tx, err := db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
 			if err != nil {
@@ -54,9 +55,19 @@ func openPostgres(url string) (*Ledger, error) {
 		},
 		hopeless: func(err error) bool {
 			// A wrong user or password, no such database or schema, no right to it.
-			return slices.Contains([]string{"28000", "28P01", "3D000", "3F000", "42501"}, postgresCode(err))
+			return slices.Contains([]string{"28000", "28P01", "3D000", "3F000", "42501"}, postgresCode(err)) || poolerRefuses(err)
 		},
 	}), nil
+}
+
+// poolerRefuses finds a wrong password or database behind PgBouncer, which gives all of its errors one code.
+func poolerRefuses(err error) bool {
+	return postgresCode(err) == "08P01" &&
+		(strings.Contains(err.Error(), "authentication failed") || strings.Contains(err.Error(), "no such database"))
+}
+
+func isConnectError(err error) bool {
+	return errors.As(err, new(*pgconn.ConnectError))
 }
 
 // numbered turns each ? into $1, $2 and so on. No query here has one inside a string.

@@ -42,6 +42,8 @@ type postgresWriter struct {
 	conn   *pgx.Conn
 	// statements has the text of each write, which depends only on its columns.
 	statements map[string]string
+	// rollsBack is for a trial.
+	rollsBack bool
 }
 
 func (w *postgresWriter) commit(ctx context.Context, need stock.Need, decide func(stock.Snapshot) stock.Changes) (err error) {
@@ -122,7 +124,7 @@ func (w *postgresWriter) write(ctx context.Context, c stock.Changes) error {
 	w.insert(&b, "stockgate_holds", holdColumns, "id", movingColumns, columnsOf(c.Updated, putUpdate))
 	w.insert(&b, "stockgate_holds", holdColumns, "", "", columnsOf(c.Inserted, putInserted))
 	w.insert(&b, "stockgate_journal", entryColumns, "", "", columnsOf(c.Journal, putEntry))
-	if b.Len() == 0 {
+	if b.Len() == 0 || w.rollsBack {
 		b.Queue("ROLLBACK") // a commit would wait for the disk
 	} else {
 		b.Queue("COMMIT")

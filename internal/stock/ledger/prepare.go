@@ -23,17 +23,32 @@ const reachTimeout = 3 * time.Second
 // Prepare implements stock.Ledger.
 func (l *Ledger) Prepare(ctx context.Context) (stock.Identity, error) {
 	var identity stock.Identity
-	err := l.migrate(ctx)
+	err := l.reach(ctx)
+	if err == nil {
+		err = l.migrate(ctx)
+	}
 	if err == nil {
 		identity, err = l.identify(ctx)
+	}
+	if err == nil {
+		err = l.trySale(ctx) // or the first buyer would be the one to find out
 	}
 	if lacksRoom(err) {
 		return identity, noRoom(l.dialect.place, err) // room may come, and the rest of the site must pass meanwhile
 	}
 	if err != nil && l.dialect.hopeless(err) {
-		err = fmt.Errorf("%w: %s: %w; check ledger.url, and that the gateway may write there", stock.ErrUnusable, l.dialect.place, err)
+		err = l.withFix(err, "check ledger.url, and that the gateway may write there")
+		return identity, fmt.Errorf("%w: %s: %w", stock.ErrUnusable, l.dialect.place, err)
 	}
-	return identity, err
+	if l.dialect.server != nil && err != nil {
+		l.dropIdle() // a session keeps the settings that it began with, and would not see the operator's fix
+	}
+	return identity, l.withFix(err, "")
+}
+
+func (l *Ledger) dropIdle() {
+	l.db.SetMaxIdleConns(0)
+	l.db.SetMaxIdleConns(maxConns)
 }
 
 func (l *Ledger) migrate(ctx context.Context) error {
