@@ -2,7 +2,7 @@
 LINT_VERSION := 2.15.0
 TOOLS         = $(firstword $(subst :, ,$(shell go env GOPATH)))/bin
 
-.PHONY: build dist schema test soak endure keep-ledgers lint bench fuzz
+.PHONY: build dist schema test matrix soak endure keep-ledgers lint bench fuzz
 
 # One static binary: bin/stockgate.
 build:
@@ -20,6 +20,10 @@ schema:
 # Every test, with the race detector. STOCKGATE_TEST_ALL turns "server missing" from a skip into a failure.
 test:
 	@scripts/with-tools test env STOCKGATE_TEST_ALL=1 go test -race -count=1 -timeout 12m ./...
+
+# The ledger's suite and a sale on other servers and versions: see docs/ledger.md. For one: make matrix ROWS=mysql-8.4
+matrix:
+	@scripts/with-tools matrix scripts/matrix $(ROWS)
 
 # The fault suite on many seeds, without the race detector. To repeat one: make soak FIRST=17 SEEDS=1
 SEEDS   ?= 200
