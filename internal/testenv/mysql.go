@@ -24,7 +24,7 @@ func mysqlEngine(t testing.TB) engine {
 		args: func(dir, port string) []string {
 			return append(mysqlFiles(dir), "--bind-address=127.0.0.1", "--port="+port, "--socket="+filepath.Join(dir, "socket"),
 				"--init-file="+filepath.Join(dir, "account.sql"), "--max-connections=300", "--performance-schema=0",
-				"--secure-file-priv=NULL", "--loose-mysqlx=0")
+				"--secure-file-priv=NULL", "--loose-mysqlx=0", "--lc-messages-dir="+filepath.Join(filepath.Dir(server), "../share/mysql"))
 		},
 		quit: syscall.SIGKILL,
 		open: openMariaDB,
