@@ -64,7 +64,7 @@ func (s *server) admit(client net.Conn) bool {
 	if len(s.conns) >= s.limits.MaxConnections {
 		return false
 	}
-	c := &conn{Conn: socket.Lean(client), server: s}
+	c := &conn{Conn: s.expectProxyHeader(socket.Lean(client)), server: s}
 	s.conns[c] = struct{}{}
 	if wait := min(s.limits.ReadTimeout, s.limits.IdleTimeout); s.tls != nil {
 		go s.greet(c, wait)
@@ -115,7 +115,7 @@ func (s *server) turnAway(socket net.Conn, reply []byte) {
 	go func() {
 		defer s.refused.Add(-1)
 		if s.tls != nil {
-			s.turnAwayTLS(socket, reply)
+			s.turnAwayTLS(s.expectProxyHeader(socket), reply)
 		} else {
 			linger(socket)
 		}

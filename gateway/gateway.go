@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"sync/atomic"
 	"time"
@@ -140,6 +141,7 @@ func (g *Gateway) Run(ctx context.Context) error {
 
 	g.server = newServer(g.config.Server, g.handle, g.log)
 	g.server.observe = g.observeEarly
+	g.server.trustedProxies = func() []netip.Prefix { return g.plan.Load().config.TrustedProxies }
 	g.server.tls = g.certificates.buyers.serverConfig()
 	defer g.keepCurrent(ctx, first)()
 	defer g.announce()()

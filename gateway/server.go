@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"net/netip"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -35,6 +36,9 @@ type server struct {
 
 	tls      *tls.Config // nil for plain HTTP; set before serve
 	useHTTPS []byte      // the reply to plain HTTP when there is TLS
+
+	// trustedProxies gives those of the config in force. It is set before serve.
+	trustedProxies func() []netip.Prefix
 
 	mu      sync.Mutex
 	conns   map[*conn]struct{}

@@ -23,8 +23,16 @@ type Server struct {
 	MaxInFlight int `yaml:"max_in_flight" default:"10000" min:"1" max:"10000000"`
 	// DrainDelay is how long a stopping gateway goes on serving after its readiness has failed. Default 0s.
 	DrainDelay time.Duration `yaml:"drain_delay" default:"0s" min:"0s" max:"1h"`
+	// ProxyProtocol expects a PROXY protocol header on each connection from a trusted proxy. Default false.
+	ProxyProtocol bool `yaml:"proxy_protocol"`
 	// TLS is nil when buyers speak plain HTTP.
 	TLS *ListenerTLS `yaml:"tls"`
+}
+
+func (s *Server) check(at *place, c *Config) {
+	if s.ProxyProtocol && len(c.TrustedProxies) == 0 && !at.file.root.key("trusted_proxies").broken {
+		at.key("proxy_protocol").errorf("is read only from trusted_proxies, and there are none; list your balancer there")
+	}
 }
 
 // Size is a number of bytes, written as 512, 32KB or 1MB; a KB is 1,024 bytes.
