@@ -32,6 +32,3 @@ func (r *Request) giveRoom() {
 		r.body.room = 0
 	}
 }
-
-// SetSettings changes the bounds of a request whose body has not been read. Unlike Reset, it keeps the request admitted.
-func (r *Request) SetSettings(s *Settings) { r.settings = s }

@@ -72,8 +72,9 @@ type Request struct {
 	admittedBelow            int64
 }
 
-// Reset makes r stand for ctx, forgetting all of the request before.
+// Reset makes r stand for ctx, forgetting all of the request before. It gives back whatever that request held.
 func (r *Request) Reset(ctx *fasthttp.RequestCtx, s *Settings) {
+	r.Discharge()
 	*r = Request{
 		HTTP:       ctx,
 		settings:   s,
@@ -85,6 +86,9 @@ func (r *Request) Reset(ctx *fasthttp.RequestCtx, s *Settings) {
 		lines:      reuse(r.lines, maxKeptEntries),
 	}
 }
+
+// SetSettings changes the bounds of a request whose body has not been read. Unlike Reset, it keeps the request admitted.
+func (r *Request) SetSettings(s *Settings) { r.settings = s }
 
 func reuse[T any](buffer []T, limit int) []T {
 	if cap(buffer) > limit {

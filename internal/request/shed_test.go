@@ -44,3 +44,17 @@ func TestARequestOverTheAllowanceAllocatesNothing(t *testing.T) {
 		t.Errorf("%v allocations, and %d left in flight", allocations, inFlight.Load())
 	}
 }
+
+func TestResetGivesBackWhatTheRequestHeld(t *testing.T) {
+	var inFlight atomic.Int64
+	r, settings := parse(t, get("/")), testSettings()
+	settings.Room = new(BodyRoom)
+	r.Reset(r.HTTP, settings)
+	if !r.Admit(&inFlight, 1) || !r.takeRoom(freeBody+1) {
+		t.Fatal("the request was not admitted")
+	}
+	r.Reset(r.HTTP, testSettings())
+	if slots, room := inFlight.Load(), settings.Room.taken.Load(); slots != 0 || room != 0 {
+		t.Errorf("%d slots and %d bytes of room are still taken", slots, room)
+	}
+}
