@@ -117,5 +117,13 @@ func (v adminView) Status() admin.Status {
 			Message: "Every claim goes to the ledger; selling is still exact. " + stores.redis.Problem(),
 		})
 	}
+	if stores.redis != nil {
+		if failing := stores.redis.FailingScripts(); failing != "" {
+			status.Alarms = append(status.Alarms, stock.Alarm{
+				Kind:    "redis_script_failing",
+				Message: "Selling is still exact, but the gateway does this work without Redis: " + failing,
+			})
+		}
+	}
 	return status
 }
