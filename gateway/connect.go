@@ -54,8 +54,10 @@ func (g *Gateway) checkConnections(ctx context.Context, report *Report) error {
 	}
 	defer p.close()
 
+	againstLedger := make(chan []finding, 1)
+	go func() { againstLedger <- checkAgainstLedger(ctx, cfg) }()
 	var problems config.Problems
-	for _, f := range runTrials(ctx, trialsOf(cfg, p)) {
+	for _, f := range append(runTrials(ctx, trialsOf(cfg, p)), <-againstLedger...) {
 		switch problem := places.Problem(f.message, f.keys...); {
 		case f.failed:
 			problems = append(problems, problem)

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/admin"
+	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/tuning"
 )
@@ -58,6 +59,7 @@ func (g *Gateway) retune() {
 // tune needs the tuner's lock.
 func (g *Gateway) tune() {
 	p := g.tuner.plan
+	unread := g.stores.keeper != nil && !g.stores.keeper.OverridesRead()
 	s := tuning.Over(p.config, g.overrideStore().Overrides())
 	for name, limit := range s.Limits {
 		p.limits.Tune(name, limit)
@@ -66,7 +68,9 @@ func (g *Gateway) tune() {
 		p.pools[name].SetMaxInFlight(u.MaxInFlight)
 	}
 	for i, r := range s.Routes {
-		p.routes[i].chain.SetShadow(r.Shadow)
+		// An override that is still unread may have ended the file's shadow, and a sale item must not pass meanwhile.
+		guardsSale := r.Order != nil || r.Has(config.DenyFilter)
+		p.routes[i].chain.SetShadow(r.Shadow && (!unread || !guardsSale))
 		if queue := p.queues[r.Name]; queue != nil {
 			queue.SetRate(r.Order.Queue.Rate)
 		}

@@ -87,7 +87,7 @@ func (g *Gateway) apply(ctx context.Context, cfg *config.Config) error {
 	r, old, keeper := &g.reloads, g.plan.Load(), g.stores.keeper
 	problems := fixedChanges(old.config, cfg)
 	if keeper != nil {
-		problems = append(problems, keeper.CheckDrops(ctx, salesOf(cfg)), g.checkQueueDrops(ctx, old.config, cfg))
+		problems = append(problems, keeper.CheckSales(ctx, salesOf(cfg)), g.checkQueueDrops(ctx, old.config, cfg))
 	}
 	if err := errors.Join(problems...); err != nil {
 		return inFile(r.path, err)

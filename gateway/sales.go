@@ -13,7 +13,8 @@ func salesOf(cfg *config.Config) []stock.Sale {
 	var sales []stock.Sale
 	for _, name := range slices.Sorted(maps.Keys(cfg.Sales)) {
 		c := cfg.Sales[name]
-		sale := stock.Sale{Name: name, Starts: c.Starts, Ends: c.Ends, PerBuyer: c.PerBuyer, MaxUnknown: c.MaxUnknown}
+		sale := stock.Sale{Name: name, Starts: c.Starts, Ends: c.Ends, PerBuyer: c.PerBuyer, MaxUnknown: c.MaxUnknown, Retired: c.Retired}
+		sale.Unrouted = !slices.ContainsFunc(cfg.Routes, func(r *config.Route) bool { return r.Sells(name) })
 		for _, sku := range slices.Sorted(maps.Keys(c.Items)) {
 			sale.Items = append(sale.Items, offerOf(sku, c.Items[sku]))
 		}

@@ -746,6 +746,7 @@ components:
       properties:
         name: {type: string}
         paused: {type: boolean}
+        retired: {type: boolean, description: "There only when true"}
         starts: {type: string, format: date-time}
         ends: {type: string, format: date-time}
         per_buyer: {type: integer}

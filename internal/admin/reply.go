@@ -15,6 +15,8 @@ type problem struct {
 	Title  string `json:"title"`
 	Status int    `json:"status"`
 	Detail string `json:"detail"`
+	// lacks names what the running config does not have, if that is the problem.
+	lacks string
 }
 
 func (p *problem) Error() string { return p.Detail }
@@ -37,6 +39,11 @@ func (a *api) answer(call func(http.ResponseWriter, *http.Request) error) http.H
 			a.Log.Warn("an admin call could not read the ledger", zap.String("call", r.Pattern), zap.Error(err))
 			w.Header().Set("Retry-After", "1")
 			p = problemf(http.StatusServiceUnavailable, "the ledger cannot be read (%v); check the database at ledger.url, then try again", err)
+		}
+		if p.lacks != "" {
+			if refused := a.Gateway.Status().Config.Problems; len(refused) > 0 {
+				p.Detail = fmt.Sprintf("the running config has no %s: the last reload was refused (%s)", p.lacks, refused[0])
+			}
 		}
 		w.Header().Set("Content-Type", "application/problem+json")
 		w.WriteHeader(p.Status)

@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -71,7 +72,9 @@ func (a *api) patchItem(w http.ResponseWriter, r *http.Request) error {
 	case sale == nil:
 		return noSale(item.Sale)
 	case sale.Items[item.SKU] == nil:
-		return problemf(http.StatusNotFound, "sale %q has no item %q; add it to the file first", item.Sale, item.SKU)
+		p := problemf(http.StatusNotFound, "sale %q has no item %q; add it to the file first", item.Sale, item.SKU)
+		p.lacks = fmt.Sprintf("item %q in sale %q", item.SKU, item.Sale)
+		return p
 	}
 	ctx, cancel := ledgerContext(r)
 	defer cancel()

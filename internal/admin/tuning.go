@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 
@@ -95,5 +96,7 @@ func orBadRequest(changes []stock.Override, err error) ([]stock.Override, error)
 }
 
 func notInFile(scope, name string) error {
-	return problemf(http.StatusNotFound, "there is no %s %q; use a name from the config's %[1]ss", scope, name)
+	p := problemf(http.StatusNotFound, "there is no %s %q; use a name from the config's %[1]ss", scope, name)
+	p.lacks = fmt.Sprintf("%s %q", scope, name)
+	return p
 }

@@ -22,7 +22,7 @@ type Order struct {
 	AfterEnd Policy `yaml:"after_end" default:"refuse" words:"refuse pass"`
 	// Outcome is required with the stock filter, unless a broker takes the orders.
 	Outcome Outcome `yaml:"outcome"`
-	// OrderID is read from the reply (json: or header:), or from a lookup. Default none.
+	// OrderID is read from the reply (json:, header: or body), or from a lookup. Default none.
 	OrderID Sources `yaml:"order_id" min:"1" max:"16"`
 	// IdempotencyKey defaults to header:Idempotency-Key.
 	IdempotencyKey Sources `yaml:"idempotency_key" default:"header:Idempotency-Key" min:"1" max:"16"`
@@ -45,6 +45,7 @@ func (o *Order) check(at *place, c *Config) {
 	o.checkLines(at, c)
 	o.IdempotencyKey.checkNoLine(at.key("idempotency_key"))
 	o.checkOutcome(at, c)
+	o.warnOfSharedSKUs(at.key("sale"), c.Sales)
 	for i, s := range o.Quantity {
 		if fallback := at.key("quantity").index(i).key("default"); fallback.sound() {
 			if n, err := strconv.ParseUint(*s.Default, 10, 31); err != nil || strings.HasPrefix(*s.Default, "0") || n == 0 {

@@ -10,6 +10,8 @@ type Sale struct {
 	// Starts and Ends are zero when left out. The offset is required.
 	Starts time.Time `yaml:"starts"`
 	Ends   time.Time `yaml:"ends"`
+	// Retired ends the sale for good, while its orders are still followed. Default false.
+	Retired bool `yaml:"retired"`
 	// PerBuyer is the units of each item that one buyer may have. Default: no limit.
 	PerBuyer int `yaml:"per_buyer" min:"1" max:"1000000000"`
 	// MaxUnknown is how many holds may be unknown before no more orders are sent. Default 100.
@@ -46,7 +48,42 @@ func (s *Sale) check(at *place, c *Config) {
 	if s.Orders != nil {
 		s.Orders.checkFollowed(at.key("orders"), c.Routes, sells)
 	}
-	if !slices.ContainsFunc(c.Routes, sells) {
-		at.warnf("no route takes stock from this sale, so nothing guards it; name it in the order of a route with the stock filter")
+	if !s.Retired && !slices.ContainsFunc(c.Routes, sells) {
+		at.warnf("no route takes stock from this sale, so nothing guards it; name it in the order of a route with the stock filter, or add retired: true")
+	}
+}
+
+// Sells reports whether the route takes stock from a sale.
+func (r *Route) Sells(sale string) bool {
+	return r.Order != nil && slices.Contains(r.Order.Sale, sale) && r.Has(StockFilter)
+}
+
+// hides returns a SKU that both sales have, if they are ever open together. A route sells it from the first only.
+func (s *Sale) hides(later *Sale) (sku string, ok bool) {
+	endsBefore := func(a, b *Sale) bool { return a.Retired || !a.Ends.IsZero() && !a.Ends.After(b.Starts) }
+	if endsBefore(s, later) || endsBefore(later, s) {
+		return "", false
+	}
+	for each := range later.Items {
+		if _, shared := s.Items[each]; shared && (!ok || each < sku) {
+			sku, ok = each, true
+		}
+	}
+	return sku, ok
+}
+
+// warnOfSharedSKUs looks at the sales that one order names.
+func (o *Order) warnOfSharedSKUs(at *place, sales map[string]*Sale) {
+	for i, name := range o.Sale {
+		for _, earlier := range o.Sale[:i] {
+			if earlier == name || sales[earlier] == nil || sales[name] == nil {
+				continue
+			}
+			if sku, ok := sales[earlier].hides(sales[name]); ok {
+				at.index(i).warnf("sale %s also has item %s and comes first, so this one never sells it while both are open, "+
+					"even after the first sells out; end the first when this one starts, or use waves", quote(earlier), quote(sku))
+				break
+			}
+		}
 	}
 }

@@ -76,6 +76,8 @@ func saleState(sale stock.SaleReport, now time.Time) string {
 	switch {
 	case sale.Paused:
 		return "paused"
+	case sale.Retired:
+		return "retired"
 	case now.Before(sale.Starts):
 		return "not_started"
 	case !sale.Ends.IsZero() && !now.Before(sale.Ends):

@@ -112,7 +112,9 @@ func (q *Queue) head(ctx context.Context, most int) (head []stock.Hold, rest tim
 	ctx, cancel := context.WithTimeout(ctx, ledgerWait)
 	defer cancel()
 	if q.Receiver.repeatable() { // sending these again is what ends the doubt, so max_unknown does not hold them
-		if head, err = q.Keeper.Waiting(ctx, q.Route.Name, stock.Unknown, most); err != nil || len(head) == most {
+		head, err = q.Keeper.Waiting(ctx, q.Route.Name, stock.Unknown, most)
+		head = slices.DeleteFunc(head, func(h stock.Hold) bool { return q.Keeper.Suspended(&h) })
+		if err != nil || len(head) == most {
 			return head, 0, err
 		}
 	}
@@ -123,6 +125,7 @@ func (q *Queue) head(ctx context.Context, most int) (head []stock.Hold, rest tim
 	var aside []stock.Move
 	queued = slices.DeleteFunc(queued, func(h stock.Hold) bool {
 		switch {
+		case q.Keeper.Suspended(&h):
 		case q.Keeper.Now().Sub(h.Created) >= q.settings.MaxAge:
 			aside = append(aside, expiry(h))
 		case h.Repeatable != q.Receiver.repeatable(): // a gateway with another file queued it, and may yet send it

@@ -111,7 +111,7 @@ func (w *Warden) expire(ctx context.Context, backlogs []ledger.Backlog) error {
 				if q != nil {
 					maxAge = q.settings.MaxAge
 				}
-				if now.Sub(h.Created) >= maxAge {
+				if now.Sub(h.Created) >= maxAge && !w.keeper.Suspended(&h) {
 					moves = append(moves, expiry(h))
 				}
 			}

@@ -35,7 +35,8 @@ const (
 type storm struct {
 	t                 *testing.T
 	totals            map[string]int
-	shop              *shop
+	shop, side        *shop
+	ledgerURL         string
 	office            *office
 	server            *testenv.Database
 	ledger            *sql.DB // past the relays
@@ -59,7 +60,7 @@ func startStorm(t *testing.T, plan schedule, server *testenv.Database) *storm {
 			must(t, server.Exec("DROP DATABASE "+path.Base(strings.Split(url, "?")[0])))
 		}
 	})
-	s.ledger = openStormLedger(t, url)
+	s.ledger, s.ledgerURL, s.side = openStormLedger(t, url), url, startShop(t)
 
 	items := fmt.Sprintf("%q: {total: %d}", plentifulSKU, plentifulTotal)
 	for _, b := range plan {
@@ -78,11 +79,11 @@ func startStorm(t *testing.T, plan schedule, server *testenv.Database) *storm {
 		s.gateways = append(s.gateways, startGateway(t, buyerByHeader, stormLookups, stormRoutes,
 			fmt.Sprintf(`brokers: {stream: {url: "redis://%s", stream: %s, timeout: 500ms, forward: [%s, Idempotency-Key]}}`,
 				s.toBroker[n].Addr(), stormStream, cardHeader),
-			fmt.Sprintf("upstreams: {shop: {servers: [%q], timeout: %v}, site: {servers: [%q]}, office: {servers: [%q]}}",
-				shop, stormShopTimeout, site, s.office.url),
+			fmt.Sprintf("upstreams: {shop: {servers: [%q], timeout: %v}, site: {servers: [%q]}, office: {servers: [%q]}, side: {servers: [%q]}}",
+				shop, stormShopTimeout, site, s.office.url, s.side.url),
 			fmt.Sprintf("ledger: {url: %q}", strings.Replace(url, server.Addr(), toLedger.Addr(), 1)),
 			fmt.Sprintf(`redis: {url: "redis://%s", timeout: 200ms, breaker: {failures: 3, open_for: 200ms}}`, toRedis.Addr()),
-			"sales: {launch: {items: {"+items+"}, "+stormOrders+"}}"))
+			"sales: {launch: {items: {"+items+"}, "+stormOrders+"}, "+sideSales+"}"))
 	}
 	s.crowd, s.consumer = newPacedCrowd(s.gateways), startConsumer(t, s)
 	return s

@@ -6,8 +6,7 @@ import (
 )
 
 // inFlightGauges matches each series that counts something which a request holds, and captures its value.
-// Open streams are left out: if a stream is silent, its client may be gone for up to stream_timeout before it ends.
-var inFlightGauges = regexp.MustCompile(`(?m)^stockgate_(?:\w*in_flight|upstream_waiting)\{.*\} (.+)$`)
+var inFlightGauges = regexp.MustCompile(`(?m)^stockgate_(?:\w*in_flight|upstream_waiting|upstream_streams)\{.*\} (.+)$`)
 
 // becomesIdle waits until every in-flight gauge is back at 0. One that stays above it shows a leak.
 func (g *gateway) becomesIdle() {

@@ -41,7 +41,7 @@ func (f *stockFilter) explain(r *request.Request, e *explanation) (string, *requ
 	case outcome.Reason != "":
 		return "", f.refuse(r, attempt, outcome.Reason)
 	case outcome.Replay && f.judge.ForwardsRepeat(&outcome.Hold):
-		return "sends the order again under hold " + outcome.Hold.ID, nil
+		return "sends the order again under hold " + outcome.Hold.ID + ", if the shop still has it as unpaid", nil
 	case outcome.Replay:
 		e.Verdict = "answered with the stored reply of the buyer's earlier order; the shop is not asked"
 		return "replays hold " + outcome.Hold.ID, nil

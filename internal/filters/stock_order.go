@@ -21,13 +21,14 @@ type saleOrder struct {
 	slots *upstream.Pool
 	// shelves has each SKU's shelf in every sale that has it. lookalikes has the same by folded SKU.
 	shelves, lookalikes map[string][]*stock.Shelf
+	unguarded           *unguardedSKUs
 	othersPass          bool
 	endedPass           bool
 }
 
 func newSaleOrder(route *config.Route, parts Parts) saleOrder {
 	o := saleOrder{
-		order: request.NewOrder(route.Order), keeper: parts.Stock,
+		order: request.NewOrder(route.Order), keeper: parts.Stock, unguarded: &unguardedSKUs{keeper: parts.Stock},
 		shelves: map[string][]*stock.Shelf{}, lookalikes: map[string][]*stock.Shelf{},
 		othersPass: route.Order.OtherItems == config.Pass, endedPass: route.Order.AfterEnd == config.Pass,
 	}
@@ -52,6 +53,9 @@ func (o *saleOrder) read(r *request.Request, wants []stock.Want) (a stock.Attemp
 	now := o.keeper.Now()
 	var ended []stock.Want
 	for _, line := range lines {
+		if o.unguarded.has(line.SKU) {
+			return a, tryLater(r)
+		}
 		shelves := o.shelves[string(line.SKU)]
 		if shelves == nil {
 			if refusal = o.other(r, line.SKU, now); refusal != nil {
@@ -64,7 +68,7 @@ func (o *saleOrder) read(r *request.Request, wants []stock.Want) (a stock.Attemp
 		if len(shelves) > 1 {
 			want.Others = shelves
 		}
-		if over && o.endedPass {
+		if over && o.isOrdinary(shelves, now) {
 			ended = merge(ended, want)
 		} else {
 			wants = merge(wants, want)
@@ -130,8 +134,7 @@ func (o *saleOrder) passesAfterEnd(a stock.Attempt, reason stock.Reason) bool {
 }
 
 func (o *saleOrder) isOrdinary(shelves []*stock.Shelf, now time.Time) bool {
-	_, over := stock.Current(shelves, now)
-	return len(shelves) == 0 || (over && o.endedPass)
+	return len(shelves) == 0 || o.endedPass && o.keeper.SurelyEnded(shelves, now)
 }
 
 func merge(wants []stock.Want, w stock.Want) []stock.Want {

@@ -37,7 +37,7 @@ type Books struct {
 
 func (b Books) saleOver(name string) bool {
 	sale, err := b.Keeper.Sale(name)
-	return err != nil || !sale.Ends.IsZero() && !b.Keeper.Now().Before(sale.Ends)
+	return err != nil || sale.Over(b.Keeper.Now())
 }
 
 func (b Books) takeTurn(ctx context.Context, name string, every time.Duration) (bool, error) {

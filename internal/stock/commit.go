@@ -76,6 +76,9 @@ func (w *writer) try(ctx context.Context, jobs []*job) (decided bool, err error)
 		return true, err
 	}
 	err = w.ledger.Commit(ctx, need, func(s Snapshot) Changes {
+		if w.checkLocked(s.Items) {
+			b = w.batch(jobs)
+		}
 		d, seen, now, decided = Decide(b, s), s.Items, s.Now, true
 		return d.Changes
 	})

@@ -2,9 +2,6 @@ package stock
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -31,44 +28,4 @@ func (k *Keeper) Configure(ctx context.Context, sales []Sale) {
 			return
 		}
 	}
-}
-
-// CheckDrops says why these sales cannot replace those on offer, with a line for each item that they
-// leave out too early. It reads the ledger only if they leave one out.
-func (k *Keeper) CheckDrops(ctx context.Context, sales []Sale) error {
-	dropped := offersOf(k.plan.Load().sales...)
-	for id := range offersOf(sales...) {
-		delete(dropped, id)
-	}
-	if len(dropped) == 0 {
-		return nil
-	}
-	names := map[string]bool{}
-	for id := range dropped {
-		names[id.Sale] = true
-	}
-	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
-	defer cancel()
-	items, now, err := k.ledger.Items(ctx, slices.Sorted(maps.Keys(names)))
-	if err != nil {
-		return fmt.Errorf("sales: an item is dropped, but the ledger cannot say whether it has live holds (%w); reload when the ledger is back", err)
-	}
-	slices.SortFunc(items, func(a, b Item) int { return a.ID.Compare(b.ID) })
-	var problems []error
-	for _, item := range items {
-		var mend string
-		switch _, isDropped := dropped[item.ID]; {
-		case !isDropped:
-			continue
-		case item.Held > 0:
-			mend = "keep it until they are settled"
-		case item.Sold > 0 && k.Shelf(item.ID).terms.Load().closed(now) != Ended:
-			mend = "end the sale first"
-		default:
-			continue
-		}
-		problems = append(problems, fmt.Errorf("sales.%s: item %q cannot be dropped, as it has live holds (%d held, %d sold); %s",
-			item.ID.Sale, item.ID.SKU, item.Held, item.Sold, mend))
-	}
-	return errors.Join(problems...)
 }

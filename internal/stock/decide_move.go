@@ -13,6 +13,9 @@ func (k *book) move(m *Move) Moving {
 	if m.repeat != nil {
 		return k.markRepeat(h, m)
 	}
+	if (m.To == Sending || m.Cause == WaitedTooLong) && h.suspended(func(id ItemID) *Terms { return k.terms[id] }) {
+		return Moving{Forbidden, *h}
+	}
 	to, result := m.target(h, k.now)
 	if result != Moved {
 		return Moving{result, *h}

@@ -23,7 +23,9 @@ func (s *Shelf) inDoubt() bool {
 }
 
 // MaySend is asked just before a won order is written to the shop.
-func (k *Keeper) MaySend(h *Hold) bool { return !k.Shelf(h.Lines[0].Item()).inDoubt() }
+func (k *Keeper) MaySend(h *Hold) bool {
+	return !k.Shelf(h.Lines[0].Item()).inDoubt() && !k.Suspended(h)
+}
 
 func (k *Keeper) readDoubts(ctx context.Context) error {
 	recorded := map[string]int64{}

@@ -24,6 +24,8 @@ const (
 	NoClearAnswer Cause = "no_clear_answer"
 	// CommitLost releases a hold whose gateway never learnt that it was granted.
 	CommitLost Cause = "commit_lost"
+	// LedgerRestored marks a hold that a restore put back in its queue after its order had been sent.
+	LedgerRestored Cause = "ledger_restored"
 	// SenderGone marks a hold whose gateway said nothing in time.
 	SenderGone Cause = "sender_gone"
 	// DuplicateOrder marks a hold that was answered with the order id of another live hold.

@@ -29,10 +29,12 @@ type Keeper struct {
 	shelves    map[ItemID]*Shelf
 	saleDoubts map[string]*doubt
 
-	plan     atomic.Pointer[plan]
-	identity atomic.Pointer[Identity]
-	doubts   atomic.Pointer[[]Doubt]
-	raised   atomic.Pointer[[]Alarm]
+	plan       atomic.Pointer[plan]
+	identity   atomic.Pointer[Identity]
+	doubts     atomic.Pointer[[]Doubt]
+	raised     atomic.Pointer[[]Alarm]
+	unguarded  atomic.Pointer[Unguarded]
+	dispatched dispatchedHolds
 	// offset is the ledger's clock less this machine's.
 	offset atomic.Int64
 	kick   chan struct{}
@@ -50,6 +52,20 @@ type plan struct {
 	read atomic.Bool
 	// hasBid means that the plan before had every one of these sales, so no claim need wait for a first bid.
 	hasBid bool
+	// conflictsRead belongs to the sync.
+	conflictsRead time.Time
+
+	recording sync.Mutex
+	// recordedEnds has, for each sale, the end that this gateway last wrote to the ledger.
+	recordedEnds map[string]time.Time
+}
+
+// startOver has the sync write the file's items to the ledger again.
+func (p *plan) startOver() {
+	p.stocked.Store(false)
+	p.recording.Lock()
+	defer p.recording.Unlock()
+	p.recordedEnds = nil
 }
 
 // New returns a keeper that touches nothing until Start. Counters is nil for DB-lock mode for good.
@@ -57,13 +73,15 @@ func New(ledger Ledger, counters Prededucter, log *zap.Logger) *Keeper {
 	k := &Keeper{
 		ledger: ledger, counters: counters, log: log, seed: maphash.MakeSeed(),
 		health: health{log: log}, shelves: map[ItemID]*Shelf{}, saleDoubts: map[string]*doubt{},
-		overrides: overrides{inForce: map[Setting]Override{}}, kick: make(chan struct{}, 1),
+		kick: make(chan struct{}, 1), dispatched: dispatchedHolds{seed: maphash.MakeSeed()},
+		// The first reading counts as a change, even if it finds nothing.
+		overrides: overrides{inForce: map[Setting]Override{}, read: map[Setting]Override{}, restored: map[string]map[string]bool{}},
 	}
 	k.plan.Store(&plan{})
 	k.doubts.Store(&[]Doubt{})
 	k.raised.Store(&[]Alarm{})
 	k.writer = writer{
-		ledger: ledger, health: &k.health, log: log, learn: k.learn, item: k.Item, queue: queue{wake: make(chan struct{}, 1)},
+		ledger: ledger, health: &k.health, log: log, learn: k.learn, item: k.Item, checkLocked: k.checkLocked, queue: queue{wake: make(chan struct{}, 1)},
 		terms: func(id ItemID) *Terms { return k.Shelf(id).terms.Load() },
 	}
 	return k
@@ -163,6 +181,7 @@ func (k *Keeper) Up() bool { return !k.health.down() && k.plan.Load().stocked.Lo
 
 // learn feeds memory from this gateway's own commit.
 func (k *Keeper) learn(items []Item, entries []Entry) {
+	k.dispatched.note(entries)
 	// Entries go first, so that no shelf is sold out before it knows its holders.
 	for rest := entries; len(rest) > 0; {
 		id, n := rest[0].Item(), 1

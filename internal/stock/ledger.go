@@ -19,6 +19,12 @@ type Ledger interface {
 	Commit(ctx context.Context, need Need, decide func(Snapshot) Changes) error
 	// Items returns the sales' items, and the ledger's time.
 	Items(ctx context.Context, sales []string) ([]Item, time.Time, error)
+	// ItemsInUse returns, in order, the items of any sale that have units held or sold, and the ledger's time.
+	ItemsInUse(ctx context.Context) ([]ItemInUse, time.Time, error)
+	// RecordOnSale says until when some items of a sale are on sale.
+	RecordOnSale(ctx context.Context, sale string, skus []string, until time.Time) error
+	// QueuedHolds returns the queued holds whose ids come after an id, in order.
+	QueuedHolds(ctx context.Context, after string, limit int) ([]Hold, error)
 	// Journal returns an item's entries after a sequence number, in order.
 	Journal(ctx context.Context, item ItemID, after int64, limit int) ([]Entry, error)
 	// Due returns holds that match, longest overdue first.

@@ -62,6 +62,8 @@ func (m *Move) target(h *Hold, now time.Time) (State, Result) {
 		return senderTarget(h.State, m.To), Moved
 	case m.To == Sending && m.sendTimeout > 0 && h.sendable():
 		return Sending, Moved
+	case m.Cause == LedgerRestored && h.State == Queued:
+		return Unknown, Moved
 	case h.State == Sending && now.Before(h.Due), !mayMove(h.State, m.To):
 		return "", Forbidden
 	}

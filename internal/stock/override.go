@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -41,6 +42,12 @@ type overrides struct {
 	// read takes the place of inForce at the end of a reading. It is nil while nothing is new.
 	read    map[Setting]Override
 	changed func()
+	// kept has every change that a ledger which has gone back still has, while they are read again. Otherwise it is nil.
+	kept map[mark]bool
+	// restored has the sales that this gateway has seen go back, and has not yet paused for the fleet.
+	restored map[string]map[string]bool
+	// readAt is when the last complete reading began, in milliseconds on the ledger's clock, or 0 before the first.
+	readAt atomic.Int64
 }
 
 // Override records changes for the whole fleet, all or none. They bind this gateway once it returns.
@@ -48,7 +55,13 @@ func (k *Keeper) Override(ctx context.Context, changes ...Override) error {
 	if err := k.ledger.AddOverrides(ctx, changes); err != nil {
 		return err
 	}
-	return k.readOverrides(ctx)
+	if err := k.readOverrides(ctx); err != nil {
+		return err
+	}
+	if p := k.plan.Load(); p.stocked.Load() {
+		_ = k.recordEnds(ctx, p) // the change is in force, and the sync tries this again
+	}
+	return nil
 }
 
 // OnOverride has changed called after overrides are read, outside every lock, in place of any earlier function.
@@ -67,7 +80,7 @@ func (k *Keeper) OverrideHistory(ctx context.Context, after int64, limit int) ([
 // Pause stops or resumes a sale on every gateway.
 func (k *Keeper) Pause(ctx context.Context, sale string, paused bool, actor string) error {
 	value, _ := json.Marshal(paused)
-	return k.Override(ctx, Override{Setting: Setting{SaleScope, sale, "paused"}, Value: value, Actor: actor})
+	return k.Override(ctx, Override{Setting: pauseOf(sale), Value: value, Actor: actor})
 }
 
 // Overrides lists those in force, oldest first.
@@ -97,7 +110,20 @@ func (k *Keeper) overridden(sale Sale) Sale {
 			}
 		}
 	}
+	sale.suspended = k.isSuspended(sale.Name)
+	sale.Paused = sale.Paused || sale.suspended
 	return sale
+}
+
+// withOverrides returns the sales as they would be in force.
+func (k *Keeper) withOverrides(sales []Sale) []Sale {
+	k.overrides.mu.Lock()
+	defer k.overrides.mu.Unlock()
+	inForce := make([]Sale, len(sales))
+	for i, sale := range sales {
+		inForce[i] = k.overridden(sale)
+	}
+	return inForce
 }
 
 // Sale returns a sale as it is in force, or ErrNoSale.

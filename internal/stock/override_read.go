@@ -3,6 +3,7 @@ package stock
 import (
 	"context"
 	"maps"
+	"time"
 )
 
 // overridePage is the most overrides read at once.
@@ -18,7 +19,7 @@ func markOf(o Override) mark { return mark{o.Setting, o.Seq, o.At.UnixMilli()} }
 
 // readOverrides puts nothing in force until it has read to the end, so that values long since replaced never bind.
 func (k *Keeper) readOverrides(ctx context.Context) error {
-	o := &k.overrides
+	o, began := &k.overrides, k.Now()
 	for {
 		o.mu.Lock()
 		last := o.last
@@ -28,7 +29,7 @@ func (k *Keeper) readOverrides(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if changed, done := k.followOverrides(last, page); done {
+		if changed, done := k.followOverrides(last, page, began); done {
 			if changed != nil {
 				changed()
 			}
@@ -38,7 +39,7 @@ func (k *Keeper) readOverrides(ctx context.Context) error {
 }
 
 // followOverrides takes a page that was read from last on, and returns whom to tell.
-func (k *Keeper) followOverrides(last mark, page []Override) (changed func(), done bool) {
+func (k *Keeper) followOverrides(last mark, page []Override, began time.Time) (changed func(), done bool) {
 	o := &k.overrides
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -47,18 +48,23 @@ func (k *Keeper) followOverrides(last mark, page []Override) (changed func(), do
 		return nil, false
 	case last.Seq > 0 && (len(page) == 0 || markOf(page[0]) != last):
 		k.log.Error("the ledger has lost overrides, as after a restore or an asynchronous failover; list them, and set again what is missing")
-		o.last, o.read = mark{}, map[Setting]Override{}
+		o.last, o.read, o.kept = mark{}, map[Setting]Override{}, map[mark]bool{}
 		return nil, false
 	}
 	o.take(page)
 	if len(page) == overridePage {
 		return nil, false
 	}
-	if o.read == nil {
-		return nil, true
+	if o.kept != nil {
+		k.suspendChanged(o.inForce, o.kept)
+		o.kept = nil
 	}
-	k.bindOverrides()
-	return o.changed, true
+	if o.read != nil {
+		k.bindOverrides()
+		changed = o.changed
+	}
+	o.readAt.Store(max(o.readAt.Load(), began.UnixMilli()))
+	return changed, true
 }
 
 // take needs the lock.
@@ -70,9 +76,16 @@ func (o *overrides) take(page []Override) {
 		if o.read == nil {
 			o.read = maps.Clone(o.inForce)
 		}
-		if o.last = markOf(change); change.Value == nil {
+		o.last = markOf(change)
+		if o.kept != nil {
+			o.kept[o.last] = true
+		}
+		switch {
+		case change.Value == nil:
 			delete(o.read, change.Setting)
-		} else {
+		case isRestorePause(o.read[change.Setting]) && string(change.Value) == "true":
+			// An ordinary pause must not replace this one, or the queue would move again.
+		default:
 			o.read[change.Setting] = change
 		}
 	}
@@ -84,4 +97,28 @@ func (k *Keeper) bindOverrides() {
 		o.inForce, o.read = o.read, nil
 	}
 	k.setTerms()
+}
+
+// endWait is how long an order waits for the sync to confirm that a sale has ended.
+const endWait = time.Second
+
+// OverridesRead reports whether this gateway has read the overrides since it started. Until then the file may be wrong.
+func (k *Keeper) OverridesRead() bool { return k.overrides.readAt.Load() > 0 }
+
+// SurelyEnded reports whether the sales of one SKU have all ended, and no operator has extended one before its end.
+// Only a reading of the overrides that began after the end can tell, so the first orders after it wait for one.
+func (k *Keeper) SurelyEnded(shelves []*Shelf, now time.Time) bool {
+	if _, ended := Current(shelves, now); !ended {
+		return false
+	}
+	for waited := time.Duration(0); ; waited += configurePoll {
+		if _, ended := Current(shelves, time.UnixMilli(k.overrides.readAt.Load())); ended {
+			return true
+		}
+		if _, ended := Current(shelves, now); !ended || k.health.down() || waited >= endWait {
+			return false
+		}
+		k.syncSoon()
+		time.Sleep(configurePoll)
+	}
 }

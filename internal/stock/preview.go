@@ -2,6 +2,7 @@ package stock
 
 import (
 	"math"
+	"time"
 
 	"go.uber.org/zap"
 )
@@ -21,6 +22,7 @@ func NewPreview(sales []Sale, rows []Item, overrides []Override, holdsOf func(bu
 	k.plan.Store(&plan{sales: sales})
 	k.overrides.take(overrides)
 	k.bindOverrides()
+	k.overrides.readAt.Store(time.Unix(endOfTime, 0).UnixMilli()) // no sync will bring more
 	p := &Preview{Keeper: k, unread: map[ItemID]bool{}, holdsOf: holdsOf}
 	kept := map[ItemID]Item{}
 	for _, row := range rows {
@@ -41,6 +43,11 @@ func NewPreview(sales []Sale, rows []Item, overrides []Override, holdsOf func(bu
 		}
 	}
 	return p
+}
+
+// CheckSales is Keeper.CheckSales for the preview's own sales.
+func (p *Preview) CheckSales(inUse []ItemInUse, now time.Time) error {
+	return conflictsError(p.Keeper.conflictsWith(p.Keeper.plan.Load().sales, inUse, now))
 }
 
 // Available is the units that a claim could have. Known is false for a total that has not been looked up yet.

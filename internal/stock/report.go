@@ -13,6 +13,7 @@ var ErrNoSale = errors.New("no such sale")
 type SaleReport struct {
 	Name     string                `json:"name"`
 	Paused   bool                  `json:"paused"`
+	Retired  bool                  `json:"retired,omitzero"`
 	Starts   time.Time             `json:"starts,omitzero"`
 	Ends     time.Time             `json:"ends,omitzero"`
 	PerBuyer int                   `json:"per_buyer,omitzero"`
@@ -43,7 +44,7 @@ func (k *Keeper) Report(ctx context.Context, name string) (SaleReport, error) {
 	if err != nil {
 		return SaleReport{}, err
 	}
-	r := SaleReport{Name: name, Paused: sale.Paused, Starts: sale.Starts, Ends: sale.Ends, PerBuyer: sale.PerBuyer, Items: map[string]ItemReport{}}
+	r := SaleReport{Name: name, Paused: sale.Paused, Retired: sale.Retired, Starts: sale.Starts, Ends: sale.Ends, PerBuyer: sale.PerBuyer, Items: map[string]ItemReport{}}
 	inFile := offersOf(sale)
 	for _, item := range items {
 		var terms *Terms

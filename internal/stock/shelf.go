@@ -31,6 +31,8 @@ type Shelf struct {
 	item Item
 	// tail is the last journal entry applied to holders.
 	tail int64
+	// last tells the entry at tail from another with the same number.
+	last entryMark
 	// stocked is the last change of total up to tail.
 	stocked Stocking
 	// everHeld means that there is a hold up to tail.
@@ -124,7 +126,7 @@ func (s *Shelf) apply(e *Entry) {
 		}
 		return
 	}
-	s.tail = e.Seq
+	s.tail, s.last = e.Seq, e.mark()
 	if e.HoldID == "" {
 		s.stocked = Stocking{Total: e.After.Total, Cause: e.Cause, Actor: e.Actor}
 	} else {
@@ -138,6 +140,22 @@ func (s *Shelf) apply(e *Entry) {
 	if s.ahead[buyer] <= e.Seq {
 		delete(s.ahead, buyer)
 	}
+}
+
+// entryMark is enough of a journal entry to tell it from another.
+type entryMark struct {
+	holdID string
+	to     State
+	after  Counts
+}
+
+func (e *Entry) mark() entryMark { return entryMark{e.HoldID, e.To, e.After} }
+
+// lastEntry gives the number and the mark of the last entry applied.
+func (s *Shelf) lastEntry() (int64, entryMark) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.tail, s.last
 }
 
 // position gives the newest row and the last entry applied.

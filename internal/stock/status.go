@@ -38,6 +38,10 @@ func (k *Keeper) Status() Status {
 		}
 	}
 	s.Alarms = append(s.Alarms, *k.raised.Load()...)
+	s.Alarms = append(s.Alarms, k.restoreAlarms(k.plan.Load())...)
+	if unguarded := k.Unguarded(); unguarded != nil {
+		s.Alarms = append(s.Alarms, unguarded.alarms...)
+	}
 	s.Alarms = append(s.Alarms, k.rivals(k.plan.Load())...)
 	s.Alarms = append(s.Alarms, k.ignoredTotals(k.plan.Load())...)
 	return s

@@ -59,11 +59,22 @@ func (k *Keeper) sync(ctx context.Context) error {
 			return fmt.Errorf("setting the items' totals: %w", err)
 		}
 	}
-	ctx, cancel = context.WithTimeout(ctx, ledgerTimeout)
-	defer cancel()
-	if err := k.readItems(ctx, p); err != nil {
+	if err := k.recordEnds(ctx, p); err != nil {
 		return err
 	}
+	reading, cancel = context.WithTimeout(ctx, ledgerTimeout)
+	defer cancel()
+	if err := k.readUnguarded(reading, p); err != nil { // before the items, or a renamed sale would open at a restart
+		return err
+	}
+	if err := k.readItems(reading, p); err != nil {
+		return err
+	}
+	if err := k.pauseRestored(ctx, p); err != nil {
+		return err
+	}
+	ctx, cancel = context.WithTimeout(ctx, ledgerTimeout)
+	defer cancel()
 	if err := k.readDoubts(ctx); err != nil {
 		return err
 	}
@@ -122,13 +133,12 @@ func (k *Keeper) stock(ctx context.Context, p *plan) error {
 
 func (k *Keeper) readItems(ctx context.Context, p *plan) error {
 	var names []string
-	known := map[ItemID]int64{}
+	known := map[ItemID]Item{}
 	for _, sale := range p.sales {
 		names = append(names, sale.Name)
 		for _, offer := range sale.Items {
 			id := ItemID{sale.Name, offer.SKU}
-			item, _ := k.Shelf(id).position()
-			known[id] = item.Seq
+			known[id] = k.Item(id)
 		}
 	}
 	asked := time.Now()
@@ -138,17 +148,20 @@ func (k *Keeper) readItems(ctx context.Context, p *plan) error {
 	}
 	k.setClock(asked, now)
 	for _, item := range items {
-		seq, offered := known[item.ID]
+		before, offered := known[item.ID]
 		if !offered {
 			continue
 		}
-		if item.Seq < seq {
-			k.log.Error("the ledger has lost commits, as after a restore or an asynchronous failover; units may be sold twice",
-				zap.String("sale", item.ID.Sale), zap.String("sku", item.ID.SKU), zap.Int64("entries_lost", seq-item.Seq))
-			k.Shelf(item.ID).forget()
-		}
-		if err := k.tail(ctx, item); err != nil {
+		delete(known, item.ID)
+		if before.Seq > 0 && isOlder(item, before) {
+			k.suspendItem(item, before)
+		} else if err := k.tail(ctx, item, before); err != nil {
 			return err
+		}
+	}
+	for _, lost := range known { // the backup is older than the item
+		if lost.Seq > 0 {
+			k.suspendItem(Item{}, lost)
 		}
 	}
 	return nil
@@ -160,15 +173,21 @@ func (k *Keeper) setClock(asked, ledgerNow time.Time) {
 	k.offset.Store(int64(min(max(time.Duration(k.offset.Load()), least), most)))
 }
 
-func (k *Keeper) tail(ctx context.Context, item Item) error {
+func (k *Keeper) tail(ctx context.Context, item, before Item) error {
 	shelf := k.Shelf(item.ID)
 	shelf.dropOldRefusals()
 	var entries []Entry
-	if _, tail := shelf.position(); tail < item.Seq {
+	if tail, last := shelf.lastEntry(); tail < item.Seq {
+		// The last entry is read again: after a restore, other gateways may have given its number to another change.
 		var err error
-		if entries, err = k.ledger.Journal(ctx, item.ID, tail, tailPage); err != nil {
+		if entries, err = k.ledger.Journal(ctx, item.ID, max(tail-1, 0), tailPage); err != nil {
 			return err
 		}
+		if tail > 0 && (len(entries) == 0 || entries[0].mark() != last) {
+			k.suspendItem(item, before)
+			return nil
+		}
+		k.dispatched.note(entries)
 	}
 	if len(entries) == tailPage {
 		k.syncSoon()

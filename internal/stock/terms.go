@@ -11,10 +11,19 @@ type Sale struct {
 	Starts, Ends time.Time
 	Paused       bool
 	PerBuyer     int
+	// Retired sales have ended, whatever Ends or an override says.
+	Retired bool
+	// Unrouted means that no route of the file takes stock from the sale.
+	Unrouted bool
+	// suspended is Terms.Suspended.
+	suspended bool
 	// MaxUnknown is how many holds may be in doubt before nothing more is sent. 0 is no limit.
 	MaxUnknown int
 	Items      []Offer
 }
+
+// Over reports whether the sale has ended.
+func (s *Sale) Over(now time.Time) bool { return s.Retired || !s.Ends.IsZero() && !now.Before(s.Ends) }
 
 // Offer is one item of a sale.
 type Offer struct {
@@ -48,8 +57,10 @@ type Wave struct {
 // Terms say when and to whom an item is sold.
 type Terms struct {
 	// Starts and Ends are zero for no bound.
-	Starts, Ends time.Time
-	Paused       bool
+	Starts, Ends    time.Time
+	Paused, Retired bool
+	// Suspended is a pause after a restore of the ledger, which stops queued orders too.
+	Suspended bool
 	// PerBuyer is 0 for no limit.
 	PerBuyer   int
 	SetAside   int
@@ -63,12 +74,15 @@ func (s *Sale) terms(o Offer) *Terms {
 	return &Terms{
 		Starts: s.Starts, Ends: s.Ends, Paused: s.Paused, PerBuyer: cmp.Or(o.PerBuyer, s.PerBuyer),
 		SetAside: o.SetAside, Waves: o.Waves, MaxUnknown: s.MaxUnknown, Shards: o.Shards,
+		Retired: s.Retired, Suspended: s.suspended,
 	}
 }
 
 // closed says why nothing is sold at the moment.
 func (t *Terms) closed(now time.Time) Reason {
 	switch {
+	case t.Retired:
+		return Ended
 	case !t.Starts.IsZero() && now.Before(t.Starts):
 		return NotStarted
 	case !t.Ends.IsZero() && !now.Before(t.Ends):

@@ -34,6 +34,8 @@ type writer struct {
 	// item gives the newest row of an item that has been seen.
 	item  func(ItemID) Item
 	queue queue
+	// checkLocked reports whether the rows have gone back in time, and so changed the terms.
+	checkLocked func([]Item) bool
 	// lastItems are those of the last transaction tried.
 	lastItems []ItemID
 	// clock is from the last commit. No forecast is made before restUntil.

@@ -13,24 +13,32 @@ type Backlog struct {
 	State  stock.State
 	Holds  int
 	Oldest time.Time
+	// Repeatable orders are for a broker.
+	Repeatable bool
 }
 
 // Backlogs counts, for every route, the holds that still have their request.
 func (l *Ledger) Backlogs(ctx context.Context) ([]Backlog, error) {
-	return collect(ctx, l.db, scanBacklog, `SELECT route, state, COUNT(*), MIN(created_at) FROM stockgate_holds
+	return collect(ctx, l.db, scanBacklog, `SELECT route, state, COUNT(*), MIN(created_at), MAX(may_repeat) FROM stockgate_holds
 		WHERE state IN ('queued', 'sending', 'unknown') AND due_at IS NOT NULL AND request IS NOT NULL GROUP BY route, state ORDER BY route, state`)
+}
+
+// QueuedHolds implements stock.Ledger.
+func (l *Ledger) QueuedHolds(ctx context.Context, after string, limit int) ([]stock.Hold, error) {
+	page, err := l.Holds(ctx, HoldQuery{State: stock.Queued, Cursor: after, Limit: limit})
+	return page.Holds, err
 }
 
 // Unreported counts, for every route, the holds that await a consumer's report. Oldest is the first publish.
 func (l *Ledger) Unreported(ctx context.Context) ([]Backlog, error) {
-	return collect(ctx, l.db, scanBacklog, `SELECT route, state, COUNT(*), MIN(updated_at) FROM stockgate_holds
+	return collect(ctx, l.db, scanBacklog, `SELECT route, state, COUNT(*), MIN(updated_at), 1 FROM stockgate_holds
 		WHERE state = 'unpaid' AND due_at IS NOT NULL AND cause = 'published' GROUP BY route, state ORDER BY route`)
 }
 
 func scanBacklog(s scanner) (b Backlog, err error) {
-	var oldest int64
-	err = s.Scan(&b.Route, &b.State, &b.Holds, &oldest)
-	b.Oldest = instant(oldest)
+	var oldest, repeatable int64
+	err = s.Scan(&b.Route, &b.State, &b.Holds, &oldest, &repeatable)
+	b.Oldest, b.Repeatable = instant(oldest), repeatable == 1
 	return b, err
 }
 

@@ -10,7 +10,7 @@ import (
 // maxNotes bounds one reading of the board.
 const maxNotes = 1000
 
-// The board is where gateways leave each other notes that expire. Nothing on it is needed for a promise.
+// The board is where gateways leave each other notes that expire. Gateways write them again when they start.
 
 // Turn reports true to one caller in the fleet, and then to none until every has passed.
 // It lets gateways share periodic work with no leader.

@@ -17,8 +17,9 @@ export function stock({ sales }) {
   return panel({ id: "stock", title: "Stock", scope: fleet, feed: sales, aside: "units" }, body, el("p.empty", "The config has no sales."));
 }
 
-function phase({ paused, starts, ends }) {
+function phase({ paused, retired, starts, ends }) {
   const untilStart = Date.parse(starts) - Date.now(), untilEnd = Date.parse(ends) - Date.now();
+  if (retired) return ["Retired", ""];
   if (untilEnd <= 0) return ["Ended", ""];
   if (paused) return ["Paused", "warn"];
   if (untilStart > 0) return [`Starts in ${duration(untilStart)}`, ""];
