@@ -40,6 +40,20 @@ func TestOtherItemsPassWithoutAHold(t *testing.T) {
 	equal(t, "holds", len(g.holds("sale=launch")), 1)
 }
 
+func TestASalesRulesBindOnlyItsItems(t *testing.T) {
+	t.Parallel()
+	g, shop := openSale(t, launch(1), cartRoutes)
+	others := strings.Repeat(`{"sku":"socks","quantity":1},`, 200) + `{"sku":"` + strings.Repeat("x", 300) + `","quantity":1}`
+	for _, quantity := range []string{`,"quantity":0.5`, `,"quantity":0`, `,"quantity":-1`, `,"quantity":1e30`, `,"quantity":[1]`, ``} {
+		g.send(orderJSON("ana", `{"lines":[{"sku":"cloth"`+quantity+`},`+others+`]}`)).passes()
+		for _, sku := range []string{"1001", "01001", "1001" + strings.Repeat("x", 300)} {
+			g.send(orderJSON("ana", `{"lines":[{"sku":"`+sku+`"`+quantity+`}]}`)).isRefused("bad_request")
+		}
+	}
+	g.send(orderJSON("ana", `{"lines":[{"sku":"cloth","quantity":0.5},`+others+`,{"sku":"1001","quantity":1}]}`)).wins()
+	shop.saw(7)
+}
+
 func TestAWindowBindsOnlyOrdersWithASaleLine(t *testing.T) {
 	t.Parallel()
 	g, _ := openSale(t, launch(1, "starts: 2200-01-01T00:00:00Z"), cartRoutes)

@@ -74,6 +74,10 @@ func (o *saleOrder) show(r *request.Request, e *explanation) (stock.Attempt, *re
 			e.Values.Add("lines", "%s", e.Why(refusal))
 		}
 		for i, line := range lines {
+			if line.Fault != nil {
+				e.Values.Add(fmt.Sprint("line ", i+1), "%q, %s, with no quantity that a sale would take", line.SKU, o.saleOf(line, e.stock))
+				continue
+			}
 			e.Values.Add(fmt.Sprint("line ", i+1), "%d of %q, %s", line.Quantity, line.SKU, o.saleOf(line, e.stock))
 		}
 		switch key, refusal := o.order.Key(r); {

@@ -63,6 +63,12 @@ func (o *saleOrder) read(r *request.Request, wants []stock.Want) (a stock.Attemp
 			}
 			continue
 		}
+		if line.Fault != nil {
+			if o.isOrdinary(shelves, now) {
+				continue
+			}
+			return a, line.Fault
+		}
 		shelf, over := stock.Current(shelves, now)
 		want := stock.Want{Shelf: shelf, Quantity: line.Quantity}
 		if len(shelves) > 1 {

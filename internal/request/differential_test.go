@@ -26,7 +26,7 @@ func ourLine(t testing.TB, kind string) func(wire string) (Line, bool) {
 			return Line{}, false
 		}
 		lines, refusal := order.Lines(r)
-		if refusal != nil {
+		if refusal != nil || lines[0].Fault != nil {
 			return Line{}, false
 		}
 		return lines[0], true

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	maxLines      = 100
+	maxLines      = 1000
 	maxQuantity   = 1_000_000_000
 	maxIdentifier = 255
 
@@ -20,6 +20,8 @@ const (
 type Line struct {
 	SKU      []byte
 	Quantity int
+	// Fault is set, and Quantity is 0, if the line cannot be sold as a sale item. The shop may take it for any other item.
+	Fault *Refusal
 }
 
 // Order reads what a request orders. It is safe for concurrent use.
@@ -43,7 +45,7 @@ func NewOrder(c *config.Order) *Order {
 // Key returns the idempotency key, or nil for none.
 func (o *Order) Key(r *Request) ([]byte, *Refusal) { return o.key.readIdentifier(r) }
 
-// Lines returns one line or more: up to 100 from a request, or all of a lookup's rows. They are read once for each request.
+// Lines returns one line or more: up to 1,000 from a request, or all of a lookup's rows. They are read once for each request.
 func (o *Order) Lines(r *Request) ([]Line, *Refusal) {
 	if r.order == o.config {
 		return r.lines, nil
@@ -73,7 +75,7 @@ func (o *Order) addLines(r *Request) *Refusal {
 	nodes := r.content.json.nodes
 	for n := array + 1; n < nodes[array].next && refusal == nil; n = nodes[n].next {
 		if len(r.lines) == maxLines {
-			return r.Refuse(BadRequest, "An order may have at most 100 lines.")
+			return r.Refuse(BadRequest, "An order may have at most 1,000 lines.")
 		}
 		r.line = n
 		refusal = o.addLine(r)
@@ -109,28 +111,46 @@ func (o *Order) findLines(r *Request) (int32, *Refusal) {
 
 func (o *Order) addLine(r *Request) *Refusal {
 	repeats := r.repeats
-	sku, refusal := o.sku.readIdentifier(r)
-	if refusal != nil {
+	sku, _, refusal := o.sku.Read(r)
+	switch {
+	case refusal != nil:
 		return refusal
-	}
-	if sku == nil {
+	case len(sku) == 0:
 		return r.refuseValue(o.sku.label, "is missing: it names the item.")
+	case !isPlainText(sku), len(sku) > maxIdentifier && isPadded(sku):
+		return r.refuseValue(o.sku.label, notIdentifier)
 	}
-	quantity := 1
-	if o.quantity != nil {
-		text, _, refusal := o.quantity.Read(r)
-		if refusal != nil {
-			return refusal
-		}
-		if quantity = parseQuantity(text); quantity == 0 {
-			return r.refuseValue(o.quantity.label, "must be a whole number from 1 to 1000000000.")
-		}
+	quantity, refusal := o.readQuantity(r)
+	if refusal == nil && r.repeats > repeats {
+		refusal = r.Refuse(BadRequest, repeatedLine)
 	}
-	if r.repeats > repeats {
-		return r.Refuse(BadRequest, repeatedLine)
+	if refusal != nil {
+		r.lines = append(r.lines, Line{SKU: sku, Fault: new(*refusal)})
+	} else {
+		r.lines = append(r.lines, Line{SKU: sku, Quantity: quantity})
 	}
-	r.lines = append(r.lines, Line{sku, quantity})
 	return nil
+}
+
+// isPadded reports whether a long SKU is mostly blanks or zeros, so that a shop which cuts it to fit a column
+// could be left with a short one.
+func isPadded(sku []byte) bool {
+	return len(Lookalike(nil, sku[:maxIdentifier])) < maxIdentifier/2
+}
+
+func (o *Order) readQuantity(r *Request) (int, *Refusal) {
+	if o.quantity == nil {
+		return 1, nil
+	}
+	text, _, refusal := o.quantity.Read(r)
+	if refusal != nil {
+		return 0, refusal
+	}
+	quantity := parseQuantity(text)
+	if quantity == 0 {
+		return 0, r.refuseValue(o.quantity.label, "must be a whole number from 1 to 1000000000.")
+	}
+	return quantity, nil
 }
 
 // parseQuantity returns 0 for all but plain digits in range: shops differ on 010, 1e3 and 1.5.
@@ -156,10 +176,9 @@ func (s *Source) readIdentifier(r *Request) ([]byte, *Refusal) {
 	return value, nil
 }
 
-func isIdentifier(value []byte) bool {
-	if len(value) > maxIdentifier {
-		return false
-	}
+func isIdentifier(value []byte) bool { return len(value) <= maxIdentifier && isPlainText(value) }
+
+func isPlainText(value []byte) bool {
 	for i := 0; i < len(value); {
 		if c := value[i]; ' ' <= c && c <= '~' {
 			i++

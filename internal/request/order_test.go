@@ -22,6 +22,9 @@ func linesOf(o *Order, r *Request) string {
 	lines, refusal := o.Lines(r)
 	var words []string
 	for _, line := range lines {
+		if line.Fault != nil {
+			return outcome(nil, line.Fault)
+		}
 		words = append(words, fmt.Sprintf("%dx%s", line.Quantity, line.SKU))
 	}
 	return outcome([]byte(strings.Join(words, " ")), refusal)
@@ -59,7 +62,8 @@ func TestAQuantityIsAWholeNumberFromOne(t *testing.T) {
 func TestASKUIsPlainText(t *testing.T) {
 	checkOrders(t, newOrder(t, "", "json:sku", ""), "/", map[string]string{
 		`{"sku":"茶"}`: "1x茶", `{}`: refused, `{"sku":"a\n"}`: refused, `{"sku":"a\u007f"}`: refused, `{"sku":"a\udc00"}`: refused,
-		`{"sku":"` + strings.Repeat("a", 256) + `"}`: refused,
+		`{"sku":"` + strings.Repeat("a", 256) + `"}`:   "1x" + strings.Repeat("a", 256),
+		`{"sku":"a` + strings.Repeat(" ", 256) + `b"}`: refused,
 	})
 }
 
@@ -69,13 +73,20 @@ func TestLines(t *testing.T) {
 	order := newOrder(t, "json:items", "line:item.id", "line:n")
 	checkOrders(t, order, "/", map[string]string{
 		`{"items":[` + line + `,{"n":3,"item":{"id":"\u0061"}},{"n":2,"item":{"id":"\u0062"}}]}`: "1x7 3xa 2xb",
-		many(100): strings.TrimSpace(strings.Repeat("1x7 ", 100)),
-		many(101): refused, ``: refused, `{}`: refused, `{"items":[]}`: refused, `{"items":{"0":` + line + `}}`: refused,
+		many(1000): strings.TrimSpace(strings.Repeat("1x7 ", 1000)),
+		many(1001): refused, ``: refused, `{}`: refused, `{"items":[]}`: refused, `{"items":{"0":` + line + `}}`: refused,
 		`{"items":[` + line + `,null]}`: refused, `{"items":[` + line + `],"Items":[]}`: refused,
 		`{"items":[` + line + `,{"item":{"id":7},"n":1,"N":9}]}`: refused,
 	})
 	checkOrders(t, order, "/?items[0][n]=9", map[string]string{many(1): refused})
 	checkOrders(t, newOrder(t, "json:0", "line:0", ""), "/", map[string]string{`[[[7],["8"]]]`: "1x7 1x8"})
+}
+
+func TestARepeatedFieldIsNoLineOfASale(t *testing.T) {
+	order := newOrder(t, "", "query:sku", "query:n")
+	for target, want := range map[string]string{"/?sku=7&n=1&a=1&a=1": "1x7", "/?sku=7&n=1&sku=7": refused, "/?sku=7&n=1&n=1": refused} {
+		checkOrders(t, order, target, map[string]string{"": want})
+	}
 }
 
 func TestKey(t *testing.T) {
