@@ -29,7 +29,7 @@ ledger:
   url: sqlite:stockgate.db
 
 server:
-  max_body_size: 8MB # any form can hold an order, so all are read. Larger uploads must go to the shop's own address
+  max_body_size: 8MB # any form can hold an order, so all are read. A larger upload is searched while it is forwarded
 
 upstreams:
   shop:

@@ -34,14 +34,14 @@ func (echoJournal) Entries(_ context.Context, q ledger.JournalQuery) (ledger.Jou
 
 func TestJournal(t *testing.T) {
 	const call = "/api/v1/sales/launch/journal"
-	c := serve(t, Parts{Journal: echoJournal{}})
+	c := serve(t, Parts{Journal: echoJournal{}, Gateway: &world{}})
 	c.get(call).has(`}],"next":"more"}`)
 	c.get(call + "?cursor=more").has(`"seq":2`)
 	c.get(call+"?cursor=x").isProblem(http.StatusBadRequest, `no cursor "x"`)
 	c.get(call+"?limit=0").isProblem(http.StatusBadRequest, "from 1 to 1000")
 	c.get(call+"?format=xml").isProblem(http.StatusBadRequest, "json or csv")
 	c.get("/api/v1/sales/autumn/journal?format=csv").isProblem(http.StatusNotFound, `no sale "autumn"`)
-	serve(t, Parts{}).get(call).isProblem(http.StatusNotFound, "no sale")
+	serve(t, Parts{Gateway: &world{}}).get(call).isProblem(http.StatusNotFound, "no sale")
 
 	want := `sale,sku,seq,at,hold_id,buyer,order_id,from,to,quantity,cause,actor,total_before,held_before,sold_before,total_after,held_after,sold_after
 launch,a,1,0001-01-01T00:00:00Z,h,'=1,o,sending,sold,2,,,9,2,3,9,0,5

@@ -42,7 +42,7 @@ type Keeper interface {
 // gateway's connections or file.
 func fleetWide(a stock.Alarm) bool {
 	switch a.Kind {
-	case "ledger_down", "db_lock", "ledger_not_durable", "other_ledger", "unguarded", "redis_script_failing", "total_differs", "config_refused", "certificate":
+	case "ledger_down", "db_lock", "ledger_not_durable", "other_ledger", "unguarded", "captcha_failing", "redis_script_failing", "total_differs", "config_refused", "certificate":
 		return false
 	}
 	return true
