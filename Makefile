@@ -15,7 +15,7 @@ dist:
 
 # configs/stockgate.schema.json, after a change to internal/config or docs/config.md.
 schema:
-	go run ./internal/configschema
+	go run ./internal/dev/configschema
 
 # Every test, with the race detector. STOCKGATE_TEST_ALL turns "server missing" from a skip into a failure.
 test:
@@ -31,17 +31,17 @@ FIRST   ?= 1
 AT_ONCE ?= 4
 soak:
 	@scripts/with-tools test env STOCKGATE_TEST_ALL=1 STOCKGATE_SOAK_SEEDS=$(SEEDS) STOCKGATE_SOAK_FIRST=$(FIRST) \
-		STOCKGATE_SOAK_AT_ONCE=$(AT_ONCE) go test -C internal/e2e -count=1 -timeout 0 -run '^TestFaults$$' -v
+		STOCKGATE_SOAK_AT_ONCE=$(AT_ONCE) go test -C internal/dev/e2e -count=1 -timeout 0 -run '^TestFaults$$' -v
 
 # Ten minutes of load and reloads, to look for leaks.
 ENDURE_SECONDS ?= 600
 endure:
 	@scripts/with-tools test env STOCKGATE_TEST_ALL=1 STOCKGATE_ENDURE_SECONDS=$(ENDURE_SECONDS) \
-		go test -C internal/e2e -count=1 -timeout 0 -run '^TestEndurance$$' -v
+		go test -C internal/dev/e2e -count=1 -timeout 0 -run '^TestEndurance$$' -v
 
 # Writes the test ledgers of a new migration, once: see docs/ledger.md.
 keep-ledgers:
-	@scripts/with-tools test env STOCKGATE_TEST_ALL=1 STOCKGATE_KEEP_LEDGERS=1 go test -C internal/e2e -count=1 -run '^TestKeepLedgers$$'
+	@scripts/with-tools test env STOCKGATE_TEST_ALL=1 STOCKGATE_KEEP_LEDGERS=1 go test -C internal/dev/e2e -count=1 -run '^TestKeepLedgers$$'
 
 # Each fuzz test in turn; make test runs only their seeds. For one: make fuzz FUZZ=Framing FUZZTIME=10m
 FUZZ     ?= .
@@ -57,4 +57,4 @@ lint:
 
 # Every speed target, beside nginx and HAProxy. For example: make bench BENCH='-rows limit,proxy -rounds 3 -chart chart.svg'
 bench: build
-	@scripts/with-tools bench go run ./internal/bench -stockgate bin/stockgate $(BENCH)
+	@scripts/with-tools bench go run ./internal/dev/bench -stockgate bin/stockgate $(BENCH)

@@ -14,11 +14,11 @@ import (
 
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/delivery"
 	"github.com/stockgate/stockgate/internal/orders"
+	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/upstream"
 	"github.com/stockgate/stockgate/internal/version"
+	"github.com/stockgate/stockgate/upstream"
 )
 
 // adminGrace is what admin calls get to finish in, once the buyers' drain is over.
@@ -92,7 +92,7 @@ func (v adminView) Status() admin.Status {
 		Version:   version.String(),
 		Upstreams: make(map[string]upstream.Status, len(p.pools)),
 		Limits:    p.limits.Status(),
-		Queues:    make(map[string]delivery.Status, len(p.queues)),
+		Queues:    make(map[string]queue.Status, len(p.queues)),
 	}
 	for name, pool := range p.pools {
 		status.Upstreams[name] = pool.Status()

@@ -9,8 +9,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/stockgate/stockgate/internal/broker"
-	"github.com/stockgate/stockgate/internal/events"
+	"github.com/stockgate/stockgate/internal/queue/broker"
+	"github.com/stockgate/stockgate/internal/queue/events"
 )
 
 // brokerShare is a publisher, and how many plans have it.

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/request"
-	"github.com/stockgate/stockgate/internal/testenv"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/stock/ledger"
 )
 
 // checkAgainstLedger applies a reload's rules about live holds and queued orders to a file that no gateway runs yet.

@@ -13,9 +13,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/lookup"
 	"github.com/stockgate/stockgate/internal/redisconn"
-	"github.com/stockgate/stockgate/internal/stock/ledger"
 	"github.com/stockgate/stockgate/internal/token"
 )
 

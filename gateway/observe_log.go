@@ -7,8 +7,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/metrics"
+	"github.com/stockgate/stockgate/internal/queue/ticket"
 	"github.com/stockgate/stockgate/internal/request"
-	"github.com/stockgate/stockgate/internal/ticket"
 )
 
 const (

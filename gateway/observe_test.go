@@ -18,8 +18,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/admin"
+	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/request"
-	"github.com/stockgate/stockgate/internal/testenv"
 )
 
 const observedRoutes = `  - {name: named, match: {path: /named}, upstream: shop, filters: [{limit: by-user}]}

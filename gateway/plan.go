@@ -10,19 +10,19 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/stockgate/stockgate/internal/broker"
 	"github.com/stockgate/stockgate/internal/captcha"
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/delivery"
 	"github.com/stockgate/stockgate/internal/filters"
 	"github.com/stockgate/stockgate/internal/lease"
 	"github.com/stockgate/stockgate/internal/lookup"
+	"github.com/stockgate/stockgate/internal/queue"
+	"github.com/stockgate/stockgate/internal/queue/broker"
+	"github.com/stockgate/stockgate/internal/queue/ticket"
 	"github.com/stockgate/stockgate/internal/redisconn"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/ticket"
 	"github.com/stockgate/stockgate/internal/token"
-	"github.com/stockgate/stockgate/internal/upstream"
+	"github.com/stockgate/stockgate/upstream"
 )
 
 // plan is everything that a config says about handling requests, built and never changed.
@@ -40,8 +40,8 @@ type plan struct {
 	tokens   *token.Set // fetches no keys until it is started
 	captchas map[string]*captcha.Captcha
 	desks    map[string]*captchaDesk
-	queues   map[string]*delivery.Queue
-	tickets  *delivery.Tickets
+	queues   map[string]*queue.Queue
+	tickets  *queue.Tickets
 	polls    *ticket.Desk
 	own      ownRoutes
 	meters   meters

@@ -10,14 +10,14 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/delivery"
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/orders"
-	"github.com/stockgate/stockgate/internal/stock/ledger"
+	"github.com/stockgate/stockgate/internal/queue"
 )
 
 // addQueues needs the plan's pools, lookups and brokers.
 func (p *plan) addQueues(s *stores, previous *plan, log *zap.Logger) {
-	p.queues, p.tickets = map[string]*delivery.Queue{}, delivery.NewTickets(&s.ring)
+	p.queues, p.tickets = map[string]*queue.Queue{}, queue.NewTickets(&s.ring)
 	keep := func() func() {
 		p.requests.Add(1)
 		s.deliveries.Add(1)
@@ -27,15 +27,15 @@ func (p *plan) addQueues(s *stores, previous *plan, log *zap.Logger) {
 		}
 	}
 	for name, r := range queuedRoutes(p.config) {
-		receiver := delivery.ToShop(p.pools[r.Upstream], orders.NewJudge(r.Order, p.config.Sales, p.lookups, log), s.keeper)
+		receiver := queue.ToShop(p.pools[r.Upstream], orders.NewJudge(r.Order, p.config.Sales, p.lookups, log), s.keeper)
 		if broker := r.Order.Queue.Broker; broker != "" {
-			receiver = delivery.ToBroker(p.brokers[broker], p.config.Brokers[broker], p.config.Sales)
+			receiver = queue.ToBroker(p.brokers[broker], p.config.Brokers[broker], p.config.Sales)
 		}
-		parts := delivery.Parts{
+		parts := queue.Parts{
 			Route: r, Receiver: receiver, Keeper: s.keeper, Ledger: s.ledger, Ring: &s.ring,
 			Keep: keep, Sent: s.counts.Route(name).CountDelivery, Log: log,
 		}
-		p.queues[name] = delivery.New(parts, previous.queues[name])
+		p.queues[name] = queue.New(parts, previous.queues[name])
 	}
 }
 
@@ -54,8 +54,8 @@ func (p *plan) needsSecret() bool { return len(p.captchas) > 0 || len(p.queues) 
 
 func (g *Gateway) queueWorkers(p *plan) []worker {
 	all := []worker{
-		delivery.NewWarden(g.stores.keeper, g.stores.ledger, p.queues, g.log),
-		delivery.NewReportWatch(g.stores.keeper, g.stores.ledger, p.queues, g.log),
+		queue.NewWarden(g.stores.keeper, g.stores.ledger, p.queues, g.log),
+		queue.NewReportWatch(g.stores.keeper, g.stores.ledger, p.queues, g.log),
 	}
 	for _, q := range p.queues {
 		all = append(all, deliverer{secretReader{p.config, g.stores, g.log}, q})
@@ -66,7 +66,7 @@ func (g *Gateway) queueWorkers(p *plan) []worker {
 // deliverer waits for every secret, or it would release as unreadable what a previous one encrypted.
 type deliverer struct {
 	secrets secretReader
-	queue   *delivery.Queue
+	queue   *queue.Queue
 }
 
 func (d deliverer) Run(ctx context.Context) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/sleep"
-	"github.com/stockgate/stockgate/internal/upstream"
+	"github.com/stockgate/stockgate/upstream"
 )
 
 const retirePoll = 100 * time.Millisecond

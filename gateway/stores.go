@@ -12,10 +12,10 @@ import (
 	"github.com/stockgate/stockgate/internal/captcha"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/keyring"
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/redisconn"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/stock/ledger"
 	"github.com/stockgate/stockgate/internal/stock/prededuct"
 )
 

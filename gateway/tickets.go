@@ -8,14 +8,14 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/stockgate/stockgate/internal/delivery"
+	"github.com/stockgate/stockgate/internal/queue"
+	"github.com/stockgate/stockgate/internal/queue/ticket"
 	"github.com/stockgate/stockgate/internal/request"
-	"github.com/stockgate/stockgate/internal/ticket"
 )
 
 // ticketDoor is where tickets are polled.
 type ticketDoor struct {
-	tickets *delivery.Tickets
+	tickets *queue.Tickets
 	desk    *ticket.Desk
 	// answers has one for each queued route with cors, since a preflight cannot say whose ticket it is about.
 	// Their replies are never reshaped: the polling page reads them.
@@ -48,7 +48,7 @@ func (d *ticketDoor) serve(r *request.Request, text string) *request.Refusal {
 		return r.Refuse(request.BadRequest, "Use GET to ask about a ticket.")
 	}
 	switch status, err := d.read(text); {
-	case errors.Is(err, delivery.ErrBadTicket), errors.Is(err, ticket.ErrNoHold):
+	case errors.Is(err, queue.ErrBadTicket), errors.Is(err, ticket.ErrNoHold):
 		return r.Refuse(request.NoRoute, "There is no such ticket.")
 	case errors.Is(err, ticket.ErrBusy):
 		return askAgain(r, request.Busy)

@@ -5,7 +5,7 @@ import (
 	"os"
 	"reflect"
 
-	"github.com/stockgate/stockgate/internal/alarm"
+	"github.com/stockgate/stockgate/internal/fleet/alarm"
 	"github.com/stockgate/stockgate/internal/stock"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stockgate/stockgate/internal/audit"
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/orders/audit"
 )
 
 func newAuditCommand() *cobra.Command {

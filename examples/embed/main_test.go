@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stockgate/stockgate/internal/testenv"
+	"github.com/stockgate/stockgate/internal/dev/testenv"
 )
 
 func TestTheExampleSellsOnlyToItsCountries(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/stock/ledger"
 )
 
 // eraseTimeout allows for reading a large journal, and leaves time to write the reply.

@@ -6,7 +6,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"github.com/stockgate/stockgate/internal/testenv"
+	"github.com/stockgate/stockgate/internal/dev/testenv"
 )
 
 func TestAConnectionPastTheLimitIsClosed(t *testing.T) {

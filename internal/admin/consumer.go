@@ -4,9 +4,9 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/stock/ledger"
 )
 
 // reportHold takes the word of whoever read the hold's order from a broker.

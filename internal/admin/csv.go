@@ -10,7 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/stockgate/stockgate/internal/stock/ledger"
+	"github.com/stockgate/stockgate/internal/ledger"
 )
 
 // sheet is a paged list as CSV.

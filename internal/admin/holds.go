@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/stock/ledger"
 )
 
 // Holds reads holds from the ledger.

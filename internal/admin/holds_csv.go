@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/stock/ledger"
 )
 
 func (a *api) exportHolds(w http.ResponseWriter, r *http.Request, query ledger.HoldQuery) error {

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/stock/ledger"
 )
 
 func soldHold(id, buyer string, skus ...string) stock.Hold {

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/stock/ledger"
 )
 
 // Journal reads the ledger's journal.

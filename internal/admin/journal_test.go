@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/stock/ledger"
 )
 
 // echoJournal is a journal whose entries repeat the query.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/fleet/tuning"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/tuning"
 )
 
 // limitAnswer is a limit as it is in force.

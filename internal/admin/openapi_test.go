@@ -12,9 +12,9 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
+	"github.com/stockgate/stockgate/internal/fleet/tuning"
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/stock/ledger"
-	"github.com/stockgate/stockgate/internal/tuning"
 )
 
 func servedDescription(t *testing.T) *openapi3.T {

@@ -6,9 +6,9 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/stockgate/stockgate/internal/fleet/tuning"
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/stock/ledger"
-	"github.com/stockgate/stockgate/internal/tuning"
 )
 
 // clearAtOnce keeps one change within the parameters that a statement may have.

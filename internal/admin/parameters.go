@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/stock/ledger"
 )
 
 // parameters is strict because a filter that is dropped in silence selects too much.

@@ -8,9 +8,9 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/stock/ledger"
 )
 
 // maxSettleBody has room for the ids of the largest bulk call.

@@ -3,10 +3,10 @@ package admin
 import (
 	"net/http"
 
-	"github.com/stockgate/stockgate/internal/delivery"
 	"github.com/stockgate/stockgate/internal/filters"
+	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/upstream"
+	"github.com/stockgate/stockgate/upstream"
 )
 
 // Gateway is the running gateway. It answers from memory, so also while the ledger is down.
@@ -35,7 +35,7 @@ type Status struct {
 	Upstreams map[string]upstream.Status     `json:"upstreams"`
 	Limits    map[string]filters.LimitStatus `json:"limits"`
 	// Queues has the routes that queue. Its figures are the fleet's.
-	Queues map[string]delivery.Status `json:"queues,omitempty"`
+	Queues map[string]queue.Status `json:"queues,omitempty"`
 	// Shadow has the routes that are or were in shadow.
 	Shadow map[string]filters.ShadowStatus `json:"shadow,omitempty"`
 }

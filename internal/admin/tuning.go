@@ -7,8 +7,8 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/stockgate/stockgate/internal/fleet/tuning"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/tuning"
 )
 
 // maxPatchSize has room for the longest deny list of addresses.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/tuning"
+	"github.com/stockgate/stockgate/internal/fleet/tuning"
 )
 
 type upstreamAnswer struct {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/stockgate/stockgate/internal/bucket"
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/redisconn"
-	"github.com/stockgate/stockgate/internal/testenv"
 	"github.com/stockgate/stockgate/lua"
 )
 

@@ -11,8 +11,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/redisconn"
-	"github.com/stockgate/stockgate/internal/testenv"
 )
 
 func spentIn(t *testing.T, url string) *Spent {

@@ -3,7 +3,7 @@ package config
 import (
 	"go.yaml.in/yaml/v4"
 
-	"github.com/stockgate/stockgate/internal/condition"
+	"github.com/stockgate/stockgate/internal/config/condition"
 )
 
 // OutcomeKind is a way to tell the shop's yes from its no.

@@ -5,10 +5,10 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/stockgate/stockgate/internal/delivery"
 	"github.com/stockgate/stockgate/internal/filters"
+	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/upstream"
+	"github.com/stockgate/stockgate/upstream"
 )
 
 type status struct {
@@ -17,7 +17,7 @@ type status struct {
 	Ledger        *stock.LedgerStatus
 	Upstreams     map[string]upstream.Status
 	Limits        map[string]filters.LimitStatus
-	Queues        map[string]delivery.Status
+	Queues        map[string]queue.Status
 	Shadow        map[string]filters.ShadowStatus
 	Config        struct {
 		Path     string

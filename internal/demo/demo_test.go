@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stockgate/stockgate/internal/testenv"
+	"github.com/stockgate/stockgate/internal/dev/testenv"
 )
 
 // isolate gives the demo a temporary folder of its own, and wants it empty afterwards.

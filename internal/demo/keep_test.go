@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stockgate/stockgate/internal/testenv"
+	"github.com/stockgate/stockgate/internal/dev/testenv"
 )
 
 func TestThePrintedCommandsCancelResellAndPay(t *testing.T) {

@@ -14,10 +14,10 @@ import (
 
 	"github.com/stockgate/stockgate/internal/captcha"
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/keyring"
 	"github.com/stockgate/stockgate/internal/redisconn"
 	"github.com/stockgate/stockgate/internal/request"
-	"github.com/stockgate/stockgate/internal/testenv"
 )
 
 // captchaRig is a captcha bound to the header X-Who, with a real Redis.

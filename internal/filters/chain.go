@@ -6,7 +6,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/request"
-	"github.com/stockgate/stockgate/internal/upstream"
+	"github.com/stockgate/stockgate/upstream"
 )
 
 // Chain is a route's filters, with the shop at their end.

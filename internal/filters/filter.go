@@ -9,13 +9,13 @@ import (
 
 	"github.com/stockgate/stockgate/internal/captcha"
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/delivery"
 	"github.com/stockgate/stockgate/internal/lease"
 	"github.com/stockgate/stockgate/internal/lookup"
 	"github.com/stockgate/stockgate/internal/metrics"
+	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/upstream"
+	"github.com/stockgate/stockgate/upstream"
 )
 
 // Filter is one check of a route. It is built once, and called for many requests at a time.
@@ -37,8 +37,8 @@ type Parts struct {
 	Captchas map[string]*captcha.Captcha
 	Customs  Customs
 	// Queue is the route's own, or nil.
-	Queue   *delivery.Queue
-	Tickets *delivery.Tickets
+	Queue   *queue.Queue
+	Tickets *queue.Tickets
 	// Counts is nil when nobody is counting.
 	Counts *metrics.Counts
 	Log    *zap.Logger

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/delivery"
 	"github.com/stockgate/stockgate/internal/orders"
+	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/upstream"
+	"github.com/stockgate/stockgate/upstream"
 )
 
 // stockFilter takes a hold, forwards the order, and settles the hold.
@@ -20,8 +20,8 @@ type stockFilter struct {
 	shop  *upstream.Pool
 	judge *orders.Judge
 	// queue is nil if orders are sent at once.
-	queue   *delivery.Queue
-	tickets *delivery.Tickets
+	queue   *queue.Queue
+	tickets *queue.Tickets
 	// repeating has the ids of the holds whose repeat this gateway is handling, so that a flood costs one lookup at a time.
 	repeating *sync.Map
 }

@@ -2,9 +2,9 @@ package filters
 
 import (
 	"github.com/stockgate/stockgate/internal/orders"
+	"github.com/stockgate/stockgate/internal/queue/ticket"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/ticket"
 )
 
 // enqueue stores a winner's order with its hold, and answers with a ticket. The shop's health is not its concern.

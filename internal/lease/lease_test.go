@@ -10,8 +10,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/redisconn"
-	"github.com/stockgate/stockgate/internal/testenv"
 )
 
 const long = time.Minute

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/testenv"
+	"github.com/stockgate/stockgate/internal/dev/testenv"
 )
 
 func pages(w http.ResponseWriter, r *http.Request) {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/request"
-	"github.com/stockgate/stockgate/internal/upstream"
+	"github.com/stockgate/stockgate/upstream"
 )
 
 // rig is a Set in front of a shop.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/ncruces/go-sqlite3/driver"
 
+	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/sqlurl"
-	"github.com/stockgate/stockgate/internal/testenv"
 )
 
 // dialect is what the rules have to spell differently.

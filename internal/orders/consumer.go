@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/stock/ledger"
 )
 
 // senderWait is how long a consumer's word waits for that of the gateway that published the order.

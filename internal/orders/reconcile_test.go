@@ -10,10 +10,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/lookup"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/stock/ledger"
-	"github.com/stockgate/stockgate/internal/testenv"
 )
 
 // countedSale is a real ledger beside a shop whose count the test sets. Turns are taken by hand.

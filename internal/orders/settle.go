@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/stock/ledger"
 )
 
 // senderRest is the rest between tries while a sender's word is awaited.

@@ -9,7 +9,7 @@ import (
 	"github.com/redis/rueidis"
 	"github.com/sony/gobreaker/v2"
 
-	"github.com/stockgate/stockgate/internal/testenv"
+	"github.com/stockgate/stockgate/internal/dev/testenv"
 )
 
 func TestStartsInDBLockModeAndKeepsDialling(t *testing.T) {

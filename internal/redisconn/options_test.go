@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/testenv"
+	"github.com/stockgate/stockgate/internal/dev/testenv"
 )
 
 func TestABadURLIsRefusedWithoutBeingQuoted(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/stockgate/stockgate/internal/testenv"
+	"github.com/stockgate/stockgate/internal/dev/testenv"
 )
 
 // Not parallel: it counts goroutines.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stockgate/stockgate/internal/testenv"
+	"github.com/stockgate/stockgate/internal/dev/testenv"
 )
 
 func TestShardsBehindOneAddressAreNoticedWhenTheyComeAndGo(t *testing.T) {

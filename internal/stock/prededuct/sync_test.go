@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/testenv"
 )
 
 func TestSyncOverwritesUnlessRedisIsNewer(t *testing.T) {

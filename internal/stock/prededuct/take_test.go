@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/stock"
-	"github.com/stockgate/stockgate/internal/testenv"
 )
 
 func TestOneClaim(t *testing.T) {

@@ -1,0 +1,68 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/stockgate/stockgate/internal/dev/testenv"
+)
+
+// leavesUnknown places an order that the shop does not answer, and gives its hold's id.
+func (g *gateway) leavesUnknown(s *shop, buyer string) string {
+	g.t.Helper()
+	s.answers(hangUp)
+	g.send(buy(buyer)).isRefused("outcome_unknown")
+	g.hasHold(buyer, "unknown")
+	return g.holds("buyer=" + buyer)[0].ID
+}
+
+func (g *gateway) settles(target, body string) reply {
+	return g.admin(post("/api/v1/holds/"+target, "application/json", body))
+}
+
+func TestAHoldThatHasMovedIsNotSettled(t *testing.T) {
+	t.Parallel()
+	g, s := openSale(t, launch(5), orderRoutes)
+	ana, bo := g.leavesUnknown(s, "ana"), g.leavesUnknown(s, "bo")
+	const fromUnknown = `{"from": "unknown"}`
+
+	g.settles(ana+"/paid", `{"order_id": "A1"}`).hasStatus(200)
+	stale := g.settles(ana+"/release", fromUnknown).hasStatus(409)
+	stale.expect(strings.Contains(stale.body, "is now sold"), "the hold's present state")
+	g.settles(ana+"/sell", fromUnknown).hasStatus(409)
+	for _, wrong := range []string{`{"from": "lost"}`, `{"from": ""}`} {
+		g.settles(ana+"/release", wrong).hasStatus(400)
+	}
+	g.settles("release", `{"sale": "launch", "state": "sold", "from": "unknown"}`).hasStatus(400)
+
+	o := operator{gateway: g, token: adminToken}
+	o.ctl("ctl release "+ana+" --from unknown", 1, "is now sold")
+	o.ctl(fmt.Sprintf("ctl release %s %s --from unknown", ana, bo), 1, bo+" released", "1 of 2 holds")
+	g.hasHold("ana", "sold")
+
+	g.settles(bo+"/release", fromUnknown).hasStatus(200) // a repeat
+	g.settles(bo+"/sell", fromUnknown).hasStatus(409)
+	g.settles(bo+"/sell", "").hasStatus(200)
+	o.ctl("ctl release "+ana, 0, "released")
+	g.hasCounts("1001", counts{Total: 5, Available: 4, Sold: 1})
+}
+
+func TestTheDashboardDoesNotReleaseAHoldThatWasSoldUnderItsDialog(t *testing.T) {
+	t.Parallel()
+	g, s := openSale(t, launch(1), orderRoutes)
+	id := g.leavesUnknown(s, "ana")
+	d := dashboard{testenv.StartBrowser(t).NewTab(t), g}
+	d.Do(chromedp.Navigate(testenv.InsecureOrigin(g.adminAddr) + "/#token=" + adminToken))
+	d.panelShows("#holds tbody", "Unknown")
+	d.Text(`document.querySelector("#holds .release").click()`)
+	d.panelShows("#confirm", "now unknown")
+
+	g.settles(id+"/paid", `{"order_id": "A1"}`).hasStatus(200)
+	d.panelShows("#holds tbody", "Sold")
+	d.Do(chromedp.Click("#confirm-yes"))
+	d.panelShows("#toast", "is now sold")
+	g.hasHold("ana", "sold")
+}

@@ -1,0 +1,44 @@
+package queue
+
+import (
+	"sync"
+	"time"
+)
+
+const (
+	firstBackOff = 100 * time.Millisecond
+	maxBackOff   = 2 * time.Second
+)
+
+// backOff rests a gateway whose orders do not get through. It is the queue's and not an order's,
+// so that each order keeps its place.
+type backOff struct {
+	mu    sync.Mutex
+	rest  time.Duration
+	until time.Time
+}
+
+// fail doubles the rest, once for all the orders that fail together. It reports whether the trouble is new.
+func (b *backOff) fail() (first bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	first = b.rest == 0
+	if now := time.Now(); !now.Before(b.until) {
+		b.rest = min(max(2*b.rest, firstBackOff), maxBackOff)
+		b.until = now.Add(b.rest)
+	}
+	return first
+}
+
+func (b *backOff) succeed() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.rest, b.until = 0, time.Time{}
+}
+
+// read gives what is left of the rest, and whether the last order failed.
+func (b *backOff) read() (left time.Duration, failing bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return time.Until(b.until), b.rest > 0
+}

@@ -1,0 +1,124 @@
+package queue
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/stockgate/stockgate/internal/stock"
+)
+
+// unreadableRest is the time between tries at an order that may have arrived, and cannot be decrypted to be sent again.
+const unreadableRest = time.Minute
+
+// Receiver is where a queue's orders go: see ToShop and ToBroker.
+type Receiver interface {
+	// repeatable receivers drop an order that they have had.
+	repeatable() bool
+	// room is how many more orders it takes now. Failing means that the last did not get through.
+	room(inFlight int, failing bool) int
+	timeout() time.Duration
+	// send calls settle once for each order. A word of Queued means that nothing was written.
+	// Trouble says why an order did not get through.
+	send(orders []order, settle func(o order, word stock.Move, trouble error))
+}
+
+// order is a hold that this gateway must send and settle.
+type order struct {
+	*stock.Grant
+	packed []byte
+	// again means that an earlier try may have arrived.
+	again bool
+}
+
+// dispatch sends, in the background, those of the holds that no other gateway has taken, and counts them.
+func (q *Queue) dispatch(ctx context.Context, holds []stock.Hold) (int, error) {
+	readable, opened, err := q.open(ctx, holds)
+	if err != nil {
+		return 0, err
+	}
+	grants, err := q.Keeper.Dispatch(readable, q.Receiver.timeout())
+	if len(grants) == 0 {
+		return 0, err
+	}
+	orders := make([]order, len(grants))
+	for i, g := range grants {
+		orders[i] = opened[g.Hold.ID]
+		orders[i].Grant = g
+	}
+	q.inFlight.Add(int64(len(orders)))
+	done := q.Keep()
+	go func() {
+		defer done()
+		var settling sync.WaitGroup
+		q.Receiver.send(orders, func(o order, word stock.Move, trouble error) {
+			settling.Go(func() { q.settle(o, word, trouble) }) // side by side, they share a commit
+		})
+		settling.Wait()
+	}()
+	return len(orders), nil
+}
+
+// open decrypts the holds' requests, and takes those that it cannot decrypt out of the way.
+func (q *Queue) open(ctx context.Context, holds []stock.Hold) (readable []stock.Hold, opened map[string]order, err error) {
+	keys, err := q.keys.All()
+	if err != nil {
+		return nil, nil, err
+	}
+	opened = make(map[string]order, len(holds))
+	var aside []stock.Move
+	for _, h := range holds {
+		switch packed, err := unseal(keys, &h); {
+		case err == nil:
+			readable, opened[h.ID] = append(readable, h), order{packed: packed, again: h.State == stock.Unknown}
+		case h.State == stock.Queued:
+			aside = append(aside, stock.Move{Hold: h, To: stock.Released, Cause: stock.Unreadable})
+		default:
+			q.Log.Error("an order that may have arrived cannot be sent again, so it stays unknown", zap.String("hold", h.ID), zap.Error(err))
+			aside = append(aside, stock.Move{Hold: h, To: h.State, LookAgain: unreadableRest})
+		}
+	}
+	return readable, opened, setAside(ctx, q.Keeper, q.Log, aside)
+}
+
+func (q *Queue) settle(o order, word stock.Move, trouble error) {
+	if trouble == nil {
+		q.backOff.succeed()
+	} else if q.backOff.fail() {
+		q.Log.Warn("a queued order did not get through; trying again, with back-off", zap.String("hold", o.Hold.ID), zap.Error(trouble))
+	}
+	if word.To != stock.Queued && !o.again {
+		q.Sent()
+	}
+	if word.To == stock.Queued && o.again { // it must never be released for its age
+		word = stock.Move{To: stock.Unknown, Cause: stock.NoClearAnswer}
+	}
+	q.Keeper.Settle(o.Grant, word)
+	q.inFlight.Add(-1)
+	q.rouse()
+}
+
+func expiry(h stock.Hold) stock.Move {
+	return stock.Move{Hold: h, To: stock.Released, Cause: stock.WaitedTooLong}
+}
+
+// setAside commits moves of orders that will not be sent now, and logs the releases that were this gateway's.
+func setAside(ctx context.Context, keeper *stock.Keeper, log *zap.Logger, moves []stock.Move) error {
+	results, err := keeper.Move(ctx, moves...)
+	expired := 0
+	for i, result := range results {
+		switch {
+		case result.Result != stock.Moved:
+		case moves[i].Cause == stock.WaitedTooLong:
+			expired++
+		case moves[i].Cause == stock.Unreadable:
+			log.Error("a queued order cannot be read, so it is released unsent", zap.String("hold", result.Hold.ID), zap.Error(errUnreadable))
+		}
+	}
+	if expired > 0 {
+		log.Warn("queued orders reached max_age, and are released unsent", zap.Int("orders", expired))
+	}
+	return err
+}

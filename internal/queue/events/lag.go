@@ -1,0 +1,39 @@
+package events
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/stockgate/stockgate/internal/ledger"
+	"github.com/stockgate/stockgate/internal/stock"
+)
+
+const renewAlarmEvery = time.Second
+
+// Alarms shows an alarm on every gateway. It is a stock.Keeper.
+type Alarms interface {
+	Raise(ctx context.Context, a stock.Alarm, lasts time.Duration) error
+}
+
+// watchLag goes by the ledger, so it also tells of a gateway that died in its turn.
+func (s *Stream) watchLag(ctx context.Context, oldest []ledger.Lag) {
+	alarm := stock.Alarm{Kind: "events_behind"}
+	if len(oldest) == 0 || oldest[0].Age <= s.Config.MaxLag {
+		if !s.alarmed.IsZero() && s.Alarms.Raise(ctx, alarm, 0) == nil {
+			s.alarmed = time.Time{}
+		}
+		return
+	}
+	if time.Since(s.alarmed) < renewAlarmEvery {
+		return
+	}
+	alarm.Message = fmt.Sprintf("events for broker %q are %v behind, and wait in the ledger", s.Config.Broker, oldest[0].Age.Round(time.Second))
+	if s.failure != nil {
+		alarm.Message += fmt.Sprintf(": %.300s", s.failure.Error())
+	}
+	// It must last through a turn in which this gateway waits for the broker.
+	if s.Alarms.Raise(ctx, alarm, s.turnLength()+ledgerWait) == nil {
+		s.alarmed = time.Now()
+	}
+}

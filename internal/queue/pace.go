@@ -1,0 +1,145 @@
+package queue
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/time/rate"
+
+	"github.com/stockgate/stockgate/internal/sleep"
+	"github.com/stockgate/stockgate/internal/stock"
+)
+
+const (
+	// idleRest is the time between looks at a queue that is empty, or that cannot move.
+	idleRest = 200 * time.Millisecond
+	// ledgerWait bounds one reading of the ledger.
+	ledgerWait = 5 * time.Second
+)
+
+// Run delivers until ctx ends. The orders that are then in flight go on, and settle.
+func (q *Queue) Run(ctx context.Context) {
+	logging := rate.Sometimes{Interval: 10 * time.Second}
+	for ctx.Err() == nil {
+		rest, err := q.step(ctx)
+		if err != nil && ctx.Err() == nil {
+			logging.Do(func() { q.Log.Warn("could not deliver queued orders; trying again", zap.Error(err)) })
+			sleep.For(ctx, idleRest)
+		} else if rest == idleRest {
+			q.idle(ctx)
+		} else if rest > 0 {
+			sleep.For(ctx, rest)
+		}
+	}
+}
+
+// idle rests until an order is queued or settled here, or it is time for another look.
+func (q *Queue) idle(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+	case <-q.wake:
+	case <-time.After(idleRest):
+	}
+}
+
+// step books a slot and uses it, or says how long to rest. A gateway that cannot send books nothing,
+// which leaves the whole rate to the others.
+func (q *Queue) step(ctx context.Context) (rest time.Duration, err error) {
+	rest, failing := q.backOff.read()
+	if rest > 0 {
+		return rest, nil
+	}
+	room := q.Receiver.room(int(q.inFlight.Load()), failing)
+	if room <= 0 || !q.Keeper.Up() {
+		return idleRest, nil
+	}
+	reading, cancel := context.WithTimeout(ctx, ledgerWait)
+	defer cancel()
+	booked, now, err := q.Ledger.Booked(reading, q.Route.Name)
+	if err != nil {
+		return 0, err
+	}
+	here := time.Now()
+	s, wait := nextSlot(booked, now, q.gap())
+	if wait > 0 {
+		return min(wait, slotLength), nil // the rate may change
+	}
+	head, rest, err := q.head(reading, min(s.orders, room))
+	if len(head) == 0 {
+		return rest, err
+	}
+	s.orders = len(head)
+	if mine, err := q.Ledger.Book(reading, q.Route.Name, booked, s.end()); !mine {
+		return 0, err
+	}
+	s.start = here.Add(s.start.Sub(now))
+	return 0, q.use(ctx, s, head)
+}
+
+// use makes each order this gateway's only when its time has come: if the gateway dies, those are in doubt.
+func (q *Queue) use(ctx context.Context, s slot, head []stock.Hold) (err error) {
+	for sent := 0; sent < s.orders; {
+		due := s.orders // a repeatable order is never in doubt for long, and brokers like batches
+		if !q.Receiver.repeatable() {
+			if early := time.Until(s.start.Add(time.Duration(sent) * s.gap)); early > 0 {
+				sleep.For(ctx, early)
+			}
+			due = max(s.due(time.Now()), sent+1)
+		}
+		if rest, _ := q.backOff.read(); rest > 0 || ctx.Err() != nil {
+			return nil
+		}
+		if len(head) == 0 {
+			if head, _, err = q.head(ctx, s.orders-sent); len(head) == 0 {
+				return err
+			}
+		}
+		batch := head[:min(due-sent, len(head))]
+		taken, err := q.dispatch(ctx, batch)
+		if sent, head = sent+taken, head[len(batch):]; err != nil {
+			return err
+		} else if taken < len(batch) {
+			head = nil // another gateway has been here
+		}
+	}
+	return nil
+}
+
+// head gives the next orders that may be sent, or else how long to rest.
+func (q *Queue) head(ctx context.Context, most int) (head []stock.Hold, rest time.Duration, err error) {
+	ctx, cancel := context.WithTimeout(ctx, ledgerWait)
+	defer cancel()
+	if q.Receiver.repeatable() { // sending these again is what ends the doubt, so max_unknown does not hold them
+		head, err = q.Keeper.Waiting(ctx, q.Route.Name, stock.Unknown, most)
+		head = slices.DeleteFunc(head, func(h stock.Hold) bool { return q.Keeper.Suspended(&h) })
+		if err != nil || len(head) == most {
+			return head, 0, err
+		}
+	}
+	queued, err := q.Keeper.Waiting(ctx, q.Route.Name, stock.Queued, most-len(head))
+	if err != nil {
+		return nil, 0, err
+	}
+	var aside []stock.Move
+	queued = slices.DeleteFunc(queued, func(h stock.Hold) bool {
+		switch {
+		case q.Keeper.Suspended(&h):
+		case q.Keeper.Now().Sub(h.Created) >= q.settings.MaxAge:
+			aside = append(aside, expiry(h))
+		case h.Repeatable != q.Receiver.repeatable(): // a gateway with another file queued it, and may yet send it
+			aside = append(aside, stock.Move{Hold: h, To: stock.Queued, LookAgain: time.Second})
+		default:
+			return !q.Keeper.MaySend(&h)
+		}
+		return true
+	})
+	if len(aside) == 0 {
+		return append(head, queued...), idleRest, nil
+	}
+	if err := setAside(ctx, q.Keeper, q.Log, aside); err != nil {
+		return nil, 0, err
+	}
+	return append(head, queued...), 0, nil
+}

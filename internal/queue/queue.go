@@ -1,0 +1,119 @@
+// Package queue keeps winners' orders in the ledger, and sends them on at the fleet's rate.
+//
+// It knows nothing of how an order wins its hold. Start with Queue.Admit, then Queue.Run in pace.go;
+// Warden watches over the orders that wait.
+package queue
+
+import (
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/keyring"
+	"github.com/stockgate/stockgate/internal/ledger"
+	"github.com/stockgate/stockgate/internal/stock"
+)
+
+// Parts is what a queue is built from.
+type Parts struct {
+	Route    *config.Route
+	Receiver Receiver
+	Keeper   *stock.Keeper
+	Ledger   *ledger.Ledger
+	Ring     *keyring.Ring
+	// Keep holds all of these open for a delivery, which may outlast Run.
+	Keep func() (done func())
+	// Sent is told when an order first leaves.
+	Sent func()
+	Log  *zap.Logger
+}
+
+// Queue is one gateway's end of a route's queue.
+type Queue struct {
+	Parts
+	settings *config.Queue
+	keys     *keyring.Keys
+	rate     atomic.Pointer[config.Rate]
+	*state
+}
+
+// state outlives reloads.
+type state struct {
+	depth    depth
+	backOff  backOff
+	inFlight atomic.Int64
+	// wake cuts a rest short.
+	wake chan struct{}
+}
+
+// New touches nothing until Run. Previous is the route's queue before a reload, or nil.
+func New(parts Parts, previous *Queue) *Queue {
+	parts.Log = parts.Log.With(zap.String("route", parts.Route.Name))
+	q := &Queue{Parts: parts, settings: parts.Route.Order.Queue, keys: parts.Ring.For("queued request")}
+	if q.state = (&state{wake: make(chan struct{}, 1)}); previous != nil {
+		q.state = previous.state
+	}
+	q.rate.Store(&q.settings.Rate)
+	return q
+}
+
+// Admit claims the attempt's units, and stores the packed request in the same commit.
+// A grant that is no replay is a queued hold, which needs no settling.
+func (q *Queue) Admit(a stock.Attempt, packed []byte) (*stock.Grant, stock.Reason) {
+	keys, err := q.keys.All()
+	if err != nil {
+		return nil, stock.Unavailable
+	}
+	a.Queue = func(holdID string) stock.Parcel {
+		return stock.Parcel{Request: seal(keys[0], holdID, q.settings.MaxAge, packed), Repeatable: q.Receiver.repeatable()}
+	}
+	a.Full = !q.depth.reserve(q.settings.MaxDepth)
+	grant, reason := q.Keeper.Claim(a, q.Route.Name, 0)
+	won := grant != nil && grant.Won()
+	if !a.Full {
+		q.depth.resolve(won)
+	}
+	if won {
+		q.rouse()
+	}
+	return grant, reason
+}
+
+// SetRate binds within a moment. Every gateway of the fleet must be given the same.
+func (q *Queue) SetRate(rate config.Rate) { q.rate.Store(&rate) }
+
+// gap is the time from one order to the next.
+func (q *Queue) gap() time.Duration {
+	rate := q.rate.Load()
+	return max(1, time.Duration(float64(rate.Per)/rate.Tokens))
+}
+
+func (q *Queue) rouse() {
+	select {
+	case q.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Status is a queue as the whole fleet has it, about half a second ago.
+type Status struct {
+	// Depth counts the orders that wait to be sent.
+	Depth     int     `json:"depth"`
+	OldestAge float64 `json:"oldest_age_seconds"`
+	Rate      string  `json:"rate"`
+	MaxDepth  int     `json:"max_depth"`
+	MaxAge    float64 `json:"max_age_seconds"`
+	Broker    string  `json:"broker,omitempty"`
+}
+
+// Status answers from memory.
+func (q *Queue) Status() Status {
+	s := Status{Rate: q.rate.Load().String(), MaxDepth: q.settings.MaxDepth, MaxAge: q.settings.MaxAge.Seconds(), Broker: q.settings.Broker}
+	var oldest time.Time
+	if s.Depth, oldest = q.depth.read(); !oldest.IsZero() {
+		s.OldestAge = max(0, q.Keeper.Now().Sub(oldest).Truncate(time.Millisecond).Seconds())
+	}
+	return s
+}

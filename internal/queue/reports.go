@@ -1,0 +1,80 @@
+package queue
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/stockgate/stockgate/internal/ledger"
+	"github.com/stockgate/stockgate/internal/sleep"
+	"github.com/stockgate/stockgate/internal/stock"
+)
+
+const (
+	// reportWithin is how long a consumer may take to report, unless max_age is less.
+	reportWithin = 5 * time.Minute
+	// watchEvery is the rest between counts. A count reads every unpaid hold, so it grows to watchShare times that.
+	watchEvery = 2 * time.Second
+	watchShare = 100
+)
+
+// ReportWatch raises the alarm about published orders that no consumer reports: nothing else would free their units.
+// Every gateway with a ledger runs one, since their route may be gone.
+type ReportWatch struct {
+	keeper *stock.Keeper
+	ledger *ledger.Ledger
+	queues map[string]*Queue
+	log    *zap.Logger
+	raised bool
+}
+
+// NewReportWatch touches nothing until Run.
+func NewReportWatch(keeper *stock.Keeper, l *ledger.Ledger, queues map[string]*Queue, log *zap.Logger) *ReportWatch {
+	return &ReportWatch{keeper: keeper, ledger: l, queues: queues, log: log}
+}
+
+// Run works until ctx ends.
+func (w *ReportWatch) Run(ctx context.Context) {
+	for rest := watchEvery; sleep.For(ctx, rest); {
+		if !w.keeper.Up() {
+			continue
+		}
+		var err error
+		if rest, err = w.look(ctx); err != nil && ctx.Err() == nil {
+			w.log.Warn("could not look for published orders with no report; trying again", zap.Error(err))
+		}
+	}
+}
+
+func (w *ReportWatch) look(ctx context.Context) (rest time.Duration, err error) {
+	ctx, cancel := context.WithTimeout(ctx, ledgerWait)
+	defer cancel()
+	began := time.Now()
+	backlogs, err := w.ledger.Unreported(ctx)
+	if rest = min(max(watchEvery, watchShare*time.Since(began)), alarmLasts-ledgerWait); err != nil {
+		return rest, err
+	}
+	var troubles []string
+	for _, b := range backlogs {
+		allowed := reportWithin
+		if q := w.queues[b.Route]; q != nil {
+			allowed = min(allowed, q.settings.MaxAge)
+		}
+		if age := w.keeper.Now().Sub(b.Oldest); age > allowed {
+			troubles = append(troubles, fmt.Sprintf("route %q has %d, the oldest for %v", b.Route, b.Holds, age.Round(time.Second)))
+		}
+	}
+	a := stock.Alarm{Kind: "unreported", Message: "published orders have no report, so their units stay held; look at the consumer: " + strings.Join(troubles, "; ")}
+	switch {
+	case len(troubles) > 0:
+		w.raised = true
+		return rest, w.keeper.Raise(ctx, a, alarmLasts)
+	case w.raised:
+		w.raised = false
+		return rest, w.keeper.Raise(ctx, a, 0)
+	}
+	return rest, nil
+}

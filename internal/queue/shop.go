@@ -1,0 +1,67 @@
+package queue
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/stockgate/stockgate/internal/orders"
+	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/upstream"
+)
+
+type shop struct {
+	pool   *upstream.Pool
+	judge  *orders.Judge
+	keeper *stock.Keeper
+}
+
+// ToShop sends each order over HTTP, at most once.
+func ToShop(pool *upstream.Pool, judge *orders.Judge, keeper *stock.Keeper) Receiver {
+	return shop{pool, judge, keeper}
+}
+
+func (shop) repeatable() bool         { return false }
+func (s shop) timeout() time.Duration { return s.pool.Timeout() }
+
+// room leaves in the ledger what the shop has no slot for: there a gateway's death puts nothing in doubt.
+func (s shop) room(inFlight int, failing bool) int {
+	switch {
+	case !s.pool.Healthy():
+		return 0
+	case failing:
+		return 1 - inFlight
+	}
+	return s.pool.MaxInFlight() - inFlight
+}
+
+func (s shop) send(all []order, settle func(order, stock.Move, error)) {
+	var sending sync.WaitGroup
+	for _, o := range all {
+		sending.Go(func() {
+			word, trouble := s.sendOne(o)
+			settle(o, word, trouble)
+		})
+	}
+	sending.Wait()
+}
+
+func (s shop) sendOne(o order) (stock.Move, error) {
+	var r request.Request
+	r.Reset(&fasthttp.RequestCtx{}, &request.Settings{})
+	defer r.HTTP.Response.Reset() // which closes a body that is still a stream
+
+	h := &o.Hold
+	result, refusal := s.pool.SendPacked(&r, o.packed, upstream.Order{Hold: h.ID, SendBy: o.SendBy, Allowed: func() bool { return s.keeper.MaySend(h) }})
+	if result == upstream.NotSent {
+		return stock.Move{To: stock.Queued, Cause: stock.NeverSent}, errors.New(string(refusal.Reason))
+	}
+	sent := orders.Sent{Hold: h}
+	if result == upstream.Answered {
+		sent.Response = &r.HTTP.Response
+	}
+	return s.judge.Word(&r, sent), nil
+}

@@ -1,0 +1,163 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/time/rate"
+
+	"github.com/stockgate/stockgate/internal/ledger"
+	"github.com/stockgate/stockgate/internal/sleep"
+	"github.com/stockgate/stockgate/internal/stock"
+)
+
+const (
+	// countEvery is the rest between counts. It grows to countShare times what a count takes.
+	countEvery = 500 * time.Millisecond
+	countShare = 10
+	// stuckAfter is how long the oldest order may stay the oldest, unless the rate or max_age says otherwise.
+	stuckAfter = 10 * time.Second
+	alarmLasts = 15 * time.Second
+)
+
+// Warden counts the orders that wait, releases those that are too old, and raises the alarm.
+// Every gateway with a ledger runs one, since orders may have been left by a route that is gone.
+type Warden struct {
+	keeper *stock.Keeper
+	ledger *ledger.Ledger
+	queues map[string]*Queue
+	log    *zap.Logger
+
+	tallies map[string]tally
+	raised  time.Time
+}
+
+// tally is the orders that wait for one route.
+type tally struct {
+	holds int
+	// oldest is when the oldest came, and since is when it was first seen to be the oldest.
+	oldest, since time.Time
+}
+
+// NewWarden touches nothing until Run.
+func NewWarden(keeper *stock.Keeper, l *ledger.Ledger, queues map[string]*Queue, log *zap.Logger) *Warden {
+	return &Warden{keeper: keeper, ledger: l, queues: queues, log: log}
+}
+
+// Run works until ctx ends.
+func (w *Warden) Run(ctx context.Context) {
+	logging := rate.Sometimes{Interval: 10 * time.Second}
+	for ctx.Err() == nil {
+		var took time.Duration
+		if w.keeper.Up() {
+			round, cancel := context.WithTimeout(ctx, ledgerWait)
+			began := time.Now()
+			backlogs, err := w.count(round)
+			if took = time.Since(began); err == nil {
+				err = errors.Join(w.alarm(round, backlogs), w.expire(round, backlogs))
+			}
+			if cancel(); err != nil && ctx.Err() == nil {
+				logging.Do(func() { w.log.Warn("could not look over the queued orders; trying again", zap.Error(err)) })
+			}
+		}
+		sleep.For(ctx, min(max(countEvery, countShare*took), ledgerWait))
+	}
+}
+
+func (w *Warden) count(ctx context.Context) ([]ledger.Backlog, error) {
+	counted := map[string]func(int, time.Time){}
+	for route, q := range w.queues {
+		counted[route] = q.depth.recount()
+	}
+	backlogs, err := w.ledger.Backlogs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tallies := map[string]tally{}
+	for _, b := range backlogs {
+		if b.State == stock.Sending {
+			continue
+		}
+		l := tallies[b.Route]
+		if l.holds += b.Holds; l.oldest.IsZero() || b.Oldest.Before(l.oldest) {
+			l.oldest, l.since = b.Oldest, time.Now()
+		}
+		// Many orders share a millisecond, so a queue that shrinks is moving too.
+		if before := w.tallies[b.Route]; before.oldest.Equal(l.oldest) && before.holds <= l.holds {
+			l.since = before.since
+		}
+		tallies[b.Route] = l
+	}
+	w.tallies = tallies
+	for route, set := range counted {
+		set(tallies[route].holds, tallies[route].oldest)
+	}
+	return backlogs, nil
+}
+
+// expire does not leave it to the queues: they stand still while the shop is down.
+func (w *Warden) expire(ctx context.Context, backlogs []ledger.Backlog) error {
+	for _, b := range backlogs {
+		q, now := w.queues[b.Route], w.keeper.Now()
+		for more := b.State == stock.Queued && (q == nil || now.Sub(b.Oldest) >= q.settings.MaxAge); more; {
+			holds, err := w.keeper.Waiting(ctx, b.Route, stock.Queued, maxSlot)
+			var moves []stock.Move
+			for _, h := range holds {
+				maxAge := labelledAge(&h)
+				if q != nil {
+					maxAge = q.settings.MaxAge
+				}
+				if now.Sub(h.Created) >= maxAge && !w.keeper.Suspended(&h) {
+					moves = append(moves, expiry(h))
+				}
+			}
+			if err = errors.Join(err, setAside(ctx, w.keeper, w.log.With(zap.String("route", b.Route)), moves)); err != nil {
+				return err
+			}
+			more = len(moves) == maxSlot
+		}
+	}
+	return nil
+}
+
+// alarm is one for all routes, since alarms are told apart by sale and item only.
+func (w *Warden) alarm(ctx context.Context, backlogs []ledger.Backlog) error {
+	var troubles []string
+	for i, b := range backlogs {
+		if i > 0 && backlogs[i-1].Route == b.Route {
+			continue
+		}
+		if trouble := w.trouble(b.Route); trouble != "" {
+			troubles = append(troubles, fmt.Sprintf("route %q has %d queued orders, %s", b.Route, w.tallies[b.Route].holds, trouble))
+		}
+	}
+	a := stock.Alarm{Kind: "queue_stuck", Message: strings.Join(troubles, "; ")}
+	switch {
+	case len(troubles) > 0 && time.Since(w.raised) > alarmLasts/3:
+		w.raised = time.Now()
+		return w.keeper.Raise(ctx, a, alarmLasts)
+	case len(troubles) == 0 && !w.raised.IsZero():
+		w.raised = time.Time{}
+		return w.keeper.Raise(ctx, a, 0)
+	}
+	return nil
+}
+
+func (w *Warden) trouble(route string) string {
+	l, q := w.tallies[route], w.queues[route]
+	switch {
+	case l.holds == 0:
+	case q == nil && time.Since(l.since) > stuckAfter:
+		return "and no queue in the file; put it back, or they are released at their max_age"
+	case q == nil:
+	case time.Since(l.since) > max(min(stuckAfter, q.settings.MaxAge/2), 2*q.gap()):
+		return "and none is getting through; look at the shop or broker, and at max_unknown"
+	case w.keeper.Now().Sub(l.oldest) > q.settings.MaxAge*4/5:
+		return "and the oldest is close to max_age, when it is released; raise rate or max_age"
+	}
+	return ""
+}
