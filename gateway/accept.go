@@ -11,7 +11,7 @@ import (
 	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 
-	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/socket"
 )
 
@@ -33,7 +33,7 @@ const (
 func (s *server) serve(listener net.Listener) {
 	var busy [busyReplies][]byte
 	for i := range busy {
-		busy[i] = fixedReply(request.Busy, "The gateway has too many connections. Try again in a moment.")
+		busy[i] = fixedReply(refusal.Busy, "The gateway has too many connections. Try again in a moment.")
 	}
 	var warned time.Time
 	warn := func(message string, field zap.Field) {
@@ -52,7 +52,7 @@ func (s *server) serve(listener net.Listener) {
 			time.Sleep(acceptPause)
 		case !s.admit(socket):
 			warn("refusing new connections; raise server.max_connections if there is memory for more", zap.Int("max_connections", s.limits.MaxConnections))
-			s.observe(earlyRefusal{reason: request.Busy, cause: "the gateway has server.max_connections open", peer: socket.RemoteAddr()})
+			s.observe(earlyRefusal{reason: refusal.Busy, cause: "the gateway has server.max_connections open", peer: socket.RemoteAddr()})
 			s.turnAway(socket, busy[rand.N(busyReplies)])
 		}
 	}
@@ -69,7 +69,7 @@ func (s *server) admit(client net.Conn) bool {
 	if wait := min(s.limits.ReadTimeout, s.limits.IdleTimeout); s.tls != nil {
 		go s.greet(c, wait)
 	} else {
-		go s.attend(c, wait)
+		go s.serveConn(c, wait)
 	}
 	return true
 }
@@ -80,9 +80,9 @@ func (s *server) forget(c *conn) {
 	delete(s.conns, c)
 }
 
-// attend waits for a request with no buffers, then lends c to fasthttp until it is idle again.
+// serveConn waits for a request with no buffers, then lends c to fasthttp until it is idle again.
 // fasthttp itself never frees the read buffer of a connection whose bodies may be streamed.
-func (s *server) attend(c *conn, wait time.Duration) {
+func (s *server) serveConn(c *conn, wait time.Duration) {
 	_ = c.Conn.SetReadDeadline(time.Now().Add(wait)) // fails only when closed, as the read then does
 	n, err := c.receive(c.first[:])
 	c.pending, c.parking = c.first[:n], false
@@ -99,7 +99,7 @@ func (s *server) attend(c *conn, wait time.Duration) {
 	s.awake.Add(-1)
 
 	if c.parking {
-		go s.attend(c, s.limits.IdleTimeout) // a new goroutine, as this one's stack has grown
+		go s.serveConn(c, s.limits.IdleTimeout) // a new goroutine, as this one's stack has grown
 	}
 }
 
@@ -124,7 +124,7 @@ func (s *server) turnAway(socket net.Conn, reply []byte) {
 }
 
 // fixedReply is the whole reply to a connection whose request is never read.
-func fixedReply(reason request.Reason, message string) []byte {
+func fixedReply(reason refusal.Reason, message string) []byte {
 	var ctx fasthttp.RequestCtx
 	refuse(&ctx, reason, message)
 	ctx.SetConnectionClose()

@@ -20,7 +20,7 @@ type brokerShare struct {
 }
 
 // addBrokers keeps the previous plan's publishers, with their connections, where the settings are the same.
-func (p *plan) addBrokers(previous *plan, log *zap.Logger) error {
+func (p *snapshot) addBrokers(previous *snapshot, log *zap.Logger) error {
 	p.brokers, p.brokerShares = map[string]broker.Publisher{}, map[string]*brokerShare{}
 	for _, name := range slices.Sorted(maps.Keys(p.config.Brokers)) {
 		client, err := broker.New(name, p.config.Brokers[name], log)
@@ -37,7 +37,7 @@ func (p *plan) addBrokers(previous *plan, log *zap.Logger) error {
 	return nil
 }
 
-func (p *plan) releaseBrokers() {
+func (p *snapshot) releaseBrokers() {
 	for _, share := range p.brokerShares {
 		if share.plans.Add(-1) == 0 {
 			share.Close()
@@ -45,7 +45,7 @@ func (p *plan) releaseBrokers() {
 	}
 }
 
-func (g *Gateway) eventStream(p *plan) *events.Stream {
+func (g *Gateway) eventStream(p *snapshot) *events.Stream {
 	name := p.config.Events.Broker
 	return &events.Stream{
 		Config: p.config.Events, Publisher: p.brokers[name], Timeout: p.config.Brokers[name].Timeout,
@@ -53,7 +53,7 @@ func (g *Gateway) eventStream(p *plan) *events.Stream {
 	}
 }
 
-func (p *plan) brokerTrials() (all []trial) {
+func (p *snapshot) brokerTrials() (all []trial) {
 	for _, name := range slices.Sorted(maps.Keys(p.brokerShares)) {
 		keys := []string{"brokers", name, "url"}
 		all = append(all, func(ctx context.Context) finding {

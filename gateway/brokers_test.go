@@ -13,8 +13,8 @@ import (
 func TestAReloadKeepsThePublisherOfABrokerThatIsUnchanged(t *testing.T) {
 	t.Parallel()
 	url := testenv.StartRedis(t).URL()
-	build := func(previous *plan, stream string) *plan {
-		p := &plan{config: &config.Config{Brokers: map[string]*config.Broker{
+	build := func(previous *snapshot, stream string) *snapshot {
+		p := &snapshot{config: &config.Config{Brokers: map[string]*config.Broker{
 			"same":    {URL: url, Stream: "same", Timeout: connectTimeout},
 			"changed": {URL: url, Stream: stream, Timeout: connectTimeout},
 		}}}
@@ -23,12 +23,12 @@ func TestAReloadKeepsThePublisherOfABrokerThatIsUnchanged(t *testing.T) {
 		}
 		return p
 	}
-	old := build(&plan{}, "before")
+	old := build(&snapshot{}, "before")
 	next := build(old, "after")
 	defer next.releaseBrokers()
 	old.releaseBrokers()
 
-	works := func(p *plan, name string) bool {
+	works := func(p *snapshot, name string) bool {
 		return p.brokers[name].Publish(t.Context(), []broker.Message{{ID: "1"}})[0] == nil
 	}
 	if next.brokers["same"] != old.brokers["same"] || !works(next, "same") {

@@ -12,6 +12,7 @@ import (
 	"github.com/stockgate/stockgate/internal/captcha"
 	"github.com/stockgate/stockgate/internal/captcha/page"
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -29,7 +30,7 @@ type captchaDesk struct {
 }
 
 // addCaptchas needs the plan's settings to be complete.
-func (p *plan) addCaptchas(s *stores, previous *plan, log *zap.Logger) {
+func (p *snapshot) addCaptchas(s *stores, previous *snapshot, log *zap.Logger) {
 	if len(p.config.Captchas) == 0 {
 		return
 	}
@@ -44,17 +45,17 @@ func (p *plan) addCaptchas(s *stores, previous *plan, log *zap.Logger) {
 			old.buckets.Tune(c.Rate.PerSecond(), c.Burst)
 		}
 	}
-	p.own["captcha"] = func(r *request.Request, name string) *request.Refusal {
+	p.own["captcha"] = func(r *request.Request, name string) refusal.Refusal {
 		if desk := desks[name]; desk != nil {
 			return desk.serve(r)
 		}
-		return r.Refuse(request.NoRoute, "There is no captcha of this name.")
+		return refusal.New(refusal.NoRoute, "There is no captcha of this name.")
 	}
-	p.own["assets"] = func(r *request.Request, name string) *request.Refusal {
+	p.own["assets"] = func(r *request.Request, name string) refusal.Refusal {
 		if (r.HTTP.IsGet() || r.HTTP.IsHead()) && page.Asset(r.HTTP, name) {
-			return nil
+			return refusal.None()
 		}
-		return r.Refuse(request.NoRoute, "")
+		return refusal.New(refusal.NoRoute, "")
 	}
 }
 
@@ -75,7 +76,7 @@ func newCaptchaDesk(c *captcha.Captcha, cfg *config.Config, settings request.Set
 	return d
 }
 
-func (d *captchaDesk) serve(r *request.Request) (refusal *request.Refusal) {
+func (d *captchaDesk) serve(r *request.Request) (refused refusal.Refusal) {
 	ctx := r.HTTP
 	r.SetSettings(&d.settings)
 	r.SetReplies(d.replies)
@@ -85,24 +86,24 @@ func (d *captchaDesk) serve(r *request.Request) (refusal *request.Refusal) {
 	}
 	switch wait, ok := d.buckets.TakeAddress(r.Address(), 0); {
 	case !ok:
-		refusal = r.Refuse(request.RateLimited, "")
-		refusal.RetryAfter = wait
+		refused = refusal.New(refusal.RateLimited, "")
+		refused.RetryAfter = wait
 	case r.IsPageLoad():
 		d.showPage(ctx)
 	case ctx.IsGet() || ctx.IsHead():
-		refusal = d.challenge(r)
+		refused = d.challenge(r)
 	case ctx.IsPost():
-		refusal = d.redeem(r)
+		refused = d.redeem(r)
 	default:
-		refusal = r.Refuse(request.BadRequest, "Use GET for a challenge, and POST for its solution.")
+		refused = refusal.New(refusal.BadRequest, "Use GET for a challenge, and POST for its solution.")
 	}
-	if refusal == nil {
+	if !refused.IsSet() {
 		ctx.Response.Header.Set(fasthttp.HeaderCacheControl, "no-store")
 		if d.cors != nil {
 			d.cors.share(ctx)
 		}
 	}
-	return refusal
+	return refused
 }
 
 func (d *captchaDesk) showPage(ctx *fasthttp.RequestCtx) {
@@ -114,7 +115,7 @@ func (d *captchaDesk) showPage(ctx *fasthttp.RequestCtx) {
 	page.Write(ctx, page.Page{Name: c.Name, Provider: c.Config.Provider, SiteKey: c.Config.SiteKey, Action: c.Config.Action, Return: back})
 }
 
-func (d *captchaDesk) challenge(r *request.Request) *request.Refusal {
+func (d *captchaDesk) challenge(r *request.Request) refusal.Refusal {
 	challenge, err := d.captcha.Challenge()
 	if err != nil {
 		return captchaUnavailable(r)
@@ -122,16 +123,16 @@ func (d *captchaDesk) challenge(r *request.Request) *request.Refusal {
 	return writeJSON(r, challenge)
 }
 
-func captchaUnavailable(r *request.Request) *request.Refusal {
-	refusal := r.Refuse(request.Unavailable, "The captcha cannot be checked right now. Please try again.")
-	refusal.RetryAfter = time.Second
-	return refusal
+func captchaUnavailable(r *request.Request) refusal.Refusal {
+	refused := refusal.New(refusal.Unavailable, "The captcha cannot be checked right now. Please try again.")
+	refused.RetryAfter = time.Second
+	return refused
 }
 
-func writeJSON(r *request.Request, value any) *request.Refusal {
+func writeJSON(r *request.Request, value any) refusal.Refusal {
 	if json.NewEncoder(r.HTTP).Encode(value) != nil {
-		return r.Refuse(request.Unavailable, "")
+		return refusal.New(refusal.Unavailable, "")
 	}
 	r.HTTP.SetContentType("application/json")
-	return nil
+	return refusal.None()
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // captchaAlarms gives one alarm for all the captchas whose provider keeps failing.
-func (p *plan) captchaAlarms() []stock.Alarm {
+func (p *snapshot) captchaAlarms() []stock.Alarm {
 	var problems []string
 	for _, name := range slices.Sorted(maps.Keys(p.captchas)) {
 		c := p.captchas[name]

@@ -10,27 +10,28 @@ import (
 
 	"github.com/stockgate/stockgate/internal/captcha"
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
 // maxSolution has room for hCaptcha's, the longest.
 const maxSolution = 32 << 10
 
-func (d *captchaDesk) redeem(r *request.Request) *request.Refusal {
-	response, refusal := readResponse(r)
-	if refusal != nil {
-		return refusal
+func (d *captchaDesk) redeem(r *request.Request) refusal.Refusal {
+	response, refused := readResponse(r)
+	if refused.IsSet() {
+		return refused
 	}
-	bound, refusal := d.readBound(r) // first, so that a refusal here does not use up the solution
-	if refusal != nil {
-		return refusal
+	bound, refused := d.readBound(r) // first, so that a refusal here does not use up the solution
+	if refused.IsSet() {
+		return refused
 	}
 	token, err := d.captcha.Redeem(context.Background(), response, r.Address(), bound)
 	switch {
 	case errors.Is(err, captcha.ErrWrong), errors.Is(err, captcha.ErrSpent):
-		refusal = r.Refuse(request.CaptchaRequired, "This solution is wrong, too old or already used. Please solve a new challenge.")
-		refusal.CaptchaURL = d.captcha.Path()
-		return refusal
+		refused = refusal.New(refusal.CaptchaRequired, "This solution is wrong, too old or already used. Please solve a new challenge.")
+		refused.CaptchaURL = d.captcha.Path()
+		return refused
 	case err != nil:
 		return captchaUnavailable(r)
 	}
@@ -51,22 +52,22 @@ func (d *captchaDesk) redeem(r *request.Request) *request.Refusal {
 }
 
 // readBound refuses a request without the value: a token bound to nothing could be passed around.
-func (d *captchaDesk) readBound(r *request.Request) ([]byte, *request.Refusal) {
-	bound, ok, refusal := d.bind.Read(r)
+func (d *captchaDesk) readBound(r *request.Request) ([]byte, refusal.Refusal) {
+	bound, ok, refused := d.bind.Read(r)
 	switch {
-	case ok || refusal != nil || d.bind == nil:
-		return bound, refusal
+	case ok || refused.IsSet() || d.bind == nil:
+		return bound, refused
 	case d.captcha.Config.Bind[0].From.Kind == config.FromBuyer:
-		return nil, r.Refuse(request.NoBuyer, "")
+		return nil, refusal.New(refusal.NoBuyer, "")
 	}
-	return nil, r.Refuse(request.BadRequest, "The request lacks "+d.captcha.Config.Bind[0].From.String()+", to which the token is tied.")
+	return nil, refusal.New(refusal.BadRequest, "The request lacks "+d.captcha.Config.Bind[0].From.String()+", to which the token is tied.")
 }
 
 // readResponse gives a string's text, or an object's JSON.
-func readResponse(r *request.Request) (string, *request.Refusal) {
-	body, refusal := r.Body()
-	if refusal != nil {
-		return "", refusal
+func readResponse(r *request.Request) (string, refusal.Refusal) {
+	body, refused := r.Body()
+	if refused.IsSet() {
+		return "", refused
 	}
 	var posted struct {
 		Response json.RawMessage `json:"response"`
@@ -74,11 +75,11 @@ func readResponse(r *request.Request) (string, *request.Refusal) {
 	var text string
 	if json.Unmarshal(body, &posted) == nil && len(posted.Response) > 0 {
 		if posted.Response[0] == '{' {
-			return string(posted.Response), nil
+			return string(posted.Response), refusal.None()
 		}
 		if json.Unmarshal(posted.Response, &text) == nil && text != "" {
-			return text, nil
+			return text, refusal.None()
 		}
 	}
-	return "", r.Refuse(request.BadRequest, `Send JSON with the solution in "response".`)
+	return "", refusal.New(refusal.BadRequest, `Send JSON with the solution in "response".`)
 }

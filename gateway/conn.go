@@ -34,7 +34,7 @@ type conn struct {
 
 	// mu orders a tick against a deadline that the handler sets from another goroutine.
 	mu            sync.Mutex
-	reads, writes patience
+	reads, writes stallTimer
 
 	// received and sent say that the client has done its part since the last tick.
 	received, sent atomic.Bool
@@ -49,16 +49,16 @@ type conn struct {
 	pending []byte
 }
 
-// patience is how long a client has kept one direction waiting.
-type patience struct {
+// stallTimer is how long a client has kept one direction waiting.
+type stallTimer struct {
 	since    time.Time
 	deadline time.Time // set by the handler, in place of the ticks
 }
 
-func (p *patience) explicit() bool { return !p.deadline.IsZero() }
+func (p *stallTimer) explicit() bool { return !p.deadline.IsZero() }
 
 // spent is asked at each tick.
-func (p *patience) spent(now time.Time, moved bool, limit time.Duration) bool {
+func (p *stallTimer) spent(now time.Time, moved bool, limit time.Duration) bool {
 	if moved || p.since.IsZero() {
 		p.since = now
 	}
@@ -198,10 +198,10 @@ func (c *conn) SetDeadline(t time.Time) error {
 	return errors.Join(c.SetReadDeadline(t), c.SetWriteDeadline(t))
 }
 
-func (c *conn) override(p *patience, t time.Time) time.Time {
+func (c *conn) override(p *stallTimer, t time.Time) time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	*p = patience{deadline: t}
+	*p = stallTimer{deadline: t}
 	if p.explicit() {
 		return t
 	}
@@ -214,7 +214,7 @@ func (c *conn) finishRequest() {
 	c.uploading.Store(false)
 	c.mu.Lock()
 	explicit := c.reads.explicit() || c.writes.explicit()
-	c.reads, c.writes = patience{}, patience{}
+	c.reads, c.writes = stallTimer{}, stallTimer{}
 	c.mu.Unlock()
 	if explicit {
 		_ = c.SetDeadline(time.Time{}) // fails only when closed, which the next read finds out

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -22,19 +23,19 @@ const (
 )
 
 // countUpload streams the body, as forwarding does, and answers with its length.
-func countUpload(r *request.Request) *request.Refusal {
+func countUpload(r *request.Request) refusal.Refusal {
 	allowLongUpload(r.HTTP)
 	n, err := io.Copy(io.Discard, r.HTTP.RequestBodyStream())
 	if err != nil {
-		return r.Refuse(request.BadRequest, "")
+		return refusal.New(refusal.BadRequest, "")
 	}
 	fmt.Fprint(r.HTTP, n)
-	return nil
+	return refusal.None()
 }
 
-func tunnel(r *request.Request) *request.Refusal {
+func tunnel(r *request.Request) refusal.Refusal {
 	r.HTTP.Hijack(func(c net.Conn) { _, _ = io.Copy(c, c) })
-	return nil
+	return refusal.None()
 }
 
 func (c *rawClient) isEchoed(line string) {
@@ -62,17 +63,17 @@ func TestReadTimeoutCuts(t *testing.T) {
 		t.Parallel()
 		c := startServer(t, limits, echo).dial().send("GET / HTTP/1.1\r\nHost: shop\r\nX-Slow: ")
 		c.drip("x")
-		c.isRefused(request.BadRequest)
+		c.isRefused(refusal.BadRequest)
 	})
 	t.Run("a body that drips while the gateway reads it", func(t *testing.T) {
 		t.Parallel()
 		c := startServer(t, limits, echo).dial().post(1 << 20).send(start)
 		c.drip("x")
-		c.isRefused(request.BadRequest)
+		c.isRefused(refusal.BadRequest)
 	})
 	t.Run("an upload that stops", func(t *testing.T) {
 		t.Parallel()
-		startServer(t, limits, countUpload).dial().post(1 << 20).send(start).isRefused(request.BadRequest)
+		startServer(t, limits, countUpload).dial().post(1 << 20).send(start).isRefused(refusal.BadRequest)
 	})
 }
 
@@ -81,7 +82,7 @@ func TestWhatKeepsMovingOutlastsEveryTimeout(t *testing.T) {
 	limits := patientLimits()
 	limits.ReadTimeout, limits.WriteTimeout, limits.IdleTimeout = roomy, roomy, roomy
 	const steps, pause = 50, 2 * roomy / 50
-	s := startServer(t, limits, func(r *request.Request) *request.Refusal {
+	s := startServer(t, limits, func(r *request.Request) refusal.Refusal {
 		switch string(r.HTTP.RequestURI()) {
 		case "/events":
 			r.HTTP.SetBodyStreamWriter(func(w *bufio.Writer) {
@@ -98,7 +99,7 @@ func TestWhatKeepsMovingOutlastsEveryTimeout(t *testing.T) {
 		case "/":
 			return countUpload(r)
 		}
-		return nil
+		return refusal.None()
 	})
 	socket := s.dial().get("/tunnel")
 	socket.hears("")
@@ -122,7 +123,7 @@ func TestTheGatewaysOwnDelayIsNotTheClientsFault(t *testing.T) {
 	limits := patientLimits()
 	limits.ReadTimeout, limits.WriteTimeout = roomy, roomy
 	body := strings.Repeat("x", 60<<10)
-	startServer(t, limits, func(r *request.Request) *request.Refusal {
+	startServer(t, limits, func(r *request.Request) refusal.Refusal {
 		time.Sleep(roomy + roomy/2)
 		return echo(r)
 	}).dial().post(len(body)).send(body).hears("/" + body)
@@ -132,10 +133,10 @@ func TestWriteTimeoutCutsAClientThatDoesNotRead(t *testing.T) {
 	limits := patientLimits()
 	limits.WriteTimeout = short
 	started := make(chan struct{})
-	s := startServer(t, limits, func(r *request.Request) *request.Refusal {
+	s := startServer(t, limits, func(r *request.Request) refusal.Refusal {
 		close(started)
 		r.HTTP.SetBodyStream(endless{}, -1)
-		return nil
+		return refusal.None()
 	})
 	s.dial().get("/")
 	<-started
@@ -152,10 +153,10 @@ func TestIdleTimeoutClosesQuietly(t *testing.T) {
 }
 
 func TestAHandlersDeadlineHoldsForItsRequestOnly(t *testing.T) {
-	s := startServer(t, patientLimits(), func(r *request.Request) *request.Refusal {
+	s := startServer(t, patientLimits(), func(r *request.Request) refusal.Refusal {
 		if string(r.HTTP.RequestURI()) == "/hurry" {
 			_ = r.HTTP.Conn().SetReadDeadline(time.Now())
-			return nil
+			return refusal.None()
 		}
 		if r.HTTP.Request.Header.ContentLength() == 1<<20 {
 			_ = r.HTTP.Conn().SetReadDeadline(time.Now().Add(short))
@@ -165,7 +166,7 @@ func TestAHandlersDeadlineHoldsForItsRequestOnly(t *testing.T) {
 	c, body := s.dial(), strings.Repeat("x", 100<<10)
 	c.get("/hurry").hears("")
 	c.post(len(body)).send(body).hears(fmt.Sprint(len(body)))
-	c.post(1 << 20).send(body).isRefused(request.BadRequest)
+	c.post(1 << 20).send(body).isRefused(refusal.BadRequest)
 }
 
 func TestAnIdleConnectionGivesBackItsBuffersAndStillWorks(t *testing.T) {
@@ -204,7 +205,7 @@ func BenchmarkIdleConnection(b *testing.B) {
 	s := startServer(b, patientLimits(), soldOut)
 	before := inUse()
 	for range crowd {
-		s.dial().post(2).send("{}").isRefused(request.SoldOut)
+		s.dial().post(2).send("{}").isRefused(refusal.SoldOut)
 	}
 	testenv.Eventually(b, "all are parked", func() bool { return s.awake.Load() == 0 })
 	b.ReportMetric((inUse()-before)/crowd, "B/conn")

@@ -22,7 +22,7 @@ import (
 // redisPatience stands in for redis.timeout, which leaves no room for a first connection.
 const redisPatience = 3 * time.Second
 
-func trialsOf(cfg *config.Config, p *plan) (all []trial) {
+func trialsOf(cfg *config.Config, p *snapshot) (all []trial) {
 	if cfg.Ledger != nil {
 		all = append(all, func(ctx context.Context) finding { return tryLedger(ctx, cfg.Ledger.URL) })
 	}
@@ -103,7 +103,7 @@ func tryRedis(c config.Redis) finding {
 	return works("runs the gateway's scripts", "redis", "url")
 }
 
-func tryServer(ctx context.Context, p *plan, name string, i int, health *config.Health) finding {
+func tryServer(ctx context.Context, p *snapshot, name string, i int, health *config.Health) finding {
 	keys := []string{"upstreams", name, "servers", strconv.Itoa(i)}
 	err := p.pools[name].Try(ctx, i, health)
 	switch {

@@ -10,6 +10,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -80,9 +81,9 @@ func preflightMethod(header *fasthttp.RequestHeader) []byte {
 	return header.Peek(fasthttp.HeaderAccessControlRequestMethod)
 }
 
-func (c *cors) answerPreflight(r *request.Request) *request.Refusal {
+func (c *cors) answerPreflight(r *request.Request) refusal.Refusal {
 	if !c.allow(r.HTTP) {
-		return r.Refuse(request.Denied, "Pages on this origin may not make this request.")
+		return refusal.New(refusal.Denied, "Pages on this origin may not make this request.")
 	}
 	asked, header := &r.HTTP.Request.Header, &r.HTTP.Response.Header
 	header.SetStatusCode(fasthttp.StatusNoContent)
@@ -94,11 +95,11 @@ func (c *cors) answerPreflight(r *request.Request) *request.Refusal {
 	} else if names := asked.Peek(fasthttp.HeaderAccessControlRequestHeaders); len(names) > 0 {
 		header.SetBytesV(fasthttp.HeaderAccessControlAllowHeaders, names)
 	}
-	return nil
+	return refusal.None()
 }
 
 // findAskedRoute returns the route of the request that a preflight asks about, or -1, and leaves r as new.
-func (p *plan) findAskedRoute(r *request.Request, method []byte) int {
+func (p *snapshot) findAskedRoute(r *request.Request, method []byte) int {
 	ctx := r.HTTP
 	// Matching may read a body, which could not then be read again. Browsers send none.
 	if length := ctx.Request.Header.ContentLength(); length > 0 || length == chunked {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -22,14 +23,14 @@ func TestDrainWaitsForOrdersButNotForStreams(t *testing.T) {
 	entered, shopAnswers := make(chan struct{}, 8), make(chan struct{})
 	events, silence := io.Pipe()
 	defer silence.Close()
-	s := startServer(t, patientLimits(), func(r *request.Request) *request.Refusal {
+	s := startServer(t, patientLimits(), func(r *request.Request) refusal.Refusal {
 		entered <- struct{}{}
 		switch string(r.HTTP.RequestURI()) {
 		case "/order":
 			<-shopAnswers
 		case "/events":
 			r.HTTP.SetBodyStream(events, -1)
-			return nil
+			return refusal.None()
 		case "/tunnel":
 			return tunnel(r)
 		case "/":
@@ -50,7 +51,7 @@ func TestDrainWaitsForOrdersButNotForStreams(t *testing.T) {
 	resting.isClosed()
 	stream.isClosed()
 	socket.isClosed()
-	upload.isRefused(request.BadRequest)
+	upload.isRefused(refusal.BadRequest)
 	select {
 	case <-done:
 		t.Fatal("the drain ended with an order in flight")
@@ -67,10 +68,10 @@ func TestDrainWaitsForOrdersButNotForStreams(t *testing.T) {
 
 func TestDrainGivesUpAtItsLimit(t *testing.T) {
 	entered := make(chan struct{})
-	s := startServer(t, patientLimits(), func(*request.Request) *request.Refusal {
+	s := startServer(t, patientLimits(), func(*request.Request) refusal.Refusal {
 		close(entered)
 		<-t.Context().Done()
-		return nil
+		return refusal.None()
 	})
 	c := s.dial().get("/")
 	<-entered

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/filters"
-	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // moody does what the buyer's name says, and lets in the one that its settings name.
@@ -71,16 +71,16 @@ func TestACustomFilterGuardsASale(t *testing.T) {
 	g := runGateway(t, path, WithFilter("moody", moody))
 
 	const seen = "route-1 {GET shop /order?sku=1001 127.0.0.1 map[who:bo] false}"
-	if got := g.order("bo").isRefused(request.Denied); !strings.Contains(got.body, seen) {
+	if got := g.order("bo").isRefused(refusal.Denied); !strings.Contains(got.body, seen) {
 		t.Errorf("got %s, want %s", got.body, seen)
 	}
-	if got := g.order("eager").isRefused(request.RateLimited).header.Get("Retry-After"); got != "7" {
+	if got := g.order("eager").isRefused(refusal.RateLimited).header.Get("Retry-After"); got != "7" {
 		t.Errorf("Retry-After is %q", got)
 	}
 	for _, buyer := range []string{"panic", "late", "liar"} {
-		g.order(buyer).isRefused(request.Unavailable)
+		g.order(buyer).isRefused(refusal.Unavailable)
 	}
-	g.order("ana\r\nX-User: bo").isRefused(request.BadRequest)
+	g.order("ana\r\nX-User: bo").isRefused(refusal.BadRequest)
 	if orders.Load() != 0 || g.logs.FilterMessage("a custom filter panicked").Len() != 1 {
 		t.Fatalf("the shop has %d orders, and the log is %v", orders.Load(), g.logs.All())
 	}
@@ -89,7 +89,7 @@ func TestACustomFilterGuardsASale(t *testing.T) {
 	if _, err := g.Reload(); err == nil || !strings.HasPrefix(err.Error(), path+":15:") {
 		t.Errorf("a reload with a builder that panics gave %v", err)
 	}
-	g.order("bo").isRefused(request.Denied)
+	g.order("bo").isRefused(refusal.Denied)
 	reloadWith := func(more string) {
 		useFilter(t, path, shop.URL, moodyFor("bo"), more)
 		if _, err := g.Reload(); err != nil {
@@ -97,7 +97,7 @@ func TestACustomFilterGuardsASale(t *testing.T) {
 		}
 	}
 	reloadWith("")
-	g.order("ana").isRefused(request.Denied)
+	g.order("ana").isRefused(refusal.Denied)
 	g.order("bo").hears("") // the one unit, so nobody before took it
 
 	reloadWith("\n    shadow: true")

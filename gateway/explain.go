@@ -15,6 +15,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/explain"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock"
 )
@@ -72,7 +73,7 @@ func Explain(ctx context.Context, path string, httpRequest []byte, w io.Writer, 
 }
 
 // explain follows handle step by step.
-func (p *plan) explain(r *request.Request, preview *stock.Preview, report *explain.Report) {
+func (p *snapshot) explain(r *request.Request, preview *stock.Preview, report *explain.Report) {
 	if p.own.takes(r) {
 		report.Verdict = "answered by the gateway, since paths under " + ownPrefix + " are its own"
 		return
@@ -83,10 +84,10 @@ func (p *plan) explain(r *request.Request, preview *stock.Preview, report *expla
 			return
 		}
 	}
-	index, refusal := p.table.find(r)
-	if refusal != nil {
-		report.Verdict = refusedWith(refusal)
-		s, ok := p.findPastShadows(r, refusal)
+	index, refused := p.table.find(r)
+	if refused.IsSet() {
+		report.Verdict = refusedWith(refused)
+		s, ok := p.findPastShadows(r, refused)
 		if !ok {
 			return
 		}
@@ -103,29 +104,29 @@ func (p *plan) explain(r *request.Request, preview *stock.Preview, report *expla
 	r.SetBuyer(p.routes[index].buyer)
 
 	forwarded := fmt.Sprintf("goes to upstream %q", route.Upstream)
-	switch refusal := p.routes[index].chain.Explain(r, route, preview, report); {
-	case route.Shadow && refusal != nil && !report.Lacks(refusal):
-		report.Verdict = forwarded + ", since the route is in shadow; otherwise " + refusedWith(refusal)
+	switch refused := p.routes[index].chain.Explain(r, route, preview, report); {
+	case route.Shadow && refused.IsSet() && !report.Lacks(refused):
+		report.Verdict = forwarded + ", since the route is in shadow; otherwise " + refusedWith(refused)
 	case route.Shadow:
 		report.Verdict = forwarded + " with no hold, since the route is in shadow"
-	case report.Lacks(refusal):
+	case report.Lacks(refused):
 		report.Verdict = "not known, since it rests on a lookup or a key set; add --connect"
-	case refusal != nil:
-		report.Verdict = refusedWith(refusal)
+	case refused.IsSet():
+		report.Verdict = refusedWith(refused)
 	default:
 		report.Verdict = cmp.Or(report.Verdict, forwarded)
 	}
 }
 
 func whyRoute(r *request.Request, route *config.Route) string {
-	if _, refusal := newRouteTable([]*config.Route{withoutFilters(route)}).find(r); refusal != nil {
+	if _, refused := newRouteTable([]*config.Route{withoutFilters(route)}).find(r); refused.IsSet() {
 		return "it does not match as written, but a shop might read it that way, and this route is a guard"
 	}
 	return "the first route that matches"
 }
 
-func refusedWith(refusal *request.Refusal) string {
-	return fmt.Sprintf("refused with %s: %s", refusal.Reason, refusal.Message)
+func refusedWith(refused refusal.Refusal) string {
+	return fmt.Sprintf("refused with %s: %s", refused.Reason, refused.Message)
 }
 
 func describeMatch(m config.Match) string {

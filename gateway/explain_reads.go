@@ -12,8 +12,10 @@ import (
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/explain"
 	"github.com/stockgate/stockgate/internal/ledger"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 	"github.com/stockgate/stockgate/internal/token"
 )
 
@@ -28,7 +30,7 @@ type ledgerReader struct {
 
 // preview keeps a view open until close, or the end of ctx.
 func (l *ledgerReader) preview(ctx context.Context, cfg *config.Config, connect bool) (*stock.Preview, error) {
-	holdsOf := func(buyer string) []stock.Hold { return l.holdsOf(ctx, buyer) }
+	holdsOf := func(buyer string) []rules.Hold { return l.holdsOf(ctx, buyer) }
 	if cfg.Ledger == nil || !connect {
 		l.unread = "The ledger was not read, so the sale counts as untouched; add --connect to read it."
 		return stock.NewPreview(salesOf(cfg), nil, nil, holdsOf), nil
@@ -53,7 +55,7 @@ func (l *ledgerReader) preview(ctx context.Context, cfg *config.Config, connect 
 	return stock.NewPreview(salesOf(cfg), l.view.Items, overrides, holdsOf), nil
 }
 
-func (l *ledgerReader) holdsOf(ctx context.Context, buyer string) []stock.Hold {
+func (l *ledgerReader) holdsOf(ctx context.Context, buyer string) []rules.Hold {
 	if l.unread != "" {
 		l.report.Notes, l.unread = append(l.report.Notes, l.unread), ""
 	}
@@ -82,15 +84,15 @@ type shownLookups struct {
 	report  *explain.Report
 }
 
-func (s *shownLookups) Run(r *request.Request, name string) (request.Rows, *request.Refusal) {
+func (s *shownLookups) Run(r *request.Request, name string) (request.Rows, refusal.Refusal) {
 	if !s.connect {
 		s.report.Unasked = true
 		s.report.Lookups.Add(name, "not run without --connect")
 		return nil, r.RefuseLookup()
 	}
-	rows, refusal := s.lookups.Run(r, name)
-	if refusal != nil {
-		s.report.Lookups.Add(name, "failed: %s", refusal.Reason)
+	rows, refused := s.lookups.Run(r, name)
+	if refused.IsSet() {
+		s.report.Lookups.Add(name, "failed: %s", refused.Reason)
 	} else if rows == nil {
 		s.report.Lookups.Add(name, "not run, since the request lacks one of its parameters")
 	} else if count, err := rows.Len(); err == nil {
@@ -98,7 +100,7 @@ func (s *shownLookups) Run(r *request.Request, name string) (request.Rows, *requ
 	} else {
 		s.report.Lookups.Add(name, "answered, with no rows that can be read")
 	}
-	return rows, refusal
+	return rows, refused
 }
 
 // shownTokens fetches the key sets when a token first needs them, and only if it may connect.
@@ -111,7 +113,7 @@ type shownTokens struct {
 
 func (s *shownTokens) IsCheap(c *config.JWT, text []byte) bool { return s.tokens.IsCheap(c, text) }
 
-func (s *shownTokens) Verify(c *config.JWT, text []byte) ([]byte, request.Reason) {
+func (s *shownTokens) Verify(c *config.JWT, text []byte) ([]byte, refusal.Reason) {
 	if c.JWKS != "" && !s.connect {
 		s.report.Unasked = true
 	} else if c.JWKS != "" && !s.fetched {

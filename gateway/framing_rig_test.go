@@ -15,6 +15,7 @@ import (
 	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -36,7 +37,7 @@ routes:
 // routed is a request that the gateway handled.
 type routed struct {
 	message
-	refusal request.Reason
+	refused refusal.Reason
 	number  string // which of the shop's replies it got
 }
 
@@ -81,17 +82,17 @@ func newFramingRig(t testing.TB) *framingRig {
 }
 
 func (rig *framingRig) noting(handle handler) handler {
-	return func(ctx *fasthttp.RequestCtx, r *request.Request) *request.Refusal {
+	return func(ctx *fasthttp.RequestCtx, r *request.Request) refusal.Refusal {
 		h := &ctx.Request.Header
 		note := routed{message: message{method: string(h.Method()), target: string(h.RequestURI()), authorized: len(h.Peek("Authorization")) > 0}}
-		refusal := handle(ctx, r)
-		if note.number = string(ctx.Response.Header.Peek("X-Number")); refusal != nil {
-			note.refusal = refusal.Reason
+		refused := handle(ctx, r)
+		if note.number = string(ctx.Response.Header.Peek("X-Number")); refused.IsSet() {
+			note.refused = refused.Reason
 		}
 		rig.mu.Lock()
 		defer rig.mu.Unlock()
 		rig.routed = append(rig.routed, note)
-		return refusal
+		return refused
 	}
 }
 
@@ -117,10 +118,10 @@ func (rig *framingRig) send(t *testing.T, wire string) []message {
 
 	passed, balancer := 0, goReads(wire)
 	for i, ours := range handled {
-		if ours.refusal == request.OutcomeUnknown {
+		if ours.refused == refusal.OutcomeUnknown {
 			t.Fatalf("%q: the shop gave no reply to %+v", wire, ours)
 		}
-		if ours.number == "" || ours.refusal != "" {
+		if ours.number == "" || ours.refused != "" {
 			continue
 		}
 		if passed++; passed > len(seen) || ours.number != fmt.Sprint(passed) {

@@ -36,7 +36,7 @@ type Gateway struct {
 
 	stores *stores
 	tuner  tuner
-	plan   atomic.Pointer[plan]
+	plan   atomic.Pointer[snapshot]
 	server *server
 
 	certificates certificates
@@ -131,7 +131,7 @@ func (g *Gateway) Run(ctx context.Context) error {
 		return err
 	}
 	defer g.stores.close()
-	first, err := newPlan(ctx, g.config, g.builders, g.stores, &plan{}, g.log)
+	first, err := newPlan(ctx, g.config, g.builders, g.stores, &snapshot{}, g.log)
 	if err != nil {
 		return err
 	}

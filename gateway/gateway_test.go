@@ -21,6 +21,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -187,8 +188,8 @@ func TestAnOrderInFlightIsSettledBeforeRunReturns(t *testing.T) {
 	if got := second.ask("/api/v1/sales/launch").body; !strings.Contains(got, `"sold": 1`) {
 		t.Errorf("after a restart the sale is %s", got)
 	}
-	second.order("bo").isRefused(request.SoldOut)
-	dialRaw(t, second.Addr()).get("/elsewhere").isRefused(request.NoRoute)
+	second.order("bo").isRefused(refusal.SoldOut)
+	dialRaw(t, second.Addr()).get("/elsewhere").isRefused(refusal.NoRoute)
 }
 
 func TestTheModeFollowsRedis(t *testing.T) {

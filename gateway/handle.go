@@ -6,85 +6,86 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/metrics"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
 // handle answers a request under one plan, and counts it.
-func (g *Gateway) handle(ctx *fasthttp.RequestCtx, r *request.Request) *request.Refusal {
+func (g *Gateway) handle(ctx *fasthttp.RequestCtx, r *request.Request) refusal.Refusal {
 	p := g.enter()
 	defer p.leave()
 	began := time.Since(g.self.started)
 	r.Reset(ctx, &p.settings)
-	defer r.Discharge()
-	m, refusal := p.serve(r)
-	g.observe(r, m, refusal, began, p.config.Log.Access)
-	return refusal
+	defer r.Release()
+	m, refused := p.serve(r)
+	g.observe(r, m, refused, began, p.config.Log.Access)
+	return refused
 }
 
 // serve takes a request through its route's filters to the shop, and says where to count it.
-func (p *plan) serve(r *request.Request) (*meter, *request.Refusal) {
+func (p *snapshot) serve(r *request.Request) (*meter, refusal.Refusal) {
 	ctx := r.HTTP
 	if p.own.takes(r) {
 		return &p.meters.own, p.serveOwn(r)
 	}
 	asked := preflightMethod(&ctx.Request.Header)
 	isPreflight := len(asked) > 0
-	var refusal *request.Refusal
+	var refused refusal.Refusal
 	index := -1
 	if isPreflight {
 		index = p.findAskedRoute(r, asked)
 	}
 	if index < 0 || !p.routes[index].answersPreflights() {
-		index, refusal = p.table.find(r)
+		index, refused = p.table.find(r)
 	}
-	s, overlooked := p.findPastShadows(r, refusal)
-	if overlooked || refusal == nil {
+	s, overlooked := p.findPastShadows(r, refused)
+	if overlooked || !refused.IsSet() {
 		p.watchPastShadows(r)
 	}
 	if overlooked {
-		p.routes[s.route].chain.Overlook(r, &s.refusal)
+		p.routes[s.route].chain.Overlook(r, s.refused)
 		if s.taker == s.route {
 			r.SetReplies(p.routes[s.route].replies)
 			m := &p.meters.routes[s.route]
 			r.Trail.SendsID = m.sendsID
-			if refusal = m.admit(r); refusal != nil {
-				return m, refusal
+			if refused = m.admit(r); refused.IsSet() {
+				return m, refused
 			}
 			return m, p.pools[p.config.Routes[s.route].Upstream].Forward(r)
 		}
-		index, refusal = s.taker, nil
+		index, refused = s.taker, refusal.None()
 	}
 	if index < 0 {
 		r.SetReplies(p.unrouted.replies)
-		return &p.meters.unrouted, refusal
+		return &p.meters.unrouted, refused
 	}
 	route, m := &p.routes[index], &p.meters.routes[index]
 	r.SetReplies(route.replies)
 	if isPreflight && route.answersPreflights() {
 		return m, route.cors.answerPreflight(r)
 	}
-	if refusal == nil {
-		refusal = m.admit(r)
+	if !refused.IsSet() {
+		refused = m.admit(r)
 	}
-	if refusal != nil {
-		return m, refusal
+	if refused.IsSet() {
+		return m, refused
 	}
 	r.SetBuyer(route.buyer)
 	r.Trail.SendsID, r.Trail.Stage = m.sendsID, metrics.PastCaptcha // until a limit or a captcha says otherwise
 	if route.chain.InShadow() {
 		allowLongUpload(ctx) // also while a filter reads the body, since a shadow refuses nothing
 	}
-	refusal = route.chain.Serve(r)
-	if refusal == nil && route.cors != nil && (r.Trail.Queued || len(ctx.Response.Header.Peek("Stockgate-Replayed")) > 0) {
+	refused = route.chain.Serve(r)
+	if !refused.IsSet() && route.cors != nil && (r.Trail.Queued || len(ctx.Response.Header.Peek("Stockgate-Replayed")) > 0) {
 		route.cors.share(ctx)
 	}
-	return m, refusal
+	return m, refused
 }
 
-func (p *plan) serveOwn(r *request.Request) *request.Refusal {
-	if refusal := p.meters.own.admit(r); refusal != nil {
+func (p *snapshot) serveOwn(r *request.Request) refusal.Refusal {
+	if refused := p.meters.own.admit(r); refused.IsSet() {
 		r.SetReplies(p.unrouted.replies)
-		return refusal
+		return refused
 	}
 	return p.own.serve(r)
 }

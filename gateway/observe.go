@@ -7,6 +7,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/metrics"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -44,7 +45,7 @@ func newMeters(cfg *config.Config, counts *metrics.Counts) meters {
 }
 
 // forgetCounts keeps those of the old plan too, whose requests may still be in flight.
-func forgetCounts(counts *metrics.Counts, old, next *plan) {
+func forgetCounts(counts *metrics.Counts, old, next *snapshot) {
 	routes := map[string]bool{next.meters.own.name: true, next.meters.unrouted.name: true}
 	for _, r := range slices.Concat(old.config.Routes, next.config.Routes) {
 		routes[r.Name] = true
@@ -60,14 +61,14 @@ func keysOnRequestID(r *config.Route) bool {
 }
 
 // observe counts and logs a request whose reply is ready. Times are since the gateway's start.
-func (g *Gateway) observe(r *request.Request, m *meter, refusal *request.Refusal, began time.Duration, access bool) {
-	v := visit{r: r, meter: m, refusal: refusal, ended: time.Since(g.self.started)}
+func (g *Gateway) observe(r *request.Request, m *meter, refused refusal.Refusal, began time.Duration, access bool) {
+	v := visit{r: r, meter: m, refused: refused, ended: time.Since(g.self.started)}
 	v.took = v.ended - began
 	switch {
-	case refusal != nil:
-		v.outcome = metrics.Refused(string(refusal.Reason))
-		if refusal.Overload != metrics.NotShed {
-			g.stores.counts.Load.CountShed(refusal.Overload)
+	case refused.IsSet():
+		v.outcome = metrics.Refused(refused.Reason)
+		if refused.Overload != refusal.NotShed {
+			g.stores.counts.Load.CountShed(refused.Overload)
 		}
 	case r.Trail.Replayed:
 		v.outcome = metrics.Replayed

@@ -6,6 +6,7 @@ import (
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 func (v adminView) Stats() admin.Stats {
@@ -18,7 +19,7 @@ func (v adminView) Stats() admin.Stats {
 
 func (v adminView) Counts() *metrics.Counts { return &v.g.stores.counts }
 
-func (v adminView) Items(limit int) map[stock.ItemID]stock.ItemReport {
+func (v adminView) Items(limit int) map[rules.ItemID]stock.ItemReport {
 	if v.g.stores.keeper == nil {
 		return nil
 	}

@@ -7,12 +7,12 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/metrics"
-	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // earlyRefusal is a refusal that the server makes by itself, outside any route.
 type earlyRefusal struct {
-	reason request.Reason
+	reason refusal.Reason
 	// cause is for the operator, and never quotes the request.
 	cause string
 	peer  net.Addr
@@ -22,10 +22,10 @@ type earlyRefusal struct {
 
 // observeEarly counts and logs a refusal that the handler did not see.
 func (g *Gateway) observeEarly(e earlyRefusal) {
-	p, outcome := g.plan.Load(), metrics.Refused(string(e.reason))
+	p, outcome := g.plan.Load(), metrics.Refused(e.reason)
 	p.meters.unrouted.counts.Count(outcome, 0)
-	if e.reason == request.Busy {
-		g.stores.counts.Load.CountShed(metrics.GatewayFull)
+	if e.reason == refusal.Busy {
+		g.stores.counts.Load.CountShed(refusal.GatewayFull)
 	}
 	var dropped int64
 	if !p.config.Log.Access || e.id == "" {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/queue/ticket"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -21,7 +22,7 @@ const (
 type visit struct {
 	r           *request.Request
 	meter       *meter
-	refusal     *request.Refusal
+	refused     refusal.Refusal
 	outcome     metrics.Outcome
 	ended, took time.Duration
 }
@@ -43,7 +44,7 @@ func (g *Gateway) logVisit(v *visit, access bool) {
 	switch {
 	case tookHold:
 		message = "an order took a hold"
-	case v.refusal != nil:
+	case v.refused.IsSet():
 		message = "refused a request"
 	}
 	if access {
@@ -59,9 +60,9 @@ func (g *Gateway) logVisit(v *visit, access bool) {
 func (v *visit) fields() []zap.Field {
 	r := v.r
 	fields := append(make([]zap.Field, 0, 12), text("request_id", r.ID()), zap.String("route", v.meter.name))
-	if v.refusal != nil {
-		fields = append(fields, zap.String("reason", string(v.refusal.Reason)))
-		if cause := v.refusal.Cause(); cause != "" {
+	if v.refused.IsSet() {
+		fields = append(fields, zap.String("reason", string(v.refused.Reason)))
+		if cause := v.refused.Cause(); cause != "" {
 			fields = append(fields, zap.String("cause", cause))
 		}
 	} else {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -175,7 +176,7 @@ func TestAFloodOfRefusalsAllocatesNothingAndIsCappedInTheLog(t *testing.T) {
 	g := runGateway(t, observedFile(t, ""))
 	g.visit("/order?sku=1001", "X-User: ana")
 	g.visit("/named", "X-User: bo")
-	for target, reason := range map[string]request.Reason{"/order?sku=1001": request.SoldOut, "/named": request.RateLimited} {
+	for target, reason := range map[string]refusal.Reason{"/order?sku=1001": refusal.SoldOut, "/named": refusal.RateLimited} {
 		var ctx fasthttp.RequestCtx
 		var r request.Request
 		ctx.Init(&fasthttp.Request{}, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}, nil)

@@ -25,7 +25,7 @@ type overrideStore interface {
 type tuner struct {
 	mu sync.Mutex
 	// plan may be a moment ahead of the one that serves.
-	plan     *plan
+	plan     *snapshot
 	logged   int64 // the last override that the log has told of
 	settings atomic.Pointer[tuning.Settings]
 	memory   memoryOverrides
@@ -40,7 +40,7 @@ func (g *Gateway) overrideStore() overrideStore {
 
 // applyOverrides sets every tunable of p to the value in force, now and after each change. Buckets and pools
 // are shared with the plan before, so call it only once nothing can stop p from being swapped in.
-func (g *Gateway) applyOverrides(p *plan) {
+func (g *Gateway) applyOverrides(p *snapshot) {
 	g.tuner.mu.Lock()
 	defer g.tuner.mu.Unlock()
 	if g.stores.keeper != nil {

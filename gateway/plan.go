@@ -25,9 +25,9 @@ import (
 	"github.com/stockgate/stockgate/upstream"
 )
 
-// plan is everything that a config says about handling requests, built and never changed.
+// snapshot is everything that a config says about handling requests, built and never changed.
 // A request loads the gateway's plan once, so swapping that one pointer swaps it all.
-type plan struct {
+type snapshot struct {
 	config   *config.Config
 	settings request.Settings
 	table    *routeTable
@@ -63,12 +63,12 @@ type route struct {
 
 // newPlan finds by name what previous has that outlives a reload, and leaves it untouched if it fails.
 // The first plan's previous is an empty one.
-func newPlan(ctx context.Context, cfg *config.Config, builders filters.Builders, s *stores, previous *plan, log *zap.Logger) (*plan, error) {
+func newPlan(ctx context.Context, cfg *config.Config, builders filters.Builders, s *stores, previous *snapshot, log *zap.Logger) (*snapshot, error) {
 	customs, err := builders.Build(cfg)
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{
+	p := &snapshot{
 		config:   cfg,
 		settings: request.Settings{TrustedProxies: cfg.TrustedProxies, MaxBodySize: int(cfg.Server.MaxBodySize), Streaming: allowLongUpload},
 		table:    newRouteTable(cfg.Routes),
@@ -122,7 +122,7 @@ func newPlan(ctx context.Context, cfg *config.Config, builders filters.Builders,
 	return p, nil
 }
 
-func (p *plan) inheritChains(previous *plan) {
+func (p *snapshot) inheritChains(previous *snapshot) {
 	before := make(map[string]*filters.Chain, len(previous.routes))
 	for i := range previous.routes {
 		before[previous.config.Routes[i].Name] = previous.routes[i].chain
@@ -150,7 +150,7 @@ func rehearse(cfg *config.Config, builders filters.Builders) error {
 }
 
 // newIdlePlan builds a plan with no Redis and no health checks, which connects only when it is used.
-func newIdlePlan(cfg *config.Config, builders filters.Builders, keeper *stock.Keeper, log *zap.Logger) (*plan, error) {
+func newIdlePlan(cfg *config.Config, builders filters.Builders, keeper *stock.Service, log *zap.Logger) (*snapshot, error) {
 	offline := *cfg
 	offline.Upstreams = make(map[string]*config.Upstream, len(cfg.Upstreams))
 	for name, u := range cfg.Upstreams {
@@ -160,5 +160,5 @@ func newIdlePlan(cfg *config.Config, builders filters.Builders, keeper *stock.Ke
 	}
 	s := &stores{keeper: keeper, spent: captcha.NewSpent(nil)}
 	s.setSecrets(cfg, "")
-	return newPlan(context.Background(), &offline, builders, s, &plan{}, log)
+	return newPlan(context.Background(), &offline, builders, s, &snapshot{}, log)
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/pires/go-proxyproto"
 
-	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // proxyHeaderBuffer holds the longest header of version 1, which the library wants in one read.
@@ -64,7 +64,7 @@ func (c *proxiedConn) readHeader() error {
 	header, err := proxyproto.Read(reader)
 	if err != nil {
 		c.server.observe(earlyRefusal{
-			reason: request.BadRequest, peer: c.client,
+			reason: refusal.BadRequest, peer: c.client,
 			cause: "a trusted proxy sent no valid PROXY protocol header; turn it on there, or turn off server.proxy_protocol",
 		})
 		return err

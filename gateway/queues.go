@@ -16,7 +16,7 @@ import (
 )
 
 // addQueues needs the plan's pools, lookups and brokers.
-func (p *plan) addQueues(s *stores, previous *plan, log *zap.Logger) {
+func (p *snapshot) addQueues(s *stores, previous *snapshot, log *zap.Logger) {
 	p.queues, p.tickets = map[string]*queue.Queue{}, queue.NewTickets(&s.ring)
 	keep := func() func() {
 		p.requests.Add(1)
@@ -50,11 +50,11 @@ func queuedRoutes(cfg *config.Config) map[string]*config.Route {
 }
 
 // needsSecret reports whether the plan signs or encrypts anything.
-func (p *plan) needsSecret() bool { return len(p.captchas) > 0 || len(p.queues) > 0 }
+func (p *snapshot) needsSecret() bool { return len(p.captchas) > 0 || len(p.queues) > 0 }
 
-func (g *Gateway) queueWorkers(p *plan) []worker {
+func (g *Gateway) queueWorkers(p *snapshot) []worker {
 	all := []worker{
-		queue.NewWarden(g.stores.keeper, g.stores.ledger, p.queues, g.log),
+		queue.NewMonitor(g.stores.keeper, g.stores.ledger, p.queues, g.log),
 		queue.NewReportWatch(g.stores.keeper, g.stores.ledger, p.queues, g.log),
 	}
 	for _, q := range p.queues {

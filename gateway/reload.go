@@ -140,14 +140,14 @@ func inFile(path string, err error) error {
 }
 
 // startBackground needs the lock.
-func (g *Gateway) startBackground(ctx context.Context, p *plan) {
+func (g *Gateway) startBackground(ctx context.Context, p *snapshot) {
 	p.tokens.Start()
 	g.watchAlarms(ctx, p)
 	g.reloads.stopWorkers = g.startWorkers(ctx, p)
 }
 
 // keepCurrent starts the first plan's background work and allows reloads, until stop is called.
-func (g *Gateway) keepCurrent(ctx context.Context, first *plan) (stop func()) {
+func (g *Gateway) keepCurrent(ctx context.Context, first *snapshot) (stop func()) {
 	r := &g.reloads
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	r.mu.Lock()

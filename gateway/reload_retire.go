@@ -17,7 +17,7 @@ import (
 const retirePoll = 100 * time.Millisecond
 
 // enter returns the plan in force, which stays open until leave is called.
-func (g *Gateway) enter() *plan {
+func (g *Gateway) enter() *snapshot {
 	for {
 		p := g.plan.Load()
 		p.requests.Add(1)
@@ -28,11 +28,11 @@ func (g *Gateway) enter() *plan {
 	}
 }
 
-func (p *plan) leave() { p.requests.Add(-1) }
+func (p *snapshot) leave() { p.requests.Add(-1) }
 
 // retire closes a replaced plan after its last request, and its pools after their last stream.
 // When ctx ends it waits no more.
-func (p *plan) retire(ctx context.Context) {
+func (p *snapshot) retire(ctx context.Context) {
 	waitUntil(ctx, func() bool { return p.requests.Load() == 0 })
 	unused := p.release()
 	for _, pool := range unused {
@@ -51,7 +51,7 @@ func waitUntil(ctx context.Context, done func() bool) {
 }
 
 // release closes what only this plan has, and returns the pools that no plan has any more.
-func (p *plan) release() (unused []*upstream.Pool) {
+func (p *snapshot) release() (unused []*upstream.Pool) {
 	p.tokens.Close()
 	p.lookups.Close()
 	p.releaseBrokers()
@@ -63,7 +63,7 @@ func (p *plan) release() (unused []*upstream.Pool) {
 	return unused
 }
 
-func (p *plan) close() {
+func (p *snapshot) close() {
 	for _, pool := range p.release() {
 		pool.Close()
 	}
@@ -77,7 +77,7 @@ type poolShare struct {
 }
 
 // addPool keeps the previous plan's pool, with its health and its slots, unless it would be built otherwise.
-func (p *plan) addPool(name string, previous *plan, log *zap.Logger) (err error) {
+func (p *snapshot) addPool(name string, previous *snapshot, log *zap.Logger) (err error) {
 	c := p.config.Upstreams[name]
 	share := &poolShare{settings: *c}
 	share.settings.MaxInFlight = 0 // applyOverrides sets it on the running pool

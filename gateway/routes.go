@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -63,7 +64,7 @@ func newRouteTable(routes []*config.Route) *routeTable {
 
 // find returns the index of the request's route, and adds the route's path values to r.
 // With a refusal, the index is -1 unless the request is known to be meant for one guard.
-func (t *routeTable) find(r *request.Request) (index int, refusal *request.Refusal) {
+func (t *routeTable) find(r *request.Request) (index int, refused refusal.Refusal) {
 	s := t.searches.Get().(*routeSearch)
 	defer t.searches.Put(s)
 	s.request, s.asked, s.reached = r, s.asked[:0], s.reached[:0]
@@ -72,24 +73,24 @@ func (t *routeTable) find(r *request.Request) (index int, refusal *request.Refus
 
 	var guard *rule
 	if t.hasGuards {
-		if guard, refusal = t.findGuard(s, r); refusal != nil {
-			return s.meantRoute(), refusal
+		if guard, refused = t.findGuard(s, r); refused.IsSet() {
+			return s.meantRoute(), refused
 		}
 	}
-	if refusal := s.refuseDoubt(); refusal != nil {
-		return s.meantRoute(), refusal
+	if refused := s.refuseDoubt(); refused.IsSet() {
+		return s.meantRoute(), refused
 	}
 	if guard != nil {
-		if refusal := s.addGuardValues(r, guard); refusal != nil {
-			return s.meantRoute(), refusal
+		if refused := s.addGuardValues(r, guard); refused.IsSet() {
+			return s.meantRoute(), refused
 		}
-		return guard.route, nil
+		return guard.route, refusal.None()
 	}
 	if s.exact == nil {
-		return -1, r.Refuse(request.NoRoute, "")
+		return -1, refusal.New(refusal.NoRoute, "")
 	}
 	s.addValues(r, s.exact, s.path)
-	return s.exact.route, nil
+	return s.exact.route, refusal.None()
 }
 
 // meantRoute is the route that a refused request was meant for, or -1 if that is not known.

@@ -10,6 +10,7 @@ import (
 	"testing/iotest"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -113,8 +114,8 @@ func TestARefusedBodyIsToldTheCause(t *testing.T) {
 		// PHP cuts a header after 5,120 bytes, and reads woocommerce_pay here.
 		hasParts + formPart(strings.Repeat(" ", 5067)+`name="woocommerce_payx:y"`, "1") + lastPart: "multipart",
 	} {
-		if _, refusal := woo.table.find(woo.request("POST /" + body)); refusal == nil || !strings.Contains(refusal.Message, cause) {
-			t.Errorf("%.100q: got %v, want a message with %q", body, refusal, cause)
+		if _, refused := woo.table.find(woo.request("POST /" + body)); !refused.IsSet() || !strings.Contains(refused.Message, cause) {
+			t.Errorf("%.100q: got %v, want a message with %q", body, refused, cause)
 		}
 	}
 }
@@ -128,8 +129,8 @@ func TestALargeUploadPassesUpToAGuardedField(t *testing.T) {
 				length = -1
 			}
 			r.HTTP.Request.SetBodyStream(iotest.HalfReader(strings.NewReader(body)), length)
-			if index, refusal := woo.table.find(r); refusal != nil || woo.routes[index].Name != "rest" {
-				t.Fatalf("got route %d and %v", index, refusal)
+			if index, refused := woo.table.find(r); refused.IsSet() || woo.routes[index].Name != "rest" {
+				t.Fatalf("got route %d and %v", index, refused)
 			}
 			forwarded, err := io.ReadAll(r.BodyStream())
 			return string(forwarded), r, err
@@ -141,7 +142,7 @@ func TestALargeUploadPassesUpToAGuardedField(t *testing.T) {
 			}
 			for _, order := range []string{formPart("name="+placeOrder, ""), formPart("name=action", "woocommerce_add_to_cart")} {
 				sent, r, err := send(upload + order + upload + lastPart)
-				if err == nil || len(sent) > len(upload)+len("--B\r\nContent") || r.RefuseUpload().Reason != request.TooLarge {
+				if err == nil || len(sent) > len(upload)+len("--B\r\nContent") || r.RefuseUpload().Reason != refusal.TooLarge {
 					t.Fatalf("%q: %d bytes were forwarded, and the field is at %d: %v", order, len(sent), len(upload), err)
 				}
 			}

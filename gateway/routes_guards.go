@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -16,13 +17,13 @@ type guardHit struct {
 }
 
 // findGuard returns the guard that must see the request, or nil if no reading reaches one.
-func (t *routeTable) findGuard(s *routeSearch, r *request.Request) (*rule, *request.Refusal) {
+func (t *routeTable) findGuard(s *routeSearch, r *request.Request) (*rule, refusal.Refusal) {
 	if !s.readings.read(s.path) {
-		return nil, r.Refuse(request.BadRequest, "The path can be read in too many ways. Send it in its plain form.")
+		return nil, refusal.New(refusal.BadRequest, "The path can be read in too many ways. Send it in its plain form.")
 	}
 	t.findHits(s)
 	if len(s.hits) == 0 {
-		return nil, nil
+		return nil, refusal.None()
 	}
 	method := t.namedMethod(r.HTTP.Method())
 	t.reach(s, s.method)
@@ -31,8 +32,8 @@ func (t *routeTable) findGuard(s *routeSearch, r *request.Request) (*rule, *requ
 	}
 	guard, ok := s.choose()
 	if ok && s.overrideMatters(guard, method) {
-		if refusal := t.readOverrides(s, r); refusal != nil && !s.mayGoUnread(refusal) {
-			return nil, refusal
+		if refused := t.readOverrides(s, r); refused.IsSet() && !s.mayGoUnread(refused) {
+			return nil, refused
 		}
 		for _, override := range s.methods {
 			t.reach(s, override)
@@ -42,18 +43,18 @@ func (t *routeTable) findGuard(s *routeSearch, r *request.Request) (*rule, *requ
 	if !ok {
 		return nil, s.refuseRivals()
 	}
-	return guard, nil
+	return guard, refusal.None()
 }
 
 // refuseRivals says why a request reaches several guards.
-func (s *routeSearch) refuseRivals() *request.Refusal {
-	if refusal := s.refuseDoubt(); refusal != nil {
-		return refusal
+func (s *routeSearch) refuseRivals() refusal.Refusal {
+	if refused := s.refuseDoubt(); refused.IsSet() {
+		return refused
 	}
 	if slices.ContainsFunc(s.reached, func(hit guardHit) bool { return hit.has != nil }) {
-		return s.request.Refuse(request.BadRequest, "The request has the fields of two different actions. Send one action at a time.")
+		return refusal.New(refusal.BadRequest, "The request has the fields of two different actions. Send one action at a time.")
 	}
-	return s.request.Refuse(request.BadRequest, "The request's path or method can be read as two different routes. Send them in their plain form.")
+	return refusal.New(refusal.BadRequest, "The request's path or method can be read as two different routes. Send them in their plain form.")
 }
 
 func (t *routeTable) findHits(s *routeSearch) {
@@ -153,7 +154,7 @@ func (s *routeSearch) overrideMatters(guard *rule, method string) bool {
 }
 
 // mayGoUnread lets a large upload pass without a search for an override, if only limits are at stake.
-func (s *routeSearch) mayGoUnread(refusal *request.Refusal) bool {
-	return refusal.Reason == request.TooLarge &&
+func (s *routeSearch) mayGoUnread(refused refusal.Refusal) bool {
+	return refused.Reason == refusal.TooLarge &&
 		!slices.ContainsFunc(s.hits, func(hit guardHit) bool { return !hit.onlyLimits && s.mayHave(hit.rule) })
 }

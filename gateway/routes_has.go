@@ -1,13 +1,13 @@
 package gateway
 
-import "github.com/stockgate/stockgate/internal/request"
+import "github.com/stockgate/stockgate/internal/refusal"
 
 // hasResult is what a rule's has made of the request. A rule is asked last and only once, since
 // the answer may cost reading the body.
 type hasResult struct {
 	rule    *rule
 	matches bool            // by some reading
-	doubt   request.Refusal // set if the shop might make another
+	doubt   refusal.Refusal // set if the shop might make another
 	// repeated means that a value was there twice. That is enough to reach a guard, but not to get round one.
 	repeated bool
 }
@@ -43,14 +43,14 @@ func (s *routeSearch) exactlyHas(u *rule) bool {
 
 // refuseDoubt refuses a request that reaches a guard by only some of its readings, or whose body
 // was lost in the asking.
-func (s *routeSearch) refuseDoubt() *request.Refusal {
+func (s *routeSearch) refuseDoubt() refusal.Refusal {
 	if len(s.asked) == 0 {
-		return nil
+		return refusal.None()
 	}
 	for _, hit := range s.reached {
 		if !s.plainlyHas(hit.rule) && !s.plainlyReaches(hit.route) {
 			doubt := s.askHas(hit.rule).doubt
-			return s.request.Refuse(doubt.Reason, doubt.Message)
+			return refusal.New(doubt.Reason, doubt.Message)
 		}
 	}
 	return s.request.LostBody()

@@ -106,9 +106,9 @@ func TestABodyThatHasCannotRead(t *testing.T) {
 
 	r := routeRequest("POST /index.php?route=upload" + hasForm)
 	r.HTTP.Request.SetBodyStream(strings.NewReader(large), -1)
-	_, refusal := g.table.find(r)
-	if sent, err := io.ReadAll(r.BodyStream()); refusal != nil || err != nil || string(sent) != large {
-		t.Errorf("a chunked body that was read in part must be forwarded whole: %v, %v", refusal, err)
+	_, refused := g.table.find(r)
+	if sent, err := io.ReadAll(r.BodyStream()); refused.IsSet() || err != nil || string(sent) != large {
+		t.Errorf("a chunked body that was read in part must be forwarded whole: %v, %v", refused, err)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -18,12 +19,12 @@ func (t *routeTable) namedMethod(method []byte) string {
 }
 
 // readOverrides sets s.methods to every method that the request asks a framework to pretend it has.
-func (t *routeTable) readOverrides(s *routeSearch, r *request.Request) *request.Refusal {
+func (t *routeTable) readOverrides(s *routeSearch, r *request.Request) refusal.Refusal {
 	s.methods = s.methods[:0]
 	t.readOverrideHeaders(s, r.HTTP.Request.Header.RawHeaders())
 	t.readOverrideFields(s, s.query)
 	if length := r.HTTP.Request.Header.ContentLength(); length == 0 || length < -1 {
-		return nil
+		return refusal.None()
 	}
 
 	var room [segmentRoom]byte
@@ -32,7 +33,7 @@ func (t *routeTable) readOverrides(s *routeSearch, r *request.Request) *request.
 	isForm := len(contentType) == 0 || bytes.Contains(contentType, []byte("urlencoded")) // Rack takes no type for a form
 	isJSON := r.HTTP.IsPost() && bytes.Contains(contentType, []byte("json"))             // Laravel looks there too
 	if !isMultipart && !isForm && !isJSON {
-		return nil
+		return refusal.None()
 	}
 	if isMultipart && bytes.HasPrefix(contentType, []byte("multipart/")) {
 		// This search finds names that overridePart misses, and lets a large upload pass while it is watched.
@@ -44,7 +45,7 @@ func (t *routeTable) readOverrides(s *routeSearch, r *request.Request) *request.
 			s.methods = append(append(s.methods, ""), t.methods...)
 		}
 	}
-	texts, refusal := r.BodyTexts()
+	texts, refused := r.BodyTexts()
 	for _, body := range texts {
 		if isForm {
 			t.readOverrideFields(s, body)
@@ -56,12 +57,12 @@ func (t *routeTable) readOverrides(s *routeSearch, r *request.Request) *request.
 			t.readOverrideMember(s, body)
 		}
 	}
-	if refusal != nil && refusal.Reason == request.BadRequest && !isForm && !isMultipart && r.LostBody() == nil {
+	if refused.Reason == refusal.BadRequest && !isForm && !isMultipart && !r.LostBody().IsSet() {
 		body, _ := r.Body() // Only PHP looks in JSON, and it does not decompress.
 		t.readOverrideMember(s, body)
-		return nil
+		return refusal.None()
 	}
-	return refusal
+	return refused
 }
 
 func (t *routeTable) addOverrides(s *routeSearch, list []byte) {

@@ -88,9 +88,9 @@ func (g *routeRig) find(text string) string {
 	if r == nil {
 		return "unreadable"
 	}
-	index, refusal := g.table.find(r)
-	if refusal != nil {
-		return string(refusal.Reason)
+	index, refused := g.table.find(r)
+	if refused.IsSet() {
+		return string(refused.Reason)
 	}
 	if sku, ok, _ := request.NewSource(config.Sources{{From: config.Origin{Kind: config.FromPath, Name: "sku"}}}).Read(r); ok {
 		return g.routes[index].Name + "=" + string(sku)

@@ -4,21 +4,22 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
 // addGuardValues adds the path values of a guard, if every reading that reaches its route agrees on them.
-func (s *routeSearch) addGuardValues(r *request.Request, guard *rule) *request.Refusal {
+func (s *routeSearch) addGuardValues(r *request.Request, guard *rule) refusal.Refusal {
 	if guard.path == nil || !guard.path.hasValues {
-		return nil
+		return refusal.None()
 	}
 	first := slices.IndexFunc(s.hits, func(hit guardHit) bool { return hit.rule == guard })
 	path := s.readings.paths[s.hits[first].pathAt]
 	if !s.valuesAgree(guard, path) {
-		return r.Refuse(request.BadRequest, "A value in the path can be read in more than one way. Send it in its plain form.")
+		return refusal.New(refusal.BadRequest, "A value in the path can be read in more than one way. Send it in its plain form.")
 	}
 	s.addValues(r, guard, path)
-	return nil
+	return refusal.None()
 }
 
 func (s *routeSearch) valuesAgree(guard *rule, path []byte) bool {

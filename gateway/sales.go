@@ -6,6 +6,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // salesOf says the file's sales in the keeper's terms.
@@ -29,7 +30,7 @@ func offerOf(sku string, item *config.Item) stock.Offer {
 		SetAside: item.SetAside, PerBuyer: item.PerBuyer, Shards: item.Shards,
 	}
 	for _, w := range item.Waves {
-		offer.Waves = append(offer.Waves, stock.Wave(w))
+		offer.Waves = append(offer.Waves, rules.Wave(w))
 	}
 	return offer
 }

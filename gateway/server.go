@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -22,7 +23,7 @@ import (
 const prefetch = 4 << 10
 
 // A handler answers r, or returns the refusal to answer with. It starts by resetting r to ctx.
-type handler func(ctx *fasthttp.RequestCtx, r *request.Request) *request.Refusal
+type handler func(ctx *fasthttp.RequestCtx, r *request.Request) refusal.Refusal
 
 // server speaks HTTP/1 to buyers, and bounds what each may cost. It knows nothing of routes.
 type server struct {
@@ -59,7 +60,7 @@ func newServer(limits config.Server, handle handler, log *zap.Logger) *server {
 		conns:    make(map[*conn]struct{}),
 		requests: sync.Pool{New: func() any { return new(request.Request) }},
 	}
-	s.useHTTPS = fixedReply(request.BadRequest, "This port speaks HTTPS, and the request came in plain HTTP. Use https://.")
+	s.useHTTPS = fixedReply(refusal.BadRequest, "This port speaks HTTPS, and the request came in plain HTTP. Use https://.")
 	s.speakers.New = func() any { return s.newSpeaker() }
 	return s
 }
@@ -140,13 +141,13 @@ func (s *server) answer(ctx *fasthttp.RequestCtx, r *request.Request) (reusable 
 		if cause := recover(); cause != nil {
 			s.log.Error("a request panicked; this is a bug in Stockgate", zap.Any("panic", cause), zap.Stack("stack"))
 			// Not "unavailable", which promises that the shop was sent nothing.
-			s.refuseEarly(ctx, request.OutcomeUnknown, "the handler failed", "The gateway failed while handling this request, and the shop may have received it.")
+			s.refuseEarly(ctx, refusal.OutcomeUnknown, "the handler failed", "The gateway failed while handling this request, and the shop may have received it.")
 			ctx.Hijack(nil)
 			ctx.SetConnectionClose()
 		}
 	}()
-	if refusal := s.handle(ctx, r); refusal != nil {
-		r.WriteRefusal(refusal)
+	if refused := s.handle(ctx, r); refused.IsSet() {
+		r.WriteRefusal(refused)
 	}
 	return true
 }
@@ -158,11 +159,11 @@ func (s *server) refuseUnreadable(ctx *fasthttp.RequestCtx, cause error) {
 	var network net.Error
 	switch {
 	case errors.As(cause, &oversize):
-		s.refuseEarly(ctx, request.TooLarge, "the headers are over server.max_header_size", "The request's headers are too large. Clearing this site's cookies may help.")
+		s.refuseEarly(ctx, refusal.TooLarge, "the headers are over server.max_header_size", "The request's headers are too large. Clearing this site's cookies may help.")
 	case errors.Is(cause, os.ErrDeadlineExceeded), errors.As(cause, &network) && network.Timeout():
-		s.refuseEarly(ctx, request.BadRequest, "the request did not arrive within server.read_timeout", "The request took too long to arrive. Send it again.")
+		s.refuseEarly(ctx, refusal.BadRequest, "the request did not arrive within server.read_timeout", "The request took too long to arrive. Send it again.")
 	default:
-		s.refuseEarly(ctx, request.BadRequest, "the request is not valid HTTP/1.1", "The request is not valid HTTP/1.1.")
+		s.refuseEarly(ctx, refusal.BadRequest, "the request is not valid HTTP/1.1", "The request is not valid HTTP/1.1.")
 	}
 	if c, ok := connOf(ctx.Conn()); ok {
 		c.unread = true
@@ -170,17 +171,17 @@ func (s *server) refuseUnreadable(ctx *fasthttp.RequestCtx, cause error) {
 }
 
 // refuseEarly is refuse, counted and logged. The cause goes to the log, and the message to the client.
-func (s *server) refuseEarly(ctx *fasthttp.RequestCtx, reason request.Reason, cause, message string) {
+func (s *server) refuseEarly(ctx *fasthttp.RequestCtx, reason refusal.Reason, cause, message string) {
 	refuse(ctx, reason, message)
 	s.observe(earlyRefusal{reason: reason, cause: cause, peer: ctx.RemoteAddr(), id: string(ctx.Response.Header.Peek("X-Request-Id"))})
 }
 
 // refuse replaces whatever reply ctx has, outside any route.
-func refuse(ctx *fasthttp.RequestCtx, reason request.Reason, message string) {
+func refuse(ctx *fasthttp.RequestCtx, reason refusal.Reason, message string) {
 	ctx.Response.Reset()
 	var r request.Request
 	r.Reset(ctx, &request.Settings{})
-	r.WriteRefusal(r.Refuse(reason, message))
+	r.WriteRefusal(refusal.New(reason, message))
 }
 
 // debugLog takes fasthttp's remarks on clients, which a crowd could otherwise fill the log with.

@@ -4,18 +4,19 @@ import (
 	"bytes"
 	"testing"
 
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
 func TestRefusingAPostAllocatesNothing(t *testing.T) {
-	s := startServer(t, patientLimits(), func(r *request.Request) *request.Refusal {
-		if _, refusal := r.Body(); refusal != nil {
-			return refusal
+	s := startServer(t, patientLimits(), func(r *request.Request) refusal.Refusal {
+		if _, refused := r.Body(); refused.IsSet() {
+			return refused
 		}
 		return soldOut(r)
 	})
 	c, reply := s.dial(), make([]byte, 4096)
-	order, want := []byte("POST / HTTP/1.1\r\nHost: shop\r\nContent-Length: 2\r\n\r\n{}"), []byte(request.SoldOut)
+	order, want := []byte("POST / HTTP/1.1\r\nHost: shop\r\nContent-Length: 2\r\n\r\n{}"), []byte(refusal.SoldOut)
 	trip := func() {
 		_, _ = c.Write(order) // the read then fails
 		if n, err := c.Read(reply); !bytes.Contains(reply[:n], want) {

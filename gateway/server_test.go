@@ -19,6 +19,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -38,11 +39,11 @@ func patientLimits() config.Server {
 	}
 }
 
-func startServer(t testing.TB, limits config.Server, handle func(*request.Request) *request.Refusal, tweaks ...func(*server)) *testServer {
+func startServer(t testing.TB, limits config.Server, handle func(*request.Request) refusal.Refusal, tweaks ...func(*server)) *testServer {
 	t.Helper()
 	core, logs := observer.New(zap.DebugLevel)
 	settings := &request.Settings{MaxBodySize: int(limits.MaxBodySize)}
-	s := newServer(limits, func(ctx *fasthttp.RequestCtx, r *request.Request) *request.Refusal {
+	s := newServer(limits, func(ctx *fasthttp.RequestCtx, r *request.Request) refusal.Refusal {
 		r.Reset(ctx, settings)
 		return handle(r)
 	}, zap.New(core))
@@ -62,13 +63,13 @@ func startServer(t testing.TB, limits config.Server, handle func(*request.Reques
 }
 
 // echo answers with the path and the body.
-func echo(r *request.Request) *request.Refusal {
-	body, refusal := r.Body()
+func echo(r *request.Request) refusal.Refusal {
+	body, refused := r.Body()
 	fmt.Fprintf(r.HTTP, "%s%s", r.HTTP.RequestURI(), body)
-	return refusal
+	return refused
 }
 
-func soldOut(r *request.Request) *request.Refusal { return r.Refuse(request.SoldOut, "") }
+func soldOut(r *request.Request) refusal.Refusal { return refusal.New(refusal.SoldOut, "") }
 
 type rawClient struct {
 	net.Conn
@@ -144,7 +145,7 @@ func (c *rawClient) hears(body string) rawReply {
 	return got
 }
 
-func (c *rawClient) isRefused(reason request.Reason) rawReply {
+func (c *rawClient) isRefused(reason refusal.Reason) rawReply {
 	c.t.Helper()
 	got := c.reply()
 	if got.status != reason.Status() || got.header.Get("Stockgate-Reason") != string(reason) {
@@ -177,7 +178,7 @@ func TestServerBoundsHeaders(t *testing.T) {
 	}
 	withCookie(31 << 10).hears("/")
 	over := withCookie(200 << 10)
-	over.isRefused(request.TooLarge)
+	over.isRefused(refusal.TooLarge)
 	over.isClosed()
 }
 
@@ -191,7 +192,7 @@ func TestServerRefusesWhatItCannotParse(t *testing.T) {
 		"broken chunk": "POST / HTTP/1.1\r\nHost: shop\r\nTransfer-Encoding: chunked\r\n\r\nhunter2\r\n",
 	} {
 		c := s.dial().send(text)
-		if got := c.isRefused(request.BadRequest); strings.Contains(got.body, "hunter2") {
+		if got := c.isRefused(refusal.BadRequest); strings.Contains(got.body, "hunter2") {
 			t.Errorf("%s: the reply quotes the request: %s", name, got.body)
 		}
 		c.isClosed()
@@ -204,7 +205,7 @@ func TestServerRefusesWhatItCannotParse(t *testing.T) {
 func TestServerRefusesAnOversizeBodyWhileItIsBeingSent(t *testing.T) {
 	c := startServer(t, patientLimits(), echo).dial().post(1 << 30)
 	c.drip(strings.Repeat("x", 64<<10))
-	c.isRefused(request.TooLarge)
+	c.isRefused(refusal.TooLarge)
 	c.isClosed()
 }
 
@@ -219,7 +220,7 @@ func TestServerAnswersExpectContinue(t *testing.T) {
 
 func TestServerNeverTakesAnUnreadBodyForARequest(t *testing.T) {
 	var smuggled atomic.Bool
-	s := startServer(t, patientLimits(), func(r *request.Request) *request.Refusal {
+	s := startServer(t, patientLimits(), func(r *request.Request) refusal.Refusal {
 		if string(r.HTTP.RequestURI()) == "/smuggled" {
 			smuggled.Store(true)
 		}
@@ -232,13 +233,13 @@ func TestServerNeverTakesAnUnreadBodyForARequest(t *testing.T) {
 	for _, padding := range []int{0, prefetch, 100 << 10} {
 		body := strings.Repeat("\n", padding) + inner
 		c := s.dial()
-		c.post(len(body)).send(body).isRefused(request.SoldOut)
-		c.send(fmt.Sprintf("POST / HTTP/1.1\r\nHost: shop\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", len(body), body)).isRefused(request.SoldOut)
+		c.post(len(body)).send(body).isRefused(refusal.SoldOut)
+		c.send(fmt.Sprintf("POST / HTTP/1.1\r\nHost: shop\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", len(body), body)).isRefused(refusal.SoldOut)
 		c.get("/next").hears("/next")
 	}
 	long := strings.Repeat(inner, 10000)
 	c := s.dial().post(len(long)).send(long)
-	c.isRefused(request.SoldOut)
+	c.isRefused(refusal.SoldOut)
 	c.isClosed()
 	if smuggled.Load() {
 		t.Error("a body was handled as a request")
@@ -250,7 +251,7 @@ func TestServerTellsATruncatedUploadFromAWholeOne(t *testing.T) {
 	if err := closeWrite(c.Conn); err != nil {
 		t.Fatal(err)
 	}
-	c.isRefused(request.BadRequest)
+	c.isRefused(refusal.BadRequest)
 }
 
 func TestServerBoundsConnections(t *testing.T) {
@@ -262,7 +263,7 @@ func TestServerBoundsConnections(t *testing.T) {
 	second.get("/2").hears("/2")
 
 	third := s.dial().get("/3")
-	if got := third.isRefused(request.Busy); got.header.Get("Retry-After") == "" {
+	if got := third.isRefused(refusal.Busy); got.header.Get("Retry-After") == "" {
 		t.Error("no Retry-After")
 	}
 	third.isClosed()
@@ -274,7 +275,7 @@ func TestServerBoundsConnections(t *testing.T) {
 }
 
 func TestServerSurvivesAPanic(t *testing.T) {
-	s := startServer(t, patientLimits(), func(r *request.Request) *request.Refusal {
+	s := startServer(t, patientLimits(), func(r *request.Request) refusal.Refusal {
 		if string(r.HTTP.RequestURI()) == "/bug" {
 			r.HTTP.Response.Header.Set("X-Half", "written")
 			panic("hunter2")
@@ -282,7 +283,7 @@ func TestServerSurvivesAPanic(t *testing.T) {
 		return echo(r)
 	})
 	c := s.dial().get("/bug")
-	if got := c.isRefused(request.OutcomeUnknown); got.header["X-Half"] != nil || strings.Contains(got.body, "hunter2") {
+	if got := c.isRefused(refusal.OutcomeUnknown); got.header["X-Half"] != nil || strings.Contains(got.body, "hunter2") {
 		t.Errorf("the reply gives away the failure: %v %s", got.header, got.body)
 	}
 	c.isClosed()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/filters"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock"
 )
@@ -24,7 +25,7 @@ func withoutFilters(r *config.Route) *config.Route {
 }
 
 // shadowTables builds them again when a route's switch has moved.
-func (p *plan) shadowTables() *shadowTables {
+func (p *snapshot) shadowTables() *shadowTables {
 	t := p.shadows.Load()
 	if t != nil && slices.EqualFunc(t.alone, p.routes, func(alone *routeTable, r route) bool { return (alone != nil) == r.chain.InShadow() }) {
 		return t
@@ -45,7 +46,7 @@ func (p *plan) shadowTables() *shadowTables {
 
 // shadowed is a request that matching refused only for the sake of a route in shadow.
 type shadowed struct {
-	refusal request.Refusal
+	refused refusal.Refusal
 	// route is the one in shadow. taker is that one too, unless another guard has a claim on the request.
 	route, taker int
 }
@@ -54,25 +55,24 @@ type shadowed struct {
 func (r *route) answersPreflights() bool { return r.preflights && !r.chain.InShadow() }
 
 // findPastShadows takes what matching gave. If it is not ok, that stands.
-func (p *plan) findPastShadows(r *request.Request, refusal *request.Refusal) (s shadowed, ok bool) {
-	if refusal == nil || refusal.Reason == request.NoRoute || !slices.ContainsFunc(p.routes, func(r route) bool { return r.chain.InShadow() }) {
+func (p *snapshot) findPastShadows(r *request.Request, refused refusal.Refusal) (s shadowed, ok bool) {
+	if !refused.IsSet() || refused.Reason == refusal.NoRoute || !slices.ContainsFunc(p.routes, func(r route) bool { return r.chain.InShadow() }) {
 		return s, false
 	}
-	s.refusal = *refusal
-	defer func() { *refusal = s.refusal }() // a request has room for one refusal
+	s.refused = refused
 	t := p.shadowTables()
 	r.ClearPathValues()
 	taker, still := t.live.find(r)
-	if still != nil && still.Reason != request.NoRoute {
+	if still.IsSet() && still.Reason != refusal.NoRoute {
 		return s, false
 	}
-	guarded := still == nil && len(p.config.Routes[taker].Filters) > 0
+	guarded := !still.IsSet() && len(p.config.Routes[taker].Filters) > 0
 	s.route = slices.IndexFunc(t.alone, func(alone *routeTable) bool {
 		if alone == nil {
 			return false
 		}
-		_, refusal := alone.find(r)
-		return refusal == nil || refusal.Reason != request.NoRoute
+		_, refused := alone.find(r)
+		return refused.Reason != refusal.NoRoute
 	})
 	if s.taker = s.route; guarded {
 		s.taker = taker
@@ -81,14 +81,14 @@ func (p *plan) findPastShadows(r *request.Request, refusal *request.Refusal) (s 
 }
 
 // watchPastShadows keeps a guard in shadow from stopping an upload.
-func (p *plan) watchPastShadows(r *request.Request) {
+func (p *snapshot) watchPastShadows(r *request.Request) {
 	if slices.ContainsFunc(p.routes, func(r route) bool { return r.chain.InShadow() }) && r.ForgetWatches() {
 		_, _ = p.shadowTables().live.find(r) // the other guards ask again
 	}
 }
 
 // shadowStatus has the routes that are or were in shadow, and an alarm for each that leaves stock unguarded.
-func (p *plan) shadowStatus() (routes map[string]filters.ShadowStatus, alarms []stock.Alarm) {
+func (p *snapshot) shadowStatus() (routes map[string]filters.ShadowStatus, alarms []stock.Alarm) {
 	routes = map[string]filters.ShadowStatus{}
 	for i, r := range p.config.Routes {
 		chain := p.routes[i].chain

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/metrics"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -30,10 +31,10 @@ func kindOf(r *config.Route) metrics.Kind {
 }
 
 // admit counts r until its handler returns. Downloads and WebSockets run after that, so they are not counted.
-func (a *allowance) admit(r *request.Request) *request.Refusal {
+func (a *allowance) admit(r *request.Request) refusal.Refusal {
 	if !r.Admit(a.inFlight, a.limit) {
-		return r.Shed(metrics.GatewayFull)
+		return refusal.Shed(refusal.GatewayFull)
 	}
 	r.Priority = a.priority
-	return nil
+	return refusal.None()
 }

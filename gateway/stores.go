@@ -25,7 +25,7 @@ type stores struct {
 	redis    *redisconn.Conn
 	counters *prededuct.Counters
 	ledger   *ledger.Ledger
-	keeper   *stock.Keeper
+	keeper   *stock.Service
 
 	// These are always there, so that no change of config voids a token or makes a spent one new.
 	spent     *captcha.Spent

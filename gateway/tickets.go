@@ -10,6 +10,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/queue/ticket"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -23,7 +24,7 @@ type ticketDoor struct {
 }
 
 // addTicketDoor needs the plan's queues and routes.
-func (p *plan) addTicketDoor(s *stores, previous *plan) {
+func (p *snapshot) addTicketDoor(s *stores, previous *snapshot) {
 	if len(p.queues) == 0 {
 		return
 	}
@@ -37,7 +38,7 @@ func (p *plan) addTicketDoor(s *stores, previous *plan) {
 	p.own["tickets"] = d.serve
 }
 
-func (d *ticketDoor) serve(r *request.Request, text string) *request.Refusal {
+func (d *ticketDoor) serve(r *request.Request, text string) refusal.Refusal {
 	ctx := r.HTTP
 	a := d.answeringFor(ctx.Request.Header.Peek(fasthttp.HeaderOrigin))
 	r.SetReplies(a.replies)
@@ -45,28 +46,28 @@ func (d *ticketDoor) serve(r *request.Request, text string) *request.Refusal {
 		return a.cors.answerPreflight(r)
 	}
 	if !ctx.IsGet() && !ctx.IsHead() {
-		return r.Refuse(request.BadRequest, "Use GET to ask about a ticket.")
+		return refusal.New(refusal.BadRequest, "Use GET to ask about a ticket.")
 	}
 	switch status, err := d.read(text); {
 	case errors.Is(err, queue.ErrBadTicket), errors.Is(err, ticket.ErrNoHold):
-		return r.Refuse(request.NoRoute, "There is no such ticket.")
+		return refusal.New(refusal.NoRoute, "There is no such ticket.")
 	case errors.Is(err, ticket.ErrBusy):
-		return askAgain(r, request.Busy)
+		return askAgain(r, refusal.Busy)
 	case err != nil:
-		return askAgain(r, request.Unavailable) // the keeper and the secret's reader log why
+		return askAgain(r, refusal.Unavailable) // the keeper and the secret's reader log why
 	default:
 		ticket.Show(r, text, status)
 	}
 	if a.cors != nil {
 		a.cors.share(ctx)
 	}
-	return nil
+	return refusal.None()
 }
 
-func askAgain(r *request.Request, reason request.Reason) *request.Refusal {
-	refusal := r.Refuse(reason, "Your order is not affected. Ask about this ticket again in a moment.")
-	refusal.RetryAfter = 2 * time.Second
-	return refusal
+func askAgain(r *request.Request, reason refusal.Reason) refusal.Refusal {
+	refused := refusal.New(reason, "Your order is not affected. Ask about this ticket again in a moment.")
+	refused.RetryAfter = 2 * time.Second
+	return refused
 }
 
 // read checks the signature first, so that a forged ticket costs no I/O.

@@ -9,7 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // A connection with TLS is layered like this, from fasthttp down: tlsConn, conn, tls.Conn, underTLS, the socket.
@@ -78,14 +78,14 @@ func (s *server) greet(c *conn, wait time.Duration) {
 	}
 	c.tls = secure
 	_ = c.SetDeadline(time.Time{})
-	go s.attend(c, wait) // a new goroutine, as this one's stack has grown
+	go s.serveConn(c, wait) // a new goroutine, as this one's stack has grown
 }
 
 // handshake answers a client that speaks plain HTTP in its own language.
 func (s *server) handshake(secure *tls.Conn, socket net.Conn) (ok bool) {
 	err := secure.Handshake()
 	if plain, is := errors.AsType[tls.RecordHeaderError](err); is && plain.Conn != nil {
-		s.observe(earlyRefusal{reason: request.BadRequest, cause: "the client sent plain HTTP to a port with TLS", peer: socket.RemoteAddr()})
+		s.observe(earlyRefusal{reason: refusal.BadRequest, cause: "the client sent plain HTTP to a port with TLS", peer: socket.RemoteAddr()})
 		_, _ = socket.Write(s.useHTTPS) // the client may have gone
 		linger(socket)
 	} else if err != nil {

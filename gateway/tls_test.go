@@ -13,6 +13,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -21,7 +22,7 @@ type tlsServer struct {
 	trust *tls.Config
 }
 
-func startTLSServer(t testing.TB, limits config.Server, handle func(*request.Request) *request.Refusal, tweaks ...func(*server)) tlsServer {
+func startTLSServer(t testing.TB, limits config.Server, handle func(*request.Request) refusal.Refusal, tweaks ...func(*server)) tlsServer {
 	t.Helper()
 	authority := testenv.NewAuthority(t)
 	var reading pairReading
@@ -97,9 +98,9 @@ func TestParkingLosesNothingThatTLSHasBuffered(t *testing.T) {
 
 func TestTicksDoNotRuinATLSWrite(t *testing.T) {
 	t.Parallel()
-	s := startTLSServer(t, patientLimits(), func(r *request.Request) *request.Refusal {
+	s := startTLSServer(t, patientLimits(), func(r *request.Request) refusal.Refusal {
 		r.HTTP.SetBodyStream(endless{}, -1)
-		return nil
+		return refusal.None()
 	}, quickTick)
 	c := s.dialTLS().get("/")
 	for range 3 {
@@ -131,9 +132,9 @@ func TestTimeoutsHoldUnderTLS(t *testing.T) {
 	t.Parallel()
 	limits := patientLimits()
 	limits.ReadTimeout, limits.WriteTimeout = roomy, short
-	s := startTLSServer(t, limits, func(r *request.Request) *request.Refusal {
+	s := startTLSServer(t, limits, func(r *request.Request) refusal.Refusal {
 		r.HTTP.SetBodyStream(endless{}, -1)
-		return nil
+		return refusal.None()
 	})
 	silent, greeting := s.dial(), s.dial().send("\x16\x03\x01\x30\x00")
 	greeting.drip("x")
@@ -141,7 +142,7 @@ func TestTimeoutsHoldUnderTLS(t *testing.T) {
 	s.dialTLS().get("/never-read")
 	silent.isClosed()
 	greeting.isClosed()
-	headers.isRefused(request.BadRequest)
+	headers.isRefused(refusal.BadRequest)
 	testenv.Eventually(t, "every connection is closed", func() bool { return len(s.open()) == 0 })
 }
 
@@ -151,7 +152,7 @@ func TestAHandshakeCountsAsAConnection(t *testing.T) {
 	s := startTLSServer(t, limits, echo)
 	first := s.dial()
 	over := s.dialTLS().get("/")
-	over.isRefused(request.Busy)
+	over.isRefused(refusal.Busy)
 	over.isClosed()
 	first.Close()
 	testenv.Eventually(t, "the closed connection is forgotten", func() bool { return len(s.open()) == 0 })
@@ -160,12 +161,12 @@ func TestAHandshakeCountsAsAConnection(t *testing.T) {
 
 func TestAnEarlyRefusalReachesATLSClientThatIsStillSending(t *testing.T) {
 	c := startTLSServer(t, patientLimits(), echo).dialTLS().post(2 << 20).send(strings.Repeat("x", 256<<10))
-	c.isRefused(request.TooLarge)
+	c.isRefused(refusal.TooLarge)
 }
 
 func TestLookingForAGoodbyeKeepsTheNextRequest(t *testing.T) {
 	entered, sent := make(chan struct{}), make(chan struct{})
-	c := startTLSServer(t, patientLimits(), func(r *request.Request) *request.Refusal {
+	c := startTLSServer(t, patientLimits(), func(r *request.Request) refusal.Refusal {
 		if string(r.HTTP.RequestURI()) == "/1" {
 			close(entered)
 			<-sent

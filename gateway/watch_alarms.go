@@ -17,7 +17,7 @@ type alarmWatch struct {
 }
 
 // watchAlarms replaces the watcher only for another webhook, and announces nothing twice.
-func (g *Gateway) watchAlarms(ctx context.Context, p *plan) {
+func (g *Gateway) watchAlarms(ctx context.Context, p *snapshot) {
 	old := g.reloads.alarms
 	if old.watcher != nil && reflect.DeepEqual(old.watcher.Config, p.config.Alarms) {
 		return
@@ -30,7 +30,7 @@ func (g *Gateway) watchAlarms(ctx context.Context, p *plan) {
 	g.reloads.alarms = alarmWatch{watcher, background(ctx, watcher.Run)}
 }
 
-func (g *Gateway) alarmWatcher(p *plan) *alarm.Watcher {
+func (g *Gateway) alarmWatcher(p *snapshot) *alarm.Watcher {
 	host, _ := os.Hostname() // the address alone will do
 	parts := alarm.Parts{
 		Alarms:  func() []stock.Alarm { return adminView{g}.Status().Alarms },

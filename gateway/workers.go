@@ -15,7 +15,7 @@ const preheatWait = 3 * time.Second
 type worker interface{ Run(ctx context.Context) }
 
 // workers lists the background work that a plan asks for. A reload stops it and starts it anew.
-func (g *Gateway) workers(p *plan) []worker {
+func (g *Gateway) workers(p *snapshot) []worker {
 	var all []worker
 	if p.needsSecret() {
 		all = append(all, secretReader{p.config, g.stores, g.log})
@@ -44,7 +44,7 @@ func (g *Gateway) workers(p *plan) []worker {
 }
 
 // startWorkers returns the function that stops them and waits. Call it before the plan or the stores close.
-func (g *Gateway) startWorkers(ctx context.Context, p *plan) (stop func()) {
+func (g *Gateway) startWorkers(ctx context.Context, p *snapshot) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	patience, done := context.WithTimeout(ctx, preheatWait)
 	defer done()

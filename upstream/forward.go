@@ -10,7 +10,7 @@ import (
 	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 
-	"github.com/stockgate/stockgate/internal/metrics"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -23,13 +23,13 @@ const (
 
 // Forward passes an ordinary request to the shop, at most once. It returns nil when the shop's
 // reply is in r.HTTP.Response, whose body may be a stream.
-func (p *Pool) Forward(r *request.Request) *request.Refusal {
+func (p *Pool) Forward(r *request.Request) refusal.Refusal {
 	l := ordinaryLane
 	if r.Priority {
 		l = priorityLane
 	}
 	if p.sheds(l) {
-		return r.Shed(metrics.UpstreamFull)
+		return refusal.Shed(refusal.UpstreamFull)
 	}
 	x := p.newExchange()
 	x.lane, x.client = l, r.HTTP.Conn()
@@ -39,9 +39,9 @@ func (p *Pool) Forward(r *request.Request) *request.Refusal {
 			x.finish()
 		}
 	}()
-	rest, refusal := x.load(r)
-	if refusal != nil {
-		return refusal
+	rest, refused := x.load(r)
+	if refused.IsSet() {
+		return refused
 	}
 	var early bool
 	var err error
@@ -53,7 +53,7 @@ func (p *Pool) Forward(r *request.Request) *request.Refusal {
 	}
 	if err == nil && x.head.StatusCode() == fasthttp.StatusSwitchingProtocols {
 		if err = x.tunnel(r.HTTP); err == nil {
-			return nil
+			return refusal.None()
 		}
 	}
 	if err == nil {
@@ -66,27 +66,27 @@ func (p *Pool) Forward(r *request.Request) *request.Refusal {
 		return refuse(r, err)
 	}
 	streaming = x.answer(r.HTTP, early)
-	return nil
+	return refusal.None()
 }
 
 // load puts the request into the exchange, and returns its body if that has to be streamed.
 // A small body is read before a slot is taken, so that a slow client holds none.
-func (x *exchange) load(r *request.Request) (rest io.Reader, refusal *request.Refusal) {
+func (x *exchange) load(r *request.Request) (rest io.Reader, refused refusal.Refusal) {
 	req := &r.HTTP.Request
 	if !req.IsBodyStream() {
 		body := req.Body()
 		x.upgrade = len(body) == 0 && wantsWebSocket(&req.Header)
-		refusal = x.compose(r, len(body))
+		refused = x.compose(r, len(body))
 		x.attach(body)
-		return nil, refusal
+		return nil, refused
 	}
 	length := req.Header.ContentLength()
 	x.upgrade = length == 0 && wantsWebSocket(&req.Header)
-	if refusal = x.compose(r, length); refusal != nil {
-		return nil, refusal
+	if refused = x.compose(r, length); refused.IsSet() {
+		return nil, refused
 	}
 	if length < 0 || length > smallBody {
-		return r.BodyStream(), nil
+		return r.BodyStream(), refusal.None()
 	}
 	start := len(x.out)
 	x.out = slices.Grow(x.out, length)[:start+length]
@@ -96,9 +96,9 @@ func (x *exchange) load(r *request.Request) (rest io.Reader, refusal *request.Re
 		return nil, refuse(r, errUpload)
 	}
 	if !counted {
-		return nil, r.Shed(metrics.GatewayFull)
+		return nil, refusal.Shed(refusal.GatewayFull)
 	}
-	return nil, nil
+	return nil, refusal.None()
 }
 
 // gatherSmall takes as much of the reply as is worth waiting for. A reply of unknown length may be
@@ -153,19 +153,19 @@ func (x *exchange) answer(ctx *fasthttp.RequestCtx, early bool) (streaming bool)
 }
 
 // refuse maps every failure to its reason.
-func refuse(r *request.Request, err error) *request.Refusal {
+func refuse(r *request.Request, err error) refusal.Refusal {
 	switch {
 	case errors.Is(err, errUpload):
 		r.HTTP.SetConnectionClose()
 		return r.RefuseUpload()
 	case errors.Is(err, errUnreachable):
-		return r.Refuse(request.ShopUnreachable, "")
+		return refusal.New(refusal.ShopUnreachable, "")
 	case errors.Is(err, errNoSlot):
-		return r.Shed(metrics.UpstreamFull)
+		return refusal.Shed(refusal.UpstreamFull)
 	case errors.Is(err, errClientLeft):
-		return r.Shed(metrics.ClientLeft)
+		return refusal.Shed(refusal.ClientLeft)
 	case errors.Is(err, errUnhealthy), errors.Is(err, errWithdrawn):
-		return r.Refuse(request.Busy, "")
+		return refusal.New(refusal.Busy, "")
 	}
-	return r.Refuse(request.OutcomeUnknown, "")
+	return refusal.New(refusal.OutcomeUnknown, "")
 }

@@ -6,22 +6,23 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
 const lastRequest = "Connection: close\r\n"
 
 // compose writes the head of the client's request into out, for a body of the given length.
-func (x *exchange) compose(r *request.Request, length int) *request.Refusal {
+func (x *exchange) compose(r *request.Request, length int) refusal.Refusal {
 	h := &r.HTTP.Request.Header
 	target, ok := originForm(h)
 	if !ok {
-		return r.Refuse(request.BadRequest, "The request's target must be a path.")
+		return refusal.New(refusal.BadRequest, "The request's target must be a path.")
 	}
 	// fasthttp lets a bare LF end the headers, and then lists none after a folded one: the shop would miss what a filter saw.
 	if raw := h.RawHeaders(); len(raw) > 0 && !bytes.HasSuffix(raw, []byte("\r\n\r\n")) {
 		r.HTTP.SetConnectionClose()
-		return r.Refuse(request.BadRequest, "The request's headers must end with CRLF and an empty line.")
+		return refusal.New(refusal.BadRequest, "The request's headers must end with CRLF and an empty line.")
 	}
 	x.isHead = h.IsHead()
 	out := append(append(x.out, h.Method()...), ' ')
@@ -58,7 +59,7 @@ func (x *exchange) compose(r *request.Request, length int) *request.Refusal {
 		out = append(strconv.AppendInt(append(out, "Content-Length: "...), int64(length), 10), "\r\n"...)
 	}
 	x.out = append(out, "\r\n"...)
-	return nil
+	return refusal.None()
 }
 
 // originForm is the raw target, less the scheme and host of an absolute one: the shop is not asked to be a proxy.

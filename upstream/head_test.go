@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 func crlf(s string) string { return strings.ReplaceAll(s, "|", "\r\n") }
@@ -72,7 +72,7 @@ func TestWhatTheShopReceives(t *testing.T) {
 
 func TestConnectIsRefused(t *testing.T) {
 	s := newShop(t)
-	before(t, s).dial().ask("CONNECT " + s.Addr().String()).isRefused(request.BadRequest)
+	before(t, s).dial().ask("CONNECT " + s.Addr().String()).isRefused(refusal.BadRequest)
 }
 
 func TestWhatTheClientReceives(t *testing.T) {

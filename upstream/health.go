@@ -23,18 +23,18 @@ const (
 	recheckEvery    = time.Second
 )
 
-// ailment is a set of reasons to send a server no orders. Each has its own cure, so that
+// unhealthyReason is a set of reasons to send a server no orders. Each has its own cure, so that
 // a server that accepts connections and answers nothing is not taken for well.
-type ailment uint32
+type unhealthyReason uint32
 
 const (
-	unreachable ailment = 1 << iota
+	unreachable unhealthyReason = 1 << iota
 	losingOrders
 	failingChecks
 	onTrial // its one trial order is under way
 )
 
-func (a ailment) String() string {
+func (a unhealthyReason) String() string {
 	switch {
 	case a&unreachable != 0:
 		return "cannot be connected to"
@@ -50,10 +50,10 @@ func (a ailment) String() string {
 
 func (s *server) healthy() bool { return s.ailments.Load() == 0 }
 
-func (s *server) has(a ailment) bool { return ailment(s.ailments.Load())&a != 0 }
+func (s *server) has(a unhealthyReason) bool { return unhealthyReason(s.ailments.Load())&a != 0 }
 
 // note records that the server has the ailment, or with a nil cause that it has not. Only changes are logged.
-func (s *server) note(a ailment, cause error) {
+func (s *server) note(a unhealthyReason, cause error) {
 	bit := uint32(a)
 	if cause != nil {
 		if s.ailments.Or(bit)&bit == 0 {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
-	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
@@ -45,9 +45,9 @@ func TestADeadShopGetsNoOrdersAndComesBackUnasked(t *testing.T) {
 	address := testenv.FreeAddr(t)
 	g := newRig(t, config.Upstream{Servers: []string{"http://" + address}})
 	client := g.dial()
-	client.ask("POST /order").isRefused(request.ShopUnreachable, NotSent)
-	client.ask("POST /order").isRefused(request.Busy, NotSent)
-	client.ask("GET /page").isRefused(request.ShopUnreachable)
+	client.ask("POST /order").isRefused(refusal.ShopUnreachable, NotSent)
+	client.ask("POST /order").isRefused(refusal.Busy, NotSent)
+	client.ask("GET /page").isRefused(refusal.ShopUnreachable)
 
 	s := listenAt(t, address)
 	testenv.Eventually(t, "the pool recovers", g.pool.Healthy)
@@ -65,7 +65,7 @@ func TestAShopThatLosesOrdersIsRested(t *testing.T) {
 		for range n {
 			client.ask("POST /order")
 			_ = s.answers("").Close()
-			client.isRefused(request.OutcomeUnknown, Unknown)
+			client.isRefused(refusal.OutcomeUnknown, Unknown)
 		}
 	}
 	lose(maxLostOrders - 1)
@@ -74,7 +74,7 @@ func TestAShopThatLosesOrdersIsRested(t *testing.T) {
 	client.gets(204, "")
 	lose(maxLostOrders)
 	srv.lastLoss.Store(new(time.Now().Add(long))) // the rest lasts as long as the test needs
-	client.ask("POST /order").isRefused(request.Busy, NotSent)
+	client.ask("POST /order").isRefused(refusal.Busy, NotSent)
 
 	srv.lastLoss.Store(new(time.Now()))
 	testenv.Eventually(t, "the rest ends", g.pool.Healthy)
@@ -100,7 +100,7 @@ func TestAShopThatAnswersWithGatewayErrorsGetsOneTrialAtATime(t *testing.T) {
 		client.ask("POST /order")
 		trial, _ := s.next()
 		same(t, g.pool.Healthy(), false)
-		other.ask("POST /order").isRefused(request.Busy, NotSent)
+		other.ask("POST /order").isRefused(refusal.Busy, NotSent)
 		trial.say(reply(status))
 		client.gets(status, "")
 		same(t, srv.lastLoss.Load() != rested, status == 503)
@@ -117,7 +117,7 @@ func TestAShopThatAnswersWithGatewayErrorsGetsOneTrialAtATime(t *testing.T) {
 func TestATrialThatIsNeverSentMakesWayForTheNext(t *testing.T) {
 	g := before(t, newShop(t), func(g *rig) { g.order.Allowed = func() bool { return false } })
 	g.pool.servers[0].lostOrders.Store(maxLostOrders)
-	g.dial().ask("POST /order").isRefused(request.Busy, NotSent)
+	g.dial().ask("POST /order").isRefused(refusal.Busy, NotSent)
 	same(t, g.pool.Healthy(), true)
 }
 
@@ -134,7 +134,7 @@ func TestTheHealthCheckTakesAServerOutAndBringsItBack(t *testing.T) {
 	sick.Store(true)
 	testenv.Eventually(t, "the server is out", func() bool { return !g.pool.Healthy() })
 	g.dial().ask("GET /page").gets(200, "")
-	g.dial().ask("POST /order").isRefused(request.Busy, NotSent)
+	g.dial().ask("POST /order").isRefused(refusal.Busy, NotSent)
 	sick.Store(false)
 	testenv.Eventually(t, "the server is back", g.pool.Healthy)
 }
@@ -152,7 +152,7 @@ func TestHTTPS(t *testing.T) {
 	}
 	for _, untrusted := range []config.UpstreamTLS{{}, {CAFile: ca, ServerName: "other.test"}} {
 		g := newRig(t, config.Upstream{Servers: []string{s.URL}, TLS: untrusted})
-		g.dial().ask("POST /order").isRefused(request.ShopUnreachable, NotSent)
+		g.dial().ask("POST /order").isRefused(refusal.ShopUnreachable, NotSent)
 	}
 
 	g := newRig(t, config.Upstream{Servers: []string{s.URL}, TLS: config.UpstreamTLS{CAFile: ca}})

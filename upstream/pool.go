@@ -146,7 +146,7 @@ func (p *Pool) Status() Status {
 	_, uploads := p.uploads.count()
 	st.Waiting += uploads
 	for _, s := range p.servers {
-		problem := ailment(s.ailments.Load()).String()
+		problem := unhealthyReason(s.ailments.Load()).String()
 		st.Servers = append(st.Servers, ServerStatus{URL: s.origin, Healthy: problem == "", Problem: problem})
 	}
 	return st

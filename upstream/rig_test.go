@@ -18,6 +18,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -82,7 +83,7 @@ func (p *peer) gets(status int, body string) http.Header {
 	return resp.Header
 }
 
-func (p *peer) isRefused(reason request.Reason, delivery ...Delivery) http.Header {
+func (p *peer) isRefused(reason refusal.Reason, delivery ...Delivery) http.Header {
 	p.t.Helper()
 	resp := p.response()
 	defer resp.Body.Close()
@@ -199,14 +200,14 @@ func (g *rig) serve(ctx *fasthttp.RequestCtx) {
 	defer g.requests.Put(r)
 	r.Reset(ctx, &g.settings)
 	if !strings.HasPrefix(string(ctx.Path()), "/order") {
-		if refusal := g.pool.Forward(r); refusal != nil {
-			r.WriteRefusal(refusal)
+		if refused := g.pool.Forward(r); refused.IsSet() {
+			r.WriteRefusal(refused)
 		}
 		return
 	}
-	delivery, refusal := g.pool.Send(r, g.order)
-	if refusal != nil {
-		r.WriteRefusal(refusal)
+	delivery, refused := g.pool.Send(r, g.order)
+	if refused.IsSet() {
+		r.WriteRefusal(refused)
 	}
 	ctx.Response.Header.Set("Delivery", fmt.Sprint(delivery))
 	ctx.Response.Header.Set("Streamed", fmt.Sprint(ctx.Response.IsBodyStream()))

@@ -5,6 +5,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -35,19 +36,19 @@ const (
 
 // Send writes an order at most once, ahead of ordinary requests, and reads the reply whole.
 // A reply above 4 MB is Answered with a body that is still a stream.
-func (p *Pool) Send(r *request.Request, o Order) (Delivery, *request.Refusal) {
-	body, refusal := r.Body()
-	if refusal != nil {
-		return NotSent, refusal
+func (p *Pool) Send(r *request.Request, o Order) (Delivery, refusal.Refusal) {
+	body, refused := r.Body()
+	if refused.IsSet() {
+		return NotSent, refused
 	}
-	return p.send(r, o, func(x *exchange) *request.Refusal {
-		refusal := x.compose(r, len(body))
+	return p.send(r, o, func(x *exchange) refusal.Refusal {
+		refused := x.compose(r, len(body))
 		x.attach(body)
-		return refusal
+		return refused
 	})
 }
 
-func (p *Pool) send(r *request.Request, o Order, load func(*exchange) *request.Refusal) (Delivery, *request.Refusal) {
+func (p *Pool) send(r *request.Request, o Order, load func(*exchange) refusal.Refusal) (Delivery, refusal.Refusal) {
 	x := p.newExchange()
 	streaming := false
 	defer func() {
@@ -56,8 +57,8 @@ func (p *Pool) send(r *request.Request, o Order, load func(*exchange) *request.R
 		}
 	}()
 	x.isOrder, x.order, x.lane, x.client = true, o, orderLane, r.HTTP.Conn()
-	if refusal := load(x); refusal != nil {
-		return NotSent, refusal
+	if refused := load(x); refused.IsSet() {
+		return NotSent, refused
 	}
 	x.onlyWaits = true
 	if err := x.start(); err != nil {
@@ -74,5 +75,5 @@ func (p *Pool) send(r *request.Request, o Order, load func(*exchange) *request.R
 		return Unknown, refuse(r, err)
 	}
 	streaming = x.answer(r.HTTP, false)
-	return Answered, nil
+	return Answered, refusal.None()
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
-	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // sawNothingMore asks for a page, which has to be the next thing that the shop hears.
@@ -41,7 +41,7 @@ func TestNothingIsSentTwice(t *testing.T) {
 				client.ask(line)
 				p.head()
 				_ = p.say(crlf(reply)).Close()
-				client.isRefused(request.OutcomeUnknown)
+				client.isRefused(refusal.OutcomeUnknown)
 				g.reaches(0, 0, 0)
 				sawNothingMore(t, client, s)
 			})
@@ -63,7 +63,7 @@ func TestAnOrderWithoutAWholeReplyIsUnknown(t *testing.T) {
 		s := newShop(t)
 		client := before(t, s).dial().ask("GET /order")
 		_ = s.answers(crlf(reply)).Close()
-		client.isRefused(request.OutcomeUnknown, Unknown)
+		client.isRefused(refusal.OutcomeUnknown, Unknown)
 	}
 }
 
@@ -72,7 +72,7 @@ func TestASlowShopSeesAnOrderOnce(t *testing.T) {
 	s := newShop(t)
 	client := newRig(t, config.Upstream{Servers: []string{s.url()}, Timeout: time.Second}).dial().ask("GET /order")
 	p, _ := s.next()
-	client.isRefused(request.OutcomeUnknown, Unknown)
+	client.isRefused(refusal.OutcomeUnknown, Unknown)
 	p.isClosed()
 	sawNothingMore(t, client, s)
 }
@@ -122,7 +122,7 @@ func TestAWithdrawnOrderIsNotWritten(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newShop(t)
 			client := before(t, s, func(g *rig) { g.order = o }).dial()
-			client.ask("POST /order").isRefused(request.Busy, NotSent)
+			client.ask("POST /order").isRefused(refusal.Busy, NotSent)
 			sawNothingMore(t, client, s)
 		})
 	}
@@ -152,8 +152,8 @@ func TestOrdersGoFirstAndEachKindInTurn(t *testing.T) {
 		g.dial().ask("GET " + path)
 		g.reaches(1, i+1, 0)
 	}
-	same(t, g.dial().ask("GET /c").isRefused(request.Busy).Get("Retry-After") != "", true)
-	g.dial().ask("GET /order/c").isRefused(request.Busy, NotSent)
+	same(t, g.dial().ask("GET /c").isRefused(refusal.Busy).Get("Retry-After") != "", true)
+	g.dial().ask("GET /order/c").isRefused(refusal.Busy, NotSent)
 	for _, path := range []string{"/order/a", "/order/b", "/a", "/b"} {
 		p.say("HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n")
 		var head string
@@ -167,7 +167,7 @@ func TestOrdersGoFirstAndEachKindInTurn(t *testing.T) {
 func TestTheWaitForASlotEnds(t *testing.T) {
 	g := newRig(t, config.Upstream{Servers: []string{newShop(t).url()}, MaxInFlight: 1, Timeout: short})
 	g.pool.slots.take(ordinaryLane, 0)
-	g.dial().ask("GET /order").isRefused(request.Busy, NotSent)
+	g.dial().ask("GET /order").isRefused(refusal.Busy, NotSent)
 	g.pool.slots.give(0)
 	g.reaches(0, 0, 0)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/metrics"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -75,8 +75,8 @@ func TestSheddingAllocatesNothingAndTakesNoLock(t *testing.T) {
 	ctx.Response.KeepBodyBuffer = true // the race detector makes pools lose buffers
 	same(t, testing.AllocsPerRun(100, func() {
 		r.Reset(&ctx, &settings)
-		refusal := p.Forward(&r)
-		same(t, refusal.Overload, metrics.UpstreamFull)
-		r.WriteRefusal(refusal)
+		refused := p.Forward(&r)
+		same(t, refused.Overload, refusal.UpstreamFull)
+		r.WriteRefusal(refused)
 	}), 0)
 }

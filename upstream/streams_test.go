@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 const (
@@ -202,5 +202,5 @@ func TestNoTunnelWithoutTheShopsConsent(t *testing.T) {
 
 	client := askToUpgrade(g)
 	s.answers(strings.Replace(switched, "Upgrade: websocket", "Upgrade: h2c", 1))
-	client.isRefused(request.OutcomeUnknown)
+	client.isRefused(refusal.OutcomeUnknown)
 }

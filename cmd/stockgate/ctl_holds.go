@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stockgate/stockgate/internal/ctl"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 func (c *console) holdCommands() []*cobra.Command {
@@ -52,7 +52,7 @@ func (c *console) reportCommand() (cmd *cobra.Command) {
 
 func stateNames() ctl.Names {
 	var words []string
-	for _, state := range stock.States() {
+	for _, state := range rules.States() {
 		words = append(words, string(state))
 	}
 	return ctl.Words(words...)

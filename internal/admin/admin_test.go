@@ -14,6 +14,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const token = "correct-horse"
@@ -44,9 +45,9 @@ func (w *world) Holds(_ context.Context, query ledger.HoldQuery) (ledger.HoldPag
 	return w.holds(query)
 }
 
-func (w *world) Hold(_ context.Context, id string) (stock.Hold, error) {
+func (w *world) Hold(_ context.Context, id string) (rules.Hold, error) {
 	if w.down == nil && id != "h1" {
-		return stock.Hold{}, ledger.ErrNoHold
+		return rules.Hold{}, ledger.ErrNoHold
 	}
 	return soldHold(id, "ana", "1001"), w.down
 }

@@ -9,7 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/ledger"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // eraseTimeout allows for reading a large journal, and leaves time to write the reply.
@@ -30,7 +30,7 @@ func (a *api) eraseBuyer(w http.ResponseWriter, r *http.Request) error {
 		return problemf(http.StatusBadRequest, "this call takes no parameters, and erases the buyer from every sale; percent-encode a ? in the buyer")
 	}
 	buyer := r.PathValue("buyer")
-	if a.Buyers == nil || !stock.Storable(buyer) {
+	if a.Buyers == nil || !rules.Storable(buyer) {
 		return writeJSON(w, erasure{}) // no ledger has such a buyer
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), eraseTimeout)

@@ -4,7 +4,7 @@ import (
 	"net/http"
 
 	"github.com/stockgate/stockgate/internal/orders"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // call is one row of the API. openapi.yaml describes each, and a test holds the two together.
@@ -51,14 +51,14 @@ func (a *api) calls() []call {
 
 		{"GET", "/api/v1/holds", readers, a.holds},
 		{"GET", "/api/v1/holds/{id}", anyToken, a.hold},
-		{"POST", "/api/v1/holds/{id}/release", settlers, a.settleHold(stock.Released)},
-		{"POST", "/api/v1/holds/{id}/sell", settlers, a.settleHold(stock.Sold)},
+		{"POST", "/api/v1/holds/{id}/release", settlers, a.settleHold(rules.Released)},
+		{"POST", "/api/v1/holds/{id}/sell", settlers, a.settleHold(rules.Sold)},
 		{"POST", "/api/v1/holds/{id}/placed", settlers, a.reportHold(orders.Unpaid)},
 		{"POST", "/api/v1/holds/{id}/failed", settlers, a.reportHold(orders.NotPlaced)},
 		{"POST", "/api/v1/holds/{id}/paid", settlers, a.reportHold(orders.Paid)},
 		{"POST", "/api/v1/holds/{id}/closed", settlers, a.reportHold(orders.Closed)},
-		{"POST", "/api/v1/holds/release", operators, a.settleHolds(stock.Released)},
-		{"POST", "/api/v1/holds/sell", operators, a.settleHolds(stock.Sold)},
+		{"POST", "/api/v1/holds/release", operators, a.settleHolds(rules.Released)},
+		{"POST", "/api/v1/holds/sell", operators, a.settleHolds(rules.Sold)},
 		{"POST", "/api/v1/sales/{sale}/orders/{order_id}/paid", settlers, a.reportOrder(orders.Paid)},
 		{"POST", "/api/v1/sales/{sale}/orders/{order_id}/closed", settlers, a.reportOrder(orders.Closed)},
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/orders"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // reportHold takes the word of whoever read the hold's order from a broker.
@@ -19,8 +19,8 @@ func (a *api) reportHold(kind orders.Kind) func(http.ResponseWriter, *http.Reque
 		ctx, cancel := ledgerContext(r)
 		defer cancel()
 		id := r.PathValue("id")
-		hold, err := stock.Hold{}, ledger.ErrNoHold
-		if a.Settler != nil && stock.Storable(id) {
+		hold, err := rules.Hold{}, ledger.ErrNoHold
+		if a.Settler != nil && rules.Storable(id) {
 			hold, err = a.Settler.Hear(ctx, id, word)
 		}
 		switch {
@@ -38,7 +38,7 @@ func (a *api) reportHold(kind orders.Kind) func(http.ResponseWriter, *http.Reque
 	}
 }
 
-func readWord(w http.ResponseWriter, r *http.Request, kind orders.Kind) (word orders.Word, err error) {
+func readWord(w http.ResponseWriter, r *http.Request, kind orders.Kind) (word orders.Report, err error) {
 	var body struct {
 		OrderID orderID `json:"order_id"`
 	}
@@ -46,12 +46,12 @@ func readWord(w http.ResponseWriter, r *http.Request, kind orders.Kind) (word or
 		return word, err
 	}
 	switch id := string(body.OrderID); {
-	case !stock.Storable(id):
+	case !rules.Storable(id):
 		err = unstorable("the order id")
 	case kind == orders.Unpaid && id == "":
 		err = problemf(http.StatusBadRequest, `an order that was placed has an id; send {"order_id": "…"}`)
 	case kind == orders.NotPlaced && id != "":
 		err = problemf(http.StatusBadRequest, "an order that failed has no id; send no body, or report it closed")
 	}
-	return orders.Word{Kind: kind, OrderID: string(body.OrderID), Actor: actor(r)}, err
+	return orders.Report{Kind: kind, OrderID: string(body.OrderID), Actor: actor(r)}, err
 }

@@ -8,14 +8,14 @@ import (
 	"slices"
 
 	"github.com/stockgate/stockgate/internal/ledger"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Holds reads holds from the ledger.
 type Holds interface {
 	Holds(ctx context.Context, query ledger.HoldQuery) (ledger.HoldPage, error)
 	// Hold returns ledger.ErrNoHold for an id that the ledger does not have.
-	Hold(ctx context.Context, id string) (stock.Hold, error)
+	Hold(ctx context.Context, id string) (rules.Hold, error)
 }
 
 func (a *api) holds(w http.ResponseWriter, r *http.Request) error {
@@ -36,7 +36,7 @@ func (a *api) holds(w http.ResponseWriter, r *http.Request) error {
 			return err
 		}
 		if page.Holds == nil {
-			page.Holds = []stock.Hold{} // scripts loop over it, so never null
+			page.Holds = []rules.Hold{} // scripts loop over it, so never null
 		}
 		return writeJSON(w, page)
 	default:
@@ -46,7 +46,7 @@ func (a *api) holds(w http.ResponseWriter, r *http.Request) error {
 
 func (a *api) hold(w http.ResponseWriter, r *http.Request) error {
 	id := r.PathValue("id")
-	if a.Holds == nil || !stock.Storable(id) {
+	if a.Holds == nil || !rules.Storable(id) {
 		return noHold(id)
 	}
 	ctx, cancel := ledgerContext(r)
@@ -73,12 +73,12 @@ func (a *api) readHolds(r *http.Request, query ledger.HoldQuery) (ledger.HoldPag
 func holdQuery(params url.Values) (ledger.HoldQuery, error) {
 	query := ledger.HoldQuery{
 		Sale:    params.Get("sale"),
-		State:   stock.State(params.Get("state")),
+		State:   rules.State(params.Get("state")),
 		Buyer:   params.Get("buyer"),
 		OrderID: params.Get("order_id"),
 		Cursor:  params.Get("cursor"),
 	}
-	if query.State != "" && !slices.Contains(stock.States(), query.State) {
+	if query.State != "" && !slices.Contains(rules.States(), query.State) {
 		return query, noState(query.State)
 	}
 	var err error
@@ -90,6 +90,6 @@ func noHold(id string) error {
 	return problemf(http.StatusNotFound, "there is no hold %q; /api/v1/holds lists them", id)
 }
 
-func noState(state stock.State) error {
-	return problemf(http.StatusBadRequest, "there is no state %q; use one of %v", state, stock.States())
+func noState(state rules.State) error {
+	return problemf(http.StatusBadRequest, "there is no state %q; use one of %v", state, rules.States())
 }

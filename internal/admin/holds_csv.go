@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/ledger"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 func (a *api) exportHolds(w http.ResponseWriter, r *http.Request, query ledger.HoldQuery) error {
-	return export(a, w, sheet[stock.Hold]{
+	return export(a, w, sheet[rules.Hold]{
 		name:    "holds",
 		columns: []string{"id", "sale", "state", "buyer", "order_id", "sku", "quantity", "cause", "route", "created_at", "updated_at"},
-		read: func(cursor string, limit int) ([]stock.Hold, string, error) {
+		read: func(cursor string, limit int) ([]rules.Hold, string, error) {
 			query.Cursor, query.Limit = cursor, limit
 			page, err := a.readHolds(r, query)
 			return page.Holds, page.Next, err
@@ -24,7 +24,7 @@ func (a *api) exportHolds(w http.ResponseWriter, r *http.Request, query ledger.H
 }
 
 // writeHold writes a row for each line.
-func writeHold(out *csv.Writer, h stock.Hold) {
+func writeHold(out *csv.Writer, h rules.Hold) {
 	for _, line := range h.Lines {
 		writeCells(out, []string{
 			h.ID, line.Sale, string(h.State), h.Buyer, h.OrderID, line.SKU, strconv.Itoa(line.Quantity),

@@ -8,14 +8,14 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/ledger"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-func soldHold(id, buyer string, skus ...string) stock.Hold {
+func soldHold(id, buyer string, skus ...string) rules.Hold {
 	at := time.Date(2027, 1, 1, 10, 0, 0, 0, time.FixedZone("", 8*3600))
-	h := stock.Hold{ID: id, Sale: "launch", State: stock.Sold, Buyer: buyer, OrderID: "7", Route: "order", Created: at, Updated: at}
+	h := rules.Hold{ID: id, Sale: "launch", State: rules.Sold, Buyer: buyer, OrderID: "7", Route: "order", Created: at, Updated: at}
 	for _, sku := range skus {
-		h.Lines = append(h.Lines, stock.Line{Sale: "launch", SKU: sku, Quantity: 2})
+		h.Lines = append(h.Lines, rules.Line{Sale: "launch", SKU: sku, Quantity: 2})
 	}
 	return h
 }
@@ -24,9 +24,9 @@ func soldHold(id, buyer string, skus ...string) stock.Hold {
 func twoPages(second error) *world {
 	return &world{holds: func(q ledger.HoldQuery) (ledger.HoldPage, error) {
 		if q.Cursor == "" {
-			return ledger.HoldPage{Holds: []stock.Hold{soldHold("h1", `ana, "A"`, "1001", "1002")}, Next: "h1"}, nil
+			return ledger.HoldPage{Holds: []rules.Hold{soldHold("h1", `ana, "A"`, "1001", "1002")}, Next: "h1"}, nil
 		}
-		return ledger.HoldPage{Holds: []stock.Hold{soldHold("h2", "=1+1", "1001")}}, second
+		return ledger.HoldPage{Holds: []rules.Hold{soldHold("h2", "=1+1", "1001")}}, second
 	}}
 }
 
@@ -34,10 +34,10 @@ func TestHoldFiltersReachTheLedger(t *testing.T) {
 	asked := make(chan ledger.HoldQuery, 1)
 	c := (&world{holds: func(q ledger.HoldQuery) (ledger.HoldPage, error) {
 		asked <- q
-		return ledger.HoldPage{Holds: []stock.Hold{soldHold("h1", "ana", "1001")}, Next: "h1"}, nil
+		return ledger.HoldPage{Holds: []rules.Hold{soldHold("h1", "ana", "1001")}, Next: "h1"}, nil
 	}}).serve(t)
 	for target, want := range map[string]ledger.HoldQuery{
-		"?sale=launch&state=sold&buyer=a%26b&order_id=7&cursor=h0&limit=5": {Sale: "launch", State: stock.Sold, Buyer: "a&b", OrderID: "7", Cursor: "h0", Limit: 5},
+		"?sale=launch&state=sold&buyer=a%26b&order_id=7&cursor=h0&limit=5": {Sale: "launch", State: rules.Sold, Buyer: "a&b", OrderID: "7", Cursor: "h0", Limit: 5},
 		"?sale=&state=&buyer=&order_id=&cursor=&limit=&format=":            {},
 	} {
 		c.get("/api/v1/holds" + target).has(`"buyer":"ana","order_id":"7","lines":[{"sale":"launch","sku":"1001","quantity":2}]`)

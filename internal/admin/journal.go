@@ -10,6 +10,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Journal reads the ledger's journal.
@@ -32,11 +33,11 @@ func (a *api) journal(w http.ResponseWriter, r *http.Request) error {
 	}
 	switch format := params.Get("format"); format {
 	case "csv":
-		return export(a, w, sheet[stock.Entry]{
+		return export(a, w, sheet[rules.Entry]{
 			name: "journal",
 			columns: []string{"sale", "sku", "seq", "at", "hold_id", "buyer", "order_id", "from", "to", "quantity", "cause", "actor",
 				"total_before", "held_before", "sold_before", "total_after", "held_after", "sold_after"},
-			read: func(cursor string, limit int) ([]stock.Entry, string, error) {
+			read: func(cursor string, limit int) ([]rules.Entry, string, error) {
 				query.Cursor, query.Limit = cursor, limit
 				page, err := a.readJournal(r, query)
 				return page.Entries, page.Next, err
@@ -55,7 +56,7 @@ func (a *api) journal(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (a *api) readJournal(r *http.Request, query ledger.JournalQuery) (ledger.JournalPage, error) {
-	if a.Journal == nil || !stock.Storable(query.Sale) {
+	if a.Journal == nil || !rules.Storable(query.Sale) {
 		return ledger.JournalPage{}, noSale(query.Sale)
 	}
 	ctx, cancel := ledgerContext(r)
@@ -70,12 +71,12 @@ func (a *api) readJournal(r *http.Request, query ledger.JournalQuery) (ledger.Jo
 	return page, err
 }
 
-func writeEntry(out *csv.Writer, e stock.Entry) {
+func writeEntry(out *csv.Writer, e rules.Entry) {
 	row := []string{
 		e.Sale, e.SKU, strconv.FormatInt(e.Seq, 10), e.At.UTC().Format(time.RFC3339Nano), e.HoldID, e.Buyer, e.OrderID,
 		string(e.From), string(e.To), strconv.Itoa(e.Quantity), string(e.Cause), e.Actor,
 	}
-	for _, c := range []stock.Counts{e.Before, e.After} {
+	for _, c := range []rules.Counts{e.Before, e.After} {
 		row = append(row, strconv.Itoa(c.Total), strconv.Itoa(c.Held), strconv.Itoa(c.Sold))
 	}
 	writeCells(out, row)

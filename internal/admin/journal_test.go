@@ -9,15 +9,16 @@ import (
 
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // echoJournal is a journal whose entries repeat the query.
 type echoJournal struct{}
 
 func (echoJournal) Entries(_ context.Context, q ledger.JournalQuery) (ledger.JournalPage, error) {
-	page := ledger.JournalPage{Entries: []stock.Entry{{
-		Sale: q.Sale, SKU: q.SKU, Seq: 1, HoldID: q.HoldID, Buyer: q.Buyer, OrderID: q.OrderID, From: stock.Sending, To: stock.Sold,
-		Quantity: 2, Before: stock.Counts{Total: 9, Held: 2, Sold: 3}, After: stock.Counts{Total: 9, Sold: 5},
+	page := ledger.JournalPage{Entries: []rules.Entry{{
+		Sale: q.Sale, SKU: q.SKU, Seq: 1, HoldID: q.HoldID, Buyer: q.Buyer, OrderID: q.OrderID, From: rules.Sending, To: rules.Sold,
+		Quantity: 2, Before: rules.Counts{Total: 9, Held: 2, Sold: 3}, After: rules.Counts{Total: 9, Sold: 5},
 	}}}
 	switch {
 	case q.Sale != "launch":

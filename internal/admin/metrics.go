@@ -10,6 +10,7 @@ import (
 	"github.com/stockgate/stockgate/internal/fleet/tuning"
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -53,7 +54,7 @@ func (a *api) expose(s metrics.Scrape) {
 	exposeAlarms(s, status.Alarms)
 }
 
-func exposeItems(s metrics.Scrape, items map[stock.ItemID]stock.ItemReport) {
+func exposeItems(s metrics.Scrape, items map[rules.ItemID]stock.ItemReport) {
 	units := s.Gauge("item_units", "An item's units by state, which add up to its total. Every gateway reports the whole fleet's.", "sale", "sku", "state")
 	for id, item := range items {
 		for state, n := range map[string]int{

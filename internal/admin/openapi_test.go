@@ -15,6 +15,7 @@ import (
 	"github.com/stockgate/stockgate/internal/fleet/tuning"
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 func servedDescription(t *testing.T) *openapi3.T {
@@ -66,7 +67,7 @@ func TestTheSchemasHaveExactlyTheMembersThatAreServed(t *testing.T) {
 	} {
 		sameNames(t, name, slices.Collect(maps.Keys(schemas[name].Value.Properties)), tuning.Keys(scope))
 	}
-	if got, want := fmt.Sprint(schemas["State"].Value.Enum), fmt.Sprint(stock.States()); got != want {
+	if got, want := fmt.Sprint(schemas["State"].Value.Enum), fmt.Sprint(rules.States()); got != want {
 		t.Errorf("State: openapi.yaml has %s, want %s", got, want)
 	}
 }

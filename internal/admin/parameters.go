@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/stockgate/stockgate/internal/ledger"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // parameters is strict because a filter that is dropped in silence selects too much.
@@ -24,7 +24,7 @@ func parameters(r *http.Request, known ...string) (url.Values, error) {
 			return nil, problemf(http.StatusBadRequest, "there is no parameter %q; use %s", name, strings.Join(known, ", "))
 		case len(values) > 1:
 			return nil, problemf(http.StatusBadRequest, "%s is given %d times; give it once", name, len(values))
-		case !stock.Storable(values[0]):
+		case !rules.Storable(values[0]):
 			return nil, unstorable(name)
 		}
 	}
@@ -45,5 +45,5 @@ func pageLimit(params url.Values) (int, error) {
 }
 
 func unstorable(what string) error {
-	return problemf(http.StatusBadRequest, "%s cannot be in the ledger; use at most %d bytes of UTF-8 with no control characters", what, stock.MaxText)
+	return problemf(http.StatusBadRequest, "%s cannot be in the ledger; use at most %d bytes of UTF-8 with no control characters", what, rules.MaxText)
 }

@@ -28,12 +28,12 @@ func (a *api) reload(w http.ResponseWriter, _ *http.Request) error {
 			Warnings []string `json:"warnings"`
 		}{append([]string{}, warnings...)})
 	}
-	refusal := problemf(http.StatusUnprocessableEntity, "the file was not applied, and the last good config stays; mend its problems and reload")
+	refused := problemf(http.StatusUnprocessableEntity, "the file was not applied, and the last good config stays; mend its problems and reload")
 	w.Header().Set("Content-Type", "application/problem+json")
-	w.WriteHeader(refusal.Status)
+	w.WriteHeader(refused.Status)
 	encode(w, struct {
 		*problem
 		Problems []string `json:"problems"`
-	}{refusal, strings.Split(err.Error(), "\n")})
+	}{refused, strings.Split(err.Error(), "\n")})
 	return nil
 }

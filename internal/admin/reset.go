@@ -14,6 +14,7 @@ import (
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -57,13 +58,13 @@ func (s *reset) run(ctx context.Context) error {
 		}
 		// Oversold holds come first, or they would take the units that the others give up.
 		// Senders are awaited only once the queue is empty, as it makes new ones all the time.
-		for _, state := range []stock.State{stock.Oversold, stock.Queued, stock.Unknown, stock.Unpaid, stock.Sold} {
-			if state == stock.Unknown {
+		for _, state := range []rules.State{rules.Oversold, rules.Queued, rules.Unknown, rules.Unpaid, rules.Sold} {
+			if state == rules.Unknown {
 				if err := s.awaitSenders(ctx); err != nil {
 					return err
 				}
 			}
-			if err := s.eachPage(ctx, state, func(holds []stock.Hold) error { return s.release(ctx, holds) }); err != nil {
+			if err := s.eachPage(ctx, state, func(holds []rules.Hold) error { return s.release(ctx, holds) }); err != nil {
 				return err
 			}
 		}
@@ -97,7 +98,7 @@ func (s *reset) awaitPause(ctx context.Context) error {
 
 func (s *reset) awaitSenders(ctx context.Context) error {
 	for giveUp := time.Now().Add(senderWait); time.Now().Before(giveUp); time.Sleep(senderRest) {
-		err := s.eachPage(ctx, stock.Sending, func([]stock.Hold) error { return orders.ErrSending })
+		err := s.eachPage(ctx, rules.Sending, func([]rules.Hold) error { return orders.ErrSending })
 		if !errors.Is(err, orders.ErrSending) {
 			return err
 		}
@@ -106,7 +107,7 @@ func (s *reset) awaitSenders(ctx context.Context) error {
 }
 
 // eachPage passes over pages that are empty.
-func (s *reset) eachPage(ctx context.Context, state stock.State, visit func([]stock.Hold) error) error {
+func (s *reset) eachPage(ctx context.Context, state rules.State, visit func([]rules.Hold) error) error {
 	query := ledger.HoldQuery{Sale: s.sale, State: state, Limit: ledger.MaxPage}
 	for {
 		page, err := s.Holds.Holds(ctx, query)
@@ -119,7 +120,7 @@ func (s *reset) eachPage(ctx context.Context, state stock.State, visit func([]st
 	}
 }
 
-func (s *reset) release(ctx context.Context, holds []stock.Hold) error {
+func (s *reset) release(ctx context.Context, holds []rules.Hold) error {
 	if err := s.awaitPause(ctx); err != nil { // somebody may have opened the sale meanwhile
 		return err
 	}
@@ -127,10 +128,10 @@ func (s *reset) release(ctx context.Context, holds []stock.Hold) error {
 	running.SetLimit(bulkAtOnce)
 	for i := range holds {
 		running.Go(func() error {
-			_, err := s.Settler.Settle(ctx, holds[i].ID, orders.Verdict{To: stock.Released, Actor: s.actor})
+			_, err := s.Settler.Settle(ctx, holds[i].ID, orders.Verdict{To: rules.Released, Actor: s.actor})
 			if err == nil {
 				s.released.Add(1)
-			} else if holds[i].State == stock.Queued && errors.Is(err, orders.ErrSending) {
+			} else if holds[i].State == rules.Queued && errors.Is(err, orders.ErrSending) {
 				return nil // it is released once it has been answered
 			}
 			return err

@@ -12,6 +12,7 @@ import (
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/fleet/tuning"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Sales reads sales from the ledger.
@@ -23,9 +24,9 @@ type Sales interface {
 // Keeper changes stock.
 type Keeper interface {
 	// Restock returns a *stock.TooFewError for a total that is too low.
-	Restock(ctx context.Context, item stock.ItemID, total int, actor string) error
+	Restock(ctx context.Context, item rules.ItemID, total int, actor string) error
 	// RestockFromFile may also return stock.ErrNoFileTotal.
-	RestockFromFile(ctx context.Context, item stock.ItemID, actor string) error
+	RestockFromFile(ctx context.Context, item rules.ItemID, actor string) error
 	// Restocked answers from memory.
 	Restocked() []stock.Restocked
 	// Now is on the ledger's clock.
@@ -67,7 +68,7 @@ func (a *api) patchItem(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	item := stock.ItemID{Sale: r.PathValue("sale"), SKU: r.PathValue("sku")}
+	item := rules.ItemID{Sale: r.PathValue("sale"), SKU: r.PathValue("sku")}
 	switch sale := a.Tuning.Settings().Sales[item.Sale]; {
 	case sale == nil:
 		return noSale(item.Sale)
@@ -83,7 +84,7 @@ func (a *api) patchItem(w http.ResponseWriter, r *http.Request) error {
 	} else {
 		err = a.Keeper.Restock(ctx, item, *total, actor(r))
 	}
-	if _, tooFew := errors.AsType[*stock.TooFewError](err); tooFew || errors.Is(err, stock.ErrNoFileTotal) {
+	if _, tooFew := errors.AsType[*rules.TooFewError](err); tooFew || errors.Is(err, stock.ErrNoFileTotal) {
 		return problemf(http.StatusConflict, "%v", err)
 	} else if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // maxSettleBody has room for the ids of the largest bulk call.
@@ -18,9 +19,9 @@ const maxSettleBody = 128 << 10
 
 // Settler changes holds. It is an orders.Settler.
 type Settler interface {
-	Report(ctx context.Context, sale, orderID string, kind orders.Kind, actor string) (stock.Hold, error)
-	Settle(ctx context.Context, id string, v orders.Verdict) (stock.Hold, error)
-	Hear(ctx context.Context, id string, w orders.Word) (stock.Hold, error)
+	Report(ctx context.Context, sale, orderID string, kind orders.Kind, actor string) (rules.Hold, error)
+	Settle(ctx context.Context, id string, v orders.Verdict) (rules.Hold, error)
+	Hear(ctx context.Context, id string, w orders.Report) (rules.Hold, error)
 }
 
 // reportOrder takes the shop's word. The body is not read, so that any webhook will do.
@@ -30,7 +31,7 @@ func (a *api) reportOrder(kind orders.Kind) func(http.ResponseWriter, *http.Requ
 		if a.Settler == nil {
 			return noSale(sale)
 		}
-		if !stock.Storable(orderID) {
+		if !rules.Storable(orderID) {
 			return unstorable("the order id")
 		}
 		ctx, cancel := ledgerContext(r)
@@ -49,10 +50,10 @@ func (a *api) reportOrder(kind orders.Kind) func(http.ResponseWriter, *http.Requ
 	}
 }
 
-func (a *api) settleHold(to stock.State) func(http.ResponseWriter, *http.Request) error {
+func (a *api) settleHold(to rules.State) func(http.ResponseWriter, *http.Request) error {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		var body struct {
-			From    *stock.State `json:"from"`
+			From    *rules.State `json:"from"`
 			OrderID orderID      `json:"order_id"`
 		}
 		if err := readSettleBody(w, r, &body, `nothing, or {"from": "unknown"}, to which sell may add "order_id"`); err != nil {
@@ -62,8 +63,8 @@ func (a *api) settleHold(to stock.State) func(http.ResponseWriter, *http.Request
 		if err != nil {
 			return err
 		}
-		if id := string(body.OrderID); !stock.Storable(id) || (id != "" && to != stock.Sold) {
-			return problemf(http.StatusBadRequest, "order_id is only for sell, and is at most %d bytes of UTF-8 with no control characters", stock.MaxText)
+		if id := string(body.OrderID); !rules.Storable(id) || (id != "" && to != rules.Sold) {
+			return problemf(http.StatusBadRequest, "order_id is only for sell, and is at most %d bytes of UTF-8 with no control characters", rules.MaxText)
 		}
 		ctx, cancel := ledgerContext(r)
 		defer cancel()
@@ -76,20 +77,20 @@ func (a *api) settleHold(to stock.State) func(http.ResponseWriter, *http.Request
 }
 
 // expectedState checks a body's "from". Without one, a hold is settled from any state.
-func expectedState(from *stock.State) (stock.State, error) {
+func expectedState(from *rules.State) (rules.State, error) {
 	switch {
 	case from == nil:
 		return "", nil
-	case !slices.Contains(stock.States(), *from):
+	case !slices.Contains(rules.States(), *from):
 		return "", noState(*from)
 	}
 	return *from, nil
 }
 
 // settle gives a problem for anything but a failure of the ledger.
-func (a *api) settle(ctx context.Context, id string, v orders.Verdict) (stock.Hold, error) {
-	hold, err := stock.Hold{}, ledger.ErrNoHold
-	if a.Settler != nil && stock.Storable(id) {
+func (a *api) settle(ctx context.Context, id string, v orders.Verdict) (rules.Hold, error) {
+	hold, err := rules.Hold{}, ledger.ErrNoHold
+	if a.Settler != nil && rules.Storable(id) {
 		hold, err = a.Settler.Settle(ctx, id, v)
 	}
 	switch {

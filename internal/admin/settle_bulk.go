@@ -12,6 +12,7 @@ import (
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -26,17 +27,17 @@ const (
 type bulk struct {
 	IDs    []string    `json:"ids"`
 	Sale   string      `json:"sale"`
-	State  stock.State `json:"state"`
+	State  rules.State `json:"state"`
 	Cursor string      `json:"cursor"`
 	// From goes with IDs, and is the state that each hold must still be in.
-	From *stock.State `json:"from"`
+	From *rules.State `json:"from"`
 }
 
 // bulkResult says what the call for that one hold would have answered.
 type bulkResult struct {
 	ID     string      `json:"id"`
 	Status int         `json:"status"`
-	State  stock.State `json:"state,omitempty"`
+	State  rules.State `json:"state,omitempty"`
 	Detail string      `json:"detail,omitempty"`
 }
 
@@ -46,7 +47,7 @@ type bulkAnswer struct {
 	Next string `json:"next"`
 }
 
-func (a *api) settleHolds(to stock.State) func(http.ResponseWriter, *http.Request) error {
+func (a *api) settleHolds(to rules.State) func(http.ResponseWriter, *http.Request) error {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		var b bulk
 		if err := readSettleBody(w, r, &b, bulkForms); err != nil {
@@ -83,9 +84,9 @@ func (a *api) selectBulk(r *http.Request, b *bulk) (ids []string, next string, e
 		return nil, "", problemf(http.StatusBadRequest, "there are %d ids; send at most %d in one call", len(b.IDs), ledger.MaxPage)
 	case len(b.IDs) > 0 && b.Sale == "" && b.State == "" && b.Cursor == "":
 		return b.IDs, "", nil
-	case b.IDs != nil || b.From != nil || b.Sale == "" || b.State == "" || !stock.Storable(b.Cursor):
+	case b.IDs != nil || b.From != nil || b.Sale == "" || b.State == "" || !rules.Storable(b.Cursor):
 		return nil, "", problemf(http.StatusBadRequest, "the body does not say which holds; send %s", bulkForms)
-	case !slices.Contains(stock.States(), b.State):
+	case !slices.Contains(rules.States(), b.State):
 		return nil, "", noState(b.State)
 	case a.Sales == nil:
 		return nil, "", noSale(b.Sale)

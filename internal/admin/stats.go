@@ -7,13 +7,14 @@ import (
 
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Figures are what a gateway has counted and seen. Only Gateways reads the ledger.
 type Figures interface {
 	Stats() Stats
 	Counts() *metrics.Counts
-	Items(limit int) map[stock.ItemID]stock.ItemReport
+	Items(limit int) map[rules.ItemID]stock.ItemReport
 	Gateways(ctx context.Context) ([]Presence, error)
 }
 

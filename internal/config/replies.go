@@ -8,13 +8,16 @@ import (
 	"net/textproto"
 	"slices"
 	"strings"
+
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // Reasons lists the reasons of refusals.
-func Reasons() []string {
-	return strings.Fields(`bad_request no_buyer too_large idempotency_mismatch captcha_required denied no_route
-		not_in_sale in_progress not_started ended paused buyer_limit sold_out not_enough_stock rate_limited
-		shop_unreachable busy unavailable outcome_unknown`)
+func Reasons() (names []string) {
+	for _, reason := range refusal.Reasons() {
+		names = append(names, string(reason))
+	}
+	return names
 }
 
 // Placeholders lists what a reply may have in braces.

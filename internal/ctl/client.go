@@ -95,7 +95,7 @@ func (c *Client) open(ctx context.Context, what call) (io.ReadCloser, error) {
 	}
 	if response.StatusCode/100 != 2 {
 		defer response.Body.Close()
-		return nil, c.refusal(response)
+		return nil, c.refused(response)
 	}
 	return response.Body, nil
 }

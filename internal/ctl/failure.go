@@ -53,7 +53,7 @@ func (c *Client) stranger(did string) error {
 	return failuref(ExitNoAnswer, "%s %s; give the gateway's admin.listen, not the port that buyers use", c.base, did)
 }
 
-func (c *Client) refusal(response *http.Response) error {
+func (c *Client) refused(response *http.Response) error {
 	var problem struct {
 		Detail   string
 		Problems []string

@@ -6,14 +6,14 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 func holdHeads() []string {
 	return []string{"HOLD", "SALE", "STATE", "CAUSE", "BUYER", "ORDER", "LINES", "CREATED"}
 }
 
-func holdRow(out *screen, h stock.Hold) {
+func holdRow(out *screen, h rules.Hold) {
 	var lines []string
 	for _, line := range h.Lines {
 		lines = append(lines, fmt.Sprintf("%s*%d", line.SKU, line.Quantity))
@@ -21,14 +21,14 @@ func holdRow(out *screen, h stock.Hold) {
 	out.row(h.ID, h.Sale, h.State, h.Cause, h.Buyer, h.OrderID, lines, h.Created)
 }
 
-func drawHold(out *screen, h stock.Hold) {
+func drawHold(out *screen, h rules.Hold) {
 	out.table(holdHeads()...)
 	holdRow(out, h)
 }
 
 // Holds lists the holds that the API's query selects.
 func (s *Session) Holds(ctx context.Context, query url.Values, asCSV bool) error {
-	return list[stock.Hold]{get("holds"), "holds", holdHeads(), holdRow}.export(ctx, s, query, asCSV)
+	return list[rules.Hold]{get("holds"), "holds", holdHeads(), holdRow}.export(ctx, s, query, asCSV)
 }
 
 // Hold shows one.
@@ -48,7 +48,7 @@ func (s *Session) ReportHold(ctx context.Context, verb, id, orderID string) erro
 // Settle releases or sells one hold, if it is still in the state from. An empty from stands for its present state.
 func (s *Session) Settle(ctx context.Context, verb, id, from, orderID string) error {
 	if from == "" {
-		var h stock.Hold
+		var h rules.Hold
 		if _, err := read(ctx, s.Client, get("holds", id), &h); err != nil {
 			return err
 		}
@@ -107,7 +107,7 @@ func (s *Session) ReportOrder(ctx context.Context, word, sale, orderID string) e
 // Journal lists the entries of a sale that the API's query selects.
 func (s *Session) Journal(ctx context.Context, sale string, query url.Values, asCSV bool) error {
 	heads := []string{"AT", "ITEM", "SEQ", "HOLD", "BUYER", "ORDER", "FROM", "TO", "UNITS", "CAUSE", "ACTOR", "TOTAL", "HELD", "SOLD"}
-	return list[stock.Entry]{get("sales", sale, "journal"), "entries", heads, func(out *screen, e stock.Entry) {
+	return list[rules.Entry]{get("sales", sale, "journal"), "entries", heads, func(out *screen, e rules.Entry) {
 		out.row(e.At, e.SKU, e.Seq, e.HoldID, e.Buyer, e.OrderID, e.From, e.To, e.Quantity, e.Cause, e.Actor, e.After.Total, e.After.Held, e.After.Sold)
 	}}.export(ctx, s, query, asCSV)
 }

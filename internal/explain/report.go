@@ -9,7 +9,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // Report is filled in from top to bottom.
@@ -30,16 +30,16 @@ func (s *Section) Add(name, format string, args ...any) {
 }
 
 // Lacks reports whether the refusal stands only for a lookup that was not run.
-func (r *Report) Lacks(refusal *request.Refusal) bool {
-	return r.Unasked && refusal != nil && refusal.Reason == request.Unavailable
+func (r *Report) Lacks(refused refusal.Refusal) bool {
+	return r.Unasked && refused.Reason == refusal.Unavailable
 }
 
 // Why words the refusal of a value.
-func (r *Report) Why(refusal *request.Refusal) string {
-	if r.Lacks(refusal) {
+func (r *Report) Why(refused refusal.Refusal) string {
+	if r.Lacks(refused) {
 		return "not known without --connect"
 	}
-	return fmt.Sprintf("none (%s: %s)", refusal.Reason, refusal.Message)
+	return fmt.Sprintf("none (%s: %s)", refused.Reason, refused.Message)
 }
 
 // Write leaves out the sections that are empty.

@@ -12,6 +12,7 @@ import (
 	"github.com/stockgate/stockgate/internal/captcha"
 	"github.com/stockgate/stockgate/internal/captcha/page"
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock"
 )
@@ -34,7 +35,7 @@ func newCaptcha(c *captcha.Captcha, route *config.Route, parts Parts) Filter {
 	from := func(kind config.SourceKind, name string) *request.Source {
 		return request.NewSource(config.Sources{{From: config.Origin{Kind: kind, Name: name}}})
 	}
-	const reason = string(request.CaptchaRequired)
+	const reason = string(refusal.CaptchaRequired)
 	f := &captchaFilter{
 		captcha: c, route: route.Name, url: c.Path(), bind: request.NewSource(c.Config.Bind),
 		header: from(config.FromHeader, "Stockgate-Captcha"), cookie: from(config.FromCookie, c.Cookie()),
@@ -46,23 +47,23 @@ func newCaptcha(c *captcha.Captcha, route *config.Route, parts Parts) Filter {
 	return f
 }
 
-func (f *captchaFilter) Check(r *request.Request) *request.Refusal {
-	refusal := f.admit(r, f.spend)
-	if refusal == nil || refusal.Reason != request.CaptchaRequired {
-		return refusal
+func (f *captchaFilter) Check(r *request.Request) refusal.Refusal {
+	refused := f.admit(r, f.spend)
+	if refused.Reason != refusal.CaptchaRequired {
+		return refused
 	}
 	back := r.ReferringPath()
 	if r.IsPageLoad() {
 		if f.inPlace {
 			f.challenge(r)
-			return nil
+			return refusal.None()
 		}
 		back = request.LocalPath(string(r.HTTP.Request.Header.RequestURI()))
 	}
-	if refusal.CaptchaURL = f.url; back != "" {
-		refusal.CaptchaURL += "?return=" + url.QueryEscape(back)
+	if refused.CaptchaURL = f.url; back != "" {
+		refused.CaptchaURL += "?return=" + url.QueryEscape(back)
 	}
-	return refusal
+	return refused
 }
 
 func (f *captchaFilter) challenge(r *request.Request) {
@@ -70,14 +71,14 @@ func (f *captchaFilter) challenge(r *request.Request) {
 	page.Write(r.HTTP, page.Page{Name: c.Name, Provider: c.Config.Provider, SiteKey: c.Config.SiteKey, Action: c.Config.Action})
 	header := &r.HTTP.Response.Header
 	header.SetStatusCode(fasthttp.StatusForbidden)
-	header.Set("Stockgate-Reason", string(request.CaptchaRequired))
+	header.Set("Stockgate-Reason", string(refusal.CaptchaRequired))
 	header.Set(fasthttp.HeaderCacheControl, "no-store")
 	r.MarkAnswered()
 }
 
 // admit offers take each of the request's good tokens, until it says anything but captcha_required.
 // Nothing is looked up, here or in Redis, for a token that the captcha did not sign.
-func (f *captchaFilter) admit(r *request.Request, take func(*request.Request, captcha.Token) *request.Refusal) *request.Refusal {
+func (f *captchaFilter) admit(r *request.Request, take func(*request.Request, captcha.Token) refusal.Refusal) refusal.Refusal {
 	if !f.captcha.Ready() {
 		return tryLater(r)
 	}
@@ -87,18 +88,18 @@ func (f *captchaFilter) admit(r *request.Request, take func(*request.Request, ca
 		if err != nil {
 			continue
 		}
-		bound, _, refusal := f.bind.Read(r)
-		if refusal != nil {
-			return refusal
+		bound, _, refused := f.bind.Read(r)
+		if refused.IsSet() {
+			return refused
 		}
 		if !token.IsBoundTo(bound) {
 			continue
 		}
-		if refusal = take(r, token); refusal == nil || refusal.Reason != request.CaptchaRequired {
-			return refusal
+		if refused = take(r, token); refused.Reason != refusal.CaptchaRequired {
+			return refused
 		}
 	}
-	return r.Refuse(request.CaptchaRequired, "")
+	return refusal.New(refusal.CaptchaRequired, "")
 }
 
 // offered appends the header's tokens, then the cookie's. One that cannot be read counts as none.
@@ -115,54 +116,54 @@ func (f *captchaFilter) offered(r *request.Request, tokens [][]byte) [][]byte {
 	return tokens
 }
 
-func (f *captchaFilter) spend(r *request.Request, token captcha.Token) *request.Refusal {
-	repeatOf, refusal := f.repeatOf(r)
-	if refusal != nil {
-		return refusal
+func (f *captchaFilter) spend(r *request.Request, token captcha.Token) refusal.Refusal {
+	repeatOf, refused := f.repeatOf(r)
+	if refused.IsSet() {
+		return refused
 	}
 	switch err := f.captcha.Spend(&token, repeatOf...); {
 	case errors.Is(err, captcha.ErrSpent):
-		return r.Refuse(request.CaptchaRequired, "")
+		return refusal.New(refusal.CaptchaRequired, "")
 	case err != nil:
 		return tryLater(r)
 	}
-	return nil
+	return refusal.None()
 }
 
 // repeatOf is what a request shares with its repeats, and nil unless it is a sale order with an idempotency key:
 // the stock filter sends every ordinary order on, whatever its key.
-func (f *captchaFilter) repeatOf(r *request.Request) ([]string, *request.Refusal) {
+func (f *captchaFilter) repeatOf(r *request.Request) ([]string, refusal.Refusal) {
 	if f.order == nil {
-		return nil, nil
+		return nil, refusal.None()
 	}
-	if key, refusal := f.order.order.Key(r); key == nil {
-		return nil, refusal
+	if key, refused := f.order.order.Key(r); key == nil {
+		return nil, refused
 	}
 	var wants [usualLines]stock.Want
-	attempt, refusal := f.order.read(r, wants[:0])
-	if refusal != nil || len(attempt.Wants) == 0 {
-		return nil, refusal
+	attempt, refused := f.order.read(r, wants[:0])
+	if refused.IsSet() || len(attempt.Wants) == 0 {
+		return nil, refused
 	}
-	return []string{f.route, string(attempt.Buyer), string(attempt.Key)}, nil
+	return []string{f.route, string(attempt.Buyer), string(attempt.Key)}, refusal.None()
 }
 
-func tryLater(r *request.Request) *request.Refusal {
-	refusal := r.Refuse(request.Unavailable, "")
-	refusal.RetryAfter = time.Second
-	return refusal
+func tryLater(r *request.Request) refusal.Refusal {
+	refused := refusal.New(refusal.Unavailable, "")
+	refused.RetryAfter = time.Second
+	return refused
 }
 
 // wouldRefuse spends nothing: the token must still be good on a route that is not in shadow.
-func (f *captchaFilter) wouldRefuse(r *request.Request) *request.Refusal {
-	return f.admit(r, func(*request.Request, captcha.Token) *request.Refusal { return nil })
+func (f *captchaFilter) wouldRefuse(r *request.Request) refusal.Refusal {
+	return f.admit(r, func(*request.Request, captcha.Token) refusal.Refusal { return refusal.None() })
 }
 
-func (f *captchaFilter) explain(r *request.Request, _ *explanation) (string, *request.Refusal) {
+func (f *captchaFilter) explain(r *request.Request, _ *explanation) (string, refusal.Refusal) {
 	switch {
 	case len(f.offered(r, nil)) == 0:
-		return "", r.Refuse(request.CaptchaRequired, fmt.Sprintf("The request has no token; one is earned at %s.", f.url))
+		return "", refusal.New(refusal.CaptchaRequired, fmt.Sprintf("The request has no token; one is earned at %s.", f.url))
 	case !f.captcha.Ready():
-		return "passes if the token is good and has a use left; only a secret in the file lets it be checked here", nil
+		return "passes if the token is good and has a use left; only a secret in the file lets it be checked here", refusal.None()
 	}
 	return "passes if the token, which is good, has a use left", f.wouldRefuse(r)
 }

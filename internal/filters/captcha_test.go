@@ -17,6 +17,7 @@ import (
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/keyring"
 	"github.com/stockgate/stockgate/internal/redisconn"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -71,8 +72,8 @@ func (g *captchaRig) from(token string) *request.Request {
 
 func (g *captchaRig) badTokens() map[string]string {
 	spent := g.earn("ana")
-	if refusal := g.filter.Check(g.from(spent)); refusal != nil {
-		g.t.Fatalf("a good token: %s", refusal.Reason)
+	if refused := g.filter.Check(g.from(spent)); refused.IsSet() {
+		g.t.Fatalf("a good token: %s", refused.Reason)
 	}
 	return map[string]string{"missing": "", "forged": g.earn("ana")[:60] + strings.Repeat("A", 20), "another's": g.earn("bo"), "replayed": spent}
 }
@@ -85,19 +86,19 @@ func TestRefusingABadTokenCostsNoCallToRedis(t *testing.T) {
 	bad := g.badTokens()
 	before := g.keyReads()
 	for name, token := range bad {
-		if refusal := g.filter.Check(g.from(token)); refusal == nil || refusal.Reason != request.CaptchaRequired {
-			t.Errorf("%s: got %v", name, refusal)
+		if refused := g.filter.Check(g.from(token)); refused.Reason != refusal.CaptchaRequired {
+			t.Errorf("%s: got %v", name, refused)
 		}
 	}
 	if calls := g.keyReads() - before; calls != 0 || before == 0 {
 		t.Errorf("Redis was asked %d times for bad tokens, and %d for good ones", calls, before)
 	}
-	if refusal := g.filter.Check(g.from(bad["replayed"] + ", " + g.earn("ana"))); refusal != nil {
-		t.Errorf("a good token after a spent one: %s", refusal.Reason)
+	if refused := g.filter.Check(g.from(bad["replayed"] + ", " + g.earn("ana"))); refused.IsSet() {
+		t.Errorf("a good token after a spent one: %s", refused.Reason)
 	}
 
 	token := g.earn("ana")
-	if g.filter.wouldRefuse(g.from("")) == nil || g.filter.wouldRefuse(g.from(token)) != nil || g.filter.Check(g.from(token)) != nil {
+	if !g.filter.wouldRefuse(g.from("")).IsSet() || g.filter.wouldRefuse(g.from(token)).IsSet() || g.filter.Check(g.from(token)).IsSet() {
 		t.Error("a shadow must judge a token, and leave it unspent")
 	}
 }
@@ -109,7 +110,7 @@ func BenchmarkRefusingABadToken(b *testing.B) {
 			r, settings, before := g.from(token), new(request.Settings), g.keyReads()
 			b.ReportAllocs()
 			for b.Loop() {
-				if r.Reset(r.HTTP, settings); g.filter.Check(r) == nil {
+				if r.Reset(r.HTTP, settings); !g.filter.Check(r).IsSet() {
 					b.Fatal("it passed")
 				}
 			}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/upstream"
 )
@@ -56,25 +57,25 @@ func newFilter(f config.Filter, route *config.Route, parts Parts) Filter {
 
 // Serve runs the filters in order and then forwards the request, unless a filter has refused
 // or answered it. When it returns nil, the reply is in r.HTTP.Response.
-func (c *Chain) Serve(r *request.Request) *request.Refusal {
+func (c *Chain) Serve(r *request.Request) refusal.Refusal {
 	if c.InShadow() {
 		return c.serveInShadow(r)
 	}
 	return c.run(r, c.filters)
 }
 
-func (c *Chain) run(r *request.Request, filters []Filter) *request.Refusal {
+func (c *Chain) run(r *request.Request, filters []Filter) refusal.Refusal {
 	for i, f := range filters {
-		refusal := f.Check(r)
-		if observe(r, f, refusal); refusal != nil {
-			return refusal
+		refused := f.Check(r)
+		if observe(r, f, refused); refused.IsSet() {
+			return refused
 		}
 		if r.Answered() {
-			return nil
+			return refusal.None()
 		}
 		later := filters[i+1:]
 		if turn, ok := f.(*oneAtATime); ok {
-			return turn.enclose(r, func() *request.Refusal { return c.run(r, later) })
+			return turn.enclose(r, func() refusal.Refusal { return c.run(r, later) })
 		}
 		if r.FiltersSkipped() {
 			at := slices.IndexFunc(later, isTurn)

@@ -9,13 +9,14 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/upstream"
 )
 
-type chainStep func(*request.Request) *request.Refusal
+type chainStep func(*request.Request) refusal.Refusal
 
-func (f chainStep) Check(r *request.Request) *request.Refusal { return f(r) }
+func (f chainStep) Check(r *request.Request) refusal.Refusal { return f(r) }
 
 func TestChain(t *testing.T) {
 	var forwarded atomic.Bool
@@ -37,15 +38,15 @@ func TestChain(t *testing.T) {
 		first chainStep
 		want  outcome
 	}{
-		"passes":  {func(*request.Request) *request.Refusal { return nil }, outcome{secondRan: true, forwarded: true}},
-		"refuses": {func(r *request.Request) *request.Refusal { return r.Refuse(request.Denied, "") }, outcome{refused: true}},
-		"skips":   {func(r *request.Request) *request.Refusal { r.SkipFilters(); return nil }, outcome{forwarded: true}},
-		"answers": {func(r *request.Request) *request.Refusal { r.MarkAnswered(); return nil }, outcome{}},
+		"passes":  {func(*request.Request) refusal.Refusal { return refusal.None() }, outcome{secondRan: true, forwarded: true}},
+		"refuses": {func(r *request.Request) refusal.Refusal { return refusal.New(refusal.Denied, "") }, outcome{refused: true}},
+		"skips":   {func(r *request.Request) refusal.Refusal { r.SkipFilters(); return refusal.None() }, outcome{forwarded: true}},
+		"answers": {func(r *request.Request) refusal.Refusal { r.MarkAnswered(); return refusal.None() }, outcome{}},
 	} {
 		var got outcome
-		second := chainStep(func(*request.Request) *request.Refusal { got.secondRan = true; return nil })
+		second := chainStep(func(*request.Request) refusal.Refusal { got.secondRan = true; return refusal.None() })
 		chain := &Chain{filters: []Filter{c.first, second}, upstream: pool}
-		got.refused = chain.Serve((&limitRig{t: t}).request("192.0.2.1")) != nil
+		got.refused = chain.Serve((&limitRig{t: t}).request("192.0.2.1")).IsSet()
 		if got.forwarded = forwarded.Swap(false); got != c.want {
 			t.Errorf("a filter that %s: got %+v, want %+v", name, got, c.want)
 		}

@@ -10,6 +10,7 @@ import (
 	public "github.com/stockgate/stockgate/filters"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/explain"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -35,26 +36,26 @@ func newCustom(c *config.Custom, route *config.Route, parts Parts) Filter {
 	return f
 }
 
-func (f *custom) Check(r *request.Request) *request.Refusal {
-	view, refusal := f.view(r, false)
-	if refusal != nil {
-		return refusal
+func (f *custom) Check(r *request.Request) refusal.Refusal {
+	view, refused := f.view(r, false)
+	if refused.IsSet() {
+		return refused
 	}
 	return f.ask(r, view)
 }
 
-func (f *custom) wouldRefuse(r *request.Request) *request.Refusal {
-	view, refusal := f.view(r, true)
-	if refusal != nil {
-		return refusal
+func (f *custom) wouldRefuse(r *request.Request) refusal.Refusal {
+	view, refused := f.view(r, true)
+	if refused.IsSet() {
+		return refused
 	}
 	return f.ask(r, view)
 }
 
-func (f *custom) explain(r *request.Request, e *explanation) (string, *request.Refusal) {
-	view, refusal := f.view(r, true)
-	if refusal != nil {
-		return "", refusal
+func (f *custom) explain(r *request.Request, e *explanation) (string, refusal.Refusal) {
+	view, refused := f.view(r, true)
+	if refused.IsSet() {
+		return "", refused
 	}
 	for _, v := range f.values {
 		if value, ok := view.Values[v.name]; ok {
@@ -64,48 +65,48 @@ func (f *custom) explain(r *request.Request, e *explanation) (string, *request.R
 	return "passes", f.ask(r, view)
 }
 
-func (f *custom) view(r *request.Request, dryRun bool) (public.Request, *request.Refusal) {
+func (f *custom) view(r *request.Request, dryRun bool) (public.Request, refusal.Refusal) {
 	head := &r.HTTP.Request.Header
 	view := public.Request{
 		Method: string(head.Method()), Host: string(head.Host()), Target: string(head.RequestURI()),
 		Address: r.Address(), Values: make(map[string]string, len(f.values)), DryRun: dryRun,
 	}
 	for _, v := range f.values {
-		value, ok, refusal := v.source.Read(r)
-		if refusal != nil {
-			return view, refusal
+		value, ok, refused := v.source.Read(r)
+		if refused.IsSet() {
+			return view, refused
 		}
 		if ok {
 			view.Values[v.name] = string(value)
 		}
 	}
-	return view, nil
+	return view, refusal.None()
 }
 
-func (f *custom) ask(r *request.Request, view public.Request) (refusal *request.Refusal) {
+func (f *custom) ask(r *request.Request, view public.Request) (refused refusal.Refusal) {
 	ctx, cancel := context.WithTimeout(context.Background(), f.timeout)
 	defer cancel()
 	defer func() {
 		if cause := recover(); cause != nil {
 			f.log.Error("a custom filter panicked", zap.Any("cause", cause), zap.Stack("stack"))
-			refusal = r.Refuse(request.Unavailable, "")
+			refused = refusal.New(refusal.Unavailable, "")
 		}
 	}()
 	answer := f.filter(ctx, view)
 	if ctx.Err() != nil { // a late yes could outlast a one_at_a_time turn
 		f.log.Warn("a custom filter took too long; raise its timeout, or make it faster", zap.Duration("timeout", f.timeout))
-		return r.Refuse(request.Unavailable, "")
+		return refusal.New(refusal.Unavailable, "")
 	}
 	if answer == nil {
-		return nil
+		return refusal.None()
 	}
 	switch reason := cmp.Or(answer.Reason, public.Denied); reason {
 	case public.BadRequest, public.NoBuyer, public.Denied, public.RateLimited, public.Unavailable:
-		refusal = r.Refuse(request.Reason(reason), answer.Message)
-		refusal.RetryAfter, refusal.Foreign = max(answer.RetryAfter, 0), true
-		return refusal
+		refused = refusal.New(refusal.Reason(reason), answer.Message)
+		refused.RetryAfter, refused.Foreign = max(answer.RetryAfter, 0), true
+		return refused
 	default:
 		f.log.Error("a custom filter gave a reason that package filters does not list", zap.String("reason", string(reason)))
-		return r.Refuse(request.Unavailable, "")
+		return refusal.New(refusal.Unavailable, "")
 	}
 }

@@ -1,8 +1,11 @@
 package filters
 
-import "github.com/stockgate/stockgate/internal/request"
+import (
+	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/request"
+)
 
 // deny refuses every request that reaches it.
 type deny struct{}
 
-func (deny) Check(r *request.Request) *request.Refusal { return r.Refuse(request.Denied, "") }
+func (deny) Check(r *request.Request) refusal.Refusal { return refusal.New(refusal.Denied, "") }

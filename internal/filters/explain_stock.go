@@ -4,52 +4,53 @@ import (
 	"fmt"
 
 	"github.com/stockgate/stockgate/internal/explain"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock"
 )
 
-func (f *stockCheck) explain(r *request.Request, e *explanation) (string, *request.Refusal) {
-	attempt, refusal := f.show(r, e)
-	if refusal != nil {
-		return "", refusal
+func (f *stockCheck) explain(r *request.Request, e *explanation) (string, refusal.Refusal) {
+	attempt, refused := f.show(r, e)
+	if refused.IsSet() {
+		return "", refused
 	}
 	if len(attempt.Wants) == 0 {
 		r.SkipFilters()
-		return "finds no sale item, so the order is an ordinary one", nil
+		return "finds no sale item, so the order is an ordinary one", refusal.None()
 	}
 	switch outcome, holder := e.stock.Decide(attempt); {
 	case holder:
-		return "passes: the buyer has a hold, so the ledger decides", nil
+		return "passes: the buyer has a hold, so the ledger decides", refusal.None()
 	case outcome.Reason != "" && !f.passesAfterEnd(attempt, outcome.Reason):
 		return "", f.refuse(r, attempt, outcome.Reason)
 	}
-	return "passes", nil
+	return "passes", refusal.None()
 }
 
-func (f *stockFilter) explain(r *request.Request, e *explanation) (string, *request.Refusal) {
-	attempt, refusal := f.show(r, e)
-	if refusal != nil || len(attempt.Wants) == 0 {
-		return "finds no sale item, and takes no hold", refusal
+func (f *stockFilter) explain(r *request.Request, e *explanation) (string, refusal.Refusal) {
+	attempt, refused := f.show(r, e)
+	if refused.IsSet() || len(attempt.Wants) == 0 {
+		return "finds no sale item, and takes no hold", refused
 	}
-	if _, refusal := r.Body(); refusal != nil {
-		return "", refusal
+	if _, refused := r.Body(); refused.IsSet() {
+		return "", refused
 	}
 	outcome, _ := e.stock.Decide(attempt)
 	switch {
 	case f.passesAfterEnd(attempt, outcome.Reason):
-		return "takes no hold, since the sale has ended", nil
+		return "takes no hold, since the sale has ended", refusal.None()
 	case outcome.Reason != "":
 		return "", f.refuse(r, attempt, outcome.Reason)
 	case outcome.Replay && f.judge.ForwardsRepeat(&outcome.Hold):
-		return "sends the order again under hold " + outcome.Hold.ID + ", if the shop still has it as unpaid", nil
+		return "sends the order again under hold " + outcome.Hold.ID + ", if the shop still has it as unpaid", refusal.None()
 	case outcome.Replay:
 		e.Verdict = "answered with the stored reply of the buyer's earlier order; the shop is not asked"
-		return "replays hold " + outcome.Hold.ID, nil
+		return "replays hold " + outcome.Hold.ID, refusal.None()
 	}
 	if f.judge.NeedsIDFirst() {
-		id, refusal := f.judge.LookUpID(r)
-		if refusal != nil {
-			return "", refusal
+		id, refused := f.judge.LookUpID(r)
+		if refused.IsSet() {
+			return "", refused
 		}
 		e.Values.Add("order id", "%q", id)
 	}
@@ -59,30 +60,30 @@ func (f *stockFilter) explain(r *request.Request, e *explanation) (string, *requ
 			to = fmt.Sprintf("broker %q", queue.Broker)
 		}
 		e.Verdict = "wins a hold, is answered 202 with a ticket, and is queued for " + to
-		return "takes a hold and queues the order, unless the queue is full", nil
+		return "takes a hold and queues the order, unless the queue is full", refusal.None()
 	}
 	e.Verdict = fmt.Sprintf("wins a hold, and goes to upstream %q", e.route.Upstream)
-	return "takes a hold, sends the order, and settles the hold by the reply", nil
+	return "takes a hold, sends the order, and settles the hold by the reply", refusal.None()
 }
 
 // show is read, and lists the order's lines and key the first time.
-func (o *saleOrder) show(r *request.Request, e *explanation) (stock.Attempt, *request.Refusal) {
+func (o *saleOrder) show(r *request.Request, e *explanation) (stock.Attempt, refusal.Refusal) {
 	if !e.showedOrder {
 		e.showedOrder = true
-		lines, refusal := o.order.Lines(r)
-		if refusal != nil {
-			e.Values.Add("lines", "%s", e.Why(refusal))
+		lines, refused := o.order.Lines(r)
+		if refused.IsSet() {
+			e.Values.Add("lines", "%s", e.Why(refused))
 		}
 		for i, line := range lines {
-			if line.Fault != nil {
+			if line.Fault.IsSet() {
 				e.Values.Add(fmt.Sprint("line ", i+1), "%q, %s, with no quantity that a sale would take", line.SKU, o.saleOf(line, e.stock))
 				continue
 			}
 			e.Values.Add(fmt.Sprint("line ", i+1), "%d of %q, %s", line.Quantity, line.SKU, o.saleOf(line, e.stock))
 		}
-		switch key, refusal := o.order.Key(r); {
-		case refusal != nil:
-			e.Values.Add("key", "%s", e.Why(refusal))
+		switch key, refused := o.order.Key(r); {
+		case refused.IsSet():
+			e.Values.Add("key", "%s", e.Why(refused))
 		case key == nil:
 			e.Values.Add("key", "none, so a repeat counts as a new order")
 		default:

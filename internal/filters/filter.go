@@ -13,6 +13,7 @@ import (
 	"github.com/stockgate/stockgate/internal/lookup"
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/queue"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/upstream"
@@ -21,14 +22,14 @@ import (
 // Filter is one check of a route. It is built once, and called for many requests at a time.
 type Filter interface {
 	// Check returns nil to let the request go on. It must not keep r, which is reused.
-	Check(r *request.Request) *request.Refusal
+	Check(r *request.Request) refusal.Refusal
 }
 
 // Parts is what a route's filters are built from.
 type Parts struct {
 	Config *config.Config
 	// Stock is nil when the config has no sales.
-	Stock *stock.Keeper
+	Stock *stock.Service
 	// Upstream is the route's own.
 	Upstream *upstream.Pool
 	Limits   *Limits

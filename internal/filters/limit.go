@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -26,7 +27,7 @@ func newLimit(route *config.Route, named *namedLimit, watch clientWatch) Filter 
 }
 
 // valueReader reads what a limit or a turn goes by. It gives no values for a request that goes by its address.
-type valueReader func(*request.Request) ([][]byte, *request.Refusal)
+type valueReader func(*request.Request) ([][]byte, refusal.Refusal)
 
 // newValueReader refuses an order whose value is ambiguous. Any other request counts under each reading.
 func newValueReader(by config.Sources, route *config.Route) valueReader {
@@ -56,7 +57,7 @@ func isPlain(s config.Source, kind config.SourceKind) bool {
 	return s.From.Kind == kind && s.Strip == nil && s.Pattern == nil && len(s.Absent) == 0 && s.Default == nil
 }
 
-func (f *limit) Check(r *request.Request) *request.Refusal {
+func (f *limit) Check(r *request.Request) refusal.Refusal {
 	t := f.terms.Load()
 	maxDelay := t.Delay
 	if maxDelay > 0 {
@@ -65,52 +66,52 @@ func (f *limit) Check(r *request.Request) *request.Refusal {
 		}
 		defer f.waiting.Add(-1)
 	}
-	wait, refusal := f.decide(r, t, maxDelay)
+	wait, refused := f.decide(r, t, maxDelay)
 	switch {
-	case t.Shadow && refusal != nil && !lostBody(r, refusal):
-		f.noteShadowed(r, refusal)
-	case refusal != nil:
+	case t.Shadow && refused.IsSet() && !lostBody(r, refused):
+		f.noteShadowed(r, refused)
+	case refused.IsSet():
 		f.refused.Add(1)
-		return refusal
+		return refused
 	case wait > 0 && !t.Shadow:
 		time.Sleep(wait)
 	}
-	return nil
+	return refusal.None()
 }
 
-func (f *limit) decide(r *request.Request, t *limitTerms, maxDelay time.Duration) (time.Duration, *request.Refusal) {
+func (f *limit) decide(r *request.Request, t *limitTerms, maxDelay time.Duration) (time.Duration, refusal.Refusal) {
 	address := r.Address()
 	if t.deny.hasAddress(address) {
-		return 0, r.Refuse(request.Denied, "")
+		return 0, refusal.New(refusal.Denied, "")
 	}
 	r.Trail.LimitKey = nil
-	keys, refusal := f.keys(r)
-	if refusal != nil && refusal.Reason != request.NoBuyer {
-		return 0, refusal
+	keys, refused := f.keys(r)
+	if refused.IsSet() && refused.Reason != refusal.NoBuyer {
+		return 0, refused
 	}
 	if len(keys) == 0 {
 		return f.spend(r, t, nil, maxDelay)
 	}
 	var longest time.Duration
 	for _, key := range keys {
-		wait, refusal := f.spend(r, t, key, maxDelay)
-		if refusal != nil {
-			return 0, refusal
+		wait, refused := f.spend(r, t, key, maxDelay)
+		if refused.IsSet() {
+			return 0, refused
 		}
 		longest = max(longest, wait)
 	}
-	return longest, nil
+	return longest, refusal.None()
 }
 
 // spend takes a nil key for a request without the value.
-func (f *limit) spend(r *request.Request, t *limitTerms, key []byte, maxDelay time.Duration) (time.Duration, *request.Refusal) {
+func (f *limit) spend(r *request.Request, t *limitTerms, key []byte, maxDelay time.Duration) (time.Duration, refusal.Refusal) {
 	address := r.Address()
 	r.Trail.LimitKey = key
 	switch {
 	case t.deny.hasValue(key):
-		return 0, r.Refuse(request.Denied, "")
+		return 0, refusal.New(refusal.Denied, "")
 	case t.exempt.hasValue(key) || t.exempt.hasAddress(address):
-		return 0, nil
+		return 0, refusal.None()
 	}
 
 	var wait time.Duration
@@ -121,25 +122,25 @@ func (f *limit) spend(r *request.Request, t *limitTerms, key []byte, maxDelay ti
 		wait, ok = f.buckets.TakeAddress(address, maxDelay) // or leaving the value out would be a way round the limit
 	}
 	if !ok {
-		refusal := r.Refuse(request.RateLimited, "")
-		refusal.RetryAfter = wait
-		return 0, refusal
+		refused := refusal.New(refusal.RateLimited, "")
+		refused.RetryAfter = wait
+		return 0, refused
 	}
-	return wait, nil
+	return wait, refusal.None()
 }
 
 // lostBody reports whether reading the key used up part of a body and then failed, which is when
 // Request.Body gives up the connection. Not even a shadow may send the shop what is left.
-func lostBody(r *request.Request, refusal *request.Refusal) bool {
-	return (refusal.Reason == request.TooLarge || refusal.Reason == request.BadRequest) && r.HTTP.Response.ConnectionClose()
+func lostBody(r *request.Request, refused refusal.Refusal) bool {
+	return (refused.Reason == refusal.TooLarge || refused.Reason == refusal.BadRequest) && r.HTTP.Response.ConnectionClose()
 }
 
 // noteShadowed leaves the key out of the log: it may be a session token.
-func (f *limit) noteShadowed(r *request.Request, refusal *request.Refusal) {
+func (f *limit) noteShadowed(r *request.Request, refused refusal.Refusal) {
 	total := f.shadowed.Add(1)
 	f.shadowLog.Do(func() {
 		f.log.Info("a shadow limit would have refused a request",
-			zap.String("limit", f.name), zap.String("route", f.route), zap.String("reason", string(refusal.Reason)),
+			zap.String("limit", f.name), zap.String("route", f.route), zap.String("reason", string(refused.Reason)),
 			zap.Stringer("address", r.Address()), zap.Uint64("shadowed", total))
 	})
 }

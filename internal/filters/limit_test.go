@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -62,11 +63,11 @@ func (g *limitRig) request(from string) *request.Request {
 	return r
 }
 
-func (g *limitRig) want(from string, want request.Reason) {
+func (g *limitRig) want(from string, want refusal.Reason) {
 	g.t.Helper()
-	var got request.Reason
-	if refusal := g.filter.Check(g.request(from)); refusal != nil {
-		got = refusal.Reason
+	var got refusal.Reason
+	if refused := g.filter.Check(g.request(from)); refused.IsSet() {
+		got = refused.Reason
 	}
 	if got != want {
 		g.t.Errorf("%s: got %q, want %q", from, got, want)
@@ -74,16 +75,16 @@ func (g *limitRig) want(from string, want request.Reason) {
 }
 
 func TestLimitKeys(t *testing.T) {
-	const a, b, passes, limited = "192.0.2.1", "192.0.2.2", request.Reason(""), request.RateLimited
+	const a, b, passes, limited = "192.0.2.1", "192.0.2.2", refusal.Reason(""), refusal.RateLimited
 	type step struct {
 		from string
-		want request.Reason
+		want refusal.Reason
 	}
 	by64 := []step{{"2001:db8:1:2::1", passes}, {"2001:db8:1:2:aa::2", limited}, {"2001:db8:1:3::1", passes}}
 	byUser := append([]step{
 		{a + "|U: ana", passes}, {b + "|U: ana", limited}, {a + "|U: bo", passes},
 		{b + "|U: " + a, passes}, {a, passes}, {a, limited}, {a + "|U:", limited}, {b, passes},
-		{a + "|U: cy|U: di", passes}, {a + "|U: di", limited}, {a + "|U: ed|U: flo|U: gus", request.BadRequest},
+		{a + "|U: cy|U: di", passes}, {a + "|U: di", limited}, {a + "|U: ed|U: flo|U: gus", refusal.BadRequest},
 	}, by64...)
 	for name, c := range map[string]struct {
 		limit, buyer string
@@ -106,7 +107,7 @@ func TestLimitKeys(t *testing.T) {
 			{"2001:db8::1", passes}, {"2001:db8::1", passes}, {b + "|U: bo", passes}, {b + "|U: bo", limited},
 			{b + "|U: " + a, passes}, {b + "|U: " + a, limited}}},
 		"deny wins over exempt": {"by: header:U, exempt: [ana, 192.0.2.0/24], deny: [bo, 192.0.2.2]", "", []step{
-			{a + "|U: bo", request.Denied}, {b + "|U: ana", request.Denied}, {a + "|U: ana", passes}}},
+			{a + "|U: bo", refusal.Denied}, {b + "|U: ana", refusal.Denied}, {a + "|U: ana", passes}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := newLimitRig(t, "rate: 1/h, "+c.limit, c.buyer)
@@ -122,9 +123,9 @@ func TestRoutesShareALimitAndLearnWhenToRetry(t *testing.T) {
 		g := newLimitRig(t, "by: ip, rate: 6/m", "")
 		g.want("192.0.2.1", "")
 		other := newFilter(g.route.Filters[0], &config.Route{Name: "other"}, Parts{Limits: g.limits})
-		refusal := other.Check(g.request("192.0.2.1"))
-		if refusal == nil || refusal.RetryAfter != 10*time.Second {
-			t.Errorf("got %+v, want a refusal for 10s", refusal)
+		refused := other.Check(g.request("192.0.2.1"))
+		if !refused.IsSet() || refused.RetryAfter != 10*time.Second {
+			t.Errorf("got %+v, want a refusal for 10s", refused)
 		}
 		if got := g.limits.Status()["l"]; got != (LimitStatus{Keys: 1, Refused: 1}) {
 			t.Errorf("status %+v", got)
@@ -141,7 +142,7 @@ func TestDelaySpacesRequestsOut(t *testing.T) {
 			crowd.Go(func() { g.want("192.0.2.1", "") })
 		}
 		synctest.Wait()
-		g.want("192.0.2.1", request.RateLimited)
+		g.want("192.0.2.1", refusal.RateLimited)
 		crowd.Wait()
 		if took := time.Since(start); took != 2*time.Second {
 			t.Errorf("three requests took %v, want 2s", took)
@@ -157,7 +158,7 @@ func TestDelayBoundsItsWaiters(t *testing.T) {
 		var last sync.WaitGroup
 		last.Go(func() { g.want("192.0.2.1", "") })
 		synctest.Wait()
-		g.want("192.0.2.1", request.RateLimited)
+		g.want("192.0.2.1", refusal.RateLimited)
 		g.want("192.0.2.2", "") // it need not wait
 		last.Wait()
 		g.want("192.0.2.1", "")
@@ -191,8 +192,8 @@ func TestShadowNeverForwardsHalfABody(t *testing.T) {
 	for length, wantRefusal := range map[int]bool{5000: false, -1: true} {
 		r := g.request("192.0.2.1|Content-Type: application/json")
 		r.HTTP.Request.SetBodyStream(strings.NewReader(strings.Repeat(" ", 5000)), length)
-		if refusal := g.filter.Check(r); (refusal != nil) != wantRefusal {
-			t.Errorf("length %d: got %+v", length, refusal)
+		if refused := g.filter.Check(r); (refused.IsSet()) != wantRefusal {
+			t.Errorf("length %d: got %+v", length, refused)
 		}
 	}
 }

@@ -10,24 +10,25 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/metrics"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock"
 )
 
 // observe notes a filter's word. An order counts as past the limits and the captcha unless one of them stopped it.
-func observe(r *request.Request, f Filter, refusal *request.Refusal) {
+func observe(r *request.Request, f Filter, refused refusal.Refusal) {
 	if l, ok := f.(*limit); ok {
-		l.watch.sample(r, refusal != nil)
-		if refusal != nil {
+		l.watch.sample(r, refused.IsSet())
+		if refused.IsSet() {
 			r.Trail.Stage = metrics.Arrived
 		}
-	} else if refusal != nil && refusal.Reason == request.CaptchaRequired {
+	} else if refused.Reason == refusal.CaptchaRequired {
 		r.Trail.Stage = metrics.PastLimits
 	}
 }
 
 // observeClaim notes the ledger's word. The grant is nil if the claim did not get there.
-func observeClaim(r *request.Request, grant *stock.Grant, reason stock.Reason) {
+func observeClaim(r *request.Request, grant *stock.Grant, reason refusal.Reason) {
 	if grant == nil {
 		return
 	}

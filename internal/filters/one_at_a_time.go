@@ -8,6 +8,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/lease"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -50,18 +51,18 @@ func longestRequest(route *config.Route, cfg *config.Config) time.Duration {
 
 // Check takes no turn: the chain does that, with enclose. A slow upload must not outlast a lease,
 // so the body is read first.
-func (f *oneAtATime) Check(r *request.Request) *request.Refusal {
-	_, refusal := r.Body()
-	if refusal == nil {
-		_, refusal = f.keys(r)
+func (f *oneAtATime) Check(r *request.Request) refusal.Refusal {
+	_, refused := r.Body()
+	if !refused.IsSet() {
+		_, refused = f.keys(r)
 	}
-	return refusal
+	return refused
 }
 
-func (f *oneAtATime) enclose(r *request.Request, rest func() *request.Refusal) *request.Refusal {
-	keys, refusal := f.keys(r)
-	if refusal != nil {
-		return refusal
+func (f *oneAtATime) enclose(r *request.Request, rest func() refusal.Refusal) refusal.Refusal {
+	keys, refused := f.keys(r)
+	if refused.IsSet() {
+		return refused
 	}
 	var linger time.Duration
 	for _, key := range keys { // They are sorted, so two requests never wait for each other.
@@ -74,46 +75,46 @@ func (f *oneAtATime) enclose(r *request.Request, rest func() *request.Refusal) *
 	linger = f.linger // as it stays if the rest panics
 
 	r.ForgetLookups() // the request before this one may have changed what they found
-	now, refusal := f.keys(r)
+	now, refused := f.keys(r)
 	switch {
-	case refusal != nil:
+	case refused.IsSet():
 	case !slices.Equal(now, keys):
-		refusal = notYourTurn(r)
+		refused = notYourTurn(r)
 	default:
-		refusal = rest()
+		refused = rest()
 	}
-	if !shopMayBeWorking(r, refusal) {
+	if !shopMayBeWorking(r, refused) {
 		linger = 0
 	}
-	return refusal
+	return refused
 }
 
 // keys sets values apart from addresses, so that nobody can type another's address.
-func (f *oneAtATime) keys(r *request.Request) (keys []lease.Key, _ *request.Refusal) {
-	values, refusal := f.by(r)
-	if refusal != nil { // a bad token too: the shop might accept it, outside its owner's turn
-		return nil, refusal
+func (f *oneAtATime) keys(r *request.Request) (keys []lease.Key, _ refusal.Refusal) {
+	values, refused := f.by(r)
+	if refused.IsSet() { // a bad token too: the shop might accept it, outside its owner's turn
+		return nil, refused
 	}
 	for _, value := range values {
 		keys = append(keys, lease.KeyOf(f.name, append([]byte{'='}, value...)))
 	}
 	if len(keys) > 0 {
-		return keys, nil
+		return keys, refusal.None()
 	}
 	address := r.Address().AsSlice() // or leaving the value out would be a way round the turn
-	return []lease.Key{lease.KeyOf(f.name, append([]byte{'@'}, address[:min(8, len(address))]...))}, nil
+	return []lease.Key{lease.KeyOf(f.name, append([]byte{'@'}, address[:min(8, len(address))]...))}, refusal.None()
 }
 
-func notYourTurn(r *request.Request) *request.Refusal {
-	refusal := r.Refuse(request.InProgress, "Another request of yours is still being handled. Please try again.")
-	refusal.RetryAfter = time.Second
-	return refusal
+func notYourTurn(r *request.Request) refusal.Refusal {
+	refused := refusal.New(refusal.InProgress, "Another request of yours is still being handled. Please try again.")
+	refused.RetryAfter = time.Second
+	return refused
 }
 
 // shopMayBeWorking counts a 504 too, which is the shop's own proxy giving up on it.
-func shopMayBeWorking(r *request.Request, refusal *request.Refusal) bool {
-	if refusal != nil {
-		return refusal.Reason == request.OutcomeUnknown
+func shopMayBeWorking(r *request.Request, refused refusal.Refusal) bool {
+	if refused.IsSet() {
+		return refused.Reason == refusal.OutcomeUnknown
 	}
 	return r.HTTP.Response.StatusCode() == fasthttp.StatusGatewayTimeout
 }

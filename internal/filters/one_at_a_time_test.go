@@ -6,7 +6,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/lease"
-	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 func TestARequestWithTwoSessionsTakesBothTurns(t *testing.T) {
@@ -16,7 +16,7 @@ func TestARequestWithTwoSessionsTakesBothTurns(t *testing.T) {
 	}
 	f := &oneAtATime{name: "session", by: newValueReader(by, &config.Route{}), leases: lease.NewTable(nil), lifetime: time.Minute}
 	visit := func(cookie string, during func()) (passed bool) {
-		return f.enclose((&limitRig{t: t}).request("192.0.2.1|Cookie: "+cookie), func() *request.Refusal { during(); return nil }) == nil
+		return !f.enclose((&limitRig{t: t}).request("192.0.2.1|Cookie: "+cookie), func() refusal.Refusal { during(); return refusal.None() }).IsSet()
 	}
 	passed := visit("s=b; s=a", func() {
 		for cookie, want := range map[string]bool{"s=a": false, "s=b; s=b": false, "s=0; s=b": false, "s=c": true} {

@@ -10,13 +10,14 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock"
 )
 
 // shadower is a filter's part on a route in shadow. It takes no hold or lease, and does not make the request wait.
 type shadower interface {
-	wouldRefuse(r *request.Request) *request.Refusal
+	wouldRefuse(r *request.Request) refusal.Refusal
 }
 
 // ShadowStatus is what a route has seen in shadow.
@@ -62,59 +63,59 @@ func (c *Chain) ShadowStatus() ShadowStatus {
 }
 
 // Overlook counts a request that the shadow lets through, and its refusal if there would have been one.
-func (c *Chain) Overlook(r *request.Request, refusal *request.Refusal) {
+func (c *Chain) Overlook(r *request.Request, refused refusal.Refusal) {
 	s := &c.shadow
 	s.requests.Add(1)
-	if refusal == nil {
+	if !refused.IsSet() {
 		return
 	}
 	s.mu.Lock()
-	s.refusals[string(refusal.Reason)]++
-	count := s.refusals[string(refusal.Reason)]
+	s.refusals[string(refused.Reason)]++
+	count := s.refusals[string(refused.Reason)]
 	s.mu.Unlock()
 	s.logging.Do(func() {
-		s.log.Info("a shadow route would have refused a request", zap.String("route", s.route), zap.String("reason", string(refusal.Reason)),
-			zap.String("message", refusal.Message), zap.Stringer("address", r.Address()), zap.Uint64("count", count))
+		s.log.Info("a shadow route would have refused a request", zap.String("route", s.route), zap.String("reason", string(refused.Reason)),
+			zap.String("message", refused.Message), zap.Stringer("address", r.Address()), zap.Uint64("count", count))
 	})
 }
 
-func (c *Chain) serveInShadow(r *request.Request) *request.Refusal {
-	var refusal *request.Refusal
+func (c *Chain) serveInShadow(r *request.Request) refusal.Refusal {
+	var refused refusal.Refusal
 	for _, f := range c.filters {
-		refusal = f.(shadower).wouldRefuse(r)
-		if observe(r, f, nil); refusal != nil || r.FiltersSkipped() {
+		refused = f.(shadower).wouldRefuse(r)
+		if observe(r, f, refusal.None()); refused.IsSet() || r.FiltersSkipped() {
 			break
 		}
 	}
-	c.Overlook(r, refusal)
+	c.Overlook(r, refused)
 	return c.upstream.Forward(r)
 }
 
 // wouldRefuse spends the token, or no request would ever be counted as over the limit.
-func (f *limit) wouldRefuse(r *request.Request) *request.Refusal {
+func (f *limit) wouldRefuse(r *request.Request) refusal.Refusal {
 	t := f.terms.Load()
-	_, refusal := f.decide(r, t, t.Delay)
-	if refusal != nil && t.Shadow {
-		f.noteShadowed(r, refusal)
-		return nil
+	_, refused := f.decide(r, t, t.Delay)
+	if refused.IsSet() && t.Shadow {
+		f.noteShadowed(r, refused)
+		return refusal.None()
 	}
-	return refusal
+	return refused
 }
 
-func (f *stockCheck) wouldRefuse(r *request.Request) *request.Refusal { return f.Check(r) }
+func (f *stockCheck) wouldRefuse(r *request.Request) refusal.Refusal { return f.Check(r) }
 
-func (f *stockFilter) wouldRefuse(r *request.Request) *request.Refusal {
+func (f *stockFilter) wouldRefuse(r *request.Request) refusal.Refusal {
 	var wants [usualLines]stock.Want
-	attempt, refusal := f.readWhole(r, wants[:0])
-	if refusal != nil || len(attempt.Wants) == 0 {
-		return refusal
+	attempt, refused := f.readWhole(r, wants[:0])
+	if refused.IsSet() || len(attempt.Wants) == 0 {
+		return refused
 	}
 	if reason := f.keeper.Check(attempt); reason != "" && !f.passesAfterEnd(attempt, reason) {
 		return f.refuse(r, attempt, reason)
 	}
-	return nil
+	return refusal.None()
 }
 
-func (f *oneAtATime) wouldRefuse(r *request.Request) *request.Refusal { return f.Check(r) }
+func (f *oneAtATime) wouldRefuse(r *request.Request) refusal.Refusal { return f.Check(r) }
 
-func (f deny) wouldRefuse(r *request.Request) *request.Refusal { return f.Check(r) }
+func (f deny) wouldRefuse(r *request.Request) refusal.Refusal { return f.Check(r) }

@@ -5,8 +5,10 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 	"github.com/stockgate/stockgate/upstream"
 )
 
@@ -16,11 +18,11 @@ const usualLines = 8
 // saleOrder reads a request as an attempt on a route's sales.
 type saleOrder struct {
 	order  *request.Order
-	keeper *stock.Keeper
+	keeper *stock.Service
 	// slots is where winners wait for their turn. It is nil where they are queued.
 	slots *upstream.Pool
 	// shelves has each SKU's shelf in every sale that has it. lookalikes has the same by folded SKU.
-	shelves, lookalikes map[string][]*stock.Shelf
+	shelves, lookalikes map[string][]*stock.ItemCache
 	unguarded           *unguardedSKUs
 	othersPass          bool
 	endedPass           bool
@@ -29,7 +31,7 @@ type saleOrder struct {
 func newSaleOrder(route *config.Route, parts Parts) saleOrder {
 	o := saleOrder{
 		order: request.NewOrder(route.Order), keeper: parts.Stock, unguarded: &unguardedSKUs{keeper: parts.Stock},
-		shelves: map[string][]*stock.Shelf{}, lookalikes: map[string][]*stock.Shelf{},
+		shelves: map[string][]*stock.ItemCache{}, lookalikes: map[string][]*stock.ItemCache{},
 		othersPass: route.Order.OtherItems == config.Pass, endedPass: route.Order.AfterEnd == config.Pass,
 	}
 	if route.Order.Queue == nil {
@@ -37,7 +39,7 @@ func newSaleOrder(route *config.Route, parts Parts) saleOrder {
 	}
 	for _, sale := range route.Order.Sale {
 		for sku := range parts.Config.Sales[sale].Items {
-			shelf, folded := parts.Stock.Shelf(stock.ItemID{Sale: sale, SKU: sku}), string(request.Lookalike(nil, []byte(sku)))
+			shelf, folded := parts.Stock.Cache(rules.ItemID{Sale: sale, SKU: sku}), string(request.Lookalike(nil, []byte(sku)))
 			o.shelves[sku], o.lookalikes[folded] = append(o.shelves[sku], shelf), append(o.lookalikes[folded], shelf)
 		}
 	}
@@ -45,10 +47,10 @@ func newSaleOrder(route *config.Route, parts Parts) saleOrder {
 }
 
 // read appends to wants. An attempt that wants nothing is an ordinary order.
-func (o *saleOrder) read(r *request.Request, wants []stock.Want) (a stock.Attempt, refusal *request.Refusal) {
-	lines, refusal := o.order.Lines(r)
-	if refusal != nil {
-		return a, refusal
+func (o *saleOrder) read(r *request.Request, wants []stock.Want) (a stock.Attempt, refused refusal.Refusal) {
+	lines, refused := o.order.Lines(r)
+	if refused.IsSet() {
+		return a, refused
 	}
 	now := o.keeper.Now()
 	var ended []stock.Want
@@ -58,19 +60,19 @@ func (o *saleOrder) read(r *request.Request, wants []stock.Want) (a stock.Attemp
 		}
 		shelves := o.shelves[string(line.SKU)]
 		if shelves == nil {
-			if refusal = o.other(r, line.SKU, now); refusal != nil {
-				return a, refusal
+			if refused = o.other(r, line.SKU, now); refused.IsSet() {
+				return a, refused
 			}
 			continue
 		}
-		if line.Fault != nil {
+		if line.Fault.IsSet() {
 			if o.isOrdinary(shelves, now) {
 				continue
 			}
 			return a, line.Fault
 		}
 		shelf, over := stock.Current(shelves, now)
-		want := stock.Want{Shelf: shelf, Quantity: line.Quantity}
+		want := stock.Want{Cache: shelf, Quantity: line.Quantity}
 		if len(shelves) > 1 {
 			want.Others = shelves
 		}
@@ -81,51 +83,51 @@ func (o *saleOrder) read(r *request.Request, wants []stock.Want) (a stock.Attemp
 		}
 	}
 	if a.Wants = wants; len(wants) == 0 {
-		return o.lateRetry(r, ended), nil
+		return o.lateRetry(r, ended), refusal.None()
 	}
 	if !r.BuyerIsKnown() {
-		if refusal = o.refuseAnybody(r, wants); refusal != nil {
-			return a, refusal
+		if refused = o.refuseAnybody(r, wants); refused.IsSet() {
+			return a, refused
 		}
 	}
-	a.Buyer, a.Key, refusal = o.who(r)
-	return a, refusal
+	a.Buyer, a.Key, refused = o.who(r)
+	return a, refused
 }
 
 // readWhole is read, and waits for a sale order's body: a client that never finishes its upload must not sit on a unit.
-func (o *saleOrder) readWhole(r *request.Request, wants []stock.Want) (stock.Attempt, *request.Refusal) {
-	a, refusal := o.read(r, wants)
-	if refusal == nil && len(a.Wants) > 0 {
-		_, refusal = r.Body()
+func (o *saleOrder) readWhole(r *request.Request, wants []stock.Want) (stock.Attempt, refusal.Refusal) {
+	a, refused := o.read(r, wants)
+	if !refused.IsSet() && len(a.Wants) > 0 {
+		_, refused = r.Body()
 	}
-	return a, refusal
+	return a, refused
 }
 
 // refuseAnybody saves learning who a loser is. Only a key could make the order a winner's retry.
-func (o *saleOrder) refuseAnybody(r *request.Request, wants []stock.Want) *request.Refusal {
+func (o *saleOrder) refuseAnybody(r *request.Request, wants []stock.Want) refusal.Refusal {
 	a := stock.Attempt{Buyer: []byte{0}, Wants: wants} // no buyer has a control character
 	reason := o.keeper.Check(a)
 	if reason == "" || o.passesAfterEnd(a, reason) {
-		return nil
+		return refusal.None()
 	}
-	if key, refusal := o.order.Key(r); key != nil || refusal != nil {
-		return refusal
+	if key, refused := o.order.Key(r); key != nil || refused.IsSet() {
+		return refused
 	}
 	return o.refuse(r, a, reason)
 }
 
-func (o *saleOrder) who(r *request.Request) (buyer, key []byte, refusal *request.Refusal) {
-	if buyer, refusal = r.Buyer(); refusal == nil {
-		key, refusal = o.order.Key(r)
+func (o *saleOrder) who(r *request.Request) (buyer, key []byte, refused refusal.Refusal) {
+	if buyer, refused = r.Buyer(); !refused.IsSet() {
+		key, refused = o.order.Key(r)
 	}
-	return buyer, key, refusal
+	return buyer, key, refused
 }
 
 // lateRetry keeps a winner's retry from becoming a second, ordinary order once the sale is over.
 func (o *saleOrder) lateRetry(r *request.Request, ended []stock.Want) stock.Attempt {
 	if len(ended) > 0 {
-		buyer, key, refusal := o.who(r)
-		if a := (stock.Attempt{Buyer: buyer, Key: key, Wants: ended}); refusal == nil && o.keeper.Holds(a) {
+		buyer, key, refused := o.who(r)
+		if a := (stock.Attempt{Buyer: buyer, Key: key, Wants: ended}); !refused.IsSet() && o.keeper.MayBeRetry(a) {
 			return a
 		}
 	}
@@ -133,18 +135,18 @@ func (o *saleOrder) lateRetry(r *request.Request, ended []stock.Want) stock.Atte
 }
 
 // passesAfterEnd reports whether what lateRetry let through has turned out to be an ordinary order.
-func (o *saleOrder) passesAfterEnd(a stock.Attempt, reason stock.Reason) bool {
-	return o.endedPass && reason == stock.Ended && !slices.ContainsFunc(a.Wants, func(w stock.Want) bool {
-		return !o.isOrdinary(append([]*stock.Shelf{w.Shelf}, w.Others...), o.keeper.Now())
+func (o *saleOrder) passesAfterEnd(a stock.Attempt, reason refusal.Reason) bool {
+	return o.endedPass && reason == refusal.Ended && !slices.ContainsFunc(a.Wants, func(w stock.Want) bool {
+		return !o.isOrdinary(append([]*stock.ItemCache{w.Cache}, w.Others...), o.keeper.Now())
 	})
 }
 
-func (o *saleOrder) isOrdinary(shelves []*stock.Shelf, now time.Time) bool {
+func (o *saleOrder) isOrdinary(shelves []*stock.ItemCache, now time.Time) bool {
 	return len(shelves) == 0 || o.endedPass && o.keeper.SurelyEnded(shelves, now)
 }
 
 func merge(wants []stock.Want, w stock.Want) []stock.Want {
-	i := slices.IndexFunc(wants, func(earlier stock.Want) bool { return earlier.Shelf == w.Shelf })
+	i := slices.IndexFunc(wants, func(earlier stock.Want) bool { return earlier.Cache == w.Cache })
 	if i < 0 {
 		return append(wants, w)
 	}
@@ -153,9 +155,9 @@ func merge(wants []stock.Want, w stock.Want) []stock.Want {
 }
 
 // other judges a SKU that is in no sale.
-func (o *saleOrder) other(r *request.Request, sku []byte, now time.Time) *request.Refusal {
+func (o *saleOrder) other(r *request.Request, sku []byte, now time.Time) refusal.Refusal {
 	if !o.othersPass {
-		return r.Refuse(request.NotInSale, "")
+		return refusal.New(refusal.NotInSale, "")
 	}
 	var folded [64]byte
 	alike := !o.isOrdinary(o.lookalikes[string(request.Lookalike(folded[:0], sku))], now)
@@ -163,22 +165,22 @@ func (o *saleOrder) other(r *request.Request, sku []byte, now time.Time) *reques
 		alike = alike || !o.isOrdinary(o.lookalikes[string(number)], now)
 	}
 	if alike {
-		return r.Refuse(request.BadRequest, "An item is spelt almost like one in the sale, and the shop might take it for that one.")
+		return refusal.New(refusal.BadRequest, "An item is spelt almost like one in the sale, and the shop might take it for that one.")
 	}
-	return nil
+	return refusal.None()
 }
 
 // refuse words the keeper's no. The two packages spell their reasons alike.
-func (o *saleOrder) refuse(r *request.Request, a stock.Attempt, reason stock.Reason) *request.Refusal {
-	refusal := r.Refuse(request.Reason(reason), "")
+func (o *saleOrder) refuse(r *request.Request, a stock.Attempt, reason refusal.Reason) refusal.Refusal {
+	refused := refusal.New(reason, "")
 	switch reason {
-	case stock.InProgress, stock.Busy, stock.Unavailable:
-		refusal.RetryAfter = time.Second
-	case stock.NotStarted, stock.SoldOut, stock.NotEnoughStock:
+	case refusal.InProgress, refusal.Busy, refusal.Unavailable:
+		refused.RetryAfter = time.Second
+	case refusal.NotStarted, refusal.SoldOut, refusal.NotEnoughStock:
 		for _, w := range a.Wants {
-			refusal.RetryAfter = max(refusal.RetryAfter, w.Shelf.Wait(o.keeper.Now()))
+			refused.RetryAfter = max(refused.RetryAfter, w.Cache.Wait(o.keeper.Now()))
 		}
 	default:
 	}
-	return refusal
+	return refused
 }

@@ -9,7 +9,7 @@ import (
 
 // unguardedSKUs are those that the ledger still sells, in a sale that this gateway's file does not guard.
 type unguardedSKUs struct {
-	keeper *stock.Keeper
+	keeper *stock.Service
 	cached atomic.Pointer[foldedSKUs]
 }
 

@@ -4,13 +4,13 @@ import (
 	"context"
 	"time"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Backlog counts some of a route's holds in one state.
 type Backlog struct {
 	Route  string
-	State  stock.State
+	State  rules.State
 	Holds  int
 	Oldest time.Time
 	// Repeatable orders are for a broker.
@@ -24,8 +24,8 @@ func (l *Ledger) Backlogs(ctx context.Context) ([]Backlog, error) {
 }
 
 // QueuedHolds implements stock.Ledger.
-func (l *Ledger) QueuedHolds(ctx context.Context, after string, limit int) ([]stock.Hold, error) {
-	page, err := l.Holds(ctx, HoldQuery{State: stock.Queued, Cursor: after, Limit: limit})
+func (l *Ledger) QueuedHolds(ctx context.Context, after string, limit int) ([]rules.Hold, error) {
+	page, err := l.Holds(ctx, HoldQuery{State: rules.Queued, Cursor: after, Limit: limit})
 	return page.Holds, err
 }
 

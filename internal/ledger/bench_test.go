@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // crowd runs b.N calls from many buyers at once. Their ids are scattered, as real ones are.
@@ -29,7 +30,7 @@ func crowd(b *testing.B, buyers int, buy func(buyer string)) {
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "winners/s")
 }
 
-func benchKeeper(b *testing.B, url string) *stock.Keeper {
+func benchKeeper(b *testing.B, url string) *stock.Service {
 	keeper := stock.New(openLedger(b, url), nil, zap.NewNop())
 	if err := keeper.Start(b.Context(), []stock.Sale{oneEach(1e9)}); err != nil {
 		b.Fatal(err)
@@ -43,7 +44,7 @@ const benchReply = `200\nContent-Type:application/json\n\n{"order_id":"1234567"}
 // groupCommit holds and settles a unit in DB-lock mode.
 func groupCommit(b *testing.B, url string) func(buyer string) {
 	keeper := benchKeeper(b, url)
-	wants := []stock.Want{{Shelf: keeper.Shelf(stock.ItemID{Sale: "launch", SKU: "a"}), Quantity: 1}}
+	wants := []stock.Want{{Cache: keeper.Cache(rules.ItemID{Sale: "launch", SKU: "a"}), Quantity: 1}}
 	reply := []byte(benchReply)
 	return func(buyer string) {
 		grant, reason := keeper.Claim(stock.Attempt{Buyer: []byte(buyer), Key: []byte("k-" + buyer), Wants: wants}, "order", time.Minute)
@@ -51,7 +52,7 @@ func groupCommit(b *testing.B, url string) func(buyer string) {
 			b.Error(reason)
 			return
 		}
-		keeper.Settle(grant, stock.Move{To: stock.Sold, Cause: stock.ShopSaidYes, OrderID: "o-" + buyer, Reply: reply})
+		keeper.Settle(grant, rules.Move{To: rules.Sold, Cause: rules.ShopSaidYes, OrderID: "o-" + buyer, Reply: reply})
 	}
 }
 

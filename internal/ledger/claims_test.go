@@ -9,18 +9,19 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/ledger"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-func claimRules() rules {
-	return rules{
+func claimRules() suite {
+	return suite{
 		"a retry for the last unit is a replay": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(1))
 			first := sale.claim("ana", "k1").wins()
-			sale.claim("ana", "k1").isRefused(stock.InProgress)
+			sale.claim("ana", "k1").isRefused(refusal.InProgress)
 			first.succeeds("7")
 			sale.claim("ana", "k1").isReplayed("reply\x00\xff 7")
-			sale.claim("bo", "k1").isRefused(stock.SoldOut)
+			sale.claim("bo", "k1").isRefused(refusal.SoldOut)
 			sale.hasCounts("a", 0, 1)
 		},
 		"a key is free again after a release": func(t *testing.T, db string) {
@@ -32,12 +33,12 @@ func claimRules() rules {
 		"a key with other lines is a mismatch": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(5))
 			sale.claim("ana", "k1", "a").wins()
-			sale.claim("ana", "k1", "b").isRefused(stock.KeyMismatch)
+			sale.claim("ana", "k1", "b").isRefused(refusal.IdempotencyMismatch)
 		},
 		"a claim takes all of its lines or none": func(t *testing.T, db string) {
 			sale := openSale(t, db, oneEach(2))
 			sale.claim("ana", "", "b").wins()
-			sale.claim("ana", "", "a", "b").isRefused(stock.BuyerLimit)
+			sale.claim("ana", "", "a", "b").isRefused(refusal.BuyerLimit)
 			sale.hasCounts("a", 0, 0)
 			sale.claim("bo", "", "b", "a").wins().succeeds("1")
 			sale.hasCounts("a", 0, 1)
@@ -60,11 +61,11 @@ func claimRules() rules {
 		"the window binds": func(t *testing.T, db string) {
 			plan := units(1)
 			plan.Starts = time.Now().Add(time.Hour)
-			openSale(t, db, plan).claim("ana", "").isRefused(stock.NotStarted)
+			openSale(t, db, plan).claim("ana", "").isRefused(refusal.NotStarted)
 			openSale(t, db, units(1)).claim("ana", "k").wins().succeeds("1")
 			plan.Starts, plan.Ends = time.Time{}, time.Now().Add(-time.Hour)
 			ended := openSale(t, db, plan)
-			ended.claim("bo", "k").isRefused(stock.Ended)
+			ended.claim("bo", "k").isRefused(refusal.Ended)
 			ended.claim("ana", "k").isReplayed("reply\x00\xff 1")
 		},
 		"a file sets the total only until the first hold": func(t *testing.T, db string) {
@@ -85,7 +86,7 @@ func claimRules() rules {
 			for i := range 4 * len(wins) {
 				crowd.Go(func() {
 					c := sales[i%2].claim(fmt.Sprint("buyer", i/4), "", "a", "b")
-					for c.reason == stock.Busy || c.reason == stock.Unavailable {
+					for c.reason == refusal.Busy || c.reason == refusal.Unavailable {
 						time.Sleep(50 * time.Millisecond)
 						c = sales[i%2].claim(fmt.Sprint("buyer", i/4), "", "a", "b")
 					}
@@ -101,8 +102,8 @@ func claimRules() rules {
 	}
 }
 
-func readingRules() rules {
-	return rules{
+func readingRules() suite {
+	return suite{
 		"holds come a page at a time, oldest first": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(9))
 			for _, buyer := range []string{"a", "b", "c", "d", "e"} {
@@ -110,7 +111,7 @@ func readingRules() rules {
 			}
 			sale.claim("f", "").wins().fails()
 			var pages string
-			for q := (ledger.HoldQuery{Sale: "launch", State: stock.Sending, Limit: 2}); ; pages += "|" {
+			for q := (ledger.HoldQuery{Sale: "launch", State: rules.Sending, Limit: 2}); ; pages += "|" {
 				page, err := sale.ledger.Holds(t.Context(), q)
 				if err != nil {
 					t.Fatal(err)
@@ -129,7 +130,7 @@ func readingRules() rules {
 		"the journal has every change, with the counts before and after": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(2))
 			id := sale.claim("ana", "").wins().succeeds("7").grant.Hold.ID
-			entries, err := sale.ledger.Journal(t.Context(), stock.ItemID{Sale: "launch", SKU: "a"}, 0, 10)
+			entries, err := sale.ledger.Journal(t.Context(), rules.ItemID{Sale: "launch", SKU: "a"}, 0, 10)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -5,12 +5,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Cursor is the last entry of an item's journal that a reader is done with.
 type Cursor struct {
-	Item stock.ItemID
+	Item rules.ItemID
 	Seq  int64
 }
 

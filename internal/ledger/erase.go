@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -26,13 +26,13 @@ var ErrNotAtRest = errors.New("is not at rest")
 type trace struct {
 	id      string
 	version int64
-	state   stock.State
-	lines   []stock.Line
+	state   rules.State
+	lines   []rules.Line
 	entries []entryID
 }
 
 type entryID struct {
-	item stock.ItemID
+	item rules.ItemID
 	seq  int64
 }
 
@@ -70,7 +70,7 @@ func (l *Ledger) EraseSales(ctx context.Context, sales []string) (erased int, er
 			}
 			after = traces[len(traces)-1].id
 			n, err := l.erase(ctx, slices.DeleteFunc(traces, func(t *trace) bool {
-				return slices.ContainsFunc(t.lines, func(l stock.Line) bool { return !slices.Contains(sales, l.Sale) })
+				return slices.ContainsFunc(t.lines, func(l rules.Line) bool { return !slices.Contains(sales, l.Sale) })
 			}))
 			if erased += n; err != nil {
 				return erased, err

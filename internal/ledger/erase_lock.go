@@ -7,7 +7,7 @@ import (
 
 	"github.com/pressly/goose/v3"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // eraseLocked erases the holds that are as they were traced. It takes their items' locks, or a
@@ -31,7 +31,7 @@ func (l *Ledger) eraseLocked(ctx context.Context, batch []*trace) (erased int, e
 			return err
 		}
 		ids = nil
-		seqs := map[stock.ItemID][]any{}
+		seqs := map[rules.ItemID][]any{}
 		for _, t := range batch {
 			if versions[t.id] == t.version {
 				ids = append(ids, t.id)
@@ -62,19 +62,19 @@ func (l *Ledger) eraseLocked(ctx context.Context, batch []*trace) (erased int, e
 }
 
 // itemsOf lists the holds' items in the order in which the group commit locks them.
-func itemsOf(traces []*trace) []stock.ItemID {
-	var items []stock.ItemID
+func itemsOf(traces []*trace) []rules.ItemID {
+	var items []rules.ItemID
 	for _, t := range traces {
 		for _, l := range t.lines {
 			items = append(items, l.Item())
 		}
 	}
-	slices.SortFunc(items, stock.ItemID.Compare)
+	slices.SortFunc(items, rules.ItemID.Compare)
 	return slices.Compact(items)
 }
 
 // withItems commits work under the items' locks, with the group commit's limits on waiting and idling.
-func (l *Ledger) withItems(ctx context.Context, items []stock.ItemID, work func(*sql.Tx) error) error {
+func (l *Ledger) withItems(ctx context.Context, items []rules.ItemID, work func(*sql.Tx) error) error {
 	conn, err := l.db.Conn(ctx)
 	if err != nil {
 		return err

@@ -16,14 +16,16 @@ import (
 
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/ledger"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 func (s *sale) aroundCommits(f commitFunc) { s.ledger.around.Store(&f) }
 
 // losesNextReply lets one commit through and then reports a broken connection.
 func (s *sale) losesNextReply() {
-	s.aroundCommits(func(ctx context.Context, need stock.Need, decide func(stock.Snapshot) stock.Changes) error {
+	s.aroundCommits(func(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) error {
 		s.ledger.around.Store(nil)
 		return errors.Join(s.ledger.Ledger.Commit(ctx, need, decide), io.ErrUnexpectedEOF)
 	})
@@ -34,15 +36,15 @@ func (s *sale) comesBack() {
 	testenv.Eventually(s.t, "the ledger is up", func() bool { return s.keeper.Status().Ledger.Up })
 }
 
-func faultRules() rules {
-	return rules{
+func faultRules() suite {
+	return suite{
 		"a hold whose commit was lost is not sent, and is released": func(t *testing.T, db string) {
 			sale := openSale(t, db, oneEach(1))
 			sale.losesNextReply()
-			sale.claim("ana", "k").isRefused(stock.Unavailable)
+			sale.claim("ana", "k").isRefused(refusal.Unavailable)
 			testenv.Eventually(t, "the hold is released", func() bool {
-				holds := sale.holds(ledger.HoldQuery{State: stock.Released})
-				return len(holds) == 1 && holds[0].Cause == stock.CommitLost
+				holds := sale.holds(ledger.HoldQuery{State: rules.Released})
+				return len(holds) == 1 && holds[0].Cause == rules.CommitLost
 			})
 			testenv.Eventually(t, "the unit sells", func() bool { return sale.claim("ana", "k").won() })
 		},
@@ -51,8 +53,8 @@ func faultRules() rules {
 			ana := sale.claim("ana", "").wins()
 			sale.losesNextReply()
 			ana.settled = true
-			sale.keeper.Settle(ana.grant, stock.Move{To: stock.Sold})
-			ana.becomes(stock.Sold)
+			sale.keeper.Settle(ana.grant, rules.Move{To: rules.Sold})
+			ana.becomes(rules.Sold)
 			sale.keeper.Close()
 			sale.hasCounts("a", 0, 1)
 			if h := ana.hold(); h.Version != 2 {
@@ -62,16 +64,16 @@ func faultRules() rules {
 		"a settlement outlasts an outage": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(2))
 			ana := sale.claim("ana", "").wins()
-			sale.aroundCommits(func(context.Context, stock.Need, func(stock.Snapshot) stock.Changes) error { return io.EOF })
+			sale.aroundCommits(func(context.Context, rules.Need, func(rules.Snapshot) rules.Changes) error { return io.EOF })
 			ana.settled = true
-			sale.keeper.Settle(ana.grant, stock.Move{To: stock.Sold})
+			sale.keeper.Settle(ana.grant, rules.Move{To: rules.Sold})
 			testenv.Eventually(t, "the outage is seen", func() bool { return !sale.keeper.Status().Ledger.Up })
-			sale.claim("bo", "").isRefused(stock.Unavailable)
+			sale.claim("bo", "").isRefused(refusal.Unavailable)
 			if status := sale.keeper.Status(); status.Ledger.Up || status.Alarms[0].Kind != "ledger_down" {
 				t.Fatalf("a ledger that only reads has the status %+v", status)
 			}
 			sale.ledger.around.Store(nil)
-			ana.becomes(stock.Sold)
+			ana.becomes(rules.Sold)
 			sale.comesBack()
 			sale.claim("bo", "").wins()
 		},
@@ -79,11 +81,11 @@ func faultRules() rules {
 			sale := openSale(t, db, units(50))
 			var version string
 			_ = sale.ledger.DB().QueryRow("SELECT version()").Scan(&version) // SQLite has no such function
-			sale.aroundCommits(func(ctx context.Context, need stock.Need, decide func(stock.Snapshot) stock.Changes) error {
+			sale.aroundCommits(func(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) error {
 				time.Sleep(5 * time.Millisecond) // lets a batch gather
-				return sale.ledger.Ledger.Commit(ctx, need, func(s stock.Snapshot) stock.Changes {
+				return sale.ledger.Ledger.Commit(ctx, need, func(s rules.Snapshot) rules.Changes {
 					c := decide(s)
-					if slices.ContainsFunc(c.Inserted, func(h *stock.Hold) bool { return h.Buyer == "buyer13" }) {
+					if slices.ContainsFunc(c.Inserted, func(h *rules.Hold) bool { return h.Buyer == "buyer13" }) {
 						c.Items[0].Held = 51                    // the table's own check stops this
 						if strings.HasPrefix(version, "5.7.") { // which ignores checks, but not lengths
 							c.Journal[0].Actor = strings.Repeat("x", 256)

@@ -11,15 +11,17 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // pausesNextCommit stops a commit after it has locked, read and decided, until resume is called.
 func (s *sale) pausesNextCommit() (paused <-chan struct{}, resume func()) {
 	reached, goOn := make(chan struct{}), make(chan struct{})
-	s.aroundCommits(func(ctx context.Context, need stock.Need, decide func(stock.Snapshot) stock.Changes) error {
+	s.aroundCommits(func(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) error {
 		s.ledger.around.Store(nil)
-		return s.ledger.Ledger.Commit(context.WithoutCancel(ctx), need, func(snapshot stock.Snapshot) stock.Changes {
+		return s.ledger.Ledger.Commit(context.WithoutCancel(ctx), need, func(snapshot rules.Snapshot) rules.Changes {
 			close(reached)
 			<-goOn
 			return decide(snapshot)
@@ -47,8 +49,8 @@ func race(db string, here *sale, first, second func()) {
 	running.Wait()
 }
 
-func fleetRules() rules {
-	return rules{
+func fleetRules() suite {
+	return suite{
 		"gateways that start together make one ledger": func(t *testing.T, db string) {
 			var ids [5]stock.Identity
 			var starting sync.WaitGroup
@@ -81,15 +83,15 @@ func fleetRules() rules {
 			here, there := openSale(t, db, units(1)), openSale(t, db, units(1))
 			var slow *claim
 			race(db, here, func() { slow = here.claim("ana", "k", "a") }, func() { there.claim("ana", "k", "b").wins() })
-			slow.isRefused(stock.KeyMismatch)
+			slow.isRefused(refusal.IdempotencyMismatch)
 			here.hasCounts("a", 0, 0)
 		},
 		"one order id for two items at once has one owner": func(t *testing.T, db string) {
 			here, there := openSale(t, db, units(1)), openSale(t, db, units(1))
 			ana, bo := here.claim("ana", "", "a").wins(), there.claim("bo", "", "b").wins()
 			race(db, here, func() { ana.succeeds("7") }, func() { bo.succeeds("7") })
-			ana.is(stock.Unknown)
-			bo.is(stock.Sold)
+			ana.is(rules.Unknown)
+			bo.is(rules.Sold)
 		},
 		"a gateway frozen on the row lock loses it, and its claim": func(t *testing.T, db string) {
 			here, there := openSale(t, db, units(1)), openSale(t, db, units(1))
@@ -110,7 +112,7 @@ func fleetRules() rules {
 			}
 			var settling sync.WaitGroup
 			for _, c := range claims {
-				settling.Go(func() { c.says(stock.Move{To: stock.Sold, Reply: make([]byte, 96<<10)}) })
+				settling.Go(func() { c.says(rules.Move{To: rules.Sold, Reply: make([]byte, 96<<10)}) })
 			}
 			settling.Wait()
 			if h := claims[79].hold(); len(h.Reply) != 96<<10 {

@@ -5,10 +5,11 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // OrderHolds returns the holds of any sale that have the order id, newest first.
-func (l *Ledger) OrderHolds(ctx context.Context, orderID string) ([]stock.Hold, error) {
+func (l *Ledger) OrderHolds(ctx context.Context, orderID string) ([]rules.Hold, error) {
 	return l.selectHolds(ctx, "order_id = ? ORDER BY created_at DESC LIMIT ?", orderID, MaxPage)
 }
 
@@ -18,7 +19,7 @@ func (l *Ledger) IsSending(ctx context.Context, buyer string) (bool, error) {
 }
 
 // AnyDue reports whether a hold of the sale is due in one of the states.
-func (l *Ledger) AnyDue(ctx context.Context, sale string, states []stock.State, by time.Time) (bool, error) {
+func (l *Ledger) AnyDue(ctx context.Context, sale string, states []rules.State, by time.Time) (bool, error) {
 	args := []any{sale, by.UnixMilli()}
 	for _, state := range states {
 		args = append(args, string(state))

@@ -15,6 +15,7 @@ import (
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/orders/audit"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 func (s *sale) aroundForecasts(f forecastFunc) { s.ledger.aroundForecast.Store(&f) }
@@ -33,10 +34,10 @@ func (s *sale) forecastOf(act func(buyer string), fate error) (caught *stock.For
 	try := 0
 	testenv.Eventually(s.t, "a forecast is made", func() bool {
 		try++
-		if _, err := s.keeper.Move(s.t.Context(), stock.Move{Hold: stock.Hold{ID: "none", Lines: []stock.Line{{Sale: "launch", SKU: "a"}}}}); err != nil {
+		if _, err := s.keeper.Move(s.t.Context(), rules.Move{Hold: rules.Hold{ID: "none", Lines: []rules.Line{{Sale: "launch", SKU: "a"}}}}); err != nil {
 			s.t.Fatal(err)
 		}
-		s.aroundForecasts(func(_ context.Context, f *stock.Forecast) ([]stock.Item, time.Time, error) {
+		s.aroundForecasts(func(_ context.Context, f *stock.Forecast) ([]rules.Item, time.Time, error) {
 			seen.CompareAndSwap(nil, f)
 			return nil, time.Time{}, fate
 		})
@@ -65,7 +66,7 @@ func (s *sale) unwritten() (f *stock.Forecast, buyer string) {
 func deliver(t *testing.T, db string, f *stock.Forecast) error {
 	t.Helper()
 	l := openLedger(t, db)
-	if err := l.Commit(t.Context(), stock.Need{Items: []stock.ItemID{f.Items[0].Before.ID}}, func(stock.Snapshot) stock.Changes { return stock.Changes{} }); err != nil {
+	if err := l.Commit(t.Context(), rules.Need{Items: []rules.ItemID{f.Items[0].Before.ID}}, func(rules.Snapshot) rules.Changes { return rules.Changes{} }); err != nil {
 		t.Fatal(err)
 	}
 	_, _, err := l.CommitForecast(t.Context(), f)
@@ -93,8 +94,8 @@ func TestForecasts(t *testing.T) {
 	}
 }
 
-func forecastRules() rules {
-	return rules{
+func forecastRules() suite {
+	return suite{
 		"it lands after what others did meanwhile": func(t *testing.T, db string) {
 			sale := openSale(t, db, oneEach(3))
 			f, _ := sale.unwritten()
@@ -151,7 +152,7 @@ func forecastRules() rules {
 			for gateway := range 3 {
 				here := openSale(t, db, oneEach(total))
 				sale = here
-				here.aroundForecasts(func(ctx context.Context, f *stock.Forecast) ([]stock.Item, time.Time, error) {
+				here.aroundForecasts(func(ctx context.Context, f *stock.Forecast) ([]rules.Item, time.Time, error) {
 					items, now, err := here.ledger.Ledger.CommitForecast(ctx, f)
 					if err == nil {
 						landed.Add(1)
@@ -163,7 +164,7 @@ func forecastRules() rules {
 						for i := lane; i < buyers; i += 8 { // each starts at its own third, and then meets the others' winners
 							buyer := fmt.Sprint("buyer", (i+gateway*buyers/3)%buyers)
 							if grant, reason := here.keeper.Claim(here.attempt(buyer, ""), "order", time.Minute); reason == "" {
-								here.keeper.Settle(grant, stock.Move{To: stock.Sold, OrderID: buyer})
+								here.keeper.Settle(grant, rules.Move{To: rules.Sold, OrderID: buyer})
 							}
 						}
 					})

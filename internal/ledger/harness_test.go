@@ -12,18 +12,20 @@ import (
 
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/ledger"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// rules are tests that every dialect must pass. Each is given the URL of an empty database.
-type rules map[string]func(t *testing.T, url string)
+// suite are tests that every dialect must pass. Each is given the URL of an empty database.
+type suite map[string]func(t *testing.T, url string)
 
 func TestConformance(t *testing.T) {
 	for _, dialect := range append(testenv.Kinds(), "sqlite") {
 		t.Run(string(dialect), func(t *testing.T) {
 			t.Parallel()
 			newDatabase := databases(t, string(dialect))
-			for _, set := range []rules{claimRules(), readingRules(), moveRules(), termRules(), overrideRules(), queueRules(), publishingRules(), memoryRules(), faultRules(), fleetRules(), historyRules()} {
+			for _, set := range []suite{claimRules(), readingRules(), moveRules(), termRules(), overrideRules(), queueRules(), publishingRules(), memoryRules(), faultRules(), fleetRules(), historyRules()} {
 				for name, rule := range set {
 					t.Run(name, func(t *testing.T) {
 						t.Parallel()
@@ -46,10 +48,10 @@ func databases(t testing.TB, dialect string) func(testing.TB) string {
 func sqlite(t testing.TB) string { return "sqlite:" + filepath.Join(t.TempDir(), "my ledger?#%.db") }
 
 // commitFunc is Ledger.Commit.
-type commitFunc func(context.Context, stock.Need, func(stock.Snapshot) stock.Changes) error
+type commitFunc func(context.Context, rules.Need, func(rules.Snapshot) rules.Changes) error
 
 // forecastFunc is Ledger.CommitForecast.
-type forecastFunc func(context.Context, *stock.Forecast) ([]stock.Item, time.Time, error)
+type forecastFunc func(context.Context, *stock.Forecast) ([]rules.Item, time.Time, error)
 
 // tampered is a real ledger whose commits a test may stand in front of.
 type tampered struct {
@@ -58,7 +60,7 @@ type tampered struct {
 	aroundForecast atomic.Pointer[forecastFunc]
 }
 
-func (l *tampered) Commit(ctx context.Context, need stock.Need, decide func(stock.Snapshot) stock.Changes) error {
+func (l *tampered) Commit(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) error {
 	if around := l.around.Load(); around != nil {
 		return (*around)(ctx, need, decide)
 	}
@@ -66,7 +68,7 @@ func (l *tampered) Commit(ctx context.Context, need stock.Need, decide func(stoc
 }
 
 // CommitForecast leaves a commit that is tampered with to Commit.
-func (l *tampered) CommitForecast(ctx context.Context, f *stock.Forecast) ([]stock.Item, time.Time, error) {
+func (l *tampered) CommitForecast(ctx context.Context, f *stock.Forecast) ([]rules.Item, time.Time, error) {
 	if l.around.Load() != nil {
 		return nil, time.Time{}, stock.ErrMissed
 	}
@@ -80,7 +82,7 @@ func (l *tampered) CommitForecast(ctx context.Context, f *stock.Forecast) ([]sto
 type sale struct {
 	t       *testing.T
 	ledger  *tampered
-	keeper  *stock.Keeper
+	keeper  *stock.Service
 	timeout time.Duration
 }
 
@@ -127,7 +129,7 @@ func (s *sale) attempt(buyer, key string, skus ...string) stock.Attempt {
 	}
 	a := stock.Attempt{Buyer: []byte(buyer), Key: []byte(key)}
 	for _, sku := range skus {
-		a.Wants = append(a.Wants, stock.Want{Shelf: s.keeper.Shelf(stock.ItemID{Sale: "launch", SKU: sku}), Quantity: 1})
+		a.Wants = append(a.Wants, stock.Want{Cache: s.keeper.Cache(rules.ItemID{Sale: "launch", SKU: sku}), Quantity: 1})
 	}
 	return a
 }
@@ -139,7 +141,7 @@ func (s *sale) claim(buyer, key string, skus ...string) *claim {
 	if c.won() {
 		s.t.Cleanup(func() { // or Close would wait for it
 			if !c.settled {
-				c.says(stock.Move{To: stock.Unknown})
+				c.says(rules.Move{To: rules.Unknown})
 			}
 		})
 	}
@@ -162,7 +164,7 @@ func (s *sale) hasCounts(sku string, held, sold int) {
 	}
 }
 
-func (s *sale) holds(q ledger.HoldQuery) []stock.Hold {
+func (s *sale) holds(q ledger.HoldQuery) []rules.Hold {
 	s.t.Helper()
 	page, err := s.ledger.Holds(s.t.Context(), q)
 	if err != nil {
@@ -174,7 +176,7 @@ func (s *sale) holds(q ledger.HoldQuery) []stock.Hold {
 type claim struct {
 	*sale
 	grant   *stock.Grant
-	reason  stock.Reason
+	reason  refusal.Reason
 	settled bool
 }
 
@@ -188,7 +190,7 @@ func (c *claim) wins() *claim {
 	return c
 }
 
-func (c *claim) isRefused(want stock.Reason) {
+func (c *claim) isRefused(want refusal.Reason) {
 	c.t.Helper()
 	if c.reason != want {
 		c.t.Fatalf("the claim got %q; want %q", c.reason, want)
@@ -202,7 +204,7 @@ func (c *claim) isReplayed(reply string) {
 	}
 }
 
-func (c *claim) hold() stock.Hold {
+func (c *claim) hold() rules.Hold {
 	c.t.Helper()
 	h, err := c.ledger.Hold(context.WithoutCancel(c.t.Context()), c.grant.Hold.ID)
 	if err != nil {
@@ -212,13 +214,13 @@ func (c *claim) hold() stock.Hold {
 }
 
 // says gives the sender's word, and waits until it is committed and known in memory.
-func (c *claim) says(word stock.Move) *claim {
+func (c *claim) says(word rules.Move) *claim {
 	c.t.Helper()
 	c.settled = true
 	c.keeper.Settle(c.grant, word)
 	testenv.Eventually(c.t, "the hold is settled", func() bool { return c.hold().Answered })
 	// Settle gives up waiting on a slow machine. A move that is answered after it proves it done.
-	if _, err := c.keeper.Move(context.WithoutCancel(c.t.Context()), stock.Move{Hold: c.grant.Hold, To: stock.Unknown}); err != nil {
+	if _, err := c.keeper.Move(context.WithoutCancel(c.t.Context()), rules.Move{Hold: c.grant.Hold, To: rules.Unknown}); err != nil {
 		c.t.Fatal(err)
 	}
 	return c
@@ -226,25 +228,25 @@ func (c *claim) says(word stock.Move) *claim {
 
 func (c *claim) succeeds(orderID string) *claim {
 	c.t.Helper()
-	return c.says(stock.Move{To: stock.Sold, Cause: stock.ShopSaidYes, OrderID: orderID, Reply: []byte("reply\x00\xff " + orderID)})
+	return c.says(rules.Move{To: rules.Sold, Cause: rules.ShopSaidYes, OrderID: orderID, Reply: []byte("reply\x00\xff " + orderID)})
 }
 
 func (c *claim) fails() {
 	c.t.Helper()
-	c.says(stock.Move{To: stock.Released, Cause: stock.ShopSaidNo})
+	c.says(rules.Move{To: rules.Released, Cause: rules.ShopSaidNo})
 }
 
 // moves asks for a move as somebody other than the sender would.
-func (c *claim) moves(to stock.State, want stock.Result) *claim {
+func (c *claim) moves(to rules.State, want rules.Result) *claim {
 	c.t.Helper()
-	got, err := c.keeper.Move(c.t.Context(), stock.Move{Hold: c.hold(), To: to})
+	got, err := c.keeper.Move(c.t.Context(), rules.Move{Hold: c.hold(), To: to})
 	if err != nil || got[0].Result != want {
 		c.t.Fatalf("the move to %s gave %+v, %v; want %s", to, got, err, want)
 	}
 	return c
 }
 
-func (c *claim) is(state stock.State) *claim {
+func (c *claim) is(state rules.State) *claim {
 	c.t.Helper()
 	if h := c.hold(); h.State != state {
 		c.t.Fatalf("the hold is %s (%s); want %s", h.State, h.Cause, state)
@@ -252,7 +254,7 @@ func (c *claim) is(state stock.State) *claim {
 	return c
 }
 
-func (c *claim) becomes(state stock.State) *claim {
+func (c *claim) becomes(state rules.State) *claim {
 	c.t.Helper()
 	testenv.Eventually(c.t, "the hold is "+string(state), func() bool { return c.hold().State == state })
 	return c

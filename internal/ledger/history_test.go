@@ -13,7 +13,9 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/stockgate/stockgate/internal/ledger"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // The recorded sale has one item, one unit for each buyer, and more buyers than units.
@@ -29,33 +31,33 @@ const (
 type step struct {
 	buyer    int
 	hold     string
-	from, to stock.State
+	from, to rules.State
 }
 
 // owners is the whole state of a sale that does one thing at a time: each buyer's live hold.
 type owners [historyBuyers]struct {
 	hold  string
-	state stock.State
+	state rules.State
 }
 
 // apply is the specification. It shares no code with stock.Decide.
 func (o owners) apply(s step) (after owners, answer string) {
-	in := map[stock.State]int{}
+	in := map[rules.State]int{}
 	for _, own := range o {
 		in[own.state]++
 	}
 	own := &o[s.buyer]
 	switch {
 	case s.hold == "":
-		return o, fmt.Sprint(in[stock.Sending], " held, sold ", in[stock.Sold])
+		return o, fmt.Sprint(in[rules.Sending], " held, sold ", in[rules.Sold])
 	case s.from == "" && own.hold != "":
-		return o, string(stock.BuyerLimit)
-	case s.from == "" && in[stock.Sending]+in[stock.Sold] == historyUnits:
-		return o, string(stock.SoldOut)
+		return o, string(refusal.BuyerLimit)
+	case s.from == "" && in[rules.Sending]+in[rules.Sold] == historyUnits:
+		return o, string(refusal.SoldOut)
 	case s.from != "" && (own.hold != s.hold || own.state != s.from):
 		return o, "unchanged"
 	}
-	if own.hold, own.state = s.hold, s.to; s.to == stock.Released {
+	if own.hold, own.state = s.hold, s.to; s.to == rules.Released {
 		own.hold, own.state = "", ""
 	}
 	return o, "done"
@@ -91,12 +93,12 @@ type recorder struct {
 	random *rand.Rand
 	began  time.Time
 	// owed are the moves that it has still to make.
-	owed []*stock.Move
+	owed []*rules.Move
 	// open are operations whose reply was lost. They may take effect until a later commit has had the item's lock.
 	open, history []porcupine.Operation
 }
 
-func historyItem() stock.ItemID { return stock.ItemID{Sale: "launch", SKU: "a"} }
+func historyItem() rules.ItemID { return rules.ItemID{Sale: "launch", SKU: "a"} }
 
 func (r *recorder) now() int64 { return int64(time.Since(r.began)) }
 
@@ -131,19 +133,19 @@ func (r *recorder) read() {
 // commit runs the moves that are owed and a claim or two. One reply in eight is lost, half of them with the write.
 func (r *recorder) commit(n int) {
 	item := historyItem()
-	b := &stock.Batch{Terms: map[stock.ItemID]*stock.Terms{item: {PerBuyer: 1}}, Moves: r.owed}
+	b := &rules.Batch{Terms: map[rules.ItemID]*rules.Terms{item: {PerBuyer: 1}}, Moves: r.owed}
 	for i := range 1 + r.random.IntN(2) {
-		b.Claims = append(b.Claims, &stock.Claim{
+		b.Claims = append(b.Claims, &rules.Claim{
 			HoldID: fmt.Sprint(r.id, "-", n, "-", i), Buyer: string(rune('a' + r.random.IntN(historyBuyers))),
-			Lines: []stock.Line{{Sale: item.Sale, SKU: item.SKU, Quantity: 1}}, Timeout: time.Hour,
+			Lines: []rules.Line{{Sale: item.Sale, SKU: item.SKU, Quantity: 1}}, Timeout: time.Hour,
 		})
 	}
-	var d stock.Decision
+	var d rules.Decision
 	fate, called := r.random.IntN(16), r.now()
-	err := r.ledger.Commit(r.t.Context(), b.Need(), func(s stock.Snapshot) stock.Changes {
+	err := r.ledger.Commit(r.t.Context(), b.Need(), func(s rules.Snapshot) rules.Changes {
 		time.Sleep(time.Millisecond) // room for another gateway to get in, if the lock would let it
-		if d = stock.Decide(b, s); fate == 0 {
-			return stock.Changes{}
+		if d = rules.Decide(b, s); fate == 0 {
+			return rules.Changes{}
 		}
 		return d.Changes
 	})
@@ -159,47 +161,47 @@ func (r *recorder) commit(n int) {
 	}
 }
 
-func stepsOf(b *stock.Batch) (steps []step) {
+func stepsOf(b *rules.Batch) (steps []step) {
 	for _, m := range b.Moves {
 		steps = append(steps, step{buyer: int(m.Hold.Buyer[0] - 'a'), hold: m.Hold.ID, from: m.Hold.State, to: m.To})
 	}
 	for _, c := range b.Claims {
-		steps = append(steps, step{buyer: int(c.Buyer[0] - 'a'), hold: c.HoldID, to: stock.Sending})
+		steps = append(steps, step{buyer: int(c.Buyer[0] - 'a'), hold: c.HoldID, to: rules.Sending})
 	}
 	return steps
 }
 
 // lost does what a gateway does: it keeps its moves for another try, and releases the holds that it may have made.
-func (r *recorder) lost(b *stock.Batch, d *stock.Decision, called int64) {
+func (r *recorder) lost(b *rules.Batch, d *rules.Decision, called int64) {
 	r.record(stepsOf(b), called, lostReply)
 	for i, c := range b.Claims {
-		doubtful := stock.Hold{ID: c.HoldID, Buyer: c.Buyer, Lines: c.Lines, State: stock.Sending}
+		doubtful := rules.Hold{ID: c.HoldID, Buyer: c.Buyer, Lines: c.Lines, State: rules.Sending}
 		if i < len(d.Claims) {
 			doubtful.SendBy = d.Claims[i].Hold.SendBy // which names its sender
 		}
-		r.owed = append(r.owed, &stock.Move{Hold: doubtful, To: stock.Released, BySender: true})
+		r.owed = append(r.owed, &rules.Move{Hold: doubtful, To: rules.Released, BySender: true})
 	}
 }
 
-func (r *recorder) answered(b *stock.Batch, d *stock.Decision, called int64) {
+func (r *recorder) answered(b *rules.Batch, d *rules.Decision, called int64) {
 	r.owed = nil
 	var answers []string
 	for i := range b.Moves {
 		answer := "unchanged"
-		if d.Moves[i].Result == stock.Moved {
+		if d.Moves[i].Result == rules.Moved {
 			answer = "done"
 		}
 		answers = append(answers, answer)
-		if h := d.Moves[i].Hold; h.State == stock.Sold {
-			r.owed = append(r.owed, &stock.Move{Hold: h, To: stock.Released}) // or the sale would soon be over
+		if h := d.Moves[i].Hold; h.State == rules.Sold {
+			r.owed = append(r.owed, &rules.Move{Hold: h, To: rules.Released}) // or the sale would soon be over
 		}
 	}
 	for i := range b.Claims {
 		answer := string(d.Claims[i].Reason)
 		if d.Claims[i].Won() {
 			answer = "done"
-			to := []stock.State{stock.Sold, stock.Released}[r.random.IntN(2)]
-			r.owed = append(r.owed, &stock.Move{Hold: d.Claims[i].Hold, To: to, BySender: true})
+			to := []rules.State{rules.Sold, rules.Released}[r.random.IntN(2)]
+			r.owed = append(r.owed, &rules.Move{Hold: d.Claims[i].Hold, To: to, BySender: true})
 		}
 		answers = append(answers, answer)
 	}
@@ -231,8 +233,8 @@ func recordHistory(t *testing.T, db string, seed uint64) (history []porcupine.Op
 	return history
 }
 
-func historyRules() rules {
-	set := rules{}
+func historyRules() suite {
+	set := suite{}
 	for seed := range uint64(2) {
 		set[fmt.Sprint("a history of three gateways is linearizable, seed ", seed)] = func(t *testing.T, db string) {
 			history := recordHistory(t, db, seed)

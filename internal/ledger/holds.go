@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Page sizes.
@@ -20,8 +21,8 @@ var ErrNoHold = errors.New("no such hold")
 // HoldQuery selects holds. A field that is empty selects all.
 type HoldQuery struct {
 	Sale    string
-	State   stock.State
-	Cause   stock.Cause
+	State   rules.State
+	Cause   rules.Cause
 	Buyer   string
 	OrderID string
 	// Cursor is the Next of the page before.
@@ -32,7 +33,7 @@ type HoldQuery struct {
 
 // HoldPage is some holds, oldest first.
 type HoldPage struct {
-	Holds []stock.Hold `json:"holds"`
+	Holds []rules.Hold `json:"holds"`
 	// Next is empty on the last page.
 	Next string `json:"next"`
 }
@@ -74,28 +75,28 @@ func (l *Ledger) Holds(ctx context.Context, q HoldQuery) (HoldPage, error) {
 	if err != nil {
 		return HoldPage{}, err
 	}
-	page := HoldPage{Holds: append([]stock.Hold{}, holds[:min(limit, len(holds))]...)}
+	page := HoldPage{Holds: append([]rules.Hold{}, holds[:min(limit, len(holds))]...)}
 	if len(holds) > limit {
 		page.Next = holds[limit-1].ID
 	}
-	page.Holds = slices.DeleteFunc(page.Holds, func(h stock.Hold) bool { return q.Sale != "" && !h.InSale(q.Sale) })
+	page.Holds = slices.DeleteFunc(page.Holds, func(h rules.Hold) bool { return q.Sale != "" && !h.InSale(q.Sale) })
 	return page, nil
 }
 
 // Hold returns one hold, or ErrNoHold.
-func (l *Ledger) Hold(ctx context.Context, id string) (stock.Hold, error) {
+func (l *Ledger) Hold(ctx context.Context, id string) (rules.Hold, error) {
 	holds, err := l.selectHolds(ctx, "id = ?", id)
 	if err != nil {
-		return stock.Hold{}, err
+		return rules.Hold{}, err
 	}
 	if len(holds) == 0 {
-		return stock.Hold{}, ErrNoHold
+		return rules.Hold{}, ErrNoHold
 	}
 	return holds[0], nil
 }
 
 // Due implements stock.Ledger.
-func (l *Ledger) Due(ctx context.Context, q stock.DueQuery) ([]stock.Hold, error) {
+func (l *Ledger) Due(ctx context.Context, q stock.DueQuery) ([]rules.Hold, error) {
 	w := where{sql: "state = ? AND due_at <= ?", args: []any{string(q.State), q.By.UnixMilli()}}
 	w.and("sale = ?", q.Sale)
 	w.and("route = ?", q.Route)
@@ -105,15 +106,15 @@ func (l *Ledger) Due(ctx context.Context, q stock.DueQuery) ([]stock.Hold, error
 	return l.selectHolds(ctx, w.sql+" ORDER BY due_at, id LIMIT ?", append(w.args, q.Limit)...)
 }
 
-// Doubts implements stock.Ledger.
-func (l *Ledger) Doubts(ctx context.Context) ([]stock.Doubt, error) {
-	return collect(ctx, l.db, func(s scanner) (d stock.Doubt, err error) {
+// UnknownCounts implements stock.Ledger.
+func (l *Ledger) UnknownCounts(ctx context.Context) ([]stock.UnknownCount, error) {
+	return collect(ctx, l.db, func(s scanner) (d stock.UnknownCount, err error) {
 		err = s.Scan(&d.Sale, &d.State, &d.Holds)
 		return d, err
 	}, `SELECT sale, state, COUNT(*) FROM stockgate_holds
 		WHERE state IN ('unknown', 'oversold') AND due_at IS NOT NULL GROUP BY sale, state ORDER BY sale, state`)
 }
 
-func (l *Ledger) selectHolds(ctx context.Context, condition string, args ...any) ([]stock.Hold, error) {
+func (l *Ledger) selectHolds(ctx context.Context, condition string, args ...any) ([]rules.Hold, error) {
 	return collect(ctx, l.db, scanHold, l.dialect.bind(holdsWhere+condition), args...)
 }

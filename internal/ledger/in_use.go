@@ -7,18 +7,19 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Each item that is on sale has a note on the board, which expires when its sale ends.
 const onSaleNotes = "on sale "
 
-func onSaleNote(id stock.ItemID) string { return onSaleNotes + strconv.Quote(id.Sale) + " " + id.SKU }
+func onSaleNote(id rules.ItemID) string { return onSaleNotes + strconv.Quote(id.Sale) + " " + id.SKU }
 
 // RecordOnSale implements stock.Ledger.
 func (l *Ledger) RecordOnSale(ctx context.Context, sale string, skus []string, until time.Time) error {
 	var args []any
 	for _, sku := range skus {
-		args = append(args, onSaleNote(stock.ItemID{Sale: sale, SKU: sku}), until.UnixMilli())
+		args = append(args, onSaleNote(rules.ItemID{Sale: sale, SKU: sku}), until.UnixMilli())
 	}
 	_, err := l.changesRow(ctx, "INSERT INTO stockgate_board (name, value, expires_at) VALUES (?,'',?)"+
 		strings.Repeat(",(?,'',?)", len(skus)-1)+" "+l.dialect.keepNew("name", "expires_at"), args...)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/sqlurl"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Inspection is what a gateway would find at a ledger's URL.
@@ -89,7 +90,7 @@ func mayWriteFiles(path string) error {
 }
 
 // HoldsOf reads a buyer's holds as they are now, up to MaxPage of them.
-func (v *View) HoldsOf(ctx context.Context, buyer string) ([]stock.Hold, error) {
+func (v *View) HoldsOf(ctx context.Context, buyer string) ([]rules.Hold, error) {
 	page, err := v.ledger.Holds(ctx, HoldQuery{Buyer: buyer, Limit: MaxPage})
 	return page.Holds, err
 }

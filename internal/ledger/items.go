@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // AddItems implements stock.Ledger.
-func (l *Ledger) AddItems(ctx context.Context, items []stock.ItemID) error {
+func (l *Ledger) AddItems(ctx context.Context, items []rules.ItemID) error {
 	for some := range slices.Chunk(items, 500) {
 		var args []any
 		for _, id := range some {
@@ -26,7 +26,7 @@ func (l *Ledger) AddItems(ctx context.Context, items []stock.ItemID) error {
 }
 
 // Items implements stock.Ledger.
-func (l *Ledger) Items(ctx context.Context, sales []string) ([]stock.Item, time.Time, error) {
+func (l *Ledger) Items(ctx context.Context, sales []string) ([]rules.Item, time.Time, error) {
 	var now int64
 	if err := l.db.QueryRowContext(ctx, "SELECT "+l.dialect.now).Scan(&now); err != nil || len(sales) == 0 {
 		return nil, instant(now), err
@@ -37,7 +37,7 @@ func (l *Ledger) Items(ctx context.Context, sales []string) ([]stock.Item, time.
 }
 
 // Journal implements stock.Ledger.
-func (l *Ledger) Journal(ctx context.Context, item stock.ItemID, after int64, limit int) ([]stock.Entry, error) {
+func (l *Ledger) Journal(ctx context.Context, item rules.ItemID, after int64, limit int) ([]rules.Entry, error) {
 	return collect(ctx, l.db, scanEntry,
 		l.dialect.bind("SELECT "+entryColumns+" FROM stockgate_journal WHERE sale = ? AND sku = ? AND seq > ? ORDER BY seq LIMIT ?"),
 		item.Sale, item.SKU, after, limit)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // ErrBadCursor means that no page of the sale's journal gave that cursor.
@@ -30,7 +31,7 @@ type JournalQuery struct {
 
 // JournalPage is some entries, item by item and oldest first.
 type JournalPage struct {
-	Entries []stock.Entry `json:"entries"`
+	Entries []rules.Entry `json:"entries"`
 	// Next is empty on the last page.
 	Next string `json:"next"`
 }
@@ -48,7 +49,7 @@ func (l *Ledger) Entries(ctx context.Context, q JournalQuery) (JournalPage, erro
 	if err != nil {
 		return JournalPage{}, err
 	}
-	limit, entries := pageSize(q.Limit), []stock.Entry{}
+	limit, entries := pageSize(q.Limit), []rules.Entry{}
 	for i := 0; i < len(skus) && len(entries) <= limit; i, after = i+1, 0 {
 		if q.SKU != "" && q.SKU != skus[i] {
 			continue

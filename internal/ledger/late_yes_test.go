@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // A forecast that settles a released hold takes held below zero, which the database rejects before it can miss.
@@ -16,7 +17,7 @@ func TestARejectedForecastLosesNoYes(t *testing.T) {
 		sale.ledger.aroundForecast.Store(hook)
 		last.succeeds(buyer)
 	}, stock.ErrRejected)
-	if h := last.becomes(stock.Sold).hold(); h.Reply == nil || h.OrderID == "" {
+	if h := last.becomes(rules.Sold).hold(); h.Reply == nil || h.OrderID == "" {
 		t.Errorf("the hold has the reply %q and the order id %q; want both", h.Reply, h.OrderID)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"github.com/stockgate/stockgate/internal/sqlurl"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // maxConns bounds a gateway's connections, beside its writer's.
@@ -29,7 +29,7 @@ type Ledger struct {
 
 // writer is a dialect's way through one group commit.
 type writer interface {
-	commit(ctx context.Context, need stock.Need, decide func(stock.Snapshot) stock.Changes) error
+	commit(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) error
 	close()
 }
 
@@ -81,7 +81,7 @@ func newLedger(db *sql.DB, w writer, d dialect) *Ledger {
 }
 
 // Commit implements stock.Ledger.
-func (l *Ledger) Commit(ctx context.Context, need stock.Need, decide func(stock.Snapshot) stock.Changes) error {
+func (l *Ledger) Commit(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) error {
 	return l.withFix(l.writer.commit(ctx, need, decide), "")
 }
 

@@ -7,7 +7,9 @@ import (
 	"testing"
 
 	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // fixedCounters gives every claim the same answer.
@@ -28,7 +30,7 @@ func TestALoserCostsNoClaimAndNoAllocation(t *testing.T) {
 	sale.keeper.Close() // the sync allocates
 	loser := sale.attempt("bo", "k")
 	allocs := testing.AllocsPerRun(100, func() {
-		if _, reason := sale.keeper.Claim(loser, "order", sale.timeout); reason != stock.SoldOut {
+		if _, reason := sale.keeper.Claim(loser, "order", sale.timeout); reason != refusal.SoldOut {
 			t.Fatalf("the loser got %q", reason)
 		}
 	})
@@ -37,30 +39,30 @@ func TestALoserCostsNoClaimAndNoAllocation(t *testing.T) {
 	}
 }
 
-func memoryRules() rules {
-	return rules{
+func memoryRules() suite {
+	return suite{
 		"a holder skips Redis, whatever it would say": func(t *testing.T, db string) {
 			counters := &fixedCounters{}
 			sale := openSaleWith(t, db, oneEach(5), counters)
 			sale.claim("ana", "k").wins().succeeds("1")
 			counters.answer.Store(uint32(stock.NoneLeft))
 			sale.claim("ana", "k").isReplayed("reply\x00\xff 1")
-			sale.claim("bo", "k").isRefused(stock.SoldOut)
+			sale.claim("bo", "k").isRefused(refusal.SoldOut)
 		},
 		"what Redis deducted goes back when the ledger or the shop says no": func(t *testing.T, db string) {
 			counters := &fixedCounters{}
 			counters.answer.Store(uint32(stock.Taken))
 			sale := openSaleWith(t, db, units(5), counters)
 			sale.claim("ana", "k", "a").wins().succeeds("1")
-			sale.claim("ana", "k", "b").isRefused(stock.KeyMismatch)
+			sale.claim("ana", "k", "b").isRefused(refusal.IdempotencyMismatch)
 			sale.claim("bo", "").wins().fails()
 			if n := counters.givenBack.Load(); n != 2 {
 				t.Fatalf("%d claims were given back; want 2", n)
 			}
 		},
 		"a holder's refusal is remembered, but never in place of a replay": func(t *testing.T, db string) {
-			for want, plan := range map[stock.Reason]stock.Sale{stock.BuyerLimit: oneEach(1), stock.SoldOut: units(1)} {
-				sku := map[stock.Reason]string{stock.BuyerLimit: "a", stock.SoldOut: "b"}[want]
+			for want, plan := range map[refusal.Reason]stock.Sale{refusal.BuyerLimit: oneEach(1), refusal.SoldOut: units(1)} {
+				sku := map[refusal.Reason]string{refusal.BuyerLimit: "a", refusal.SoldOut: "b"}[want]
 				sale := openSale(t, db, plan)
 				sale.claim("ana", sku, sku).wins().succeeds(sku)
 				for i := range 1000 {
@@ -76,7 +78,7 @@ func memoryRules() rules {
 			sale := openSale(t, db, units(5))
 			first := sale.claim("ana", "k").wins()
 			for range 1000 {
-				sale.claim("ana", "k").isRefused(stock.InProgress)
+				sale.claim("ana", "k").isRefused(refusal.InProgress)
 			}
 			if n := sale.ledgerClaims(); n > 100 {
 				t.Fatalf("%d of 1,000 repeats reached the ledger", n)
@@ -88,7 +90,7 @@ func memoryRules() rules {
 		"a release ends a remembered refusal": func(t *testing.T, db string) {
 			sale := openSale(t, db, oneEach(5))
 			first := sale.claim("ana", "").wins()
-			sale.claim("ana", "").isRefused(stock.BuyerLimit)
+			sale.claim("ana", "").isRefused(refusal.BuyerLimit)
 			first.fails()
 			sale.claim("ana", "").wins()
 		},
@@ -97,8 +99,8 @@ func memoryRules() rules {
 			ana := here.claim("ana", "k").wins().succeeds("1")
 			there.claim("bo", "k").wins() // sells out there before its sync has seen ana
 			there.claim("ana", "k").isReplayed("reply\x00\xff 1")
-			testenv.Eventually(t, "it is sold out there", func() bool { return there.keeper.Check(there.attempt("cy", "k")) == stock.SoldOut })
-			ana.moves(stock.Released, stock.Moved)
+			testenv.Eventually(t, "it is sold out there", func() bool { return there.keeper.Check(there.attempt("cy", "k")) == refusal.SoldOut })
+			ana.moves(rules.Released, rules.Moved)
 			testenv.Eventually(t, "it is on sale there", func() bool { return there.keeper.Check(there.attempt("cy", "k")) == "" })
 		},
 	}

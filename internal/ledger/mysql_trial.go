@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"errors"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 var errStatementLog = errors.New("the server has a binary log with binlog_format = STATEMENT")
@@ -42,10 +42,10 @@ func (s mysqlServer) tryCreate(ctx context.Context) error {
 	return err
 }
 
-func (s mysqlServer) tryCommit(ctx context.Context, need stock.Need, changes stock.Changes) error {
+func (s mysqlServer) tryCommit(ctx context.Context, need rules.Need, changes rules.Changes) error {
 	w := &mysqlWriter{db: s.db, rollsBack: true}
 	defer w.close()
-	return w.commit(ctx, need, func(stock.Snapshot) stock.Changes { return changes })
+	return w.commit(ctx, need, func(rules.Snapshot) rules.Changes { return changes })
 }
 
 func (s mysqlServer) fix(err error) string {

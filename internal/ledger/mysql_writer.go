@@ -6,7 +6,7 @@ import (
 	"database/sql/driver"
 	"strings"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -25,9 +25,9 @@ type mysqlWriter struct {
 	rollsBack bool
 }
 
-func (w *mysqlWriter) commit(ctx context.Context, need stock.Need, decide func(stock.Snapshot) stock.Changes) error {
+func (w *mysqlWriter) commit(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) error {
 	err := w.connect(ctx)
-	var s stock.Snapshot
+	var s rules.Snapshot
 	if err == nil {
 		s, err = w.read(ctx, need)
 	}
@@ -63,21 +63,21 @@ func discard(conn *sql.Conn) {
 }
 
 // read takes the holds in statements after the lock's, so that they see what its last owner wrote.
-func (w *mysqlWriter) read(ctx context.Context, need stock.Need) (stock.Snapshot, error) {
+func (w *mysqlWriter) read(ctx context.Context, need rules.Need) (rules.Snapshot, error) {
 	const holdsBy = "SELECT " + holdColumns + " FROM stockgate_holds FORCE INDEX "
 	putText := func(r row, s *string) { r.text(*s, true) }
 	var q statements
 	q.sql.WriteString(mysqlBegin)
 	list(&q, "SELECT "+itemColumns+" FROM stockgate_items FORCE INDEX (PRIMARY) WHERE ", "(sale = ? AND sku = ?)", " OR ", " FOR UPDATE",
-		need.Items, func(r row, id *stock.ItemID) { putTexts(r, id.Sale, id.SKU) })
+		need.Items, func(r row, id *rules.ItemID) { putTexts(r, id.Sale, id.SKU) })
 	q.sql.WriteString("SELECT " + mysqlNow + "; ")
 	list(&q, holdsBy+"(PRIMARY) WHERE id IN (", "?", ",", ")", need.HoldIDs, putText)
 	list(&q, holdsBy+"(stockgate_holds_buyer) WHERE live = 1 AND buyer IN (", "?", ",", ")", need.Buyers, putText)
 	list(&q, holdsBy+"(stockgate_holds_buyer) WHERE ", "(buyer = ? AND live = 1 AND idempotency_key = ?)", " OR ", "",
-		need.Keys, func(r row, k *stock.BuyerKey) { putTexts(r, k.Buyer, k.Key) })
+		need.Keys, func(r row, k *rules.BuyerKey) { putTexts(r, k.Buyer, k.Key) })
 	list(&q, holdsBy+"(stockgate_holds_order) WHERE owns_order = 1 AND order_id IN (", "?", ",", ")", need.OrderIDs, putText)
 
-	var s stock.Snapshot
+	var s rules.Snapshot
 	rows, err := w.conn.QueryContext(ctx, strings.TrimSuffix(q.sql.String(), "; "), q.args...)
 	if err != nil {
 		return s, err
@@ -98,7 +98,7 @@ func (w *mysqlWriter) read(ctx context.Context, need stock.Need) (stock.Snapshot
 }
 
 // write changes rows by inserting over them. Each exists, so its primary key is the one that it meets.
-func (w *mysqlWriter) write(ctx context.Context, c stock.Changes) error {
+func (w *mysqlWriter) write(ctx context.Context, c rules.Changes) error {
 	var q statements
 	insert(&q, "stockgate_items", itemColumns, countColumns, c.Items, putItem)
 	insert(&q, "stockgate_holds", holdColumns, movingColumns, c.Updated, putUpdate)

@@ -9,16 +9,18 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 func ban(client any) stock.Override {
 	return stock.Override{Setting: stock.Setting{Scope: "limit", Name: "l", Key: fmt.Sprint("deny:", client)}, Value: []byte("true"), Actor: "ops"}
 }
 
-func overrideRules() rules {
-	itemA := stock.ItemID{Sale: "launch", SKU: "a"}
-	return rules{
+func overrideRules() suite {
+	itemA := rules.ItemID{Sale: "launch", SKU: "a"}
+	return suite{
 		"changes made at once on two gateways are all kept, in one order": func(t *testing.T, db string) {
 			const changes = 60
 			fleet := []*sale{openSale(t, db, units(5)), openSale(t, db, units(5))}
@@ -52,8 +54,8 @@ func overrideRules() rules {
 			_, err := here.ledger.DB().ExecContext(t.Context(), "DELETE FROM stockgate_overrides WHERE seq > 1")
 			must(t, err)
 			must(t, here.keeper.Pause(t.Context(), "launch", true, "ops"))
-			here.claim("ana", "").isRefused(stock.Paused)
-			testenv.Eventually(t, "it is paused there", func() bool { return there.keeper.Check(there.attempt("bo", "")) == stock.Paused })
+			here.claim("ana", "").isRefused(refusal.Paused)
+			testenv.Eventually(t, "it is paused there", func() bool { return there.keeper.Check(there.attempt("bo", "")) == refusal.Paused })
 			if got := there.keeper.Overrides(); len(got) != 2 {
 				t.Fatalf("in force are %v; want what the ledger has", got)
 			}

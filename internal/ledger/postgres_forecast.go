@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // postgresMissed is the code that stockgate_expect raises. The server then skips the rest of the round trip.
@@ -41,7 +42,7 @@ const (
 var _ stock.Forecaster = (*Ledger)(nil)
 
 // CommitForecast implements stock.Forecaster.
-func (l *Ledger) CommitForecast(ctx context.Context, f *stock.Forecast) ([]stock.Item, time.Time, error) {
+func (l *Ledger) CommitForecast(ctx context.Context, f *stock.Forecast) ([]rules.Item, time.Time, error) {
 	w, ok := l.writer.(*postgresWriter)
 	if !ok || w.conn == nil {
 		return nil, time.Time{}, stock.ErrMissed
@@ -55,8 +56,8 @@ func (l *Ledger) Forecasts() bool {
 	return ok
 }
 
-func (w *postgresWriter) commitForecast(ctx context.Context, f *stock.Forecast) ([]stock.Item, time.Time, error) {
-	var items []stock.Item
+func (w *postgresWriter) commitForecast(ctx context.Context, f *stock.Forecast) ([]rules.Item, time.Time, error) {
+	var items []rules.Item
 	var now int64
 	b := postgresBegin()
 	for i := range f.Items {
@@ -86,7 +87,7 @@ func isMiss(err error) bool {
 // shiftArgs gives each entry's numbers as offsets from the item after the last.
 func shiftArgs(f *stock.ItemForecast) []any {
 	before, after := f.Before, f.After
-	entries := columnsOf(f.Journal, func(r row, entry **stock.Entry) {
+	entries := columnsOf(f.Journal, func(r row, entry **rules.Entry) {
 		e := *entry
 		putTexts(r, e.HoldID, e.Buyer, e.OrderID, string(e.From), string(e.To), string(e.Cause), e.Actor)
 		putNumbers(r, e.Seq-after.Seq, int64(e.Quantity),
@@ -100,11 +101,11 @@ func shiftArgs(f *stock.ItemForecast) []any {
 
 // updateUnchanged queues updates that fail unless each hold is at the version before.
 // Going by ctid leaves the planner no way to a row but its key, even on a table that it takes for empty.
-func (w *postgresWriter) updateUnchanged(b *pgx.Batch, updates []stock.Update) {
+func (w *postgresWriter) updateUnchanged(b *pgx.Batch, updates []rules.Update) {
 	if len(updates) == 0 {
 		return
 	}
-	rows := columnsOf(updates, func(r row, u *stock.Update) {
+	rows := columnsOf(updates, func(r row, u *rules.Update) {
 		r.text(u.ID, true)
 		putKey(r, u.Hold)
 		putOrder(r, u.Hold)

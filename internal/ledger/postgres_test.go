@@ -11,6 +11,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 func postgresRuns(t *testing.T, db, statement string) {
@@ -29,7 +30,7 @@ func postgresRuns(t *testing.T, db, statement string) {
 func (s *sale) sellsThroughAForecast() {
 	s.t.Helper()
 	var sent atomic.Bool
-	s.aroundForecasts(func(ctx context.Context, f *stock.Forecast) ([]stock.Item, time.Time, error) {
+	s.aroundForecasts(func(ctx context.Context, f *stock.Forecast) ([]rules.Item, time.Time, error) {
 		defer sent.Store(true)
 		return s.ledger.Ledger.CommitForecast(ctx, f)
 	})
@@ -45,8 +46,8 @@ func (s *sale) sellsThroughAForecast() {
 }
 
 // postgresRules are about servers and URLs as operators leave them.
-func postgresRules() rules {
-	return rules{
+func postgresRules() suite {
+	return suite{
 		"a ledger that was copied without its function sells without forecasts": func(t *testing.T, db string) {
 			sale := openSale(t, db, oneEach(10000))
 			postgresRuns(t, db, "DROP FUNCTION stockgate_expect")

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // leastPostgres is the first version with plan_cache_mode, which the writer sets.
@@ -74,10 +74,10 @@ func (s postgresServer) tryCreate(ctx context.Context) error {
 	return err
 }
 
-func (s postgresServer) tryCommit(ctx context.Context, need stock.Need, changes stock.Changes) error {
+func (s postgresServer) tryCommit(ctx context.Context, need rules.Need, changes rules.Changes) error {
 	w := &postgresWriter{config: s.config, statements: map[string]string{}, rollsBack: true}
 	defer w.close()
-	return w.commit(ctx, need, func(stock.Snapshot) stock.Changes { return changes })
+	return w.commit(ctx, need, func(rules.Snapshot) rules.Changes { return changes })
 }
 
 func (s postgresServer) fix(err error) string {

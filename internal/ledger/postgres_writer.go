@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -46,7 +46,7 @@ type postgresWriter struct {
 	rollsBack bool
 }
 
-func (w *postgresWriter) commit(ctx context.Context, need stock.Need, decide func(stock.Snapshot) stock.Changes) (err error) {
+func (w *postgresWriter) commit(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) (err error) {
 	if w.conn == nil {
 		if w.conn, err = pgx.ConnectConfig(ctx, w.config); err != nil {
 			return err
@@ -91,10 +91,10 @@ func postgresBegin() *pgx.Batch {
 }
 
 // read takes the holds in statements after the lock's, so that they see what its last owner wrote.
-func (w *postgresWriter) read(ctx context.Context, need stock.Need) (stock.Snapshot, error) {
-	var s stock.Snapshot
+func (w *postgresWriter) read(ctx context.Context, need rules.Need) (rules.Snapshot, error) {
+	var s rules.Snapshot
 	b := postgresBegin()
-	items := columnsOf(need.Items, func(r row, id *stock.ItemID) { putTexts(r, id.Sale, id.SKU) })
+	items := columnsOf(need.Items, func(r row, id *rules.ItemID) { putTexts(r, id.Sale, id.SKU) })
 	b.Queue(postgresLockItems, items.arrays...).Query(into(&s.Items, scanItem))
 	holds := into(&s.Holds, scanHold)
 	if len(need.HoldIDs) > 0 {
@@ -104,7 +104,7 @@ func (w *postgresWriter) read(ctx context.Context, need stock.Need) (stock.Snaps
 		b.Queue(holdsWhere+"buyer = ANY($1) AND live = 1", need.Buyers).Query(holds)
 	}
 	if len(need.Keys) > 0 {
-		keys := columnsOf(need.Keys, func(r row, k *stock.BuyerKey) { putTexts(r, k.Buyer, k.Key) })
+		keys := columnsOf(need.Keys, func(r row, k *rules.BuyerKey) { putTexts(r, k.Buyer, k.Key) })
 		b.Queue(postgresHoldsByKey, keys.arrays...).Query(holds)
 	}
 	if len(need.OrderIDs) > 0 {
@@ -118,7 +118,7 @@ func (w *postgresWriter) read(ctx context.Context, need stock.Need) (stock.Snaps
 }
 
 // write changes rows by inserting over them, which always finds them by their key, as a join might not.
-func (w *postgresWriter) write(ctx context.Context, c stock.Changes) error {
+func (w *postgresWriter) write(ctx context.Context, c rules.Changes) error {
 	var b pgx.Batch
 	w.insert(&b, "stockgate_items", itemColumns, "sale, sku", countColumns, columnsOf(c.Items, putItem))
 	w.insert(&b, "stockgate_holds", holdColumns, "id", movingColumns, columnsOf(c.Updated, putUpdate))

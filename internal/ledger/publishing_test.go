@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/ledger"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-func publishingRules() rules {
-	return rules{
+func publishingRules() suite {
+	return suite{
 		"each reader has its own cursor": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(2))
 			item := sale.claim("ana", "k").wins().hold().Lines[0].Item() // entry 1 is the total
@@ -32,14 +32,14 @@ func publishingRules() rules {
 			isAt("mq", []string{"another"}, "[]")
 			must(t, sale.ledger.SaveCursors(t.Context(), "mq", []ledger.Cursor{{Item: item, Seq: 1}}))
 			isAt("mq", []string{item.Sale}, "[1]")
-			must(t, sale.ledger.SaveCursors(t.Context(), "mq", []ledger.Cursor{{Item: item, Seq: 2}, {Item: stock.ItemID{Sale: "x", SKU: "y"}}}))
+			must(t, sale.ledger.SaveCursors(t.Context(), "mq", []ledger.Cursor{{Item: item, Seq: 2}, {Item: rules.ItemID{Sale: "x", SKU: "y"}}}))
 			isAt("mq", nil, "[]")
 			isAt("other", nil, "[0]")
 		},
 		"a published order is unreported and unconfirmed, and one that the shop has is neither": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(2))
-			published := sale.dispatches(sale.queues("ana", true).wins().hold()).says(stock.Move{To: stock.Unpaid, Cause: stock.Published}).hold()
-			sale.claim("bo", "k").wins().says(stock.Move{To: stock.Unpaid, Cause: stock.ShopSaidYes}).is(stock.Unpaid)
+			published := sale.dispatches(sale.queues("ana", true).wins().hold()).says(rules.Move{To: rules.Unpaid, Cause: rules.Published}).hold()
+			sale.claim("bo", "k").wins().says(rules.Move{To: rules.Unpaid, Cause: rules.ShopSaidYes}).is(rules.Unpaid)
 			got, err := sale.ledger.Unreported(t.Context())
 			if must(t, err); len(got) != 1 || got[0].Route != "order" || got[0].Holds != 1 || !got[0].Oldest.Equal(published.Updated) {
 				t.Fatalf("unreported are %+v", got)
@@ -53,8 +53,8 @@ func publishingRules() rules {
 			sale := openSale(t, db, units(1))
 			queued := sale.queues("ana", true).wins().hold()
 			sale.timeout = time.Millisecond
-			sender := sale.dispatches(queued).becomes(stock.Unknown).moves(stock.Released, stock.Moved)
-			sender.says(stock.Move{To: stock.Unpaid, Cause: stock.Published}).is(stock.Released)
+			sender := sale.dispatches(queued).becomes(rules.Unknown).moves(rules.Released, rules.Moved)
+			sender.says(rules.Move{To: rules.Unpaid, Cause: rules.Published}).is(rules.Released)
 			sale.hasCounts("a", 0, 0)
 		},
 	}

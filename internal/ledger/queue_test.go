@@ -6,19 +6,20 @@ import (
 
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/ledger"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 func (s *sale) queues(buyer string, repeatable bool) *claim {
 	a := s.attempt(buyer, "k")
-	a.Queue = func(string) stock.Parcel {
-		return stock.Parcel{Request: []byte("request\x00" + buyer), Repeatable: repeatable}
+	a.Queue = func(string) rules.QueuedRequest {
+		return rules.QueuedRequest{Request: []byte("request\x00" + buyer), Repeatable: repeatable}
 	}
 	grant, reason := s.keeper.Claim(a, "order", s.timeout)
 	return &claim{sale: s, grant: grant, reason: reason}
 }
 
-func (s *sale) waiting(state stock.State) []stock.Hold {
+func (s *sale) waiting(state rules.State) []rules.Hold {
 	s.t.Helper()
 	holds, err := s.keeper.Waiting(s.t.Context(), "order", state, 10)
 	must(s.t, err)
@@ -26,17 +27,17 @@ func (s *sale) waiting(state stock.State) []stock.Hold {
 }
 
 // dispatches returns nil if the hold went to no sender.
-func (s *sale) dispatches(h stock.Hold) *claim {
+func (s *sale) dispatches(h rules.Hold) *claim {
 	s.t.Helper()
-	grants, err := s.keeper.Dispatch([]stock.Hold{h}, s.timeout)
+	grants, err := s.keeper.Dispatch([]rules.Hold{h}, s.timeout)
 	if must(s.t, err); len(grants) == 0 {
 		return nil
 	}
 	return &claim{sale: s, grant: grants[0]}
 }
 
-func queueRules() rules {
-	return rules{
+func queueRules() suite {
+	return suite{
 		"a schedule is booked by one of those who saw it, and backlogs are counted by state": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(3))
 			for range 2 { // the first makes its row
@@ -58,37 +59,37 @@ func queueRules() rules {
 			oldest := sale.queues("bo", false).wins().hold().Created
 			sale.queues("cy", false).wins()
 			got, err := sale.ledger.Backlogs(t.Context())
-			if must(t, err); len(got) != 2 || got[0].Route != "order" || got[0].Holds != 2 || !got[0].Oldest.Equal(oldest) || got[1].State != stock.Sending {
+			if must(t, err); len(got) != 2 || got[0].Route != "order" || got[0].Holds != 2 || !got[0].Oldest.Equal(oldest) || got[1].State != rules.Sending {
 				t.Fatalf("the backlogs are %+v", got)
 			}
 		},
 		"a queued order has one sender, keeps its place if never written, and is erased once sent": func(t *testing.T, db string) {
 			here, there := openSale(t, db, units(2)), openSale(t, db, units(2))
-			here.queues("ana", false).wins().is(stock.Queued)
+			here.queues("ana", false).wins().is(rules.Queued)
 			here.queues("bo", false).wins()
-			here.queues("ana", false).isRefused(stock.InProgress)
+			here.queues("ana", false).isRefused(refusal.InProgress)
 			here.hasCounts("a", 2, 0)
-			testenv.Eventually(t, "both wait", func() bool { return len(there.waiting(stock.Queued)) == 2 })
-			first := there.waiting(stock.Queued)[0]
+			testenv.Eventually(t, "both wait", func() bool { return len(there.waiting(rules.Queued)) == 2 })
+			first := there.waiting(rules.Queued)[0]
 			sender := there.dispatches(first)
 			if string(first.Request) != "request\x00ana" || sender == nil || here.dispatches(first) != nil {
 				t.Fatalf("%+v went to no sender, or to two", first)
 			}
-			sender.says(stock.Move{To: stock.Queued, Cause: stock.NeverSent})
-			again := here.dispatches(here.waiting(stock.Queued)[0])
+			sender.says(rules.Move{To: rules.Queued, Cause: rules.NeverSent})
+			again := here.dispatches(here.waiting(rules.Queued)[0])
 			// The first sender's word arrives again, as after a lost commit.
-			late, err := there.keeper.Move(t.Context(), stock.Move{Hold: sender.grant.Hold, To: stock.Queued, BySender: true})
-			if must(t, err); late[0].Result != stock.Stale || again.grant.Hold.Buyer != "ana" {
+			late, err := there.keeper.Move(t.Context(), rules.Move{Hold: sender.grant.Hold, To: rules.Queued, BySender: true})
+			if must(t, err); late[0].Result != rules.Stale || again.grant.Hold.Buyer != "ana" {
 				t.Fatalf("the repeated word gave %+v, and the hold of %s is being sent", late, again.grant.Hold.Buyer)
 			}
-			if h := again.succeeds("1").is(stock.Sold).hold(); h.Request != nil {
+			if h := again.succeeds("1").is(rules.Sold).hold(); h.Request != nil {
 				t.Fatalf("the request is still kept: %q", h.Request)
 			}
 		},
 		"a queued order that may have arrived is sent again only if it is repeatable": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(2))
 			for buyer, repeatable := range map[string]bool{"ana": false, "bo": true} {
-				h := sale.dispatches(sale.queues(buyer, repeatable).wins().hold()).says(stock.Move{To: stock.Unknown}).hold()
+				h := sale.dispatches(sale.queues(buyer, repeatable).wins().hold()).says(rules.Move{To: rules.Unknown}).hold()
 				again := sale.dispatches(h)
 				if (again != nil) != repeatable || (h.Request != nil) != repeatable {
 					t.Fatalf("%+v was given to the sender %+v", h, again)
@@ -102,9 +103,9 @@ func queueRules() rules {
 		"a queued hold whose commit was lost is released": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(1))
 			sale.losesNextReply()
-			sale.queues("ana", false).isRefused(stock.Unavailable)
+			sale.queues("ana", false).isRefused(refusal.Unavailable)
 			testenv.Eventually(t, "it is released", func() bool {
-				holds := sale.holds(ledger.HoldQuery{State: stock.Released})
+				holds := sale.holds(ledger.HoldQuery{State: rules.Released})
 				return len(holds) == 1 && holds[0].Request == nil
 			})
 		},

@@ -5,7 +5,8 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/dev/testenv"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 func TestOneGatewayAtATimeSendsARepeat(t *testing.T) {
@@ -14,8 +15,8 @@ func TestOneGatewayAtATimeSendsARepeat(t *testing.T) {
 			t.Parallel()
 			url := databases(t, dialect)(t)
 			one, other := openSale(t, url, units(2)), openSale(t, url, units(2))
-			order := one.claim("ana", "k").wins().says(stock.Move{To: stock.Unpaid, Cause: stock.ShopSaidYes, OrderID: "7", LookAgain: time.Hour})
-			begin := func(s *sale, seen stock.Hold, want stock.Reason) *stock.Hold {
+			order := one.claim("ana", "k").wins().says(rules.Move{To: rules.Unpaid, Cause: rules.ShopSaidYes, OrderID: "7", LookAgain: time.Hour})
+			begin := func(s *sale, seen rules.Hold, want refusal.Reason) *rules.Hold {
 				t.Helper()
 				begun, reason := s.keeper.BeginRepeat(&seen, time.Minute)
 				if reason != want {
@@ -23,7 +24,7 @@ func TestOneGatewayAtATimeSendsARepeat(t *testing.T) {
 				}
 				return begun
 			}
-			end := func(s *sale, begun *stock.Hold, next stock.RepeatState) {
+			end := func(s *sale, begun *rules.Hold, next rules.RepeatState) {
 				t.Helper()
 				s.keeper.EndRepeat(begun, next)
 				testenv.Eventually(t, "the repeat has ended", func() bool { return order.hold().Repeat == next })
@@ -31,17 +32,17 @@ func TestOneGatewayAtATimeSendsARepeat(t *testing.T) {
 
 			seen := order.hold()
 			first := begin(one, seen, "")
-			begin(other, seen, stock.InProgress)
-			begin(other, order.hold(), stock.InProgress)
-			end(one, first, stock.RepeatAllowed)
-			begin(other, seen, stock.InProgress) // its look at the status was before the first repeat
+			begin(other, seen, refusal.InProgress)
+			begin(other, order.hold(), refusal.InProgress)
+			end(one, first, rules.RepeatAllowed)
+			begin(other, seen, refusal.InProgress) // its look at the status was before the first repeat
 
 			second := begin(other, order.hold(), "")
-			one.keeper.EndRepeat(first, stock.RepeatAllowed) // as after a commit whose reply was lost
-			begin(one, order.hold(), stock.InProgress)
-			end(other, second, stock.RepeatForbidden)
-			order.moves(stock.Released, stock.Moved).moves(stock.Unpaid, stock.Moved)
-			begin(one, order.hold(), stock.InProgress)
+			one.keeper.EndRepeat(first, rules.RepeatAllowed) // as after a commit whose reply was lost
+			begin(one, order.hold(), refusal.InProgress)
+			end(other, second, rules.RepeatForbidden)
+			order.moves(rules.Released, rules.Moved).moves(rules.Unpaid, rules.Moved)
+			begin(one, order.hold(), refusal.InProgress)
 		})
 	}
 }

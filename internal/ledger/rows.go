@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // The columns of each table, in the order in which this file reads and writes them.
@@ -54,19 +55,19 @@ func flag(b bool) int64 {
 	return 0
 }
 
-func putCounts(r row, c stock.Counts) {
+func putCounts(r row, c rules.Counts) {
 	r.number(int64(c.Total), true)
 	r.number(int64(c.Held), true)
 	r.number(int64(c.Sold), true)
 }
 
-func putItem(r row, item *stock.Item) {
+func putItem(r row, item *rules.Item) {
 	putTexts(r, item.ID.Sale, item.ID.SKU)
 	putCounts(r, item.Counts)
 	putNumbers(r, item.Seq, flag(item.Pinned))
 }
 
-func putHold(r row, h *stock.Hold) {
+func putHold(r row, h *rules.Hold) {
 	lines, _ := json.Marshal(h.Lines) // strings and numbers always encode
 	putTexts(r, h.ID, h.Sale)
 	putNumbers(r, flag(h.Mixed()))
@@ -77,20 +78,20 @@ func putHold(r row, h *stock.Hold) {
 	putState(r, h)
 }
 
-func putInserted(r row, h **stock.Hold) { putHold(r, *h) }
-func putUpdate(r row, u *stock.Update)  { putHold(r, u.Hold) }
+func putInserted(r row, h **rules.Hold) { putHold(r, *h) }
+func putUpdate(r row, u *rules.Update)  { putHold(r, u.Hold) }
 
-func putKey(r row, h *stock.Hold) {
+func putKey(r row, h *rules.Hold) {
 	r.number(1, h.State.Live())
 	r.text(h.Key, h.Key != "")
 }
 
-func putOrder(r row, h *stock.Hold) {
+func putOrder(r row, h *rules.Hold) {
 	r.text(h.OrderID, h.OrderID != "")
 	r.number(1, h.OwnsOrder)
 }
 
-func putState(r row, h *stock.Hold) {
+func putState(r row, h *rules.Hold) {
 	putTexts(r, string(h.State), string(h.Cause))
 	// The column answered is 0, or 1 plus the RepeatState.
 	putNumbers(r, h.Version, flag(h.Answered)+int64(h.Repeat), h.Updated.UnixMilli(), h.SendBy.UnixMilli())
@@ -100,7 +101,7 @@ func putState(r row, h *stock.Hold) {
 	r.number(flag(h.Repeatable), true)
 }
 
-func putEntry(r row, e *stock.Entry) {
+func putEntry(r row, e *rules.Entry) {
 	putTexts(r, e.Sale, e.SKU)
 	putNumbers(r, e.Seq, e.At.UnixMilli())
 	putTexts(r, e.HoldID, e.Buyer, e.OrderID, string(e.From), string(e.To))
@@ -112,17 +113,17 @@ func putEntry(r row, e *stock.Entry) {
 
 func instant(ms int64) time.Time { return time.UnixMilli(ms).UTC() }
 
-func scanItem(s scanner) (stock.Item, error) {
-	var item stock.Item
+func scanItem(s scanner) (rules.Item, error) {
+	var item rules.Item
 	var pinned int64
 	err := s.Scan(&item.ID.Sale, &item.ID.SKU, &item.Total, &item.Held, &item.Sold, &item.Seq, &pinned)
 	item.Pinned = pinned != 0
 	return item, err
 }
 
-func scanHold(s scanner) (stock.Hold, error) {
+func scanHold(s scanner) (rules.Hold, error) {
 	var (
-		h                                                     stock.Hold
+		h                                                     rules.Hold
 		lines                                                 []byte
 		state, cause                                          string
 		key, orderID                                          sql.NullString
@@ -134,9 +135,9 @@ func scanHold(s scanner) (stock.Hold, error) {
 	if err != nil {
 		return h, err
 	}
-	h.State, h.Cause, h.Key, h.OrderID = stock.State(state), stock.Cause(cause), key.String, orderID.String
+	h.State, h.Cause, h.Key, h.OrderID = rules.State(state), rules.Cause(cause), key.String, orderID.String
 	h.OwnsOrder, h.Answered, h.Repeatable = owns.Valid, answered != 0, repeatable != 0
-	h.Repeat = stock.RepeatState(max(answered-1, 0))
+	h.Repeat = rules.RepeatState(max(answered-1, 0))
 	h.Created, h.Updated, h.SendBy = instant(created), instant(updated), instant(sendBy)
 	if due.Valid {
 		h.Due = instant(due.Int64)
@@ -147,8 +148,8 @@ func scanHold(s scanner) (stock.Hold, error) {
 	return h, nil
 }
 
-func scanEntry(s scanner) (stock.Entry, error) {
-	var e stock.Entry
+func scanEntry(s scanner) (rules.Entry, error) {
+	var e rules.Entry
 	var at int64
 	err := s.Scan(&e.Sale, &e.SKU, &e.Seq, &at, &e.HoldID, &e.Buyer, &e.OrderID, &e.From, &e.To, &e.Quantity, &e.Cause, &e.Actor,
 		&e.Before.Total, &e.Before.Held, &e.Before.Sold, &e.After.Total, &e.After.Held, &e.After.Sold)

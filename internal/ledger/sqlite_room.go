@@ -9,7 +9,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // roomChecker commits nothing after the disk has been full, until a trial write succeeds. A commit that changes nothing
@@ -25,7 +25,7 @@ type roomChecker struct {
 const roomTrial = `INSERT OR REPLACE INTO stockgate_board (name, value, expires_at) VALUES ('room', hex(randomblob(131072)), 0);
 	DELETE FROM stockgate_board WHERE name = 'room'`
 
-func (r *roomChecker) commit(ctx context.Context, need stock.Need, decide func(stock.Snapshot) stock.Changes) (err error) {
+func (r *roomChecker) commit(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) (err error) {
 	if r.full {
 		_, err = r.db.ExecContext(ctx, roomTrial)
 	}

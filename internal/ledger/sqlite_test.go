@@ -9,6 +9,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // sharedFile is two gateways' ledgers on one file.
@@ -22,12 +23,12 @@ func sharedFile(t *testing.T) (one, other *ledger.Ledger) {
 }
 
 // sendingHolds differ from their neighbours in which columns are NULL.
-func sendingHolds(prefix string, n, replySize int) (holds []*stock.Hold) {
+func sendingHolds(prefix string, n, replySize int) (holds []*rules.Hold) {
 	now := time.UnixMilli(1e12).UTC()
 	for i := range n {
-		h := &stock.Hold{
-			ID: fmt.Sprintf("%s%04d", prefix, i), Sale: "launch", Buyer: fmt.Sprint(prefix, i), State: stock.Sending,
-			Lines: []stock.Line{{Sale: "launch", SKU: "a", Quantity: 1 + i%2}}, Created: now, Updated: now, SendBy: now,
+		h := &rules.Hold{
+			ID: fmt.Sprintf("%s%04d", prefix, i), Sale: "launch", Buyer: fmt.Sprint(prefix, i), State: rules.Sending,
+			Lines: []rules.Line{{Sale: "launch", SKU: "a", Quantity: 1 + i%2}}, Created: now, Updated: now, SendBy: now,
 		}
 		if i%3 == 0 {
 			h.Key, h.Due, h.Reply = "key", now, fmt.Appendf(make([]byte, replySize), "%d", i)
@@ -37,11 +38,11 @@ func sendingHolds(prefix string, n, replySize int) (holds []*stock.Hold) {
 	return holds
 }
 
-func write(t *testing.T, l *ledger.Ledger, c stock.Changes) error {
-	return l.Commit(t.Context(), stock.Need{}, func(stock.Snapshot) stock.Changes { return c })
+func write(t *testing.T, l *ledger.Ledger, c rules.Changes) error {
+	return l.Commit(t.Context(), rules.Need{}, func(rules.Snapshot) rules.Changes { return c })
 }
 
-func mustWrite(t *testing.T, l *ledger.Ledger, c stock.Changes) {
+func mustWrite(t *testing.T, l *ledger.Ledger, c rules.Changes) {
 	t.Helper()
 	if err := write(t, l, c); err != nil {
 		t.Fatal(err)
@@ -49,12 +50,12 @@ func mustWrite(t *testing.T, l *ledger.Ledger, c stock.Changes) {
 }
 
 // shows fails unless a decision about the hold is shown just that.
-func shows(t *testing.T, l *ledger.Ledger, id string, want ...stock.Hold) {
+func shows(t *testing.T, l *ledger.Ledger, id string, want ...rules.Hold) {
 	t.Helper()
-	var got []stock.Hold
-	err := l.Commit(t.Context(), stock.Need{HoldIDs: []string{id}}, func(s stock.Snapshot) stock.Changes {
+	var got []rules.Hold
+	err := l.Commit(t.Context(), rules.Need{HoldIDs: []string{id}}, func(s rules.Snapshot) rules.Changes {
 		got = append(got, s.Holds...)
-		return stock.Changes{}
+		return rules.Changes{}
 	})
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Fatalf("a decision was shown %+v, %v; want %+v", got, err, want)
@@ -64,7 +65,7 @@ func shows(t *testing.T, l *ledger.Ledger, id string, want ...stock.Hold) {
 func TestSQLiteStoresEveryRowAsGiven(t *testing.T) {
 	one, other := sharedFile(t)
 	holds := sendingHolds("h", 3*16+2*4+3, 0)
-	mustWrite(t, one, stock.Changes{Inserted: holds})
+	mustWrite(t, one, rules.Changes{Inserted: holds})
 	for _, h := range holds {
 		shows(t, other, h.ID, *h)
 	}
@@ -74,10 +75,10 @@ func TestSQLiteShowsAHoldAsItIsNow(t *testing.T) {
 	one, other := sharedFile(t)
 	for name, mover := range map[string]*ledger.Ledger{"its granter": one, "another gateway": other} {
 		h := sendingHolds(name, 1, 0)[0]
-		mustWrite(t, one, stock.Changes{Inserted: []*stock.Hold{h}})
+		mustWrite(t, one, rules.Changes{Inserted: []*rules.Hold{h}})
 		shows(t, one, h.ID, *h)
-		h.State, h.Version = stock.Unknown, 2
-		mustWrite(t, mover, stock.Changes{Updated: []stock.Update{{Hold: h}}})
+		h.State, h.Version = rules.Unknown, 2
+		mustWrite(t, mover, rules.Changes{Updated: []rules.Update{{Hold: h}}})
 		shows(t, one, h.ID, *h)
 	}
 }
@@ -88,13 +89,13 @@ func TestSQLiteKeepsNothingOfAFailedBatch(t *testing.T) {
 	failed := sendingHolds("failed", 30, 900<<10)
 	twin := *failed[0]
 	twin.ID = "twin"
-	if err := write(t, one, stock.Changes{Inserted: append(failed, &twin)}); !errors.Is(err, stock.ErrCollision) {
+	if err := write(t, one, rules.Changes{Inserted: append(failed, &twin)}); !errors.Is(err, stock.ErrCollision) {
 		t.Fatalf("a key used twice gave %v", err)
 	}
 
 	theirs, ours := sendingHolds("theirs", 30, 900<<10), sendingHolds("ours", 3, 0)
-	mustWrite(t, other, stock.Changes{Inserted: theirs})
-	mustWrite(t, one, stock.Changes{Inserted: ours})
+	mustWrite(t, other, rules.Changes{Inserted: theirs})
+	mustWrite(t, one, rules.Changes{Inserted: ours})
 	shows(t, one, failed[1].ID)
 	for _, h := range append(theirs, ours...) {
 		if got, err := one.Hold(t.Context(), h.ID); err != nil || !reflect.DeepEqual(got, *h) {

@@ -7,7 +7,7 @@ import (
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/vfs"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // sqliteWriter runs statements that stay prepared. The write lock on the file stands in for the item locks.
@@ -35,13 +35,13 @@ func newSQLiteWriter(uri string) *sqliteWriter {
 	}
 }
 
-func (w *sqliteWriter) commit(_ context.Context, need stock.Need, decide func(stock.Snapshot) stock.Changes) error {
+func (w *sqliteWriter) commit(_ context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) error {
 	if err := w.connect(); err != nil {
 		return sqliteError(err)
 	}
 	w.err = nil
 	w.exec("BEGIN IMMEDIATE", func(row) {})
-	var changes stock.Changes
+	var changes rules.Changes
 	if s := w.read(need); w.err == nil {
 		changes = decide(s)
 		w.write(changes)
@@ -59,7 +59,7 @@ func (w *sqliteWriter) connect() (err error) {
 		return nil
 	}
 	w.statements = map[string]*sqliteRow{}
-	w.recent = recentHolds{byID: map[string]stock.Hold{}}
+	w.recent = recentHolds{byID: map[string]rules.Hold{}}
 	w.conn, err = sqlite3.Open(w.uri)
 	return err
 }
@@ -72,8 +72,8 @@ func (w *sqliteWriter) close() {
 	w.conn, w.statements = nil, nil
 }
 
-func (w *sqliteWriter) read(need stock.Need) stock.Snapshot {
-	s := stock.Snapshot{Now: instant(time.Now().UnixMilli()), Holds: make([]stock.Hold, 0, len(need.HoldIDs))}
+func (w *sqliteWriter) read(need rules.Need) rules.Snapshot {
+	s := rules.Snapshot{Now: instant(time.Now().UnixMilli()), Holds: make([]rules.Hold, 0, len(need.HoldIDs))}
 	addItem := func(r scanner) error {
 		item, err := scanItem(r)
 		s.Items = append(s.Items, item)
@@ -111,7 +111,7 @@ func (w *sqliteWriter) read(need stock.Need) stock.Snapshot {
 	return s
 }
 
-func (w *sqliteWriter) write(c stock.Changes) {
+func (w *sqliteWriter) write(c rules.Changes) {
 	for i := range c.Items {
 		w.exec(sqliteSetItem, func(r row) { putItem(r, &c.Items[i]) })
 	}
@@ -132,7 +132,7 @@ func (w *sqliteWriter) write(c stock.Changes) {
 }
 
 // updateSQL leaves out columns that did not change, because SQLite rewrites the index of any that is named.
-func (w *sqliteWriter) updateSQL(u stock.Update) string {
+func (w *sqliteWriter) updateSQL(u rules.Update) string {
 	query := &w.updates[flag(u.KeyChanged)][flag(u.OrderChanged)]
 	if *query == "" {
 		columns := stateColumns

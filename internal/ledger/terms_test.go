@@ -8,7 +8,9 @@ import (
 
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/ledger"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 func must(t *testing.T, err error) {
@@ -18,16 +20,16 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func termRules() rules {
-	return rules{
+func termRules() suite {
+	return suite{
 		"units set aside or still to come are not sold, and the parts add up": func(t *testing.T, db string) {
 			plan := units(10)
 			plan.Items[0].SetAside = 2
-			plan.Items[0].Waves = []stock.Wave{{At: time.Now().Add(-time.Hour), Units: 1}, {At: time.Now().Add(time.Hour), Units: 6}}
+			plan.Items[0].Waves = []rules.Wave{{At: time.Now().Add(-time.Hour), Units: 1}, {At: time.Now().Add(time.Hour), Units: 6}}
 			sale := openSale(t, db, plan)
 			sale.claim("ana", "").wins().succeeds("1")
 			sale.claim("bo", "").wins()
-			sale.claim("cy", "").isRefused(stock.SoldOut)
+			sale.claim("cy", "").isRefused(refusal.SoldOut)
 			if got, want := sale.counts("a"), (stock.ItemReport{Total: 10, Held: 1, Sold: 1, SetAside: 2, Upcoming: 6}); got != want {
 				t.Fatalf("the item has %+v; want %+v", got, want)
 			}
@@ -36,11 +38,11 @@ func termRules() rules {
 			here, there := openSale(t, db, units(5)), openSale(t, db, units(5))
 			here.claim("ana", "k").wins().succeeds("1")
 			must(t, here.keeper.Pause(t.Context(), "launch", true, "ops"))
-			here.claim("bo", "").isRefused(stock.Paused)
+			here.claim("bo", "").isRefused(refusal.Paused)
 			here.claim("ana", "k").isReplayed("reply\x00\xff 1")
-			testenv.Eventually(t, "it is paused there", func() bool { return there.keeper.Check(there.attempt("bo", "")) == stock.Paused })
+			testenv.Eventually(t, "it is paused there", func() bool { return there.keeper.Check(there.attempt("bo", "")) == refusal.Paused })
 			later := openSale(t, db, units(5))
-			later.claim("bo", "").isRefused(stock.Paused)
+			later.claim("bo", "").isRefused(refusal.Paused)
 			must(t, later.keeper.Override(t.Context(), stock.Override{Setting: later.keeper.Overrides()[0].Setting}))
 			later.claim("bo", "").wins()
 		},
@@ -49,22 +51,22 @@ func termRules() rules {
 			plan.MaxUnknown = 2
 			sale := openSale(t, db, plan)
 			ana, bo, cy := sale.claim("ana", "").wins(), sale.claim("bo", "").wins(), sale.claim("cy", "").wins()
-			ana.says(stock.Move{To: stock.Unknown})
-			bo.says(stock.Move{To: stock.Unknown})
-			sale.claim("di", "").isRefused(stock.Busy)
+			ana.says(rules.Move{To: rules.Unknown})
+			bo.says(rules.Move{To: rules.Unknown})
+			sale.claim("di", "").isRefused(refusal.Busy)
 			if sale.keeper.MaySend(&cy.grant.Hold) {
 				t.Fatal("a winner who was waiting may still be sent")
 			}
-			ana.moves(stock.Sold, stock.Moved)
+			ana.moves(rules.Sold, rules.Moved)
 			testenv.Eventually(t, "it sells again", func() bool { return sale.claim("di", "").won() })
 		},
 		"a second order under one hold takes its own units, once, or is oversold": func(t *testing.T, db string) {
 			sale := openSale(t, db, oneEach(2))
 			first := sale.claim("ana", "k").wins().succeeds("1").hold()
 			for _, orderID := range []string{"1", "2", "2", "3"} {
-				sale.keeper.Adopt(&first, stock.Move{To: stock.Unpaid, OrderID: orderID})
+				sale.keeper.Adopt(&first, rules.Move{To: rules.Unpaid, OrderID: orderID})
 			}
-			testenv.Eventually(t, "the third is oversold", func() bool { return len(sale.holds(ledger.HoldQuery{State: stock.Oversold, OrderID: "3"})) == 1 })
+			testenv.Eventually(t, "the third is oversold", func() bool { return len(sale.holds(ledger.HoldQuery{State: rules.Oversold, OrderID: "3"})) == 1 })
 			if holds := sale.holds(ledger.HoldQuery{Buyer: "ana"}); len(holds) != 3 {
 				t.Fatalf("the holds are %+v", holds)
 			}

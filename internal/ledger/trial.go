@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // server is what a database server adds to a dialect: ways to learn whether it would let a gateway sell.
@@ -19,7 +19,7 @@ type server interface {
 	// tryCreate checks that a gateway could make the tables and write to them.
 	tryCreate(ctx context.Context) error
 	// tryCommit sends a group commit on a connection of its own, and rolls it back.
-	tryCommit(ctx context.Context, need stock.Need, changes stock.Changes) error
+	tryCommit(ctx context.Context, need rules.Need, changes rules.Changes) error
 	// fix says what the operator can do about an error. It is empty if that is not known.
 	fix(err error) string
 }
@@ -43,14 +43,14 @@ func (l *Ledger) trySale(ctx context.Context) error {
 		return nil
 	}
 	name, now := "trial "+rand.Text(), time.Now()
-	item := stock.Item{ID: stock.ItemID{Sale: name, SKU: name}, Counts: stock.Counts{Total: 1, Sold: 1}, Seq: 1}
-	hold := &stock.Hold{ID: uuid.NewString(), Sale: name, Buyer: name, State: stock.Sold, Created: now, Updated: now, SendBy: now}
+	item := rules.Item{ID: rules.ItemID{Sale: name, SKU: name}, Counts: rules.Counts{Total: 1, Sold: 1}, Seq: 1}
+	hold := &rules.Hold{ID: uuid.NewString(), Sale: name, Buyer: name, State: rules.Sold, Created: now, Updated: now, SendBy: now}
 	return l.dialect.server.tryCommit(ctx,
-		stock.Need{Items: []stock.ItemID{item.ID}, HoldIDs: []string{hold.ID}},
-		stock.Changes{
-			Items:   []stock.Item{item},
-			Updated: []stock.Update{{Hold: hold}}, // an update is an insert too, so it needs both rights
-			Journal: []stock.Entry{{Sale: name, SKU: name, Seq: 1, At: now}},
+		rules.Need{Items: []rules.ItemID{item.ID}, HoldIDs: []string{hold.ID}},
+		rules.Changes{
+			Items:   []rules.Item{item},
+			Updated: []rules.Update{{Hold: hold}}, // an update is an insert too, so it needs both rights
+			Journal: []rules.Entry{{Sale: name, SKU: name, Seq: 1, At: now}},
 		})
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"github.com/stockgate/stockgate/internal/sqlurl"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // View is a ledger as it was at one moment. It writes nothing, and takes no lock that a seller needs.
@@ -20,7 +20,7 @@ type View struct {
 	ledger *Ledger
 	tx     *sql.Tx
 	// Items has every item's row, in order. Reading them fixed the moment.
-	Items []stock.Item
+	Items []rules.Item
 }
 
 // OpenView fails if there is no ledger at the URL. The view lasts until Close or the end of ctx.
@@ -105,7 +105,7 @@ func (v *View) Close() {
 }
 
 // EachEntry visits the whole journal, item by item and in order, until visit fails.
-func (v *View) EachEntry(ctx context.Context, visit func(*stock.Entry) error) error {
+func (v *View) EachEntry(ctx context.Context, visit func(*rules.Entry) error) error {
 	return each(ctx, v.tx, func(s scanner) error {
 		e, err := scanEntry(s)
 		if err != nil {
@@ -118,7 +118,7 @@ func (v *View) EachEntry(ctx context.Context, visit func(*stock.Entry) error) er
 // HoldRow is what an audit needs of a hold's row, with the columns that are otherwise derived from the rest.
 type HoldRow struct {
 	// Hold has no Lines if they cannot be read.
-	stock.Hold
+	rules.Hold
 	// The flags are 0 for NULL.
 	MixedFlag, LiveFlag, OwnsFlag int64
 	HasDue                        bool
@@ -136,9 +136,9 @@ const holdsWithEntries = `
 
 // EachHold visits each hold and then its entries, item by item and in order, until a visit fails.
 // The entries have no time, actor or counts. Those of a hold that has no row are visited too.
-func (v *View) EachHold(ctx context.Context, hold func(HoldRow) error, entry func(*stock.Entry) error) error {
+func (v *View) EachHold(ctx context.Context, hold func(HoldRow) error, entry func(*rules.Entry) error) error {
 	var (
-		e               stock.Entry
+		e               rules.Entry
 		h               HoldRow
 		isEntry         bool
 		lines           []byte
@@ -150,10 +150,10 @@ func (v *View) EachHold(ctx context.Context, hold func(HoldRow) error, entry fun
 		if err := s.Scan(columns...); err != nil {
 			return err
 		}
-		if e.From, e.To, e.Cause = stock.State(from), stock.State(to), stock.Cause(cause); isEntry {
+		if e.From, e.To, e.Cause = rules.State(from), rules.State(to), rules.Cause(cause); isEntry {
 			return entry(&e)
 		}
-		h.Hold = stock.Hold{ID: e.HoldID, Sale: e.Sale, Buyer: e.Buyer, OrderID: e.OrderID, State: e.To, Cause: e.Cause}
+		h.Hold = rules.Hold{ID: e.HoldID, Sale: e.Sale, Buyer: e.Buyer, OrderID: e.OrderID, State: e.To, Cause: e.Cause}
 		if json.Unmarshal(lines, &h.Lines) != nil {
 			h.Lines = nil
 		}

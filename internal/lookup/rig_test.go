@@ -89,9 +89,9 @@ func source(origin config.Origin) *request.Source {
 // reads checks a source's value, or the reason of its refusal.
 func (g *rig) reads(r *request.Request, field, want string) {
 	g.t.Helper()
-	value, _, refusal := source(from(field)).Read(r)
-	if refusal != nil {
-		value = []byte(refusal.Reason)
+	value, _, refused := source(from(field)).Read(r)
+	if refused.IsSet() {
+		value = []byte(refused.Reason)
 	}
 	if string(value) != want {
 		g.t.Errorf("%s read %q, want %q", field, value, want)

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/upstream"
 )
@@ -63,24 +64,24 @@ func (s *Set) Close() {
 }
 
 // Run is how a request's lookup: sources ask. A lookup that lacks a parameter has no rows.
-func (s *Set) Run(r *request.Request, name string) (request.Rows, *request.Refusal) {
+func (s *Set) Run(r *request.Request, name string) (request.Rows, refusal.Refusal) {
 	l := s.lookups[name]
 	p := make(Params, len(l.needs))
 	for _, param := range l.needs {
-		value, ok, refusal := l.sources[param].Read(r)
+		value, ok, refused := l.sources[param].Read(r)
 		if !ok {
-			return nil, refusal
+			return nil, refused
 		}
 		p[param] = string(value)
 	}
 	found, err := l.run(context.Background(), p, r)
 	switch {
 	case errors.Is(err, errBadParam):
-		return nil, r.Refuse(request.BadRequest, "A value in the request is too long, or not of a form that the shop can be asked about.")
+		return nil, refusal.New(refusal.BadRequest, "A value in the request is too long, or not of a form that the shop can be asked about.")
 	case err != nil:
 		return nil, r.RefuseLookup()
 	}
-	return requestRows{l, found}, nil
+	return requestRows{l, found}, refusal.None()
 }
 
 // Value is a field of the first row. It is not found if there is no row, or if it is null; a row

@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 func TestEveryReasonHasAnOutcome(t *testing.T) {
 	for _, reason := range config.Reasons() {
-		if o := Refused(reason); o.String() != reason || !o.isRefusal() {
+		if o := Refused(refusal.Reason(reason)); o.String() != reason || !o.isRefusal() {
 			t.Errorf("%s is counted as %s; add it to outcomeNames", reason, o)
 		}
 	}

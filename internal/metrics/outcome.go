@@ -1,5 +1,11 @@
 package metrics
 
+import (
+	"slices"
+
+	"github.com/stockgate/stockgate/internal/refusal"
+)
+
 // Outcome is what became of a request: one of the four below, or a refusal's reason.
 type Outcome int
 
@@ -15,32 +21,30 @@ const (
 	Replayed
 )
 
-// Outcomes is how many there are.
-const Outcomes = 25
-
-// outcomeNames has a crowd's reasons early, since they are searched in order.
-func outcomeNames() [Outcomes]string {
-	return [...]string{
-		"passed", "won", "queued", "replayed",
-		"sold_out", "rate_limited", "not_started", "captcha_required", "buyer_limit", "denied", "ended", "paused",
-		"not_enough_stock", "busy", "unavailable", "in_progress", "no_buyer", "bad_request", "too_large", "no_route",
-		"not_in_sale", "idempotency_mismatch", "shop_unreachable", "outcome_unknown", "other",
-	}
-}
+// Outcomes is how many there are: these four, one for each reason, and one for any other reason.
+const Outcomes = Replayed + 1 + refusal.Count + 1
 
 // Refused returns the outcome for a refusal's reason.
-func Refused(reason string) Outcome {
-	o, names := Replayed+1, outcomeNames()
-	for o < Outcomes-1 && names[o] != reason {
-		o++
+func Refused(reason refusal.Reason) Outcome {
+	reasons := refusal.Reasons()
+	if i := slices.Index(reasons[:], reason); i >= 0 {
+		return Replayed + 1 + Outcome(i)
 	}
-	return o
+	return Outcomes - 1
 }
 
 // isRefusal reports whether the gateway said no.
 func (o Outcome) isRefusal() bool { return o > Replayed }
 
-func (o Outcome) String() string { return outcomeNames()[o] }
+func (o Outcome) String() string {
+	switch {
+	case !o.isRefusal():
+		return [...]string{"passed", "won", "queued", "replayed"}[o]
+	case o == Outcomes-1:
+		return "other"
+	}
+	return string(refusal.Reasons()[o-Replayed-1])
+}
 
 // Stage is a step of an order's way to the shop.
 type Stage int

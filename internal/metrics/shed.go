@@ -1,23 +1,10 @@
 package metrics
 
-import "sync/atomic"
+import (
+	"sync/atomic"
 
-// Overload is what had no room for a request that was shed.
-type Overload uint8
-
-// The causes of shedding.
-const (
-	NotShed Overload = iota
-	GatewayFull
-	LedgerFull
-	UpstreamFull
-	ClientLeft
-	overloads
+	"github.com/stockgate/stockgate/internal/refusal"
 )
-
-func (o Overload) String() string {
-	return [overloads]string{"", "gateway", "ledger", "upstream", "client_left"}[o]
-}
 
 // Kind is a class of requests with an allowance of its own, so that no class can crowd out another.
 type Kind uint8
@@ -36,14 +23,14 @@ func (k Kind) String() string { return [kinds]string{"ordinary", "order", "prior
 // Load is the requests that a gateway has in hand, and those that it has shed.
 type Load struct {
 	inFlight [kinds]atomic.Int64
-	shed     [overloads]atomic.Uint64
+	shed     [refusal.Overloads]atomic.Uint64
 }
 
 // InFlight is the count of a kind's requests that are being handled. Whoever admits them keeps it.
 func (l *Load) InFlight(k Kind) *atomic.Int64 { return &l.inFlight[k] }
 
 // CountShed records one request that was shed.
-func (l *Load) CountShed(cause Overload) { l.shed[cause].Add(1) }
+func (l *Load) CountShed(cause refusal.Overload) { l.shed[cause].Add(1) }
 
 func (l *Load) expose(s Scrape) {
 	inFlight := s.Gauge("in_flight", "Requests that count against server.max_in_flight.", "kind")
@@ -51,7 +38,7 @@ func (l *Load) expose(s Scrape) {
 		inFlight(float64(l.inFlight[k].Load()), k.String())
 	}
 	shed := s.Counter("shed_total", "Requests answered busy under overload, by cause.", "cause")
-	for cause := NotShed + 1; cause < overloads; cause++ {
+	for cause := refusal.NotShed + 1; cause < refusal.Overloads; cause++ {
 		shed(float64(l.shed[cause].Load()), cause.String())
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/ledger"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // senderWait is how long a consumer's word waits for that of the gateway that published the order.
@@ -19,8 +19,8 @@ var (
 	ErrPlaced     = errors.New("its order was placed; if that has ended, report it closed")
 )
 
-// Word is what the consumer of a published order says of it.
-type Word struct {
+// Report is what the consumer of a published order says of it.
+type Report struct {
 	// Kind is Unpaid for an order that was placed, NotPlaced for one that failed, Paid or Closed.
 	Kind Kind
 	// OrderID is recorded if it is set.
@@ -29,7 +29,7 @@ type Word struct {
 }
 
 // Hear takes the shop's word on a hold, and returns the hold as it then is. A repeat changes nothing.
-func (s *Settler) Hear(ctx context.Context, id string, w Word) (stock.Hold, error) {
+func (s *Settler) Hear(ctx context.Context, id string, w Report) (rules.Hold, error) {
 	for giveUp := time.Now().Add(senderWait); ; time.Sleep(senderRest) {
 		h, err := s.hear(ctx, id, w)
 		if !errors.Is(err, ErrTooEarly) || time.Now().After(giveUp) {
@@ -38,24 +38,24 @@ func (s *Settler) Hear(ctx context.Context, id string, w Word) (stock.Hold, erro
 	}
 }
 
-func (s *Settler) hear(ctx context.Context, id string, w Word) (stock.Hold, error) {
+func (s *Settler) hear(ctx context.Context, id string, w Report) (rules.Hold, error) {
 	h, err := s.ledger.Hold(ctx, id)
 	for err == nil {
-		var move stock.Move
+		var move rules.Move
 		if move, err = rulesOf(s.sales()[h.Sale]).heard(&h, w, s.keeper.Now()); err != nil {
 			break
 		}
-		if sale := s.sales()[h.Sale]; move.To == stock.Unpaid && sale != nil && sale.Orders == nil {
-			move.To = stock.Sold // nobody follows it to its payment
+		if sale := s.sales()[h.Sale]; move.To == rules.Unpaid && sale != nil && sale.Orders == nil {
+			move.To = rules.Sold // nobody follows it to its payment
 		}
-		var moving stock.Moving
+		var moving rules.MoveResult
 		switch moving, err = s.move(ctx, move, w.Actor); {
 		case err != nil:
-		case moving.Result == stock.Moved:
+		case moving.Result == rules.Moved:
 			return moving.Hold, nil
-		case moving.Result == stock.Missing:
+		case moving.Result == rules.Missing:
 			return h, ledger.ErrNoHold
-		case moving.Result == stock.Forbidden: // it is queued, and will be published again
+		case moving.Result == rules.Forbidden: // it is queued, and will be published again
 			return h, ErrTooEarly
 		case moving.Hold.Version == h.Version:
 			return h, ErrOrderTaken
@@ -67,22 +67,22 @@ func (s *Settler) hear(ctx context.Context, id string, w Word) (stock.Hold, erro
 }
 
 // heard gives the move for a consumer's word.
-func (r rules) heard(h *stock.Hold, w Word, now time.Time) (stock.Move, error) {
+func (r policy) heard(h *rules.Hold, w Report, now time.Time) (rules.Move, error) {
 	m := stay(h)
 	switch {
-	case h.State == stock.Sending:
+	case h.State == rules.Sending:
 		return m, ErrTooEarly
 	case w.OrderID != "" && h.OrderID != "" && w.OrderID != h.OrderID:
 		return m, ErrOtherOrder
 	case w.Kind == Paid, w.Kind == Closed:
 		m = r.apply(h, Standing{Kind: w.Kind}, now)
 	case w.Kind == Unpaid && newsOfPlacing(h):
-		m.To, m.Cause, m.Restates = stock.Unpaid, stock.ShopSaidYes, true
-	case w.Kind == NotPlaced && h.State != stock.Released:
+		m.To, m.Cause, m.Restates = rules.Unpaid, rules.ShopSaidYes, true
+	case w.Kind == NotPlaced && h.State != rules.Released:
 		if h.OrderID != "" || !h.State.Held() {
 			return m, ErrPlaced
 		}
-		m.To, m.Cause = stock.Released, stock.ShopSaidNo
+		m.To, m.Cause = rules.Released, rules.ShopSaidNo
 	}
 	if m.OrderID = w.OrderID; m.OrderID != "" && h.OrderID == "" {
 		m.Sole = true
@@ -94,12 +94,12 @@ func (r rules) heard(h *stock.Hold, w Word, now time.Time) (stock.Move, error) {
 }
 
 // newsOfPlacing is false for a repeat, and for a word that a later one has overtaken.
-func newsOfPlacing(h *stock.Hold) bool {
+func newsOfPlacing(h *rules.Hold) bool {
 	switch h.State {
-	case stock.Queued, stock.Unknown:
+	case rules.Queued, rules.Unknown:
 		return true
-	case stock.Unpaid, stock.Released:
-		return h.OrderID == "" && h.Cause != stock.Closed && h.Cause != stock.OperatorPaid
+	case rules.Unpaid, rules.Released:
+		return h.OrderID == "" && h.Cause != rules.Closed && h.Cause != rules.OperatorPaid
 	default:
 		return false
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/sleep"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -37,32 +38,32 @@ const (
 type Follower struct{ sales []*saleFollower }
 
 type saleFollower struct {
-	rules
+	policy
 	sale     string
 	statuses *statuses
 	shop     Shop
-	keeper   *stock.Keeper
+	keeper   *stock.Service
 	ledger   *ledger.Ledger
 	log      *zap.Logger
 	// states are those that need looks, most urgent first.
-	states []stock.State
+	states []rules.State
 	// paysLater is false for a sale without orders.
 	paysLater bool
 }
 
 // NewFollower touches nothing until Run.
-func NewFollower(sales map[string]*config.Sale, keeper *stock.Keeper, l *ledger.Ledger, shop Shop, log *zap.Logger) *Follower {
+func NewFollower(sales map[string]*config.Sale, keeper *stock.Service, l *ledger.Ledger, shop Shop, log *zap.Logger) *Follower {
 	f := &Follower{}
 	for _, name := range slices.Sorted(maps.Keys(sales)) {
 		s := &saleFollower{
-			rules: rulesOf(sales[name]), sale: name, shop: shop, keeper: keeper, ledger: l,
-			log: log.With(zap.String("sale", name)), states: []stock.State{stock.Oversold}, paysLater: sales[name].Orders != nil,
+			policy: rulesOf(sales[name]), sale: name, shop: shop, keeper: keeper, ledger: l,
+			log: log.With(zap.String("sale", name)), states: []rules.State{rules.Oversold}, paysLater: sales[name].Orders != nil,
 		}
 		s.statuses = newStatuses(s.Orders, shop)
 		if s.HasStatus() || s.finds() {
-			s.states = append(s.states, stock.Unknown, stock.Unpaid, stock.Released, stock.Sold)
+			s.states = append(s.states, rules.Unknown, rules.Unpaid, rules.Released, rules.Sold)
 		} else if s.PayWithin > 0 && s.OnExpiry != config.WaitOnExpiry {
-			s.states = append(s.states, stock.Unpaid)
+			s.states = append(s.states, rules.Unpaid)
 		}
 		f.sales = append(f.sales, s)
 	}
@@ -127,8 +128,8 @@ func (s *saleFollower) takeTurn(ctx context.Context) error {
 	return errors.Join(err, keep(ctx, max(0, s.period()-time.Since(began))))
 }
 
-func (s *saleFollower) due(ctx context.Context, most int) ([]stock.Hold, error) {
-	var holds []stock.Hold
+func (s *saleFollower) due(ctx context.Context, most int) ([]rules.Hold, error) {
+	var holds []rules.Hold
 	for i, state := range s.states {
 		limit := most - len(holds) - keptLooks*(len(s.states)-1-i)
 		some, err := s.ledger.Due(ctx, stock.DueQuery{Sale: s.sale, State: state, By: s.keeper.Now(), Limit: limit})
@@ -141,7 +142,7 @@ func (s *saleFollower) due(ctx context.Context, most int) ([]stock.Hold, error) 
 }
 
 // lookAtAll leaves the holds that it has no time for as they are: due.
-func (s *saleFollower) lookAtAll(ctx context.Context, holds []stock.Hold, atOnce int) []*look {
+func (s *saleFollower) lookAtAll(ctx context.Context, holds []rules.Hold, atOnce int) []*look {
 	var looks []*look
 	var running sync.WaitGroup
 	slots, began := make(chan struct{}, atOnce), time.Now()

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -16,10 +16,10 @@ const (
 	maxCandidates = 3
 )
 
-func (r rules) finds() bool { return r.Find.Kind != "" }
+func (r policy) finds() bool { return r.Find.Kind != "" }
 
 // find searches the shop for the order of a hold that has no order id.
-func (l *look) find(ctx context.Context) (stock.Move, Standing, error) {
+func (l *look) find(ctx context.Context) (rules.Move, Standing, error) {
 	h := l.hold
 	ids, err := l.shop.Values(ctx, l.Find, holdParams(h, ""))
 	if err == nil && (len(ids) > maxFound || slices.ContainsFunc(ids, isNoOrderID)) {
@@ -37,14 +37,14 @@ func (l *look) find(ctx context.Context) (stock.Move, Standing, error) {
 	move := l.apply(h, standing, l.began)
 	if move.OrderID = id; id != "" && move.To.Live() {
 		move.Sole = true
-		if move.To != stock.Sold {
-			move.Cause = stock.Found
+		if move.To != rules.Sold {
+			move.Cause = rules.Found
 		}
 	}
 	return move, standing, nil
 }
 
-func isNoOrderID(id string) bool { return id == "" || !stock.Storable(id) }
+func isNoOrderID(id string) bool { return id == "" || !rules.Storable(id) }
 
 // unclaimed drops the orders that other holds have. It is not sure while the buyer has an order on its
 // way, whose id no hold has yet. That is read first, so that an id which is recorded in between is seen.
@@ -58,7 +58,7 @@ func (l *look) unclaimed(ctx context.Context, ids []string) (free []string, sure
 		return nil, false, err
 	}
 	// Another sale may be at another shop, whose ids are its own.
-	related := func(other stock.Hold) bool { return other.InSale(l.sale) || other.Buyer == l.hold.Buyer }
+	related := func(other rules.Hold) bool { return other.InSale(l.sale) || other.Buyer == l.hold.Buyer }
 	for _, id := range ids {
 		holds, err := l.ledger.OrderHolds(ctx, id)
 		if err != nil {
@@ -75,7 +75,7 @@ func (l *look) unclaimed(ctx context.Context, ids []string) (free []string, sure
 func (l *look) pick(ctx context.Context, ids []string) (id string, standing Standing) {
 	switch {
 	case len(ids) == 0:
-		if standing = l.statuses.meaning(config.MissingStatus); l.hold.State == stock.Unknown {
+		if standing = l.statuses.meaning(config.MissingStatus); l.hold.State == rules.Unknown {
 			return "", standing
 		}
 		return "", Standing{} // the shop said yes, so the search is at fault

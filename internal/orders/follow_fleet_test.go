@@ -11,14 +11,15 @@ import (
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 func turnRules() followRules {
 	return followRules{
 		"a failing lookup and an unlisted status alarm, and change nothing": func(s *followedSale) {
 			s = s.withUnits(2)
-			s.placed("ana", stock.Unpaid, "1").seenAs("error")
-			s.placed("bo", stock.Unpaid, "2").seenAs("strange")
+			s.placed("ana", rules.Unpaid, "1").seenAs("error")
+			s.placed("bo", rules.Unpaid, "2").seenAs("strange")
 			s.run()
 			s.alarms(lookupFailing)
 			s.alarms(unlistedStatus)
@@ -26,18 +27,18 @@ func turnRules() followRules {
 		},
 		"a freed unit sells on another gateway": func(s *followedSale) {
 			other := s.withUnits(1)
-			h := s.placed("ana", stock.Unpaid, "1")
-			want := stock.Want{Shelf: other.keeper.Shelf(stock.ItemID{Sale: s.sale, SKU: "a"}), Quantity: 1}
+			h := s.placed("ana", rules.Unpaid, "1")
+			want := stock.Want{Cache: other.keeper.Cache(rules.ItemID{Sale: s.sale, SKU: "a"}), Quantity: 1}
 			testenv.Eventually(s.t, "the other refuses from memory", func() bool {
 				return other.keeper.Check(stock.Attempt{Buyer: []byte("bo"), Wants: []stock.Want{want}}) != ""
 			})
-			h.seenAs("-1").is(stock.Released)
-			other.placed("bo", stock.Sold, "2").has(0, 1)
+			h.seenAs("-1").is(rules.Released)
+			other.placed("bo", rules.Sold, "2").has(0, 1)
 		},
 		"a turn is bounded, has its gateway alone, and starves no state": func(s *followedSale) {
 			s = s.withUnits(2 * looksPerTurn)
-			inParallel(looksPerTurn+10, func(i int) { s.placed(strconv.Itoa(i), stock.Unpaid, strconv.Itoa(i)) })
-			last := s.placed("ana", stock.Sold, "sold")
+			inParallel(looksPerTurn+10, func(i int) { s.placed(strconv.Itoa(i), rules.Unpaid, strconv.Itoa(i)) })
+			last := s.placed("ana", rules.Sold, "sold")
 			testenv.Eventually(s.t, "all are due", func() bool { return s.keeper.Now().After(last.read().Due.Add(100 * time.Millisecond)) })
 
 			other := s.withUnits(2 * looksPerTurn)
@@ -86,7 +87,7 @@ func raceExpiry(t *testing.T, url string) {
 	fleet := []*followedSale{openFollowedSale(t, url, "race", races), openFollowedSale(t, url, "race", races)}
 	holds := make([]*followedHold, races)
 	inParallel(races, func(i int) {
-		holds[i] = fleet[i%2].placed(strconv.Itoa(i), stock.Unpaid, strconv.Itoa(i))
+		holds[i] = fleet[i%2].placed(strconv.Itoa(i), rules.Unpaid, strconv.Itoa(i))
 		fleet[i%2].fake.set(strconv.Itoa(i), "new")
 	})
 	pay := func(i int) {
@@ -110,18 +111,18 @@ func raceExpiry(t *testing.T, url string) {
 	paying.Wait()
 	const late, resold = races / 3, races / 6
 	fleet[0].has(0, races-late)
-	inParallel(resold, func(i int) { fleet[i%2].placed(fmt.Sprint("next", i), stock.Sold, fmt.Sprint("next", i)) })
+	inParallel(resold, func(i int) { fleet[i%2].placed(fmt.Sprint("next", i), rules.Sold, fmt.Sprint("next", i)) })
 	inParallel(late, func(i int) { pay(3*i + 2) })
 	fleet[0].has(0, races)
 
-	entries, err := fleet[0].ledger.Journal(t.Context(), stock.ItemID{Sale: "race", SKU: "a"}, 0, 10*races)
+	entries, err := fleet[0].ledger.Journal(t.Context(), rules.ItemID{Sale: "race", SKU: "a"}, 0, 10*races)
 	fleet[0].ok(err)
-	state, freed, tally := map[string]stock.State{}, map[string]int{}, map[stock.State]int{}
+	state, freed, tally := map[string]rules.State{}, map[string]int{}, map[rules.State]int{}
 	for _, e := range entries[1:] {
-		if e.To == stock.Released {
+		if e.To == rules.Released {
 			freed[e.HoldID]++
 		}
-		if e.From != state[e.HoldID] || e.From == stock.Sold || freed[e.HoldID] > 1 {
+		if e.From != state[e.HoldID] || e.From == rules.Sold || freed[e.HoldID] > 1 {
 			t.Fatalf("entry %+v frees a paid unit, or one that is free", e)
 		}
 		state[e.HoldID] = e.To
@@ -129,7 +130,7 @@ func raceExpiry(t *testing.T, url string) {
 	for _, h := range holds {
 		tally[state[h.grant.Hold.ID]]++
 	}
-	if tally[stock.Sold] != races-resold || tally[stock.Oversold] != resold {
+	if tally[rules.Sold] != races-resold || tally[rules.Oversold] != resold {
 		t.Errorf("the paid orders ended as %v; want %d oversold and the rest sold", tally, resold)
 	}
 	fleet[1].alarms("oversold")

@@ -18,6 +18,7 @@ import (
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/lookup"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // statusShop keeps a status for each order. The status "error" fails its lookup.
@@ -26,8 +27,8 @@ type statusShop struct {
 	statuses map[string]string
 	recent   []string
 	cancels  int
-	// refusal is what a cancel call gives.
-	refusal error
+	// refused is what a cancel call gives.
+	refused error
 	// answering runs between reading a status and giving it.
 	answering func(orderID string)
 }
@@ -60,7 +61,7 @@ func (s *statusShop) Call(context.Context, *config.Call, lookup.Params) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.cancels++
-	return s.refusal
+	return s.refused
 }
 
 func TestFollowing(t *testing.T) {
@@ -169,7 +170,7 @@ func (s *followedSale) sending(buyer string, timeout time.Duration) *followedHol
 func (s *followedSale) sendingAs(orderID, buyer string, timeout time.Duration) *followedHold {
 	s.t.Helper()
 	h := &followedHold{followedSale: s}
-	want := stock.Want{Shelf: s.keeper.Shelf(stock.ItemID{Sale: s.sale, SKU: "a"}), Quantity: 1}
+	want := stock.Want{Cache: s.keeper.Cache(rules.ItemID{Sale: s.sale, SKU: "a"}), Quantity: 1}
 	testenv.Eventually(s.t, buyer+" wins", func() bool {
 		h.grant, _ = s.keeper.Claim(stock.Attempt{Buyer: []byte(s.sale + buyer), Wants: []stock.Want{want}, OrderID: []byte(orderID)}, "order", timeout)
 		return h.grant != nil
@@ -177,19 +178,19 @@ func (s *followedSale) sendingAs(orderID, buyer string, timeout time.Duration) *
 	return h
 }
 
-func (s *followedSale) placed(buyer string, to stock.State, orderID string) *followedHold {
+func (s *followedSale) placed(buyer string, to rules.State, orderID string) *followedHold {
 	s.t.Helper()
 	return s.sending(buyer, time.Minute).answered(to, orderID)
 }
 
-func (h *followedHold) answered(to stock.State, orderID string) *followedHold {
+func (h *followedHold) answered(to rules.State, orderID string) *followedHold {
 	h.t.Helper()
-	h.keeper.Settle(h.grant, stock.Move{To: to, OrderID: orderID, LookAgain: FirstLook(h.Orders, to)})
+	h.keeper.Settle(h.grant, rules.Move{To: to, OrderID: orderID, LookAgain: FirstLook(h.Orders, to)})
 	testenv.Eventually(h.t, "the sender's word is taken", func() bool { return h.read().Answered })
 	return h
 }
 
-func (h *followedHold) read() *stock.Hold {
+func (h *followedHold) read() *rules.Hold {
 	h.t.Helper()
 	hold, err := h.ledger.Hold(h.t.Context(), h.grant.Hold.ID)
 	h.ok(err)
@@ -227,7 +228,7 @@ func (h *followedHold) settled(v Verdict, want error) *followedHold {
 
 func (h *followedHold) released() *followedHold {
 	h.t.Helper()
-	return h.settled(Verdict{To: stock.Released, Actor: "olga"}, nil).is(stock.Released)
+	return h.settled(Verdict{To: rules.Released, Actor: "olga"}, nil).is(rules.Released)
 }
 
 // overdueWith lets pay_within pass.
@@ -242,7 +243,7 @@ func (h *followedHold) expires() *followedHold {
 	return h
 }
 
-func (h *followedHold) is(state stock.State) *followedHold {
+func (h *followedHold) is(state rules.State) *followedHold {
 	h.t.Helper()
 	if got := h.read(); got.State != state {
 		h.t.Fatalf("the hold is %s (%s); want %s", got.State, got.Cause, state)
@@ -250,7 +251,7 @@ func (h *followedHold) is(state stock.State) *followedHold {
 	return h
 }
 
-func (h *followedHold) because(cause stock.Cause) *followedHold {
+func (h *followedHold) because(cause rules.Cause) *followedHold {
 	h.t.Helper()
 	if got := h.read(); got.Cause != cause {
 		h.t.Fatalf("the hold is %s for the cause %s; want %s", got.State, got.Cause, cause)
@@ -258,7 +259,7 @@ func (h *followedHold) because(cause stock.Cause) *followedHold {
 	return h
 }
 
-func (h *followedHold) becomes(state stock.State) *followedHold {
+func (h *followedHold) becomes(state rules.State) *followedHold {
 	h.t.Helper()
 	testenv.Eventually(h.t, "the hold is "+string(state), func() bool { return h.read().State == state })
 	return h

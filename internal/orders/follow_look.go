@@ -7,12 +7,13 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // look is one look at one hold: ask the shop, decide, commit.
 type look struct {
 	*saleFollower
-	hold *stock.Hold
+	hold *rules.Hold
 	// began is before the shop was asked: an answer proves nothing of any later time.
 	began time.Time
 	// trouble is the alarm that the look gives cause for, if it has a Kind. It is next tried after retry.
@@ -44,11 +45,11 @@ func (l *look) run(ctx context.Context) error {
 }
 
 // decide also reports whether the hold is still the one that its order's news applies to.
-func (l *look) decide(ctx context.Context) (move stock.Move, current bool, err error) {
+func (l *look) decide(ctx context.Context) (move rules.Move, current bool, err error) {
 	h := l.hold
 	if current, err = l.isSubject(ctx); !current {
-		if h.State == stock.Oversold { // another hold answers for the order
-			return stock.Move{Hold: *h, To: stock.Released, Cause: stock.DuplicateOrder}, false, err
+		if h.State == rules.Oversold { // another hold answers for the order
+			return rules.Move{Hold: *h, To: rules.Released, Cause: rules.DuplicateOrder}, false, err
 		}
 		return stay(h), false, err
 	}
@@ -61,10 +62,10 @@ func (l *look) decide(ctx context.Context) (move stock.Move, current bool, err e
 	case l.canAsk(h):
 		standing = l.ask(ctx, h.OrderID)
 		move = l.apply(h, standing, l.began)
-	case h.State == stock.Oversold:
-		move = stock.Move{Hold: *h, To: stock.Unpaid, Cause: stock.UnitsFreed, Sole: true}
+	case h.State == rules.Oversold:
+		move = rules.Move{Hold: *h, To: rules.Unpaid, Cause: rules.UnitsFreed, Sole: true}
 		if wasPaid(h) || !l.paysLater {
-			move.To = stock.Sold
+			move.To = rules.Sold
 		}
 	case l.HasStatus(): // with no order id or buyer to ask by, it may have been paid for all we know
 		return stay(h), true, nil
@@ -94,7 +95,7 @@ func (l *look) isSubject(ctx context.Context) (bool, error) {
 }
 
 // stillHolds checks that the order has not passed to a newer hold while the shop was answering.
-func (l *look) stillHolds(ctx context.Context, m *stock.Move) (bool, error) {
+func (l *look) stillHolds(ctx context.Context, m *rules.Move) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, ledgerWait)
 	defer cancel()
 	if wait, err := awaitsSender(ctx, l.ledger, m); wait || err != nil {
@@ -120,14 +121,14 @@ func (l *look) ask(ctx context.Context, orderID string) Standing {
 // missedForGood is false where an order is expected to be missing: it may be on its way, or was never placed.
 func (l *look) missedForGood() bool {
 	h := l.hold
-	return h.State != stock.Released && !mayBeAtBroker(h) && (h.State != stock.Unknown || !l.began.Before(l.graceEnds(h)))
+	return h.State != rules.Released && !mayBeAtBroker(h) && (h.State != rules.Unknown || !l.began.Before(l.graceEnds(h)))
 }
 
 // expire deals with an order that is still unpaid after pay_within. Move is what would happen otherwise.
-func (l *look) expire(ctx context.Context, move stock.Move) stock.Move {
+func (l *look) expire(ctx context.Context, move rules.Move) rules.Move {
 	switch l.OnExpiry {
 	case config.ReleaseOnExpiry:
-		move.To, move.Cause = stock.Released, stock.Expired
+		move.To, move.Cause = rules.Released, rules.Expired
 	case config.CancelOnExpiry:
 		l.cancel(ctx, move.OrderID)
 	case config.WaitOnExpiry:

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/lookup"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // tableConfig takes the shop's database, and the name of the status lookup. In it, a missing order frees all that it can.
@@ -79,53 +79,53 @@ func lookupRules() followRules {
 		"a null status frees nothing, where no row does": func(s *followedSale) {
 			shop := s.asking("by_id")
 			shop.order("1", "ana", "", 0)
-			shop.placed("ana", stock.Unpaid, "1").troubled(lookupFailing).is(stock.Unpaid)
-			shop.placed("bo", stock.Unpaid, "2").troubled("").is(stock.Released)
+			shop.placed("ana", rules.Unpaid, "1").troubled(lookupFailing).is(rules.Unpaid)
+			shop.placed("bo", rules.Unpaid, "2").troubled("").is(rules.Released)
 		},
 		"a lookup by buyer leaves an erased hold alone": func(s *followedSale) {
 			shop := s.asking("by_both")
 			shop.order("1", "ana", "paid", 0)
-			h := shop.placed("ana", stock.Unpaid, "1").looked().is(stock.Sold)
+			h := shop.placed("ana", rules.Unpaid, "1").looked().is(rules.Sold)
 			_, err := s.ledger.EraseBuyer(s.t.Context(), s.sale+"ana")
 			s.ok(err)
-			if due := h.troubled("").is(stock.Sold).read().Due; !due.IsZero() {
+			if due := h.troubled("").is(rules.Sold).read().Due; !due.IsZero() {
 				s.t.Errorf("the hold is still watched, at %v", due)
 			}
 		},
 		"a lookup by buyer alone does not refund a sale for the next order": func(s *followedSale) {
 			shop := s.asking("by_buyer")
 			shop.order("1", "ana", "paid", 0)
-			h := shop.placed("ana", stock.Unpaid, "1").looked().is(stock.Sold)
+			h := shop.placed("ana", rules.Unpaid, "1").looked().is(rules.Sold)
 			shop.order("2", "ana", "cancelled", 0)
-			h.looked().is(stock.Sold)
+			h.looked().is(rules.Sold)
 		},
 		"a lookup by buyer alone sees a payment after expiry": func(s *followedSale) {
 			shop := s.asking("by_buyer")
 			shop.order("1", "ana", "new", 0)
-			h := shop.placed("ana", stock.Unpaid, "1").overdueWith(config.ReleaseOnExpiry).looked().is(stock.Released)
+			h := shop.placed("ana", rules.Unpaid, "1").overdueWith(config.ReleaseOnExpiry).looked().is(rules.Released)
 			if h.read().Due.IsZero() {
 				s.t.Error("the hold is no longer watched")
 			}
 			shop.order("1", "ana", "paid", 0)
-			h.looked().is(stock.Sold)
+			h.looked().is(rules.Sold)
 		},
 		"a hold with no order id is no failure of a lookup that needs one": func(s *followedSale) {
 			shop := s.asking("nested")
 			shop.order("1", "bo", "paid", 0)
-			shop.placed("ana", stock.Unknown, "").troubled("").is(stock.Unknown)
-			shop.placed("bo", stock.Unknown, "1").troubled("").is(stock.Sold)
+			shop.placed("ana", rules.Unknown, "").troubled("").is(rules.Unknown)
+			shop.placed("bo", rules.Unknown, "1").troubled("").is(rules.Sold)
 		},
 		"find goes by the buyer and the hold's time": func(s *followedSale) {
 			shop := s.asking("by_id")
 			shop.Find = config.Origin{Kind: config.FromLookup, Name: "recent.id"}
-			ana, cy := shop.placed("ana", stock.Unknown, ""), shop.placed("cy", stock.Unknown, "")
+			ana, cy := shop.placed("ana", rules.Unknown, ""), shop.placed("cy", rules.Unknown, "")
 			shop.order("f1", "ana", "paid", time.Minute)
 			shop.order("f2", "bo", "paid", 0)
 			shop.order("f3", "ana", "new", 0)
-			if id := ana.looked().is(stock.Unpaid).because(stock.Found).read().OrderID; id != "f3" {
+			if id := ana.looked().is(rules.Unpaid).because(rules.Found).read().OrderID; id != "f3" {
 				s.t.Errorf("the hold took order %q; want f3", id)
 			}
-			cy.looked().is(stock.Released).has(1, 0)
+			cy.looked().is(rules.Released).has(1, 0)
 		},
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -18,42 +18,42 @@ const (
 	maxTroubleWait = time.Minute
 )
 
-// rules are a sale's policy. They do no I/O, and serve the follower and the shop's calls alike.
-type rules struct{ *config.Orders }
+// policy are a sale's policy. They do no I/O, and serve the follower and the shop's calls alike.
+type policy struct{ *config.Orders }
 
 // rulesOf gives a sale without orders the rules under which only its oversold holds need a look.
-func rulesOf(sale *config.Sale) rules {
+func rulesOf(sale *config.Sale) policy {
 	if sale == nil || sale.Orders == nil {
-		return rules{&config.Orders{Every: time.Second}}
+		return policy{&config.Orders{Every: time.Second}}
 	}
-	return rules{sale.Orders}
+	return policy{sale.Orders}
 }
 
 // stay is the move that changes nothing but the next look.
-func stay(h *stock.Hold) stock.Move { return stock.Move{Hold: *h, To: h.State} }
+func stay(h *rules.Hold) rules.Move { return rules.Move{Hold: *h, To: h.State} }
 
 // apply gives the move for what the shop said of the hold's order, when it was asked at that time.
-func (r rules) apply(h *stock.Hold, s Standing, asked time.Time) stock.Move {
+func (r policy) apply(h *rules.Hold, s Standing, asked time.Time) rules.Move {
 	// These were released with their order alive, so only news brings them back.
-	knownAlive := h.State == stock.Released && slices.Contains([]stock.Cause{stock.Expired, stock.OperatorUnpaid, stock.OperatorPaid}, h.Cause)
+	knownAlive := h.State == rules.Released && slices.Contains([]rules.Cause{rules.Expired, rules.OperatorUnpaid, rules.OperatorPaid}, h.Cause)
 	graceOver := !r.mayYetArrive(h, asked)
 	switch s.Kind {
 	case Paid:
-		if h.State != stock.Sold && h.Cause != stock.OperatorPaid {
-			return stock.Move{Hold: *h, To: stock.Sold, Cause: stock.Paid, Sole: true, Restates: true}
+		if h.State != rules.Sold && h.Cause != rules.OperatorPaid {
+			return rules.Move{Hold: *h, To: rules.Sold, Cause: rules.Paid, Sole: true, Restates: true}
 		}
 	case Unpaid:
-		if h.State != stock.Sold && h.State != stock.Unpaid && !knownAlive {
-			return stock.Move{Hold: *h, To: stock.Unpaid, Cause: stock.ByStatus, Sole: true}
+		if h.State != rules.Sold && h.State != rules.Unpaid && !knownAlive {
+			return rules.Move{Hold: *h, To: rules.Unpaid, Cause: rules.ByStatus, Sole: true}
 		}
 	case Closed:
 		// An order that is missing may only be slow to show.
-		if (h.State != stock.Sold || r.Restock) && (s.Text != config.MissingStatus || graceOver) {
-			return stock.Move{Hold: *h, To: stock.Released, Cause: stock.Closed, Restates: knownAlive}
+		if (h.State != rules.Sold || r.Restock) && (s.Text != config.MissingStatus || graceOver) {
+			return rules.Move{Hold: *h, To: rules.Released, Cause: rules.Closed, Restates: knownAlive}
 		}
 	case NotPlaced:
-		if h.State == stock.Unknown && graceOver {
-			return stock.Move{Hold: *h, To: stock.Released, Cause: stock.NotPlaced}
+		if h.State == rules.Unknown && graceOver {
+			return rules.Move{Hold: *h, To: rules.Released, Cause: rules.NotPlaced}
 		}
 	case Unlisted:
 	}
@@ -61,41 +61,41 @@ func (r rules) apply(h *stock.Hold, s Standing, asked time.Time) stock.Move {
 }
 
 // mayYetArrive reports whether an order that the shop lacks may still be on its way.
-func (r rules) mayYetArrive(h *stock.Hold, asked time.Time) bool {
+func (r policy) mayYetArrive(h *rules.Hold, asked time.Time) bool {
 	return mayBeAtBroker(h) || asked.Before(r.graceEnds(h))
 }
 
 // mayBeAtBroker is true of orders that no grace covers: a broker keeps one for as long as its consumer is away.
-func mayBeAtBroker(h *stock.Hold) bool {
-	return h.AwaitsReport() || (h.State == stock.Unknown && h.Repeatable)
+func mayBeAtBroker(h *rules.Hold) bool {
+	return h.AwaitsReport() || (h.State == rules.Unknown && h.Repeatable)
 }
 
-func (r rules) graceEnds(h *stock.Hold) time.Time { return h.SendBy.Add(r.Grace) }
-func (r rules) expiry(h *stock.Hold) time.Time    { return h.Updated.Add(r.PayWithin) }
+func (r policy) graceEnds(h *rules.Hold) time.Time { return h.SendBy.Add(r.Grace) }
+func (r policy) expiry(h *rules.Hold) time.Time    { return h.Updated.Add(r.PayWithin) }
 
-func (r rules) expired(h *stock.Hold, now time.Time) bool {
-	return h.State == stock.Unpaid && r.PayWithin > 0 && !now.Before(r.expiry(h))
+func (r policy) expired(h *rules.Hold, now time.Time) bool {
+	return h.State == rules.Unpaid && r.PayWithin > 0 && !now.Before(r.expiry(h))
 }
 
 // wasPaid reports what is known of an oversold hold without asking.
-func wasPaid(h *stock.Hold) bool { return h.Cause == stock.Paid || h.Cause == stock.ByOperator }
+func wasPaid(h *rules.Hold) bool { return h.Cause == rules.Paid || h.Cause == rules.ByOperator }
 
 // canAsk reports whether the status lookup has what it needs for the hold. One that goes by the buyer
 // alone is no use at rest: it would take the buyer's next order for this one. That is still better than
 // missing the payment of an order that expired.
-func (r rules) canAsk(h *stock.Hold) bool {
+func (r policy) canAsk(h *rules.Hold) bool {
 	if !r.HasStatus() || r.StatusByOrder && h.OrderID == "" || r.StatusByBuyer && h.Buyer == "" {
 		return false
 	}
-	return r.StatusByOrder || r.StatusByHold || !h.State.AtRest() || h.Cause == stock.Expired
+	return r.StatusByOrder || r.StatusByHold || !h.State.AtRest() || h.Cause == rules.Expired
 }
 
 // wait is the time from a move to the next look at its hold.
-func (r rules) wait(m *stock.Move, now time.Time) time.Duration {
+func (r policy) wait(m *rules.Move, now time.Time) time.Duration {
 	h := m.Hold
 	if h.OrderID = cmp.Or(m.OrderID, h.OrderID); m.To != h.State {
-		if h.State == stock.Oversold && m.To.Live() {
-			return FirstLook(r.Orders, stock.Unpaid) // it may stay oversold
+		if h.State == rules.Oversold && m.To.Live() {
+			return FirstLook(r.Orders, rules.Unpaid) // it may stay oversold
 		}
 		h.State, h.Cause, h.Updated = m.To, m.Cause, now
 	}
@@ -107,9 +107,9 @@ func (r rules) wait(m *stock.Move, now time.Time) time.Duration {
 			return 0
 		}
 		wait, moment = min(age/backOffPart, maxRestingWait), h.Updated.Add(r.FollowFor)
-	case h.State == stock.Unknown:
+	case h.State == rules.Unknown:
 		moment = r.graceEnds(&h)
-	case h.State == stock.Oversold:
+	case h.State == rules.Oversold:
 		wait = 0 // units may come free at any time
 	case r.expired(&h, now) && r.OnExpiry != config.WaitOnExpiry:
 		wait = min(now.Sub(r.expiry(&h)), maxHeldWait) // doubles with each try
@@ -124,15 +124,15 @@ func (r rules) wait(m *stock.Move, now time.Time) time.Duration {
 
 // subject picks the one hold that news of an order applies to, or nil. Shops revive and reuse orders,
 // so several holds may have its id: the one with its units comes first, and then the newest.
-func subject(holds []stock.Hold, sale string) *stock.Hold {
-	holds = slices.DeleteFunc(slices.Clone(holds), func(h stock.Hold) bool { return !h.InSale(sale) })
+func subject(holds []rules.Hold, sale string) *rules.Hold {
+	holds = slices.DeleteFunc(slices.Clone(holds), func(h rules.Hold) bool { return !h.InSale(sale) })
 	if len(holds) == 0 {
 		return nil
 	}
-	rank := func(h *stock.Hold) int {
-		return slices.Index([]bool{h.OwnsOrder, h.State.Live(), h.State == stock.Oversold, true}, true)
+	rank := func(h *rules.Hold) int {
+		return slices.Index([]bool{h.OwnsOrder, h.State.Live(), h.State == rules.Oversold, true}, true)
 	}
-	first := slices.MinFunc(holds, func(a, b stock.Hold) int {
+	first := slices.MinFunc(holds, func(a, b rules.Hold) int {
 		return cmp.Or(cmp.Compare(rank(&a), rank(&b)), b.Updated.Compare(a.Updated), cmp.Compare(b.ID, a.ID))
 	})
 	return &first

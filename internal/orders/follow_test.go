@@ -8,42 +8,43 @@ import (
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 func senderRules() followRules {
 	return followRules{
 		"the sender's word ends sending": func(s *followedSale) {
-			s.placed("ana", stock.Released, "").is(stock.Released).has(0, 0)
-			s.placed("bo", stock.Unknown, "").is(stock.Unknown).released().has(0, 0)
-			s.placed("cy", stock.Unpaid, "1").is(stock.Unpaid).released().has(0, 0)
-			s.placed("di", stock.Sold, "2").is(stock.Sold).has(0, 1)
+			s.placed("ana", rules.Released, "").is(rules.Released).has(0, 0)
+			s.placed("bo", rules.Unknown, "").is(rules.Unknown).released().has(0, 0)
+			s.placed("cy", rules.Unpaid, "1").is(rules.Unpaid).released().has(0, 0)
+			s.placed("di", rules.Sold, "2").is(rules.Sold).has(0, 1)
 		},
 		"a silent sender's late yes undoes a release": func(s *followedSale) {
-			h := s.sending("ana", time.Millisecond).becomes(stock.Unknown).released()
-			h.answered(stock.Unpaid, "1").is(stock.Unpaid).has(1, 0)
+			h := s.sending("ana", time.Millisecond).becomes(rules.Unknown).released()
+			h.answered(rules.Unpaid, "1").is(rules.Unpaid).has(1, 0)
 		},
 		"a yes with another live hold's order id is a doubt": func(s *followedSale) {
 			s = s.withUnits(2)
-			s.placed("ana", stock.Unpaid, "1")
-			s.placed("bo", stock.Unpaid, "1").is(stock.Unknown).because(stock.DuplicateOrder).has(2, 0)
+			s.placed("ana", rules.Unpaid, "1")
+			s.placed("bo", rules.Unpaid, "1").is(rules.Unknown).because(rules.DuplicateOrder).has(2, 0)
 		},
 		"a second order has a hold of its own, which follows it": func(s *followedSale) {
 			s = s.withUnits(3)
-			first := s.placed("ana", stock.Unpaid, "1")
-			second := func(orderID string, to stock.State) *followedHold {
-				s.keeper.Adopt(first.read(), stock.Move{To: to, OrderID: orderID})
-				var holds []stock.Hold
+			first := s.placed("ana", rules.Unpaid, "1")
+			second := func(orderID string, to rules.State) *followedHold {
+				s.keeper.Adopt(first.read(), rules.Move{To: to, OrderID: orderID})
+				var holds []rules.Hold
 				testenv.Eventually(s.t, "the order has a hold", func() bool {
 					holds, _ = s.ledger.OrderHolds(s.t.Context(), orderID)
 					return len(holds) > 0
 				})
-				return (&followedHold{s, &stock.Grant{Outcome: stock.Outcome{Hold: holds[0]}}}).because(stock.SecondOrder)
+				return (&followedHold{s, &stock.Grant{Outcome: rules.Outcome{Hold: holds[0]}}}).because(rules.SecondOrder)
 			}
-			unpaid := second("second", stock.Unpaid).is(stock.Unpaid)
-			second("third", stock.Sold).is(stock.Sold)
-			second("fourth", stock.Unpaid).is(stock.Oversold).has(2, 1)
-			unpaid.seenAs("-1").is(stock.Released).has(1, 1)
-			first.is(stock.Unpaid)
+			unpaid := second("second", rules.Unpaid).is(rules.Unpaid)
+			second("third", rules.Sold).is(rules.Sold)
+			second("fourth", rules.Unpaid).is(rules.Oversold).has(2, 1)
+			unpaid.seenAs("-1").is(rules.Released).has(1, 1)
+			first.is(rules.Unpaid)
 		},
 		"a call that overtakes the shop's reply is to be made again": func(s *followedSale) {
 			h := s.sendingAs("1", "ana", time.Minute)
@@ -52,16 +53,16 @@ func senderRules() followRules {
 					s.t.Errorf("a call that changed nothing gave %v; want %v", err, ErrNoOrder)
 				}
 			}
-			h.is(stock.Sending).answered(stock.Unpaid, "1").reported(Paid).is(stock.Sold)
+			h.is(rules.Sending).answered(rules.Unpaid, "1").reported(Paid).is(rules.Sold)
 		},
 		"a late yes without orders is oversold until a unit comes free": func(s *followedSale) {
-			ana := s.sending("ana", time.Millisecond).becomes(stock.Unknown).released()
-			bo := s.placed("bo", stock.Sold, "2")
-			ana.answered(stock.Sold, "1").is(stock.Oversold)
+			ana := s.sending("ana", time.Millisecond).becomes(rules.Unknown).released()
+			bo := s.placed("bo", rules.Sold, "2")
+			ana.answered(rules.Sold, "1").is(rules.Oversold)
 			s.saleFollower = NewFollower(map[string]*config.Sale{s.sale: {}}, s.keeper, s.ledger, nil, s.log).sales[0]
 			s.run()
 			bo.released()
-			ana.becomes(stock.Sold).has(0, 1)
+			ana.becomes(rules.Sold).has(0, 1)
 		},
 	}
 }
@@ -69,92 +70,92 @@ func senderRules() followRules {
 func statusRules() followRules {
 	return followRules{
 		"an unknown hold follows its status": func(s *followedSale) {
-			s.placed("ana", stock.Unknown, "1").seenAs("-1").is(stock.Released).has(0, 0)
-			s.placed("bo", stock.Unknown, "2").seenAs("new").is(stock.Unpaid).seenAs("-1").is(stock.Released).has(0, 0)
-			s.placed("cy", stock.Unknown, "3").seenAs("paid").is(stock.Sold).has(0, 1)
+			s.placed("ana", rules.Unknown, "1").seenAs("-1").is(rules.Released).has(0, 0)
+			s.placed("bo", rules.Unknown, "2").seenAs("new").is(rules.Unpaid).seenAs("-1").is(rules.Released).has(0, 0)
+			s.placed("cy", rules.Unknown, "3").seenAs("paid").is(rules.Sold).has(0, 1)
 		},
 		"not placed frees only an unknown hold, after the grace": func(s *followedSale) {
-			h := s.placed("ana", stock.Unknown, "1").looked().seenAs("draft").is(stock.Unknown)
+			h := s.placed("ana", rules.Unknown, "1").looked().seenAs("draft").is(rules.Unknown)
 			s.Grace = 0 // its order may be sent for a minute yet
-			h.looked().is(stock.Unknown)
+			h.looked().is(rules.Unknown)
 			s.Grace = -time.Hour
-			h.looked().is(stock.Released).seenAs("new").is(stock.Unpaid).seenAs("draft").is(stock.Unpaid)
+			h.looked().is(rules.Released).seenAs("new").is(rules.Unpaid).seenAs("draft").is(rules.Unpaid)
 		},
 		"missing counts as closed only after the grace": func(s *followedSale) {
 			s.Closed, s.NotPlaced = []string{"missing"}, nil
-			h := s.placed("ana", stock.Unpaid, "1").looked().is(stock.Unpaid)
+			h := s.placed("ana", rules.Unpaid, "1").looked().is(rules.Unpaid)
 			s.Grace = -time.Hour
-			h.looked().is(stock.Released)
+			h.looked().is(rules.Released)
 		},
 		"a refund restocks only if asked, and once": func(s *followedSale) {
-			h := s.placed("ana", stock.Unpaid, "1").seenAs("paid").seenAs("new").seenAs("-1").reported(Closed).is(stock.Sold)
+			h := s.placed("ana", rules.Unpaid, "1").seenAs("paid").seenAs("new").seenAs("-1").reported(Closed).is(rules.Sold)
 			s.Restock = true
-			h.looked().is(stock.Released).reported(Closed).looked().has(0, 0)
+			h.looked().is(rules.Released).reported(Closed).looked().has(0, 0)
 		},
 		"a revived order takes its units again": func(s *followedSale) {
-			h := s.placed("ana", stock.Unpaid, "1").seenAs("-1").seenAs("new").is(stock.Unpaid)
-			h.seenAs("-1").seenAs("paid").is(stock.Sold).has(0, 1)
+			h := s.placed("ana", rules.Unpaid, "1").seenAs("-1").seenAs("new").is(rules.Unpaid)
+			h.seenAs("-1").seenAs("paid").is(rules.Sold).has(0, 1)
 		},
 		"a revived order without units is oversold until it closes or some come free": func(s *followedSale) {
-			ana := s.placed("ana", stock.Unpaid, "1").seenAs("-1")
-			bo := s.placed("bo", stock.Unpaid, "2")
-			ana.seenAs("new").is(stock.Oversold).seenAs("-1").is(stock.Released)
-			ana.seenAs("paid").is(stock.Oversold).has(1, 0)
+			ana := s.placed("ana", rules.Unpaid, "1").seenAs("-1")
+			bo := s.placed("bo", rules.Unpaid, "2")
+			ana.seenAs("new").is(rules.Oversold).seenAs("-1").is(rules.Released)
+			ana.seenAs("paid").is(rules.Oversold).has(1, 0)
 			s.alarms("oversold")
 			bo.seenAs("-1")
-			ana.looked().is(stock.Sold).has(0, 1)
+			ana.looked().is(rules.Sold).has(0, 1)
 		},
 		"an oversold hold yields to one that takes its order over, and frees nothing": func(s *followedSale) {
-			old := s.placed("ana", stock.Unpaid, "1").seenAs("-1")
-			bo := s.placed("bo", stock.Unpaid, "2")
-			old.seenAs("new").is(stock.Oversold)
+			old := s.placed("ana", rules.Unpaid, "1").seenAs("-1")
+			bo := s.placed("bo", rules.Unpaid, "2")
+			old.seenAs("new").is(rules.Oversold)
 			bo.seenAs("-1")
-			s.placed("ana", stock.Unpaid, "1").is(stock.Unpaid)
-			old.looked().is(stock.Released).because(stock.DuplicateOrder).has(1, 0)
+			s.placed("ana", rules.Unpaid, "1").is(rules.Unpaid)
+			old.looked().is(rules.Released).because(rules.DuplicateOrder).has(1, 0)
 		},
 		"an oversold hold is unpaid once a unit is free, unless an operator released it": func(s *followedSale) {
-			ana := s.placed("ana", stock.Unpaid, "1").seenAs("-1")
-			bo := s.placed("bo", stock.Unpaid, "2").seenAs("-1")
-			cy := s.placed("cy", stock.Unpaid, "3")
-			ana.seenAs("new").is(stock.Oversold)
-			bo.seenAs("new").is(stock.Oversold).released().has(1, 0)
+			ana := s.placed("ana", rules.Unpaid, "1").seenAs("-1")
+			bo := s.placed("bo", rules.Unpaid, "2").seenAs("-1")
+			cy := s.placed("cy", rules.Unpaid, "3")
+			ana.seenAs("new").is(rules.Oversold)
+			bo.seenAs("new").is(rules.Oversold).released().has(1, 0)
 			cy.seenAs("-1")
-			bo.looked().is(stock.Released)
-			ana.looked().is(stock.Unpaid).has(1, 0)
+			bo.looked().is(rules.Released)
+			ana.looked().is(rules.Unpaid).has(1, 0)
 		},
 		"a status applies to the newest hold of its order": func(s *followedSale) {
 			s = s.withUnits(2)
-			old := s.placed("ana", stock.Unpaid, "1").seenAs("-1")
-			again := s.placed("ana", stock.Unpaid, "1")
-			old.seenAs("paid").is(stock.Released).reported(Paid).is(stock.Released)
-			again.is(stock.Sold).has(0, 1)
+			old := s.placed("ana", rules.Unpaid, "1").seenAs("-1")
+			again := s.placed("ana", rules.Unpaid, "1")
+			old.seenAs("paid").is(rules.Released).reported(Paid).is(rules.Released)
+			again.is(rules.Sold).has(0, 1)
 			if due := old.read().Due; !due.IsZero() {
 				s.t.Errorf("the old hold is still watched, at %v", due)
 			}
 		},
 		"an answer is dropped if the hold changed while it was read": func(s *followedSale) {
 			s.Restock = true
-			h := s.placed("ana", stock.Unpaid, "1")
+			h := s.placed("ana", rules.Unpaid, "1")
 			s.fake.answering = func(string) { h.reported(Paid) }
-			h.seenAs("-1").is(stock.Sold).looked().is(stock.Sold)
+			h.seenAs("-1").is(rules.Sold).looked().is(rules.Sold)
 		},
 		"an answer is dropped if a newer hold came while it was read": func(s *followedSale) {
 			s = s.withUnits(2)
-			old := s.placed("ana", stock.Unpaid, "1").seenAs("-1")
-			s.fake.answering = func(string) { s.placed("ana", stock.Unpaid, "1").reported(Closed) }
-			old.seenAs("new").is(stock.Released).has(0, 0)
+			old := s.placed("ana", rules.Unpaid, "1").seenAs("-1")
+			s.fake.answering = func(string) { s.placed("ana", rules.Unpaid, "1").reported(Closed) }
+			old.seenAs("new").is(rules.Released).has(0, 0)
 
-			old = s.placed("bo", stock.Unpaid, "2").reported(Closed)
+			old = s.placed("bo", rules.Unpaid, "2").reported(Closed)
 			var again *followedHold
 			s.fake.answering = func(string) { again = s.sending("bo", time.Minute) }
 			old.seenAs("new")
-			again.answered(stock.Unpaid, "2").is(stock.Unpaid).has(1, 0)
+			again.answered(rules.Unpaid, "2").is(rules.Unpaid).has(1, 0)
 		},
 		"the ledger refuses a second live hold for an order": func(s *followedSale) {
 			s = s.withUnits(2)
-			old := s.placed("ana", stock.Unpaid, "1").seenAs("-1")
+			old := s.placed("ana", rules.Unpaid, "1").seenAs("-1")
 			move := s.apply(old.read(), Standing{Kind: Paid}, s.keeper.Now())
-			s.placed("ana", stock.Unpaid, "1")
+			s.placed("ana", rules.Unpaid, "1")
 			_, err := s.keeper.Move(s.t.Context(), move)
 			s.ok(err)
 			s.has(1, 0)
@@ -165,40 +166,40 @@ func statusRules() followRules {
 func expiryRules() followRules {
 	return followRules{
 		"wait keeps the units and alarms": func(s *followedSale) {
-			h := s.placed("ana", stock.Unpaid, "1").overdueWith(config.WaitOnExpiry).seenAs("new")
+			h := s.placed("ana", rules.Unpaid, "1").overdueWith(config.WaitOnExpiry).seenAs("new")
 			s.run()
 			s.alarms(overdue)
-			h.is(stock.Unpaid)
+			h.is(rules.Unpaid)
 		},
 		"cancel believes only the status": func(s *followedSale) {
-			h := s.placed("ana", stock.Unpaid, "1").seenAs("new").overdueWith(config.CancelOnExpiry)
-			h.seenAs("error").seenAs("new").looked().is(stock.Unpaid).seenAs("-1").is(stock.Released)
-			s.placed("bo", stock.Unpaid, "2").overdueWith(config.CancelOnExpiry).seenAs("paid").is(stock.Sold)
+			h := s.placed("ana", rules.Unpaid, "1").seenAs("new").overdueWith(config.CancelOnExpiry)
+			h.seenAs("error").seenAs("new").looked().is(rules.Unpaid).seenAs("-1").is(rules.Released)
+			s.placed("bo", rules.Unpaid, "2").overdueWith(config.CancelOnExpiry).seenAs("paid").is(rules.Sold)
 			if s.fake.cancels != 2 {
 				s.t.Errorf("cancel was called %d times; want once for each look at an overdue, unpaid order", s.fake.cancels)
 			}
 		},
 		"a cancel that keeps failing alarms, and frees nothing": func(s *followedSale) {
-			s.fake.refusal = errors.New("the shop answered with status 500")
-			h := s.placed("ana", stock.Unpaid, "1").seenAs("new").overdueWith(config.CancelOnExpiry)
+			s.fake.refused = errors.New("the shop answered with status 500")
+			h := s.placed("ana", rules.Unpaid, "1").seenAs("new").overdueWith(config.CancelOnExpiry)
 			s.run()
 			s.alarms(cancelFailing)
-			h.is(stock.Unpaid).has(1, 0)
+			h.is(rules.Unpaid).has(1, 0)
 		},
 		"release looks once more, and only news revives": func(s *followedSale) {
-			h := s.placed("ana", stock.Unpaid, "1").overdueWith(config.ReleaseOnExpiry)
-			h.seenAs("error").seenAs("strange").is(stock.Unpaid).seenAs("new").is(stock.Released).looked().is(stock.Released)
-			h.seenAs("-1").seenAs("new").is(stock.Unpaid).overdueWith(config.ReleaseOnExpiry).looked().is(stock.Released)
-			h.seenAs("paid").is(stock.Sold).has(0, 1)
+			h := s.placed("ana", rules.Unpaid, "1").overdueWith(config.ReleaseOnExpiry)
+			h.seenAs("error").seenAs("strange").is(rules.Unpaid).seenAs("new").is(rules.Released).looked().is(rules.Released)
+			h.seenAs("-1").seenAs("new").is(rules.Unpaid).overdueWith(config.ReleaseOnExpiry).looked().is(rules.Released)
+			h.seenAs("paid").is(rules.Sold).has(0, 1)
 		},
 		"without a status, calls do it all": func(s *followedSale) {
 			s.Status = config.Origin{}
-			s.placed("cy", stock.Unpaid, "3").overdueWith(config.CancelOnExpiry).looked().is(stock.Unpaid).reported(Closed).is(stock.Released)
-			ana := s.placed("ana", stock.Unpaid, "1").overdueWith(config.ReleaseOnExpiry).looked().is(stock.Released)
-			bo := s.placed("bo", stock.Unpaid, "2")
-			ana.reported(Paid).reported(Paid).looked().is(stock.Oversold)
+			s.placed("cy", rules.Unpaid, "3").overdueWith(config.CancelOnExpiry).looked().is(rules.Unpaid).reported(Closed).is(rules.Released)
+			ana := s.placed("ana", rules.Unpaid, "1").overdueWith(config.ReleaseOnExpiry).looked().is(rules.Released)
+			bo := s.placed("bo", rules.Unpaid, "2")
+			ana.reported(Paid).reported(Paid).looked().is(rules.Oversold)
 			bo.reported(Closed)
-			ana.looked().is(stock.Sold).has(0, 1)
+			ana.looked().is(rules.Sold).has(0, 1)
 			if _, err := s.settler.Report(s.t.Context(), s.sale, "4", Paid, "shop"); !errors.Is(err, ErrNoOrder) || s.fake.cancels != 1 {
 				s.t.Errorf("an order not seen gave %v, after %d cancels", err, s.fake.cancels)
 			}
@@ -216,38 +217,38 @@ func findRules() followRules {
 	return followRules{
 		"find takes the live order that no hold has": func(s *followedSale) {
 			s = searching(s)
-			s.placed("ana", stock.Sold, "1")
+			s.placed("ana", rules.Sold, "1")
 			s.fake.recent = []string{"1", "2", "3"}
-			if id := s.placed("ana", stock.Unknown, "").looked().is(stock.Unpaid).read().OrderID; id != "3" {
+			if id := s.placed("ana", rules.Unknown, "").looked().is(rules.Unpaid).read().OrderID; id != "3" {
 				s.t.Errorf("the hold took order %q; want 3", id)
 			}
 		},
 		"find gives up after the grace, if missing is listed": func(s *followedSale) {
 			s = searching(s)
-			s.placed("ana", stock.Sold, "1")
+			s.placed("ana", rules.Sold, "1")
 			s.fake.recent = []string{"1"}
-			h := s.placed("ana", stock.Unknown, "").looked().is(stock.Unknown)
+			h := s.placed("ana", rules.Unknown, "").looked().is(rules.Unknown)
 			s.Grace, s.NotPlaced = -time.Hour, nil
-			h.looked().is(stock.Unknown)
+			h.looked().is(rules.Unknown)
 			s.NotPlaced = []string{"missing"}
-			h.looked().is(stock.Released).has(0, 1)
+			h.looked().is(rules.Released).has(0, 1)
 		},
 		"find takes a dead order only after the grace": func(s *followedSale) {
 			s = searching(s)
 			s.fake.recent = []string{"2"}
-			ana, bo := s.placed("ana", stock.Unknown, "").looked().is(stock.Unknown), s.placed("bo", stock.Unknown, "")
+			ana, bo := s.placed("ana", rules.Unknown, "").looked().is(rules.Unknown), s.placed("bo", rules.Unknown, "")
 			s.fake.recent = []string{"2", "3"}
-			ana.looked().is(stock.Unpaid)
+			ana.looked().is(rules.Unpaid)
 			s.Grace = -time.Hour
-			bo.looked().is(stock.Released).because(stock.Closed)
+			bo.looked().is(rules.Released).because(rules.Closed)
 		},
 		"find waits for the buyer's order in flight": func(s *followedSale) {
 			s = searching(s)
 			s.fake.recent = []string{"3"}
-			h, next := s.placed("ana", stock.Unknown, ""), s.sending("ana", time.Minute)
+			h, next := s.placed("ana", rules.Unknown, ""), s.sending("ana", time.Minute)
 			h.looked()
-			next.answered(stock.Unpaid, "3").is(stock.Unpaid)
-			h.looked().is(stock.Unknown)
+			next.answered(rules.Unpaid, "3").is(rules.Unpaid)
+			h.looked().is(rules.Unknown)
 		},
 	}
 }
@@ -255,11 +256,11 @@ func findRules() followRules {
 func operatorRules() followRules {
 	return followRules{
 		"an operator settles all but a sending hold, and is named": func(s *followedSale) {
-			sell := Verdict{To: stock.Sold, OrderID: "1", Actor: "olga"}
-			h := s.sending("ana", time.Minute).settled(Verdict{To: stock.Released}, ErrSending).settled(sell, ErrSending)
-			h.answered(stock.Unknown, "").settled(Verdict{To: stock.Released, From: stock.Unpaid}, ErrChanged)
-			h.settled(sell, nil).settled(sell, nil).is(stock.Sold).has(0, 1)
-			entries, err := s.ledger.Journal(s.t.Context(), stock.ItemID{Sale: s.sale, SKU: "a"}, 0, 10)
+			sell := Verdict{To: rules.Sold, OrderID: "1", Actor: "olga"}
+			h := s.sending("ana", time.Minute).settled(Verdict{To: rules.Released}, ErrSending).settled(sell, ErrSending)
+			h.answered(rules.Unknown, "").settled(Verdict{To: rules.Released, From: rules.Unpaid}, ErrChanged)
+			h.settled(sell, nil).settled(sell, nil).is(rules.Sold).has(0, 1)
+			entries, err := s.ledger.Journal(s.t.Context(), rules.ItemID{Sale: s.sale, SKU: "a"}, 0, 10)
 			s.ok(err)
 			if last := entries[len(entries)-1]; len(entries) != 4 || last.Actor != "olga" || last.OrderID != "1" {
 				s.t.Errorf("the journal is %+v", entries)
@@ -267,40 +268,40 @@ func operatorRules() followRules {
 		},
 		"an operator cannot give one order to two holds": func(s *followedSale) {
 			s = s.withUnits(2)
-			s.placed("ana", stock.Unpaid, "1")
-			s.placed("bo", stock.Unknown, "").settled(Verdict{To: stock.Sold, OrderID: "1"}, ErrOrderTaken).is(stock.Unknown)
+			s.placed("ana", rules.Unpaid, "1")
+			s.placed("bo", rules.Unknown, "").settled(Verdict{To: rules.Sold, OrderID: "1"}, ErrOrderTaken).is(rules.Unknown)
 		},
 		"only news undoes an operator's release": func(s *followedSale) {
-			h := s.placed("ana", stock.Unknown, "1").released().seenAs("new").is(stock.Unpaid)
-			h.released().looked().is(stock.Released).seenAs("paid").is(stock.Sold)
-			h.released().looked().reported(Paid).is(stock.Released).seenAs("-1").seenAs("paid").is(stock.Sold)
+			h := s.placed("ana", rules.Unknown, "1").released().seenAs("new").is(rules.Unpaid)
+			h.released().looked().is(rules.Released).seenAs("paid").is(rules.Sold)
+			h.released().looked().reported(Paid).is(rules.Released).seenAs("-1").seenAs("paid").is(rules.Sold)
 		},
 	}
 }
 
 func TestLooksBackOffButKeepTheirAppointments(t *testing.T) {
-	r := rules{&config.Orders{
+	r := policy{&config.Orders{
 		Status: config.Origin{Kind: config.FromLookup}, StatusByOrder: true, Every: 5 * time.Second, Grace: time.Minute,
 		FollowFor: 72 * time.Hour, PayWithin: 24 * time.Hour, OnExpiry: config.CancelOnExpiry,
 	}}
 	for _, c := range []struct {
-		state     stock.State
+		state     rules.State
 		age, want time.Duration
 	}{
-		{stock.Unpaid, time.Second, 5 * time.Second},
-		{stock.Unpaid, 10 * time.Minute, time.Minute},
-		{stock.Unpaid, 10 * time.Hour, 5 * time.Minute},
-		{stock.Unpaid, 24*time.Hour - time.Second, time.Second},
-		{stock.Unpaid, 24 * time.Hour, 5 * time.Second},
-		{stock.Unpaid, 24*time.Hour + 40*time.Second, 40 * time.Second},
-		{stock.Unknown, 58 * time.Second, 2 * time.Second},
-		{stock.Oversold, time.Hour, 5 * time.Second},
-		{stock.Sold, 48 * time.Hour, time.Hour},
-		{stock.Released, 72*time.Hour - time.Minute, time.Minute},
-		{stock.Released, 72 * time.Hour, 0},
+		{rules.Unpaid, time.Second, 5 * time.Second},
+		{rules.Unpaid, 10 * time.Minute, time.Minute},
+		{rules.Unpaid, 10 * time.Hour, 5 * time.Minute},
+		{rules.Unpaid, 24*time.Hour - time.Second, time.Second},
+		{rules.Unpaid, 24 * time.Hour, 5 * time.Second},
+		{rules.Unpaid, 24*time.Hour + 40*time.Second, 40 * time.Second},
+		{rules.Unknown, 58 * time.Second, 2 * time.Second},
+		{rules.Oversold, time.Hour, 5 * time.Second},
+		{rules.Sold, 48 * time.Hour, time.Hour},
+		{rules.Released, 72*time.Hour - time.Minute, time.Minute},
+		{rules.Released, 72 * time.Hour, 0},
 	} {
 		then := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
-		move := stay(&stock.Hold{State: c.state, OrderID: "1", Updated: then, SendBy: then})
+		move := stay(&rules.Hold{State: c.state, OrderID: "1", Updated: then, SendBy: then})
 		if got := r.wait(&move, then.Add(c.age)).Truncate(time.Second); got != c.want {
 			t.Errorf("a hold that has been %s for %v waits %v; want %v", c.state, c.age, got, c.want)
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/stockgate/stockgate/internal/config/condition"
 	"github.com/stockgate/stockgate/internal/lookup"
 	"github.com/stockgate/stockgate/internal/request"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Judge turns the shop's reply to an order into the sender's word on its hold.
@@ -28,7 +28,7 @@ type Judge struct {
 
 // Sent is an order that was written to the shop.
 type Sent struct {
-	Hold *stock.Hold
+	Hold *rules.Hold
 	// OrderID is set if it was known beforehand.
 	OrderID string
 	// Response is nil if no whole reply came.
@@ -45,45 +45,45 @@ func NewJudge(c *config.Order, sales map[string]*config.Sale, lookups *lookup.Se
 	return &Judge{order: c, orderID: request.NewReplySource(c.OrderID), sales: sales, lookups: lookups, log: log}
 }
 
-// Word judges an order. Anything unclear keeps the units held.
-func (j *Judge) Word(r *request.Request, s Sent) stock.Move {
+// Classify judges an order. Anything unclear keeps the units held.
+func (j *Judge) Classify(r *request.Request, s Sent) rules.Move {
 	var reply *request.Reply
 	if s.Response != nil {
 		reply = request.NewReply(s.Response)
 	}
-	word := stock.Move{To: stock.Unknown, Cause: stock.NoClearAnswer, OrderID: s.OrderID}
+	word := rules.Move{To: rules.Unknown, Cause: rules.NoClearAnswer, OrderID: s.OrderID}
 	if reply != nil {
 		word.To = j.byReply(s.Hold, reply)
 	}
-	if word.OrderID == "" && word.To != stock.Released {
+	if word.OrderID == "" && word.To != rules.Released {
 		word.OrderID = j.readID(r, reply)
 	}
 	if j.order.Outcome.Kind == config.ByOrderStatus && word.OrderID != "" {
 		word.To = j.byOrderStatus(s, word.OrderID)
 	}
 
-	yes := word.To == stock.Unpaid || word.To == stock.Sold
+	yes := word.To == rules.Unpaid || word.To == rules.Sold
 	switch {
 	case yes:
-		word.Cause = stock.ShopSaidYes
-	case word.To == stock.Released:
-		word.Cause = stock.ShopSaidNo
+		word.Cause = rules.ShopSaidYes
+	case word.To == rules.Released:
+		word.Cause = rules.ShopSaidNo
 	}
 	// A doubt may yet turn into a yes. What a proxy said of a yes is not worth replaying.
 	proxied := s.Response == nil || (!s.whole() && j.order.Outcome.Kind == config.ByOrderStatus)
 	// A ticket shows a no as well, since the buyer has no other way to hear why.
-	shown := j.order.Queue != nil && word.To == stock.Released && s.Response != nil
-	if (yes && !proxied) || (word.To == stock.Unknown && s.whole()) || shown {
+	shown := j.order.Queue != nil && word.To == rules.Released && s.Response != nil
+	if (yes && !proxied) || (word.To == rules.Unknown && s.whole()) || shown {
 		word.Reply = keep(s.Response)
 	}
-	if word.To != stock.Released || word.OrderID != "" { // or there is no order to watch
+	if word.To != rules.Released || word.OrderID != "" { // or there is no order to watch
 		word.LookAgain = FirstLook(j.ordersOf(s.Hold), word.To)
 	}
 	return word
 }
 
 // ordersOf is nil if nobody follows the hold's order.
-func (j *Judge) ordersOf(h *stock.Hold) *config.Orders {
+func (j *Judge) ordersOf(h *rules.Hold) *config.Orders {
 	if sale := j.sales[h.Sale]; sale != nil {
 		return sale.Orders
 	}
@@ -91,14 +91,14 @@ func (j *Judge) ordersOf(h *stock.Hold) *config.Orders {
 }
 
 // placed is the state that a yes leads to.
-func (j *Judge) placed(h *stock.Hold) stock.State {
+func (j *Judge) placed(h *rules.Hold) rules.State {
 	if j.ordersOf(h) != nil {
-		return stock.Unpaid
+		return rules.Unpaid
 	}
-	return stock.Sold
+	return rules.Sold
 }
 
-func (j *Judge) byReply(h *stock.Hold, reply *request.Reply) stock.State {
+func (j *Judge) byReply(h *rules.Hold, reply *request.Reply) rules.State {
 	var yes, no bool
 	switch j.order.Outcome.Kind {
 	case config.ByHTTPStatus:
@@ -109,14 +109,14 @@ func (j *Judge) byReply(h *stock.Hold, reply *request.Reply) stock.State {
 	}
 	switch {
 	case yes == no:
-		return stock.Unknown
+		return rules.Unknown
 	case yes:
 		return j.placed(h)
 	}
-	return stock.Released
+	return rules.Released
 }
 
-func (j *Judge) test(h *stock.Hold, reply *request.Reply) (yes, no bool) {
+func (j *Judge) test(h *rules.Hold, reply *request.Reply) (yes, no bool) {
 	subject := &condition.Subject{Reply: reply}
 	yes, err := j.order.Outcome.Succeeded.Test(subject)
 	if err == nil {
@@ -130,18 +130,18 @@ func (j *Judge) test(h *stock.Hold, reply *request.Reply) (yes, no bool) {
 	return yes, no
 }
 
-func (j *Judge) byOrderStatus(s Sent, orderID string) stock.State {
+func (j *Judge) byOrderStatus(s Sent, orderID string) rules.State {
 	// The lookup has its own timeout, and the answer matters even if the buyer has left.
 	standing, err := newStatuses(j.ordersOf(s.Hold), j.lookups).ask(context.Background(), s.Hold, orderID)
 	switch {
 	case err != nil:
 		j.log.Warn("an order's status could not be read, so its units stay held", zap.String("hold", s.Hold.ID), zap.Error(err))
 	case standing.Kind == Unpaid:
-		return stock.Unpaid
+		return rules.Unpaid
 	case standing.Kind == Paid:
-		return stock.Sold
+		return rules.Sold
 	case (standing.Kind == NotPlaced || standing.Kind == Closed) && s.whole():
-		return stock.Released
+		return rules.Released
 	}
-	return stock.Unknown
+	return rules.Unknown
 }

@@ -2,6 +2,7 @@ package orders
 
 import (
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -22,15 +23,15 @@ func (j *Judge) KnownID(r *request.Request) []byte {
 }
 
 // LookUpID gives the order id or a refusal.
-func (j *Judge) LookUpID(r *request.Request) ([]byte, *request.Refusal) {
-	id, ok, refusal := j.orderID.Read(r)
-	if refusal == nil && !ok {
-		refusal = r.Refuse(request.BadRequest, "The shop has no order to place for this request.")
+func (j *Judge) LookUpID(r *request.Request) ([]byte, refusal.Refusal) {
+	id, ok, refused := j.orderID.Read(r)
+	if !refused.IsSet() && !ok {
+		refused = refusal.New(refusal.BadRequest, "The shop has no order to place for this request.")
 	}
-	if refusal != nil {
-		return nil, refusal
+	if refused.IsSet() {
+		return nil, refused
 	}
-	return id, nil
+	return id, refusal.None()
 }
 
 // readID gives the id of an order that has been sent, or "". Reply is nil if none came.

@@ -15,6 +15,7 @@ import (
 	"github.com/stockgate/stockgate/internal/lookup"
 	"github.com/stockgate/stockgate/internal/sleep"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -72,7 +73,7 @@ func (p *Preheater) step(ctx context.Context) error {
 	}
 	alarm := stock.Alarm{Kind: "total_unread", Sale: p.sale}
 	skus := slices.DeleteFunc(slices.Sorted(maps.Keys(p.totals)), func(sku string) bool {
-		return p.Keeper.Item(stock.ItemID{Sale: p.sale, SKU: sku}).Pinned
+		return p.Keeper.Item(rules.ItemID{Sale: p.sale, SKU: sku}).Pinned
 	})
 	if len(skus) == 0 || p.saleOver(p.sale) {
 		return p.endAlarm(ctx, alarm)
@@ -82,7 +83,7 @@ func (p *Preheater) step(ctx context.Context) error {
 	}
 	failed := 0
 	for _, sku := range skus {
-		id := stock.ItemID{Sale: p.sale, SKU: sku}
+		id := rules.ItemID{Sale: p.sale, SKU: sku}
 		total, err := p.read(ctx, sku)
 		switch item := p.Keeper.Item(id); {
 		case ctx.Err() != nil:
@@ -92,7 +93,7 @@ func (p *Preheater) step(ctx context.Context) error {
 				alarm.Message = fmt.Sprintf("the total of item %q cannot be read: %v", sku, err)
 			}
 		case item.Seq == 0 || item.Total != total:
-			if err := p.Keeper.Stock(ctx, id, total); err != nil {
+			if err := p.Keeper.SetLookedUpTotal(ctx, id, total); err != nil {
 				return err
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/stockgate/stockgate/internal/lookup"
 	"github.com/stockgate/stockgate/internal/sleep"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -74,14 +75,14 @@ func (r *Reconciler) turn(ctx context.Context, starts time.Time) error {
 		return err
 	}
 	for _, sku := range skus {
-		if err := r.reconcile(ctx, stock.ItemID{Sale: r.sale, SKU: sku}, starts); err != nil {
+		if err := r.reconcile(ctx, rules.ItemID{Sale: r.sale, SKU: sku}, starts); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *Reconciler) reconcile(ctx context.Context, id stock.ItemID, since time.Time) error {
+func (r *Reconciler) reconcile(ctx context.Context, id rules.ItemID, since time.Time) error {
 	before, err := r.Ledger.Item(ctx, id) // memory may lack another gateway's latest holds
 	if err != nil || before.Seq == 0 {
 		return err

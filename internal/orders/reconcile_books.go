@@ -29,7 +29,7 @@ type ShopValues interface {
 
 // Books are the two records that must agree: the ledger's and the shop's.
 type Books struct {
-	Keeper *stock.Keeper
+	Keeper *stock.Service
 	Ledger *ledger.Ledger
 	Shop   ShopValues
 	Log    *zap.Logger

@@ -3,7 +3,7 @@ package orders
 import (
 	"time"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // lastingTurns is how many readings in a row make a difference real.
@@ -11,11 +11,11 @@ const lastingTurns = 3
 
 // reading is the shop's count of an item, between two readings of the ledger.
 type reading struct {
-	before, after stock.Item
+	before, after rules.Item
 	units         int
 }
 
-func booked(i stock.Item) int { return i.Held + i.Sold }
+func booked(i rules.Item) int { return i.Held + i.Sold }
 
 // excess and shortfall each give the ledger the benefit of the doubt.
 func (r reading) excess() int    { return r.units - max(booked(r.before), booked(r.after)) }

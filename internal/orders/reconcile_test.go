@@ -14,6 +14,7 @@ import (
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/lookup"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // countedSale is a real ledger beside a shop whose count the test sets. Turns are taken by hand.
@@ -60,18 +61,18 @@ func openCountedSale(t *testing.T, url string, items int) *countedSale {
 }
 
 // order takes one unit, and leaves its hold in a state.
-func (s *countedSale) order(to stock.State, lookAgain time.Duration) stock.Hold {
+func (s *countedSale) order(to rules.State, lookAgain time.Duration) rules.Hold {
 	s.t.Helper()
 	s.buyers++
-	shelf := s.Keeper.Shelf(stock.ItemID{Sale: "launch", SKU: "0"})
-	attempt := stock.Attempt{Buyer: fmt.Append(nil, s.buyers), Wants: []stock.Want{{Shelf: shelf, Quantity: 1}}}
+	shelf := s.Keeper.Cache(rules.ItemID{Sale: "launch", SKU: "0"})
+	attempt := stock.Attempt{Buyer: fmt.Append(nil, s.buyers), Wants: []stock.Want{{Cache: shelf, Quantity: 1}}}
 	var grant *stock.Grant
 	testenv.Eventually(s.t, "a claim wins", func() bool {
 		grant, _ = s.Keeper.Claim(attempt, "order", time.Minute)
 		return grant != nil
 	})
-	s.Keeper.Settle(grant, stock.Move{To: to, Cause: stock.ShopSaidYes, LookAgain: lookAgain})
-	var h stock.Hold
+	s.Keeper.Settle(grant, rules.Move{To: to, Cause: rules.ShopSaidYes, LookAgain: lookAgain})
+	var h rules.Hold
 	testenv.Eventually(s.t, "the hold is settled", func() bool {
 		h, _ = s.Ledger.Hold(s.t.Context(), grant.Hold.ID)
 		return h.State == to
@@ -118,7 +119,7 @@ func TestReconciliation(t *testing.T) {
 }
 
 func excessPausesOnce(s *countedSale) {
-	s.during = func() { s.order(stock.Sold, 0); s.units++ }
+	s.during = func() { s.order(rules.Sold, 0); s.units++ }
 	s.after(4, 0, "") // each order lands while the shop counts
 	s.during = nil
 	s.after(2, 5, "")
@@ -140,11 +141,11 @@ func excessPausesOnce(s *countedSale) {
 }
 
 func shortfallWaits(s *countedSale) {
-	s.order(stock.Unknown, time.Hour)
+	s.order(rules.Unknown, time.Hour)
 	s.after(9, 0, "")
-	unpaid := s.order(stock.Unpaid, time.Hour)
+	unpaid := s.order(rules.Unpaid, time.Hour)
 	s.after(9, 0, "") // the shop may have closed it since the last look
-	_, err := s.Keeper.Move(s.t.Context(), stock.Move{Hold: unpaid, To: stock.Unpaid, LookAgain: 2 * time.Hour})
+	_, err := s.Keeper.Move(s.t.Context(), rules.Move{Hold: unpaid, To: rules.Unpaid, LookAgain: 2 * time.Hour})
 	s.ok(err)
 	s.after(2, 0, "")
 	s.after(1, 0, "shortfall")

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // streakLasts keeps an accepted excess through the longest sale.
@@ -83,17 +84,17 @@ func (r *Reconciler) calmDown(ctx context.Context, s *streak, read reading) erro
 }
 
 // freedByStatus lists the states whose units the next look at their orders may free.
-func (r *Reconciler) freedByStatus() []stock.State {
+func (r *Reconciler) freedByStatus() []rules.State {
 	switch {
 	case !r.orders.HasStatus():
 		return nil
 	case r.orders.Restock:
-		return []stock.State{stock.Unpaid, stock.Sold}
+		return []rules.State{rules.Unpaid, rules.Sold}
 	}
-	return []stock.State{stock.Unpaid}
+	return []rules.State{rules.Unpaid}
 }
 
-func (r *Reconciler) show(ctx context.Context, id stock.ItemID, old, s streak) error {
+func (r *Reconciler) show(ctx context.Context, id rules.ItemID, old, s streak) error {
 	set := func(kind string, was, units int, format string) error {
 		alarm := stock.Alarm{Kind: kind, Sale: id.Sale, SKU: id.SKU, Message: fmt.Sprintf(format, units)}
 		switch {

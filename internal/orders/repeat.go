@@ -7,24 +7,24 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // ForwardsRepeat reports whether a repeat of the hold's order may go to the shop, instead of being replayed.
-func (j *Judge) ForwardsRepeat(h *stock.Hold) bool {
+func (j *Judge) ForwardsRepeat(h *rules.Hold) bool {
 	return j.order.OnRepeat == config.ForwardRepeat && j.ordersOf(h).HasStatus() &&
-		h.State == stock.Unpaid && h.OrderID != "" && h.Repeat != stock.RepeatForbidden
+		h.State == rules.Unpaid && h.OrderID != "" && h.Repeat != rules.RepeatForbidden
 }
 
 // IsStillPayable asks the shop whether a repeat would pay for the hold's own order.
 // OrderID is the id that the repeat will have, if that is known beforehand.
-func (j *Judge) IsStillPayable(h *stock.Hold, orderID string, now time.Time) bool {
+func (j *Judge) IsStillPayable(h *rules.Hold, orderID string, now time.Time) bool {
 	c := j.ordersOf(h)
 	if orderID != h.OrderID && (orderID != "" || j.NeedsIDFirst()) {
 		return false
 	}
 	// A repeat voids any look at the hold that is under way, so a stream of them could put off the expiry for ever.
-	if (rules{c}).expired(h, now) && c.OnExpiry != config.WaitOnExpiry {
+	if (policy{c}).expired(h, now) && c.OnExpiry != config.WaitOnExpiry {
 		return false
 	}
 	standing, err := newStatuses(c, j.lookups).ask(context.Background(), h, h.OrderID)
@@ -36,13 +36,13 @@ func (j *Judge) IsStillPayable(h *stock.Hold, orderID string, now time.Time) boo
 
 // AfterRepeat says whether another repeat may follow the one that got this word.
 // It may only if the shop clearly made no second order.
-func (j *Judge) AfterRepeat(h *stock.Hold, word stock.Move) stock.RepeatState {
-	sameOrder := word.OrderID == h.OrderID && word.To != stock.Unknown
-	noOrder := word.OrderID == "" && word.To == stock.Released
+func (j *Judge) AfterRepeat(h *rules.Hold, word rules.Move) rules.RepeatState {
+	sameOrder := word.OrderID == h.OrderID && word.To != rules.Unknown
+	noOrder := word.OrderID == "" && word.To == rules.Released
 	if sameOrder || noOrder {
-		return stock.RepeatAllowed
+		return rules.RepeatAllowed
 	}
 	j.log.Warn("the shop may have made a second order of a repeat, so further repeats of this hold are replayed",
 		zap.String("hold", h.ID), zap.String("order_id", h.OrderID), zap.String("repeat_order_id", word.OrderID))
-	return stock.RepeatForbidden
+	return rules.RepeatForbidden
 }

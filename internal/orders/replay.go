@@ -9,7 +9,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/request"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // maxKeptBody bounds the body that the ledger keeps for replay. A longer one is replayed as a receipt.
@@ -34,7 +34,7 @@ func keep(response *fasthttp.Response) []byte {
 }
 
 // Replay answers a repeat of an order that the shop has taken. The reply is decompressed unless the client accepts its codings.
-func Replay(h *stock.Hold, ctx *fasthttp.RequestCtx) {
+func Replay(h *rules.Hold, ctx *fasthttp.RequestCtx) {
 	response := &ctx.Response
 	defer response.Header.Set("Stockgate-Replayed", "true")
 	var stored fasthttp.Response
@@ -55,7 +55,7 @@ func Replay(h *stock.Hold, ctx *fasthttp.RequestCtx) {
 }
 
 // Restore writes the hold's reply into response as the shop sent it, or a receipt if none was kept.
-func Restore(h *stock.Hold, response *fasthttp.Response) {
+func Restore(h *rules.Hold, response *fasthttp.Response) {
 	head, body, _ := bytes.Cut(h.Reply, []byte("\n\n"))
 	lines := bytes.Split(head, []byte("\n"))
 	status, err := strconv.Atoi(string(lines[0]))
@@ -73,7 +73,7 @@ func Restore(h *stock.Hold, response *fasthttp.Response) {
 }
 
 // receipt stands in for a reply that never came, or that was not kept.
-func receipt(h *stock.Hold, response *fasthttp.Response) {
+func receipt(h *rules.Hold, response *fasthttp.Response) {
 	body, _ := json.Marshal(map[string]string{"hold": h.ID, "state": string(h.State), "order_id": h.OrderID})
 	response.SetStatusCode(fasthttp.StatusOK)
 	response.Header.SetContentType("application/json")

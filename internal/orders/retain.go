@@ -12,14 +12,14 @@ import (
 
 // Retention erases the buyers and replies of sales that are long over.
 type Retention struct {
-	keeper *stock.Keeper
+	keeper *stock.Service
 	ledger *ledger.Ledger
 	retain time.Duration
 	log    *zap.Logger
 }
 
 // NewRetention keeps a sale's buyers for retain after it is over.
-func NewRetention(keeper *stock.Keeper, l *ledger.Ledger, retain time.Duration, log *zap.Logger) *Retention {
+func NewRetention(keeper *stock.Service, l *ledger.Ledger, retain time.Duration, log *zap.Logger) *Retention {
 	return &Retention{keeper: keeper, ledger: l, retain: retain, log: log}
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/lookup"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 var errNullStatus = errors.New("the order's status is null; give it a word with COALESCE, or set rows if null means no order")
@@ -49,7 +49,7 @@ type statuses struct {
 func newStatuses(c *config.Orders, l Shop) *statuses { return &statuses{config: c, lookups: l} }
 
 // ask reads the status of the hold's order.
-func (s *statuses) ask(ctx context.Context, h *stock.Hold, orderID string) (Standing, error) {
+func (s *statuses) ask(ctx context.Context, h *rules.Hold, orderID string) (Standing, error) {
 	if !s.config.HasStatus() {
 		return Standing{}, errors.New("the sale has no orders.status to ask")
 	}
@@ -77,7 +77,7 @@ func (s *statuses) meaning(text string) Standing {
 
 // holdParams are what the lookups and the cancel call may use. Since is in the form that all three
 // databases compare with their own times, and is cut to the second, as many shops' times are.
-func holdParams(h *stock.Hold, orderID string) lookup.Params {
+func holdParams(h *rules.Hold, orderID string) lookup.Params {
 	p := lookup.Params{"hold_id": h.ID, "buyer": h.Buyer, "sku": h.Lines[0].SKU, "since": h.Created.UTC().Format(time.DateTime)}
 	if orderID != "" {
 		p["order_id"] = orderID
@@ -86,11 +86,11 @@ func holdParams(h *stock.Hold, orderID string) lookup.Params {
 }
 
 // FirstLook is the time from a sender's word to the first look at its hold. Orders may be nil.
-func FirstLook(c *config.Orders, to stock.State) time.Duration {
+func FirstLook(c *config.Orders, to rules.State) time.Duration {
 	switch {
 	case c == nil, to.AtRest() && (!c.HasStatus() || c.FollowFor == 0):
 		return 0
-	case to == stock.Unpaid && c.PayWithin > 0:
+	case to == rules.Unpaid && c.PayWithin > 0:
 		return min(c.Every, c.PayWithin)
 	}
 	return c.Every

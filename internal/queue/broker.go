@@ -12,7 +12,7 @@ import (
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/queue/broker"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // trialBatch is what a failing broker is tried with. It is more than one, as the fault may be one message's.
@@ -43,7 +43,7 @@ func (publisher) room(inFlight int, failing bool) int {
 	return maxSlot
 }
 
-func (p publisher) send(all []order, settle func(order, stock.Move, error)) {
+func (p publisher) send(all []order, settle func(order, rules.Move, error)) {
 	messages := make([]broker.Message, len(all))
 	for i, o := range all {
 		messages[i] = p.envelope(o).Message()
@@ -59,16 +59,16 @@ func (p publisher) send(all []order, settle func(order, stock.Move, error)) {
 	}
 }
 
-func (p publisher) word(h *stock.Hold, err error) stock.Move {
+func (p publisher) word(h *rules.Hold, err error) rules.Move {
 	switch {
 	case errors.Is(err, broker.ErrNotSent):
-		return stock.Move{To: stock.Queued, Cause: stock.NeverSent}
+		return rules.Move{To: rules.Queued, Cause: rules.NeverSent}
 	case err != nil:
-		return stock.Move{To: stock.Unknown, Cause: stock.NoClearAnswer}
+		return rules.Move{To: rules.Unknown, Cause: rules.NoClearAnswer}
 	}
-	word := stock.Move{To: stock.Unpaid, Cause: stock.Published}
+	word := rules.Move{To: rules.Unpaid, Cause: rules.Published}
 	if sale := p.sales[h.Sale]; sale != nil {
-		word.LookAgain = orders.FirstLook(sale.Orders, stock.Unpaid)
+		word.LookAgain = orders.FirstLook(sale.Orders, rules.Unpaid)
 	}
 	return word
 }

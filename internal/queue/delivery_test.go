@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/stockgate/stockgate/internal/keyring"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 func TestTheScheduleKeepsTheRateHoweverLateItsGatewaysAre(t *testing.T) {
@@ -71,13 +71,13 @@ func TestOnlyAnIssuedTicketOpens(t *testing.T) {
 func TestAStoredRequestOpensOnlyWholeAndUnderItsOwnHold(t *testing.T) {
 	keys := []keyring.Key{keyring.Key("secret").Sign()}
 	sealed := seal(keys[0], "ana", time.Minute, []byte("request"))
-	held := func(id string, request []byte) *stock.Hold {
-		return &stock.Hold{ID: id, Parcel: stock.Parcel{Request: request}}
+	held := func(id string, request []byte) *rules.Hold {
+		return &rules.Hold{ID: id, QueuedRequest: rules.QueuedRequest{Request: request}}
 	}
 	if got, err := unseal(keys, held("ana", sealed)); string(got) != "request" || labelledAge(held("ana", sealed)) != time.Minute {
 		t.Fatalf("got %q, %v", got, err)
 	}
-	bad := []*stock.Hold{held("bo", sealed)}
+	bad := []*rules.Hold{held("bo", sealed)}
 	for i := range sealed {
 		changed := slices.Clone(sealed)
 		changed[i] ^= 1

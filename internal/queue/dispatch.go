@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // unreadableRest is the time between tries at an order that may have arrived, and cannot be decrypted to be sent again.
@@ -22,7 +23,7 @@ type Receiver interface {
 	timeout() time.Duration
 	// send calls settle once for each order. A word of Queued means that nothing was written.
 	// Trouble says why an order did not get through.
-	send(orders []order, settle func(o order, word stock.Move, trouble error))
+	send(orders []order, settle func(o order, word rules.Move, trouble error))
 }
 
 // order is a hold that this gateway must send and settle.
@@ -34,7 +35,7 @@ type order struct {
 }
 
 // dispatch sends, in the background, those of the holds that no other gateway has taken, and counts them.
-func (q *Queue) dispatch(ctx context.Context, holds []stock.Hold) (int, error) {
+func (q *Queue) dispatch(ctx context.Context, holds []rules.Hold) (int, error) {
 	readable, opened, err := q.open(ctx, holds)
 	if err != nil {
 		return 0, err
@@ -53,7 +54,7 @@ func (q *Queue) dispatch(ctx context.Context, holds []stock.Hold) (int, error) {
 	go func() {
 		defer done()
 		var settling sync.WaitGroup
-		q.Receiver.send(orders, func(o order, word stock.Move, trouble error) {
+		q.Receiver.send(orders, func(o order, word rules.Move, trouble error) {
 			settling.Go(func() { q.settle(o, word, trouble) }) // side by side, they share a commit
 		})
 		settling.Wait()
@@ -62,58 +63,58 @@ func (q *Queue) dispatch(ctx context.Context, holds []stock.Hold) (int, error) {
 }
 
 // open decrypts the holds' requests, and takes those that it cannot decrypt out of the way.
-func (q *Queue) open(ctx context.Context, holds []stock.Hold) (readable []stock.Hold, opened map[string]order, err error) {
+func (q *Queue) open(ctx context.Context, holds []rules.Hold) (readable []rules.Hold, opened map[string]order, err error) {
 	keys, err := q.keys.All()
 	if err != nil {
 		return nil, nil, err
 	}
 	opened = make(map[string]order, len(holds))
-	var aside []stock.Move
+	var aside []rules.Move
 	for _, h := range holds {
 		switch packed, err := unseal(keys, &h); {
 		case err == nil:
-			readable, opened[h.ID] = append(readable, h), order{packed: packed, again: h.State == stock.Unknown}
-		case h.State == stock.Queued:
-			aside = append(aside, stock.Move{Hold: h, To: stock.Released, Cause: stock.Unreadable})
+			readable, opened[h.ID] = append(readable, h), order{packed: packed, again: h.State == rules.Unknown}
+		case h.State == rules.Queued:
+			aside = append(aside, rules.Move{Hold: h, To: rules.Released, Cause: rules.Unreadable})
 		default:
 			q.Log.Error("an order that may have arrived cannot be sent again, so it stays unknown", zap.String("hold", h.ID), zap.Error(err))
-			aside = append(aside, stock.Move{Hold: h, To: h.State, LookAgain: unreadableRest})
+			aside = append(aside, rules.Move{Hold: h, To: h.State, LookAgain: unreadableRest})
 		}
 	}
 	return readable, opened, setAside(ctx, q.Keeper, q.Log, aside)
 }
 
-func (q *Queue) settle(o order, word stock.Move, trouble error) {
+func (q *Queue) settle(o order, word rules.Move, trouble error) {
 	if trouble == nil {
 		q.backOff.succeed()
 	} else if q.backOff.fail() {
 		q.Log.Warn("a queued order did not get through; trying again, with back-off", zap.String("hold", o.Hold.ID), zap.Error(trouble))
 	}
-	if word.To != stock.Queued && !o.again {
+	if word.To != rules.Queued && !o.again {
 		q.Sent()
 	}
-	if word.To == stock.Queued && o.again { // it must never be released for its age
-		word = stock.Move{To: stock.Unknown, Cause: stock.NoClearAnswer}
+	if word.To == rules.Queued && o.again { // it must never be released for its age
+		word = rules.Move{To: rules.Unknown, Cause: rules.NoClearAnswer}
 	}
 	q.Keeper.Settle(o.Grant, word)
 	q.inFlight.Add(-1)
 	q.rouse()
 }
 
-func expiry(h stock.Hold) stock.Move {
-	return stock.Move{Hold: h, To: stock.Released, Cause: stock.WaitedTooLong}
+func expiry(h rules.Hold) rules.Move {
+	return rules.Move{Hold: h, To: rules.Released, Cause: rules.WaitedTooLong}
 }
 
 // setAside commits moves of orders that will not be sent now, and logs the releases that were this gateway's.
-func setAside(ctx context.Context, keeper *stock.Keeper, log *zap.Logger, moves []stock.Move) error {
+func setAside(ctx context.Context, keeper *stock.Service, log *zap.Logger, moves []rules.Move) error {
 	results, err := keeper.Move(ctx, moves...)
 	expired := 0
 	for i, result := range results {
 		switch {
-		case result.Result != stock.Moved:
-		case moves[i].Cause == stock.WaitedTooLong:
+		case result.Result != rules.Moved:
+		case moves[i].Cause == rules.WaitedTooLong:
 			expired++
-		case moves[i].Cause == stock.Unreadable:
+		case moves[i].Cause == rules.Unreadable:
 			log.Error("a queued order cannot be read, so it is released unsent", zap.String("hold", result.Hold.ID), zap.Error(errUnreadable))
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/stockgate/stockgate/internal/sleep"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -79,7 +79,7 @@ func (q *Queue) step(ctx context.Context) (rest time.Duration, err error) {
 }
 
 // use makes each order this gateway's only when its time has come: if the gateway dies, those are in doubt.
-func (q *Queue) use(ctx context.Context, s slot, head []stock.Hold) (err error) {
+func (q *Queue) use(ctx context.Context, s slot, head []rules.Hold) (err error) {
 	for sent := 0; sent < s.orders; {
 		due := s.orders // a repeatable order is never in doubt for long, and brokers like batches
 		if !q.Receiver.repeatable() {
@@ -108,28 +108,28 @@ func (q *Queue) use(ctx context.Context, s slot, head []stock.Hold) (err error) 
 }
 
 // head gives the next orders that may be sent, or else how long to rest.
-func (q *Queue) head(ctx context.Context, most int) (head []stock.Hold, rest time.Duration, err error) {
+func (q *Queue) head(ctx context.Context, most int) (head []rules.Hold, rest time.Duration, err error) {
 	ctx, cancel := context.WithTimeout(ctx, ledgerWait)
 	defer cancel()
 	if q.Receiver.repeatable() { // sending these again is what ends the doubt, so max_unknown does not hold them
-		head, err = q.Keeper.Waiting(ctx, q.Route.Name, stock.Unknown, most)
-		head = slices.DeleteFunc(head, func(h stock.Hold) bool { return q.Keeper.Suspended(&h) })
+		head, err = q.Keeper.Waiting(ctx, q.Route.Name, rules.Unknown, most)
+		head = slices.DeleteFunc(head, func(h rules.Hold) bool { return q.Keeper.Suspended(&h) })
 		if err != nil || len(head) == most {
 			return head, 0, err
 		}
 	}
-	queued, err := q.Keeper.Waiting(ctx, q.Route.Name, stock.Queued, most-len(head))
+	queued, err := q.Keeper.Waiting(ctx, q.Route.Name, rules.Queued, most-len(head))
 	if err != nil {
 		return nil, 0, err
 	}
-	var aside []stock.Move
-	queued = slices.DeleteFunc(queued, func(h stock.Hold) bool {
+	var aside []rules.Move
+	queued = slices.DeleteFunc(queued, func(h rules.Hold) bool {
 		switch {
 		case q.Keeper.Suspended(&h):
 		case q.Keeper.Now().Sub(h.Created) >= q.settings.MaxAge:
 			aside = append(aside, expiry(h))
 		case h.Repeatable != q.Receiver.repeatable(): // a gateway with another file queued it, and may yet send it
-			aside = append(aside, stock.Move{Hold: h, To: stock.Queued, LookAgain: time.Second})
+			aside = append(aside, rules.Move{Hold: h, To: rules.Queued, LookAgain: time.Second})
 		default:
 			return !q.Keeper.MaySend(&h)
 		}

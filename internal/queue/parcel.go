@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/keyring"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // A stored request is a label, then the request under AES-GCM. The label is the format's number and the max_age
@@ -33,7 +33,7 @@ func seal(key keyring.Key, holdID string, maxAge time.Duration, packed []byte) [
 	return aead(key).Seal(label, nil, packed, bound)
 }
 
-func unseal(keys []keyring.Key, h *stock.Hold) ([]byte, error) {
+func unseal(keys []keyring.Key, h *rules.Hold) ([]byte, error) {
 	if len(h.Request) < labelSize {
 		return nil, errUnreadable
 	}
@@ -47,7 +47,7 @@ func unseal(keys []keyring.Key, h *stock.Hold) ([]byte, error) {
 }
 
 // labelledAge is zero for a request that has no label.
-func labelledAge(h *stock.Hold) time.Duration {
+func labelledAge(h *rules.Hold) time.Duration {
 	if len(h.Request) < labelSize || h.Request[0] != format {
 		return 0
 	}

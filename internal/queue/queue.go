@@ -13,14 +13,16 @@ import (
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/keyring"
 	"github.com/stockgate/stockgate/internal/ledger"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Parts is what a queue is built from.
 type Parts struct {
 	Route    *config.Route
 	Receiver Receiver
-	Keeper   *stock.Keeper
+	Keeper   *stock.Service
 	Ledger   *ledger.Ledger
 	Ring     *keyring.Ring
 	// Keep holds all of these open for a delivery, which may outlast Run.
@@ -61,13 +63,13 @@ func New(parts Parts, previous *Queue) *Queue {
 
 // Admit claims the attempt's units, and stores the packed request in the same commit.
 // A grant that is no replay is a queued hold, which needs no settling.
-func (q *Queue) Admit(a stock.Attempt, packed []byte) (*stock.Grant, stock.Reason) {
+func (q *Queue) Admit(a stock.Attempt, packed []byte) (*stock.Grant, refusal.Reason) {
 	keys, err := q.keys.All()
 	if err != nil {
-		return nil, stock.Unavailable
+		return nil, refusal.Unavailable
 	}
-	a.Queue = func(holdID string) stock.Parcel {
-		return stock.Parcel{Request: seal(keys[0], holdID, q.settings.MaxAge, packed), Repeatable: q.Receiver.repeatable()}
+	a.Queue = func(holdID string) rules.QueuedRequest {
+		return rules.QueuedRequest{Request: seal(keys[0], holdID, q.settings.MaxAge, packed), Repeatable: q.Receiver.repeatable()}
 	}
 	a.Full = !q.depth.reserve(q.settings.MaxDepth)
 	grant, reason := q.Keeper.Claim(a, q.Route.Name, 0)

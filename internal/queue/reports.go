@@ -24,7 +24,7 @@ const (
 // ReportWatch raises the alarm about published orders that no consumer reports: nothing else would free their units.
 // Every gateway with a ledger runs one, since their route may be gone.
 type ReportWatch struct {
-	keeper *stock.Keeper
+	keeper *stock.Service
 	ledger *ledger.Ledger
 	queues map[string]*Queue
 	log    *zap.Logger
@@ -32,7 +32,7 @@ type ReportWatch struct {
 }
 
 // NewReportWatch touches nothing until Run.
-func NewReportWatch(keeper *stock.Keeper, l *ledger.Ledger, queues map[string]*Queue, log *zap.Logger) *ReportWatch {
+func NewReportWatch(keeper *stock.Service, l *ledger.Ledger, queues map[string]*Queue, log *zap.Logger) *ReportWatch {
 	return &ReportWatch{keeper: keeper, ledger: l, queues: queues, log: log}
 }
 

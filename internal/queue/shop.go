@@ -10,17 +10,18 @@ import (
 	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 	"github.com/stockgate/stockgate/upstream"
 )
 
 type shop struct {
 	pool   *upstream.Pool
 	judge  *orders.Judge
-	keeper *stock.Keeper
+	keeper *stock.Service
 }
 
 // ToShop sends each order over HTTP, at most once.
-func ToShop(pool *upstream.Pool, judge *orders.Judge, keeper *stock.Keeper) Receiver {
+func ToShop(pool *upstream.Pool, judge *orders.Judge, keeper *stock.Service) Receiver {
 	return shop{pool, judge, keeper}
 }
 
@@ -38,7 +39,7 @@ func (s shop) room(inFlight int, failing bool) int {
 	return s.pool.MaxInFlight() - inFlight
 }
 
-func (s shop) send(all []order, settle func(order, stock.Move, error)) {
+func (s shop) send(all []order, settle func(order, rules.Move, error)) {
 	var sending sync.WaitGroup
 	for _, o := range all {
 		sending.Go(func() {
@@ -49,19 +50,19 @@ func (s shop) send(all []order, settle func(order, stock.Move, error)) {
 	sending.Wait()
 }
 
-func (s shop) sendOne(o order) (stock.Move, error) {
+func (s shop) sendOne(o order) (rules.Move, error) {
 	var r request.Request
 	r.Reset(&fasthttp.RequestCtx{}, &request.Settings{})
 	defer r.HTTP.Response.Reset() // which closes a body that is still a stream
 
 	h := &o.Hold
-	result, refusal := s.pool.SendPacked(&r, o.packed, upstream.Order{Hold: h.ID, SendBy: o.SendBy, Allowed: func() bool { return s.keeper.MaySend(h) }})
+	result, refused := s.pool.SendPacked(&r, o.packed, upstream.Order{Hold: h.ID, SendBy: o.SendBy, Allowed: func() bool { return s.keeper.MaySend(h) }})
 	if result == upstream.NotSent {
-		return stock.Move{To: stock.Queued, Cause: stock.NeverSent}, errors.New(string(refusal.Reason))
+		return rules.Move{To: rules.Queued, Cause: rules.NeverSent}, errors.New(string(refused.Reason))
 	}
 	sent := orders.Sent{Hold: h}
 	if result == upstream.Answered {
 		sent.Response = &r.HTTP.Response
 	}
-	return s.judge.Word(&r, sent), nil
+	return s.judge.Classify(&r, sent), nil
 }

@@ -7,6 +7,8 @@ import (
 	"unsafe"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // Peer is the address at the other end of the connection, without a zone and never IPv4-mapped.
@@ -86,11 +88,11 @@ func parseHop(hop []byte) (netip.Addr, bool) {
 // addressOrigin is the source ip.
 type addressOrigin struct{}
 
-func (addressOrigin) read(r *Request) (reading, *Refusal) {
+func (addressOrigin) read(r *Request) (reading, refusal.Refusal) {
 	if r.buyer.reading {
-		return reading{value: r.networkText()}, nil
+		return reading{value: r.networkText()}, refusal.None()
 	}
-	return reading{value: r.addressText()}, nil
+	return reading{value: r.addressText()}, refusal.None()
 }
 
 func (r *Request) addressText() []byte { return r.keep(r.Address().AppendTo(r.scratch)) }

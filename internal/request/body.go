@@ -6,14 +6,14 @@ import (
 	"io"
 	"slices"
 
-	"github.com/stockgate/stockgate/internal/metrics"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // body remembers the one attempt to read the request's body.
 type body struct {
 	read    bool
 	bytes   []byte
-	failure Reason
+	failure refusal.Reason
 	// unsent gives the body from its start, after a reading that failed half way.
 	unsent io.Reader
 	// room is how much of the BodyRoom it has.
@@ -58,7 +58,7 @@ func (e endedReader) Read([]byte) (int, error) { return 0, e.err }
 
 // Body returns the whole body as the client sent it. Afterwards the HTTP request holds the same
 // bytes as a plain body with a Content-Length, ready to be forwarded.
-func (r *Request) Body() ([]byte, *Refusal) {
+func (r *Request) Body() ([]byte, refusal.Refusal) {
 	if !r.body.read {
 		r.body.read = true
 		if r.body.failure = r.readBody(); r.body.failure == "" {
@@ -67,33 +67,33 @@ func (r *Request) Body() ([]byte, *Refusal) {
 	}
 	switch r.body.failure {
 	case "":
-		return r.body.bytes, nil
-	case TooLarge:
-		return nil, r.Refuse(TooLarge, "")
-	case Busy:
-		return nil, r.Shed(metrics.GatewayFull)
+		return r.body.bytes, refusal.None()
+	case refusal.TooLarge:
+		return nil, refusal.New(refusal.TooLarge, "")
+	case refusal.Busy:
+		return nil, refusal.Shed(refusal.GatewayFull)
 	default:
 		return nil, r.RefuseUpload()
 	}
 }
 
-func (r *Request) readBody() Reason {
+func (r *Request) readBody() refusal.Reason {
 	request, limit := &r.HTTP.Request, r.settings.MaxBodySize
 	stream, length := request.BodyStream(), request.Header.ContentLength()
 	switch {
 	case length > limit, stream == nil && len(request.Body()) > limit:
-		return TooLarge
+		return refusal.TooLarge
 	case stream == nil:
 		return ""
 	}
-	var failure Reason
+	var failure refusal.Reason
 	if counted := r.AwaitClient(func() { failure = r.gatherBody(stream, length) }); !counted && failure == "" {
-		return Busy
+		return refusal.Busy
 	}
 	return failure
 }
 
-func (r *Request) gatherBody(stream io.Reader, length int) Reason {
+func (r *Request) gatherBody(stream io.Reader, length int) refusal.Reason {
 	request, limit := &r.HTTP.Request, r.settings.MaxBodySize
 	// The buffer grows with what arrives, so a Content-Length alone reserves no memory.
 	buffer, start := r.scratch, len(r.scratch)
@@ -105,15 +105,15 @@ func (r *Request) gatherBody(stream io.Reader, length int) Reason {
 		switch {
 		case size > limit:
 			r.giveUpBody(buffer[start:], stream, err)
-			return TooLarge
+			return refusal.TooLarge
 		case !r.takeRoom(size):
 			r.giveUpBody(buffer[start:], stream, err)
-			return Busy
+			return refusal.Busy
 		case err == nil:
 			continue
 		case !errors.Is(err, io.EOF) || size < length:
 			r.giveUpBody(buffer[start:], stream, err)
-			return BadRequest
+			return refusal.BadRequest
 		}
 		if size > freeBody {
 			request.SetBodyRaw(buffer[start:]) // a copy would stay with the connection after its room is given back

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 const testBodyLimit = 20_000
@@ -25,9 +27,9 @@ func converse(t *testing.T, wire string) (replies []string) {
 			var r Request
 			r.Reset(ctx, &Settings{MaxBodySize: testBodyLimit})
 			if string(ctx.Path()) == "/refuse" {
-				r.WriteRefusal(r.Refuse(RateLimited, ""))
-			} else if body, refusal := r.Body(); refusal != nil {
-				r.WriteRefusal(refusal)
+				r.WriteRefusal(refusal.New(refusal.RateLimited, ""))
+			} else if body, refused := r.Body(); refused.IsSet() {
+				r.WriteRefusal(refused)
 			} else {
 				fmt.Fprintf(ctx, "%s %d", ctx.Path(), len(body))
 			}

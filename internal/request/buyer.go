@@ -1,10 +1,12 @@
 package request
 
+import "github.com/stockgate/stockgate/internal/refusal"
+
 // buyer remembers the one attempt to read the buyer.
 type buyer struct {
 	id      []byte
-	refusal Refusal
-	refused bool // by its source, as for a bad token: that is more than having no value
+	refused refusal.Refusal
+	invalid bool // its source refused the value, such as a bad token
 	reading bool // its source is being read
 	thrifty bool // and may verify no costly token
 }
@@ -14,19 +16,19 @@ func (r *Request) SetBuyer(source *Source) { r.buyerSource, r.buyer = source, bu
 
 // Buyer returns who is ordering. On a route without a buyer source that is the client's address,
 // or for IPv6 its /64.
-func (r *Request) Buyer() ([]byte, *Refusal) {
-	if r.buyer.id == nil && r.buyer.refusal.Reason == "" {
+func (r *Request) Buyer() ([]byte, refusal.Refusal) {
+	if r.buyer.id == nil && r.buyer.refused.Reason == "" {
 		r.readBuyer()
 	}
 	if r.buyer.id == nil {
-		return nil, r.Refuse(r.buyer.refusal.Reason, r.buyer.refusal.Message)
+		return nil, refusal.New(r.buyer.refused.Reason, r.buyer.refused.Message)
 	}
-	return r.buyer.id, nil
+	return r.buyer.id, refusal.None()
 }
 
 // BuyerIsKnown reports whether Buyer would answer with no lookup to run and no costly token to verify.
 func (r *Request) BuyerIsKnown() bool {
-	if r.buyer.id != nil || r.buyer.refusal.Reason != "" {
+	if r.buyer.id != nil || r.buyer.refused.Reason != "" {
 		return true
 	}
 	r.lookups.barred, r.lookups.wanted, r.buyer.thrifty = true, false, true
@@ -43,22 +45,22 @@ func (r *Request) readBuyer() {
 		return
 	}
 	// Set first, so that a buyer source that names the buyer finds none and does not recurse.
-	r.buyer.refusal.Reason = NoBuyer
+	r.buyer.refused.Reason = refusal.NoBuyer
 	r.buyer.reading = true
-	id, refusal := r.buyerSource.readIdentifier(r)
+	id, refused := r.buyerSource.readIdentifier(r)
 	r.buyer.reading = false
-	if r.buyer.id = id; refusal != nil {
-		r.buyer.refusal, r.buyer.refused = *refusal, true
+	if r.buyer.id = id; refused.IsSet() {
+		r.buyer.refused, r.buyer.invalid = refused, true
 	}
 }
 
 // buyerOrigin is the source buyer.
 type buyerOrigin struct{}
 
-func (buyerOrigin) read(r *Request) (reading, *Refusal) {
-	id, refusal := r.Buyer()
-	if r.buyer.refused {
-		return reading{}, refusal
+func (buyerOrigin) read(r *Request) (reading, refusal.Refusal) {
+	id, refused := r.Buyer()
+	if r.buyer.invalid {
+		return reading{}, refused
 	}
-	return reading{value: id}, nil
+	return reading{value: id}, refusal.None()
 }

@@ -38,9 +38,9 @@ buyer:
 		r.Reset(&ctx, &Settings{Tokens: knownTokens{"good": "ana", "costly": "bo"}})
 		r.SetBuyer(NewSource(cfg.Buyer))
 		known := r.BuyerIsKnown()
-		value, _, refusal := byBuyer.Read(&r)
-		if refusal != nil {
-			value = []byte(refusal.Reason)
+		value, _, refused := byBuyer.Read(&r)
+		if refused.IsSet() {
+			value = []byte(refused.Reason)
 		}
 		if known != c.known || string(value) != c.value {
 			t.Errorf("token %q, guest %q: got %t and %q, want %t and %q", c.token, c.guest, known, value, c.known, c.value)

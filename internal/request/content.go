@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"unicode/utf8"
 
-	"github.com/stockgate/stockgate/internal/metrics"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 const (
@@ -54,30 +54,30 @@ func mediaOf(contentType []byte) media {
 }
 
 // decodeBody fills r.content, once.
-func (r *Request) decodeBody() *Refusal {
+func (r *Request) decodeBody() refusal.Refusal {
 	if !r.content.decoded {
-		body, refusal := r.Body()
-		if refusal != nil {
-			return refusal
+		body, refused := r.Body()
+		if refused.IsSet() {
+			return refused
 		}
 		if r.content.decoded = true; len(body) > 0 {
 			r.content.problem = r.decode(body)
 		}
 	}
 	if r.content.problem != "" {
-		return r.Refuse(BadRequest, r.content.problem)
+		return refusal.New(refusal.BadRequest, r.content.problem)
 	}
 	return r.takeRoomForFields()
 }
 
 // takeRoomForFields counts a long list of fields as part of its body, since it can be many times larger.
-func (r *Request) takeRoomForFields() *Refusal {
+func (r *Request) takeRoomForFields() refusal.Refusal {
 	const fieldSize = 64
 	count := len(r.content.form.list)
 	if count > sureFields && !r.takeRoom(len(r.body.bytes)+len(r.body.inflated)+count*fieldSize) {
-		return r.Shed(metrics.GatewayFull)
+		return refusal.Shed(refusal.GatewayFull)
 	}
-	return nil
+	return refusal.None()
 }
 
 func (r *Request) decode(body []byte) (problem string) {

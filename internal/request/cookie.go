@@ -1,6 +1,10 @@
 package request
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/stockgate/stockgate/internal/refusal"
+)
 
 // cookieOrigin is the source cookie:NAME.
 type cookieOrigin struct {
@@ -10,7 +14,7 @@ type cookieOrigin struct {
 
 // read drops a value's quotes and percent-escapes, as most shops do: otherwise one session could
 // be spelled as many buyers.
-func (o *cookieOrigin) read(r *Request) (reading, *Refusal) {
+func (o *cookieOrigin) read(r *Request) (reading, refusal.Refusal) {
 	var value []byte
 	found := false
 	for _, h := range r.headerFields() {
@@ -39,7 +43,7 @@ func (o *cookieOrigin) read(r *Request) (reading, *Refusal) {
 		return reading{}, r.refuseValue(o.label, ambiguous)
 	}
 	value, _ = r.unescape(unquote(value), '+')
-	return reading{value: value}, nil
+	return reading{value: value}, refusal.None()
 }
 
 func (o *cookieOrigin) resembles(r *Request, name []byte) bool {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // hotPaths are the refusals that a whole crowd gets. Each function serves its request afresh.
@@ -17,9 +19,9 @@ func hotPaths(t testing.TB) map[string]func() {
 	buyer, order := NewSource(sources(t, "header:X-User-Id")), newOrder(t, "", "json:sku", "json:quantity")
 	ctx.Request.KeepBodyBuffer, ctx.Response.KeepBodyBuffer = true, true // the race detector makes pools lose buffers
 	limited := func() {
-		refusal := r.Refuse(RateLimited, "")
-		refusal.RetryAfter = time.Second
-		r.WriteRefusal(refusal)
+		refused := refusal.New(refusal.RateLimited, "")
+		refused.RetryAfter = time.Second
+		r.WriteRefusal(refused)
 	}
 	return map[string]func(){
 		"sold out": func() {
@@ -32,7 +34,7 @@ func hotPaths(t testing.TB) map[string]func() {
 			if key, _ := order.Key(r); len(lines) != 1 || id == nil || key == nil {
 				t.Fatal("the order was not read")
 			}
-			r.WriteRefusal(r.Refuse(SoldOut, ""))
+			r.WriteRefusal(refusal.New(refusal.SoldOut, ""))
 		},
 		"limit by address": func() {
 			if r.Reset(ctx, settings); r.Address() == r.Peer() {

@@ -25,8 +25,8 @@ func ourLine(t testing.TB, kind string) func(wire string) (Line, bool) {
 		if err != nil {
 			return Line{}, false
 		}
-		lines, refusal := order.Lines(r)
-		if refusal != nil || lines[0].Fault != nil {
+		lines, refused := order.Lines(r)
+		if refused.IsSet() || lines[0].Fault.IsSet() {
 			return Line{}, false
 		}
 		return lines[0], true

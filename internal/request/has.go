@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // Has is a match's list of sources that must each yield a value. It is safe for concurrent use.
@@ -25,26 +26,26 @@ func NewHas(sources config.Sources) *Has {
 
 // Match reports whether any reading of the request yields all the values. If that is not the only
 // reading, or a part that matters cannot be read, doubt is the refusal that a guard has to give.
-func (h *Has) Match(r *Request) (matches bool, doubt Refusal) {
+func (h *Has) Match(r *Request) (matches bool, doubt refusal.Refusal) {
 	for i := range h.choices {
-		matches, refusal := h.choices[i].match(r)
+		matches, refused := h.choices[i].match(r)
 		if !matches {
-			return false, Refusal{}
+			return false, refusal.None()
 		}
-		if refusal != nil && doubt.Reason == "" {
-			doubt = *refusal
+		if refused.IsSet() && doubt.Reason == "" {
+			doubt = refused
 		}
 	}
 	return true, doubt
 }
 
 // LostBody refuses a request whose body broke off or found no room while it was read.
-func (r *Request) LostBody() *Refusal {
-	if r.body.failure == "" || r.body.failure == TooLarge {
-		return nil
+func (r *Request) LostBody() refusal.Refusal {
+	if r.body.failure == "" || r.body.failure == refusal.TooLarge {
+		return refusal.None()
 	}
-	_, refusal := r.Body()
-	return refusal
+	_, refused := r.Body()
+	return refused
 }
 
 func (c *choice) yields(value []byte) bool {
@@ -65,14 +66,14 @@ func (c *choice) parameter() *parameter {
 	return nil
 }
 
-func (c *choice) match(r *Request) (matches bool, doubt *Refusal) {
+func (c *choice) match(r *Request) (matches bool, doubt refusal.Refusal) {
 	repeats := r.repeats
 	if p := c.parameter(); p != nil {
 		matches, doubt = c.matchParameter(r, p)
-	} else if found, refusal := c.origin.read(r); refusal == nil {
+	} else if found, refused := c.origin.read(r); !refused.IsSet() {
 		matches = c.yields(found.value)
 	} else {
-		matches, doubt = c.mayYield(r), refusal
+		matches, doubt = c.mayYield(r), refused
 	}
 	if !matches && r.repeats > repeats && c.mayYield(r) { // the repeats may match once they are joined
 		return true, r.refuseValue(c.label, ambiguous)
@@ -86,39 +87,39 @@ func (c *choice) mayYield(r *Request) (found bool) {
 	return found || unknown
 }
 
-func (c *choice) matchParameter(r *Request, p *parameter) (matches bool, doubt *Refusal) {
-	if refusal := r.parseQuery(); refusal != nil {
-		return true, refusal
+func (c *choice) matchParameter(r *Request, p *parameter) (matches bool, doubt refusal.Refusal) {
+	if refused := r.parseQuery(); refused.IsSet() {
+		return true, refused
 	}
-	if unread := c.searchBody(r); unread != nil {
+	if unread := c.searchBody(r); unread.IsSet() {
 		// A query that plainly has the field is believed, so that index.php?route=upload can take a large file.
 		own, repeats, ok := r.query.find(p.names)
 		if c.From.Kind == config.FromQuery && ok && own != nil && len(own.value) > 0 {
-			if r.repeats += repeats; unread.Reason == TooLarge {
-				unread = nil
+			if r.repeats += repeats; unread.Reason == refusal.TooLarge {
+				unread = refusal.None()
 			}
 			return c.yields(own.value), unread
 		}
 		if c.From.Kind == config.FromJSON || c.mayYield(r) || c.takesBlank(r, p) || !r.watchUpload(c, p) {
 			return true, unread
 		}
-		return false, nil
+		return false, refusal.None()
 	}
 	var seen sightings
-	refusal := p.look(r, &seen, c.From.Kind == config.FromJSON)
-	if refusal == nil {
+	refused := p.look(r, &seen, c.From.Kind == config.FromJSON)
+	if !refused.IsSet() {
 		var found reading
-		if found, refusal = p.agree(r, seen.in(c.From.Kind), &seen); refusal == nil {
+		if found, refused = p.agree(r, seen.in(c.From.Kind), &seen); !refused.IsSet() {
 			if len(found.stray) > 0 && c.yields(found.stray) {
 				return true, r.refuseValue(c.label, contradicted)
 			}
 			if len(found.value) == 0 && c.takesBlank(r, p) {
 				return true, r.refuseValue(c.label, ambiguous)
 			}
-			return c.yields(found.value), nil
+			return c.yields(found.value), refusal.None()
 		}
 	}
-	return c.mayYield(r) || c.takesBlank(r, p), refusal
+	return c.mayYield(r) || c.takesBlank(r, p), refused
 }
 
 func (c *choice) asksOnlyPresence() bool { return c.Pattern == nil && c.Default == nil }
@@ -130,9 +131,9 @@ func (c *choice) takesBlank(r *Request, p *parameter) bool {
 }
 
 // searchBody leaves alone an upload of a type that has no fields.
-func (c *choice) searchBody(r *Request) *Refusal {
+func (c *choice) searchBody(r *Request) refusal.Refusal {
 	if contentType, ok := r.header("Content-Type"); ok && mediaOf(contentType) == opaqueMedia && c.From.Kind != config.FromJSON {
-		return nil
+		return refusal.None()
 	}
 	return r.searchBody()
 }

@@ -1,17 +1,21 @@
 package request
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/stockgate/stockgate/internal/refusal"
+)
 
 // headerOrigin is the source header:NAME.
 type headerOrigin struct{ label, name string }
 
-func (o *headerOrigin) read(r *Request) (reading, *Refusal) {
+func (o *headerOrigin) read(r *Request) (reading, refusal.Refusal) {
 	value, repeats, ok := r.findHeader(o.name)
 	r.repeats += repeats
 	if !ok {
 		return reading{}, r.refuseValue(o.label, ambiguous)
 	}
-	return reading{value: value}, nil
+	return reading{value: value}, refusal.None()
 }
 
 // header returns a header's value, or nil. It reports false when the shop might see another.

@@ -1,5 +1,7 @@
 package request
 
+import "github.com/stockgate/stockgate/internal/refusal"
+
 // jsonOrigin is the source json:PATH. It reads the body whatever its Content-Type, as many shops do.
 type jsonOrigin struct {
 	parameter
@@ -7,24 +9,24 @@ type jsonOrigin struct {
 	takesForm bool
 }
 
-func (o *jsonOrigin) read(r *Request) (reading, *Refusal) {
-	if refusal := r.decodeJSON(o.takesForm); refusal != nil {
-		return reading{}, refusal
+func (o *jsonOrigin) read(r *Request) (reading, refusal.Refusal) {
+	if refused := r.decodeJSON(o.takesForm); refused.IsSet() {
+		return reading{}, refused
 	}
 	var seen sightings
-	if refusal := o.look(r, &seen, true); refusal != nil {
-		return reading{}, refusal
+	if refused := o.look(r, &seen, true); refused.IsSet() {
+		return reading{}, refused
 	}
 	return o.agree(r, seen.json, &seen)
 }
 
 // decodeJSON refuses a body that is there and is not JSON.
-func (r *Request) decodeJSON(orForm bool) *Refusal {
-	if refusal := r.decodeBody(); refusal != nil {
-		return refusal
+func (r *Request) decodeJSON(orForm bool) refusal.Refusal {
+	if refused := r.decodeBody(); refused.IsSet() {
+		return refused
 	}
 	if r.content.isJSON || len(r.body.bytes) == 0 || orForm && r.content.isForm && !startsLikeJSON(r.body.bytes) {
-		return nil
+		return refusal.None()
 	}
-	return r.Refuse(BadRequest, invalidJSON)
+	return refusal.New(refusal.BadRequest, invalidJSON)
 }

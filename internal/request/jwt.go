@@ -4,12 +4,13 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // Tokens verifies the tokens that jwt sources read.
 type Tokens interface {
 	// Verify returns the claim that c names, or else why the request is refused. It does not keep token.
-	Verify(c *config.JWT, token []byte) (claim []byte, refused Reason)
+	Verify(c *config.JWT, token []byte) (claim []byte, refused refusal.Reason)
 	// IsCheap reports whether Verify would answer with no fetch, no wait and no public-key arithmetic.
 	IsCheap(c *config.JWT, token []byte) bool
 }
@@ -21,10 +22,10 @@ type jwtOrigin struct {
 }
 
 // read refuses a bad token, where no token is merely no value: spoiling one must not make its owner a guest.
-func (o *jwtOrigin) read(r *Request) (reading, *Refusal) {
-	token, ok, refusal := o.from.Read(r)
+func (o *jwtOrigin) read(r *Request) (reading, refusal.Refusal) {
+	token, ok, refused := o.from.Read(r)
 	if !ok {
-		return reading{}, refusal
+		return reading{}, refused
 	}
 	if startsWith(token, "Bearer ") {
 		token = trimBlanks(token[len("Bearer "):])
@@ -33,14 +34,12 @@ func (o *jwtOrigin) read(r *Request) (reading, *Refusal) {
 		r.lookups.wanted = true
 		return reading{}, r.RefuseLookup()
 	}
-	claim, refused := r.settings.Tokens.Verify(o.config, token)
-	if refused == "" {
-		return reading{value: claim}, nil
+	claim, reason := r.settings.Tokens.Verify(o.config, token)
+	switch reason {
+	case "":
+		return reading{value: claim}, refusal.None()
+	case refusal.NoBuyer:
+		return reading{}, refusal.New(refusal.NoBuyer, "Your sign-in has expired or is not valid. Please sign in again.")
 	}
-	if refused == NoBuyer {
-		return reading{}, r.Refuse(NoBuyer, "Your sign-in has expired or is not valid. Please sign in again.")
-	}
-	refusal = r.Refuse(refused, "")
-	refusal.RetryAfter = time.Second
-	return reading{}, refusal
+	return reading{}, refusal.New(reason, "").After(time.Second)
 }

@@ -6,16 +6,17 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // knownTokens maps each good token to its claim.
 type knownTokens map[string]string
 
-func (k knownTokens) Verify(_ *config.JWT, token []byte) ([]byte, Reason) {
+func (k knownTokens) Verify(_ *config.JWT, token []byte) ([]byte, refusal.Reason) {
 	if claim, ok := k[string(token)]; ok {
 		return []byte(claim), ""
 	}
-	return nil, NoBuyer
+	return nil, refusal.NoBuyer
 }
 
 func (k knownTokens) IsCheap(_ *config.JWT, token []byte) bool { return string(token) != "costly" }
@@ -41,9 +42,9 @@ buyer:
 		ctx.Request.Header.Set("X-Guest", "guest")
 		r.Reset(&ctx, &Settings{Tokens: knownTokens{"good": "Ana"}})
 		r.SetBuyer(NewSource(cfg.Buyer))
-		got, refusal := r.Buyer()
-		if refusal != nil {
-			got = []byte(refusal.Reason)
+		got, refused := r.Buyer()
+		if refused.IsSet() {
+			got = []byte(refused.Reason)
 		}
 		if string(got) != want {
 			t.Errorf("%q: got %s, want %s", header, got, want)

@@ -1,34 +1,36 @@
 package request
 
+import "github.com/stockgate/stockgate/internal/refusal"
+
 // lineOrigin is the source line:FIELD, a field of the order line that is being read.
 type lineOrigin struct {
 	label string
 	path  jsonPath
 }
 
-func (o *lineOrigin) read(r *Request) (reading, *Refusal) {
+func (o *lineOrigin) read(r *Request) (reading, refusal.Refusal) {
 	if rows := r.lookups.lines; rows != nil {
 		return r.readField(rows, r.lookups.line, o.label[len("line:"):])
 	}
 	if r.line == 0 {
-		return reading{}, nil
+		return reading{}, refusal.None()
 	}
 	found, problem := r.content.json.scalar(r.line, o.path)
 	if problem != "" {
 		return reading{}, r.refuseValue(o.label, problem)
 	}
-	return reading{value: found.value}, nil
+	return reading{value: found.value}, refusal.None()
 }
 
 // addRows reads a line from each row of the order's lookup.
-func (o *Order) addRows(r *Request) *Refusal {
-	rows, refusal := r.Lookup(o.config.Lines.Name)
-	if refusal != nil {
-		return refusal
+func (o *Order) addRows(r *Request) refusal.Refusal {
+	rows, refused := r.Lookup(o.config.Lines.Name)
+	if refused.IsSet() {
+		return refused
 	}
-	if rows == nil && r.buyer.id == nil && r.buyer.refusal.Reason == NoBuyer { // a cart that is found by its buyer
-		_, refusal = r.Buyer()
-		return refusal
+	if rows == nil && r.buyer.id == nil && r.buyer.refused.Reason == refusal.NoBuyer { // a cart that is found by its buyer
+		_, refused = r.Buyer()
+		return refused
 	}
 	count := 0
 	if rows != nil {
@@ -39,12 +41,12 @@ func (o *Order) addRows(r *Request) *Refusal {
 	}
 	// An empty cart must not pass as an ordinary order: the shop may find one where the lookup did not.
 	if count == 0 {
-		return r.Refuse(BadRequest, "There is nothing to order. If you have just ordered, look at your orders.")
+		return refusal.New(refusal.BadRequest, "There is nothing to order. If you have just ordered, look at your orders.")
 	}
 	r.lookups.lines = rows
-	for r.lookups.line = 0; r.lookups.line < count && refusal == nil; r.lookups.line++ {
-		refusal = o.addLine(r)
+	for r.lookups.line = 0; r.lookups.line < count && !refused.IsSet(); r.lookups.line++ {
+		refused = o.addLine(r)
 	}
 	r.lookups.lines = nil
-	return refusal
+	return refused
 }

@@ -4,12 +4,13 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // Lookups asks the shop on behalf of a request.
 type Lookups interface {
 	// Run reads the named lookup's parameters from r, and runs it. No rows may be nil.
-	Run(r *Request, name string) (Rows, *Refusal)
+	Run(r *Request, name string) (Rows, refusal.Refusal)
 }
 
 // Rows is what a lookup found. Its errors have been logged.
@@ -32,39 +33,38 @@ type lookupState struct {
 type lookupResult struct {
 	name    string
 	rows    Rows
-	refusal Refusal
+	refused refusal.Refusal
 }
 
 // Lookup runs the named lookup, unless it has run for this request. Rows is nil if there are none.
-func (r *Request) Lookup(name string) (Rows, *Refusal) {
+func (r *Request) Lookup(name string) (Rows, refusal.Refusal) {
 	for i := range r.lookups.results {
 		switch result := &r.lookups.results[i]; {
 		case result.name != name:
-		case result.refusal.Reason != "":
-			r.refusal = result.refusal
-			return nil, &r.refusal
+		case result.refused.Reason != "":
+			return nil, result.refused
 		default:
-			return result.rows, nil
+			return result.rows, refusal.None()
 		}
 	}
 	if r.lookups.barred {
 		r.lookups.wanted = true
 		return nil, r.RefuseLookup()
 	}
-	rows, refusal := r.settings.Lookups.Run(r, name)
+	rows, refused := r.settings.Lookups.Run(r, name)
 	result := lookupResult{name: name, rows: rows}
-	if refusal != nil {
-		result.refusal = *refusal
+	if refused.IsSet() {
+		result.refused = refused
 	}
 	r.lookups.results = append(r.lookups.results, result)
-	return rows, refusal
+	return rows, refused
 }
 
 // RefuseLookup is the refusal for a lookup that failed. The cause is for the log, not the buyer.
-func (r *Request) RefuseLookup() *Refusal {
-	refusal := r.Refuse(Unavailable, "")
-	refusal.RetryAfter = time.Second
-	return refusal
+func (r *Request) RefuseLookup() refusal.Refusal {
+	refused := refusal.New(refusal.Unavailable, "")
+	refused.RetryAfter = time.Second
+	return refused
 }
 
 // ForgetLookups makes each lookup run again when it is next read, also for the buyer and the order's lines.
@@ -77,31 +77,31 @@ func (r *Request) ForgetLookups() {
 // lookupOrigin is the source lookup:NAME.FIELD.
 type lookupOrigin struct{ name, field string }
 
-func (o *lookupOrigin) read(r *Request) (reading, *Refusal) {
-	rows, refusal := r.Lookup(o.name)
+func (o *lookupOrigin) read(r *Request) (reading, refusal.Refusal) {
+	rows, refused := r.Lookup(o.name)
 	if rows == nil {
-		return reading{}, refusal
+		return reading{}, refused
 	}
 	return r.readField(rows, 0, o.field)
 }
 
-func (r *Request) readField(rows Rows, row int, field string) (reading, *Refusal) {
+func (r *Request) readField(rows Rows, row int, field string) (reading, refusal.Refusal) {
 	value, err := rows.Field(row, field)
 	if err != nil {
 		return reading{}, r.RefuseLookup()
 	}
-	return reading{value: r.keep(append(r.scratch, value...))}, nil
+	return reading{value: r.keep(append(r.scratch, value...))}, refusal.None()
 }
 
-// Known is Read for a value that no lookup has to run for. It leaves no trace of a refusal.
+// Known is Read for a value that no lookup has to run for.
 func (s *Source) Known(r *Request) ([]byte, bool) {
-	refusal, buyer := r.refusal, r.buyer
+	buyer := r.buyer
 	r.lookups.barred, r.lookups.wanted = true, false
 	value, ok, _ := s.Read(r)
 	if r.lookups.wanted {
 		r.buyer = buyer
 	}
-	r.refusal, r.lookups.barred = refusal, false
+	r.lookups.barred = false
 	return value, ok
 }
 
@@ -133,9 +133,9 @@ func NewListSource(sources config.Sources) *Source {
 
 type jsonListOrigin struct{ *jsonOrigin }
 
-func (o jsonListOrigin) read(r *Request) (reading, *Refusal) {
-	if refusal := r.decodeJSON(o.takesForm); refusal != nil {
-		return reading{}, refusal
+func (o jsonListOrigin) read(r *Request) (reading, refusal.Refusal) {
+	if refused := r.decodeJSON(o.takesForm); refused.IsSet() {
+		return reading{}, refused
 	}
 	json, array := &r.content.json, noNode
 	if r.content.isJSON {
@@ -144,13 +144,13 @@ func (o jsonListOrigin) read(r *Request) (reading, *Refusal) {
 	if array == noNode || json.kind(array) != '[' {
 		return o.jsonOrigin.read(r)
 	}
-	if refusal := r.parseQuery(); refusal != nil {
-		return reading{}, refusal
+	if refused := r.parseQuery(); refused.IsSet() {
+		return reading{}, refused
 	}
 	for _, others := range [...]*fields{&r.query, &r.content.form} {
 		if rival, _, ok := others.find(o.names); !ok || rival != nil {
 			return reading{}, r.refuseValue(o.label, contradicted)
 		}
 	}
-	return reading{value: json.text[json.nodes[array].start:json.nodes[array].end]}, nil
+	return reading{value: json.text[json.nodes[array].start:json.nodes[array].end]}, refusal.None()
 }

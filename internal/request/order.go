@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 const (
@@ -21,7 +22,7 @@ type Line struct {
 	SKU      []byte
 	Quantity int
 	// Fault is set, and Quantity is 0, if the line cannot be sold as a sale item. The shop may take it for any other item.
-	Fault *Refusal
+	Fault refusal.Refusal
 }
 
 // Order reads what a request orders. It is safe for concurrent use.
@@ -43,53 +44,53 @@ func NewOrder(c *config.Order) *Order {
 }
 
 // Key returns the idempotency key, or nil for none.
-func (o *Order) Key(r *Request) ([]byte, *Refusal) { return o.key.readIdentifier(r) }
+func (o *Order) Key(r *Request) ([]byte, refusal.Refusal) { return o.key.readIdentifier(r) }
 
 // Lines returns one line or more: up to 1,000 from a request, or all of a lookup's rows. They are read once for each request.
-func (o *Order) Lines(r *Request) ([]Line, *Refusal) {
+func (o *Order) Lines(r *Request) ([]Line, refusal.Refusal) {
 	if r.order == o.config {
-		return r.lines, nil
+		return r.lines, refusal.None()
 	}
 	r.order, r.lines = nil, r.lines[:0]
-	var refusal *Refusal
+	var refused refusal.Refusal
 	switch {
 	case o.config.Lines == nil:
-		refusal = o.addLine(r)
+		refused = o.addLine(r)
 	case o.lines == nil:
-		refusal = o.addRows(r)
+		refused = o.addRows(r)
 	default:
-		refusal = o.addLines(r)
+		refused = o.addLines(r)
 	}
-	if refusal != nil {
-		return nil, refusal
+	if refused.IsSet() {
+		return nil, refused
 	}
 	r.order = o.config
-	return r.lines, nil
+	return r.lines, refusal.None()
 }
 
-func (o *Order) addLines(r *Request) *Refusal {
-	array, refusal := o.findLines(r)
-	if refusal != nil {
-		return refusal
+func (o *Order) addLines(r *Request) refusal.Refusal {
+	array, refused := o.findLines(r)
+	if refused.IsSet() {
+		return refused
 	}
 	nodes := r.content.json.nodes
-	for n := array + 1; n < nodes[array].next && refusal == nil; n = nodes[n].next {
+	for n := array + 1; n < nodes[array].next && !refused.IsSet(); n = nodes[n].next {
 		if len(r.lines) == maxLines {
-			return r.Refuse(BadRequest, "An order may have at most 1,000 lines.")
+			return refusal.New(refusal.BadRequest, "An order may have at most 1,000 lines.")
 		}
 		r.line = n
-		refusal = o.addLine(r)
+		refused = o.addLine(r)
 		r.line = 0
 	}
-	return refusal
+	return refused
 }
 
-func (o *Order) findLines(r *Request) (int32, *Refusal) {
-	if refusal := r.decodeJSON(false); refusal != nil {
-		return noNode, refusal
+func (o *Order) findLines(r *Request) (int32, refusal.Refusal) {
+	if refused := r.decodeJSON(false); refused.IsSet() {
+		return noNode, refused
 	}
-	if refusal := r.parseQuery(); refusal != nil {
-		return noNode, refusal
+	if refused := r.parseQuery(); refused.IsSet() {
+		return noNode, refused
 	}
 	for _, others := range [...]*fields{&r.query, &r.content.form} {
 		if rival, _, ok := others.find(o.lines.names); !ok || rival != nil {
@@ -106,30 +107,30 @@ func (o *Order) findLines(r *Request) (int32, *Refusal) {
 	if problem != "" {
 		return noNode, r.refuseValue(o.lines.label, problem)
 	}
-	return array, nil
+	return array, refusal.None()
 }
 
-func (o *Order) addLine(r *Request) *Refusal {
+func (o *Order) addLine(r *Request) refusal.Refusal {
 	repeats := r.repeats
-	sku, _, refusal := o.sku.Read(r)
+	sku, _, refused := o.sku.Read(r)
 	switch {
-	case refusal != nil:
-		return refusal
+	case refused.IsSet():
+		return refused
 	case len(sku) == 0:
 		return r.refuseValue(o.sku.label, "is missing: it names the item.")
 	case !isPlainText(sku), len(sku) > maxIdentifier && isPadded(sku):
 		return r.refuseValue(o.sku.label, notIdentifier)
 	}
-	quantity, refusal := o.readQuantity(r)
-	if refusal == nil && r.repeats > repeats {
-		refusal = r.Refuse(BadRequest, repeatedLine)
+	quantity, refused := o.readQuantity(r)
+	if !refused.IsSet() && r.repeats > repeats {
+		refused = refusal.New(refusal.BadRequest, repeatedLine)
 	}
-	if refusal != nil {
-		r.lines = append(r.lines, Line{SKU: sku, Fault: new(*refusal)})
+	if refused.IsSet() {
+		r.lines = append(r.lines, Line{SKU: sku, Fault: refused})
 	} else {
 		r.lines = append(r.lines, Line{SKU: sku, Quantity: quantity})
 	}
-	return nil
+	return refusal.None()
 }
 
 // isPadded reports whether a long SKU is mostly blanks or zeros, so that a shop which cuts it to fit a column
@@ -138,19 +139,19 @@ func isPadded(sku []byte) bool {
 	return len(Lookalike(nil, sku[:maxIdentifier])) < maxIdentifier/2
 }
 
-func (o *Order) readQuantity(r *Request) (int, *Refusal) {
+func (o *Order) readQuantity(r *Request) (int, refusal.Refusal) {
 	if o.quantity == nil {
-		return 1, nil
+		return 1, refusal.None()
 	}
-	text, _, refusal := o.quantity.Read(r)
-	if refusal != nil {
-		return 0, refusal
+	text, _, refused := o.quantity.Read(r)
+	if refused.IsSet() {
+		return 0, refused
 	}
 	quantity := parseQuantity(text)
 	if quantity == 0 {
 		return 0, r.refuseValue(o.quantity.label, "must be a whole number from 1 to 1000000000.")
 	}
-	return quantity, nil
+	return quantity, refusal.None()
 }
 
 // parseQuantity returns 0 for all but plain digits in range: shops differ on 010, 1e3 and 1.5.
@@ -165,15 +166,15 @@ func parseQuantity(text []byte) int {
 }
 
 // readIdentifier reads a value that is fit to be stored and logged, or nil for none.
-func (s *Source) readIdentifier(r *Request) ([]byte, *Refusal) {
-	value, ok, refusal := s.Read(r)
+func (s *Source) readIdentifier(r *Request) ([]byte, refusal.Refusal) {
+	value, ok, refused := s.Read(r)
 	if !ok {
-		return nil, refusal
+		return nil, refused
 	}
 	if !isIdentifier(value) {
 		return nil, r.refuseValue(s.label, notIdentifier)
 	}
-	return value, nil
+	return value, refusal.None()
 }
 
 func isIdentifier(value []byte) bool { return len(value) <= maxIdentifier && isPlainText(value) }

@@ -19,15 +19,15 @@ func newOrder(t testing.TB, lines, sku, quantity string) *Order {
 
 // linesOf writes lines as QUANTITYxSKU.
 func linesOf(o *Order, r *Request) string {
-	lines, refusal := o.Lines(r)
+	lines, refused := o.Lines(r)
 	var words []string
 	for _, line := range lines {
-		if line.Fault != nil {
+		if line.Fault.IsSet() {
 			return outcome(nil, line.Fault)
 		}
 		words = append(words, fmt.Sprintf("%dx%s", line.Quantity, line.SKU))
 	}
-	return outcome([]byte(strings.Join(words, " ")), refusal)
+	return outcome([]byte(strings.Join(words, " ")), refused)
 }
 
 func checkOrders(t *testing.T, o *Order, target string, cases map[string]string) {

@@ -7,6 +7,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 func TestALocalPathNeverLeavesTheOrigin(t *testing.T) {
@@ -51,7 +52,7 @@ func TestTheCaptchaURLStandsWholeUnlessItIsInAQuery(t *testing.T) {
 		var r Request
 		r.Reset(new(fasthttp.RequestCtx), &Settings{})
 		r.SetReplies(NewReplies(nil, config.Replies{"captcha_required": {Redirect: redirect}}))
-		r.WriteRefusal(&Refusal{Reason: CaptchaRequired, CaptchaURL: "/c?return=%2Fp"})
+		r.WriteRefusal(refusal.Refusal{Reason: refusal.CaptchaRequired, CaptchaURL: "/c?return=%2Fp"})
 		if got := string(r.HTTP.Response.Header.Peek("Location")); got != want {
 			t.Errorf("%s: got %s, want %s", redirect, got, want)
 		}

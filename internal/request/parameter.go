@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // parameter is a field as the query, a form and JSON each spell it. Many shops merge the three,
@@ -47,53 +49,53 @@ type sighting struct {
 	present bool
 }
 
-func (p *parameter) inQuery(r *Request) (sighting, *Refusal) {
-	if refusal := r.parseQuery(); refusal != nil {
-		return sighting{}, refusal
+func (p *parameter) inQuery(r *Request) (sighting, refusal.Refusal) {
+	if refused := r.parseQuery(); refused.IsSet() {
+		return sighting{}, refused
 	}
 	return p.inFields(r, &r.query)
 }
 
-func (p *parameter) inFields(r *Request, f *fields) (sighting, *Refusal) {
+func (p *parameter) inFields(r *Request, f *fields) (sighting, refusal.Refusal) {
 	found, repeats, ok := f.find(p.names)
 	r.repeats += repeats
 	switch {
 	case !ok && f == &r.content.form && r.content.problem != "":
-		return sighting{}, r.Refuse(BadRequest, r.content.problem)
+		return sighting{}, refusal.New(refusal.BadRequest, r.content.problem)
 	case !ok:
 		return sighting{}, r.refuseValue(p.label, ambiguous)
 	case found == nil:
-		return sighting{}, nil
+		return sighting{}, refusal.None()
 	}
-	return sighting{found.value, true}, nil
+	return sighting{found.value, true}, refusal.None()
 }
 
-func (p *parameter) inJSON(r *Request) (sighting, *Refusal) {
+func (p *parameter) inJSON(r *Request) (sighting, refusal.Refusal) {
 	found, problem := r.content.json.scalar(0, p.path)
 	if problem != "" {
 		return sighting{}, r.refuseValue(p.label, problem)
 	}
-	return found, nil
+	return found, refusal.None()
 }
 
 // sightings has the parameter as each part of the request gives it.
 type sightings struct{ query, form, json sighting }
 
 // look needs the body decoded first, if the body is to count.
-func (p *parameter) look(r *Request, seen *sightings, anyJSON bool) (refusal *Refusal) {
-	if seen.query, refusal = p.inQuery(r); refusal != nil {
-		return refusal
+func (p *parameter) look(r *Request, seen *sightings, anyJSON bool) (refused refusal.Refusal) {
+	if seen.query, refused = p.inQuery(r); refused.IsSet() {
+		return refused
 	}
-	if seen.form, refusal = p.inFields(r, &r.content.form); refusal != nil {
-		return refusal
+	if seen.form, refused = p.inFields(r, &r.content.form); refused.IsSet() {
+		return refused
 	}
 	// Only an object has members that a shop could merge with the query.
 	if r.content.isJSON && (anyJSON || r.content.json.kind(0) == '{') {
-		seen.json, refusal = p.inJSON(r)
+		seen.json, refused = p.inJSON(r)
 	} else if r.mayHideJSON(anyJSON) {
-		r.searchJSON(p, func(field) { refusal = r.Refuse(BadRequest, cmp.Or(r.content.problem, invalidJSON)) })
+		r.searchJSON(p, func(field) { refused = refusal.New(refusal.BadRequest, cmp.Or(r.content.problem, invalidJSON)) })
 	}
-	return refusal
+	return refused
 }
 
 // mayHideJSON reports whether the body is not valid JSON, and a shop might read it as JSON all the same.
@@ -106,7 +108,7 @@ func (r *Request) mayHideJSON(anyType bool) bool {
 }
 
 // agree refuses when the parts of the request that have the parameter differ on its value.
-func (p *parameter) agree(r *Request, own sighting, seen *sightings) (reading, *Refusal) {
+func (p *parameter) agree(r *Request, own sighting, seen *sightings) (reading, refusal.Refusal) {
 	first := own
 	for _, other := range [...]*sighting{&seen.query, &seen.form, &seen.json} {
 		switch {
@@ -118,7 +120,7 @@ func (p *parameter) agree(r *Request, own sighting, seen *sightings) (reading, *
 		}
 	}
 	if !own.present {
-		return reading{stray: first.value}, nil
+		return reading{stray: first.value}, refusal.None()
 	}
-	return reading{value: own.value}, nil
+	return reading{value: own.value}, refusal.None()
 }

@@ -7,16 +7,18 @@ import (
 	"time"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // WriteRefusal replaces whatever the response holds with the reply to a refusal.
 //
 // A body that was left unread needs no care here: the server drains a short one, and closes the
 // connection rather than drain a long one.
-func (r *Request) WriteRefusal(refusal *Refusal) {
+func (r *Request) WriteRefusal(refused refusal.Refusal) {
 	var s shape
 	if r.replies != nil {
-		s = r.replies.shapes[refusal.Reason]
+		s = r.replies.shapes[refused.Reason]
 	}
 	response := &r.HTTP.Response
 	closing := response.ConnectionClose()
@@ -24,28 +26,28 @@ func (r *Request) WriteRefusal(refusal *Refusal) {
 	if closing {
 		response.SetConnectionClose()
 	}
-	response.SetStatusCode(cmp.Or(s.status, refusal.Reason.Status()))
-	response.Header.SetCanonical([]byte("Stockgate-Reason"), r.keep(append(r.scratch, refusal.Reason...)))
+	response.SetStatusCode(cmp.Or(s.status, refused.Reason.Status()))
+	response.Header.SetCanonical([]byte("Stockgate-Reason"), r.keep(append(r.scratch, refused.Reason...)))
 	response.Header.SetCanonical([]byte("Cache-Control"), []byte("no-store"))
 	response.Header.SetCanonical([]byte(idHeader), r.ID())
-	if wait := refusal.RetryAfter; wait > 0 || refusal.Reason == Busy {
+	if wait := refused.RetryAfter; wait > 0 || refused.Reason == refusal.Busy {
 		seconds := int64((wait-1)/time.Second) + 1
-		if refusal.Reason == Busy {
+		if refused.Reason == refusal.Busy {
 			seconds = jitter(seconds)
 		}
 		response.Header.SetCanonical([]byte("Retry-After"), r.keep(strconv.AppendInt(r.scratch, seconds, 10)))
 	}
-	if refusal.Location != "" {
-		response.Header.Set(fasthttp.HeaderLocation, refusal.Location)
+	if refused.Location != "" {
+		response.Header.Set(fasthttp.HeaderLocation, refused.Location)
 	}
 	if s.body == nil {
-		r.writeBuiltInBody(refusal)
+		r.writeBuiltInBody(refused)
 	} else {
 		response.Header.SetContentType(s.contentType)
-		response.SetBody(r.fill(s.body, refusal))
+		response.SetBody(r.fill(s.body, refused))
 	}
 	for _, header := range s.headers {
-		response.Header.SetBytesV(header.name, r.fill(header.value, refusal))
+		response.Header.SetBytesV(header.name, r.fill(header.value, refused))
 	}
 	if r.replies != nil && r.replies.finish != nil {
 		r.replies.finish(r.HTTP)
@@ -53,19 +55,19 @@ func (r *Request) WriteRefusal(refusal *Refusal) {
 }
 
 // writeBuiltInBody gives RFC 9457 problem JSON, or a small page for a client that prefers HTML.
-func (r *Request) writeBuiltInBody(refusal *Refusal) {
+func (r *Request) writeBuiltInBody(refused refusal.Refusal) {
 	response, id := &r.HTTP.Response, r.ID()
 	if prefersHTML(r.HTTP.Request.Header.Peek(fasthttp.HeaderAccept)) {
 		response.Header.SetContentType("text/html; charset=utf-8")
-		response.SetBody(r.keep(appendPage(r.scratch, refusal, id)))
+		response.SetBody(r.keep(appendPage(r.scratch, refused, id)))
 		return
 	}
 	response.Header.SetContentType("application/problem+json")
-	response.SetBody(r.keep(appendProblem(r.scratch, response.StatusCode(), refusal, id)))
+	response.SetBody(r.keep(appendProblem(r.scratch, response.StatusCode(), refused, id)))
 }
 
-func appendProblem(dst []byte, status int, refusal *Refusal, id []byte) []byte {
-	reason, message := refusal.Reason, refusal.text()
+func appendProblem(dst []byte, status int, refused refusal.Refusal, id []byte) []byte {
+	reason, message := refused.Reason, refused.Text()
 	dst = append(dst, `{"type":"about:blank","title":"`...)
 	dst = append(dst, fasthttp.StatusMessage(status)...)
 	dst = append(dst, `","status":`...)
@@ -74,16 +76,16 @@ func appendProblem(dst []byte, status int, refusal *Refusal, id []byte) []byte {
 	dst = append(dst, reason...)
 	dst = append(dst, `","detail":"`...)
 	dst = appendJSONText(dst, message)
-	if refusal.CaptchaURL != "" {
-		dst = appendJSONText(append(dst, `","captcha_url":"`...), refusal.CaptchaURL)
+	if refused.CaptchaURL != "" {
+		dst = appendJSONText(append(dst, `","captcha_url":"`...), refused.CaptchaURL)
 	}
 	dst = append(dst, `","request_id":"`...)
 	dst = append(dst, id...)
 	return append(dst, "\"}\n"...)
 }
 
-func appendPage(dst []byte, refusal *Refusal, id []byte) []byte {
-	reason, message := refusal.Reason, refusal.text()
+func appendPage(dst []byte, refused refusal.Refusal, id []byte) []byte {
+	reason, message := refused.Reason, refused.Text()
 	dst = append(dst, `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -97,8 +99,8 @@ func appendPage(dst []byte, refusal *Refusal, id []byte) []byte {
 <h1>`...)
 	dst = appendMarkupText(dst, message)
 	dst = append(dst, "</h1>\n"...)
-	if refusal.CaptchaURL != "" {
-		dst = appendMarkupText(append(dst, `<a href="`...), refusal.CaptchaURL)
+	if refused.CaptchaURL != "" {
+		dst = appendMarkupText(append(dst, `<a href="`...), refused.CaptchaURL)
 		dst = append(dst, "\">Continue</a>\n"...)
 	}
 	dst = append(dst, "<p>Reason: <code>"...)

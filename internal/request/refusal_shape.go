@@ -7,11 +7,12 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // Replies is how a route's refusals are written. It is built once, and shared by its requests.
 type Replies struct {
-	shapes map[Reason]shape
+	shapes map[refusal.Reason]shape
 	finish func(*fasthttp.RequestCtx)
 }
 
@@ -31,10 +32,10 @@ type shapedHeader struct {
 // NewReplies compiles the scopes, of which the nearest comes first. If finish is not nil, it is
 // called on each refusal once that is written.
 func NewReplies(finish func(*fasthttp.RequestCtx), scopes ...config.Replies) *Replies {
-	replies := &Replies{shapes: map[Reason]shape{}, finish: finish}
+	replies := &Replies{shapes: map[refusal.Reason]shape{}, finish: finish}
 	for _, reason := range config.Reasons() {
 		if reply := config.ReplyTo(reason, scopes...); reply != nil {
-			replies.shapes[Reason(reason)] = newShape(reply)
+			replies.shapes[refusal.Reason(reason)] = newShape(reply)
 		}
 	}
 	return replies

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // repliesOf compiles a route's replies over the top level's.
@@ -36,17 +37,17 @@ func TestAReplyInheritsFieldByField(t *testing.T) {
   default: {status: 200, json: "{message}", headers: {X-Top: top, X-From: top}},
   denied: {body: <p>no, content_type: text/html, headers: {X-From: top reason}},
   paused: {redirect: /later, status: 307}`)
-	for reason, want := range map[Reason]string{
-		SoldOut:  `200 application/json; charset=utf-8 {"z":1,"a":"sold_out"} route top`,
-		Ended:    `200 text/plain; charset=utf-8 over route top`,
-		Busy:     `303 text/plain; charset=utf-8 /wait?busy route top`,
-		Paused:   `409 application/json; charset=utf-8 [] route top`,
-		Denied:   `418 text/html <p>no reason top`,
-		TooLarge: `200 application/json; charset=utf-8 "The request is too large." route top`,
+	for reason, want := range map[refusal.Reason]string{
+		refusal.SoldOut:  `200 application/json; charset=utf-8 {"z":1,"a":"sold_out"} route top`,
+		refusal.Ended:    `200 text/plain; charset=utf-8 over route top`,
+		refusal.Busy:     `303 text/plain; charset=utf-8 /wait?busy route top`,
+		refusal.Paused:   `409 application/json; charset=utf-8 [] route top`,
+		refusal.Denied:   `418 text/html <p>no reason top`,
+		refusal.TooLarge: `200 application/json; charset=utf-8 "The request is too large." route top`,
 	} {
 		r := parse(t, get("/", "Accept: text/html"))
 		r.SetReplies(replies)
-		r.WriteRefusal(&Refusal{Reason: reason, RetryAfter: time.Second})
+		r.WriteRefusal(refusal.Refusal{Reason: reason, RetryAfter: time.Second})
 		h := &r.HTTP.Response.Header
 		got := fmt.Sprintf("%d %s %s%s %s %s", h.StatusCode(), h.ContentType(), r.HTTP.Response.Body(), h.Peek("Location"), h.Peek("X-From"), h.Peek("X-Top"))
 		if got != want {
@@ -67,7 +68,7 @@ func TestAPlaceholderStaysTextWhereverItStands(t *testing.T) {
 	write := func(reply string) *Request {
 		r := parse(t, get("/"))
 		r.SetReplies(repliesOf(t, "default: {"+reply+"}", ""))
-		r.WriteRefusal(r.Refuse(Denied, message))
+		r.WriteRefusal(refusal.New(refusal.Denied, message))
 		return r
 	}
 	var list []string
@@ -102,13 +103,13 @@ func TestAPlaceholderStaysTextWhereverItStands(t *testing.T) {
 
 func TestEveryNameThatTheConfigAcceptsIsKnown(t *testing.T) {
 	for _, reason := range config.Reasons() {
-		if Reason(reason).Status() == 500 {
+		if refusal.Reason(reason).Status() == 500 {
 			t.Errorf("%s is no reason", reason)
 		}
 	}
 	r := parse(t, get("/"))
 	for _, name := range config.Placeholders() {
-		if len(r.fill(newTemplate("{"+name+"}", appendHeaderText), &Refusal{Reason: CaptchaRequired, CaptchaURL: "/c"})) == 0 {
+		if len(r.fill(newTemplate("{"+name+"}", appendHeaderText), refusal.Refusal{Reason: refusal.CaptchaRequired, CaptchaURL: "/c"})) == 0 {
 			t.Errorf("nothing fills {%s}", name)
 		}
 	}
@@ -120,11 +121,11 @@ func TestAReshapedRefusalAllocatesNothing(t *testing.T) {
 	r := parse(t, get("/"))
 	ctx, settings := r.HTTP, testSettings()
 	ctx.Response.KeepBodyBuffer = true // the race detector makes pools lose buffers
-	for _, reason := range []Reason{SoldOut, Busy, Ended} {
+	for _, reason := range []refusal.Reason{refusal.SoldOut, refusal.Busy, refusal.Ended} {
 		if allocations := testing.AllocsPerRun(100, func() {
 			r.Reset(ctx, settings)
 			r.SetReplies(replies)
-			r.WriteRefusal(r.Refuse(reason, ""))
+			r.WriteRefusal(refusal.New(reason, ""))
 		}); allocations != 0 {
 			t.Errorf("%s: %v allocations", reason, allocations)
 		}
@@ -142,7 +143,7 @@ func TestOnlyATrustedProxysWellFormedIDIsKept(t *testing.T) {
 	} {
 		r := parse(t, get("/", "X-Request-Id: "+c.given))
 		r.HTTP.SetRemoteAddr(&net.TCPAddr{IP: net.ParseIP(c.peer)})
-		r.WriteRefusal(r.Refuse(SoldOut, ""))
+		r.WriteRefusal(refusal.New(refusal.SoldOut, ""))
 		id := string(r.HTTP.Response.Header.Peek("X-Request-Id"))
 		if c.kept && id != c.given || !c.kept && !made.MatchString(id) || seen[id] {
 			t.Errorf("%+v: got %q", c, id)

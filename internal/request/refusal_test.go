@@ -5,24 +5,26 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 func TestEveryReasonIsWrittenAsAProblem(t *testing.T) {
-	for status, reasons := range map[int][]Reason{
-		400: {BadRequest}, 401: {NoBuyer}, 413: {TooLarge}, 422: {IdempotencyMismatch}, 403: {CaptchaRequired, Denied},
-		404: {NoRoute, NotInSale}, 409: {InProgress, NotStarted, Ended, Paused, BuyerLimit, SoldOut, NotEnoughStock},
-		429: {RateLimited}, 502: {ShopUnreachable}, 503: {Busy, Unavailable}, 504: {OutcomeUnknown},
+	for status, reasons := range map[int][]refusal.Reason{
+		400: {refusal.BadRequest}, 401: {refusal.NoBuyer}, 413: {refusal.TooLarge}, 422: {refusal.IdempotencyMismatch}, 403: {refusal.CaptchaRequired, refusal.Denied},
+		404: {refusal.NoRoute, refusal.NotInSale}, 409: {refusal.InProgress, refusal.NotStarted, refusal.Ended, refusal.Paused, refusal.BuyerLimit, refusal.SoldOut, refusal.NotEnoughStock},
+		429: {refusal.RateLimited}, 502: {refusal.ShopUnreachable}, 503: {refusal.Busy, refusal.Unavailable}, 504: {refusal.OutcomeUnknown},
 	} {
 		for _, reason := range reasons {
 			r := parse(t, get("/"))
 			response := &r.HTTP.Response
 			response.Header.Set("X-From-The-Shop", "1")
 			response.SetBodyString("half a reply")
-			r.WriteRefusal(r.Refuse(reason, ""))
+			r.WriteRefusal(refusal.New(reason, ""))
 			var problem struct {
 				Title, Detail string
 				Status        int
-				Reason        Reason
+				Reason        refusal.Reason
 			}
 			err := json.Unmarshal(response.Body(), &problem)
 			if err != nil || problem.Status != status || problem.Reason != reason || problem.Title == "" || problem.Detail == "" {
@@ -39,7 +41,7 @@ func TestEveryReasonIsWrittenAsAProblem(t *testing.T) {
 					t.Errorf("%s: %s is %q, want %q", reason, name, got, want)
 				}
 			}
-			if wait := response.Header.Peek("Retry-After"); (len(wait) > 0) != (reason == Busy) {
+			if wait := response.Header.Peek("Retry-After"); (len(wait) > 0) != (reason == refusal.Busy) {
 				t.Errorf("%s: Retry-After is %q", reason, wait)
 			}
 		}
@@ -49,7 +51,7 @@ func TestEveryReasonIsWrittenAsAProblem(t *testing.T) {
 func TestRetryAfterIsRoundedUp(t *testing.T) {
 	for wait, want := range map[time.Duration]string{1: "1", time.Second: "1", time.Second + 1: "2", time.Hour: "3600", -1: ""} {
 		r := parse(t, get("/"))
-		r.WriteRefusal(&Refusal{Reason: RateLimited, RetryAfter: wait})
+		r.WriteRefusal(refusal.Refusal{Reason: refusal.RateLimited, RetryAfter: wait})
 		if got := string(r.HTTP.Response.Header.Peek("Retry-After")); got != want {
 			t.Errorf("%v: got %q, want %q", wait, got, want)
 		}
@@ -64,7 +66,7 @@ func TestABrowserGetsAPage(t *testing.T) {
 		"text/html;q=0": false, "text/html; q=0.5, */*": false, "text/html;q=x": false,
 	} {
 		r := parse(t, get("/", "Accept: "+accept))
-		r.WriteRefusal(r.Refuse(SoldOut, ""))
+		r.WriteRefusal(refusal.New(refusal.SoldOut, ""))
 		if got := strings.HasPrefix(string(r.HTTP.Response.Header.ContentType()), "text/html"); got != want {
 			t.Errorf("%s: page is %v, want %v", accept, got, want)
 		}
@@ -74,13 +76,13 @@ func TestABrowserGetsAPage(t *testing.T) {
 func TestAMessageStaysText(t *testing.T) {
 	const message = "<script>\"a\" \\ & \r\n\x00 售罄 \ufffd \xff"
 	r := parse(t, get("/"))
-	r.WriteRefusal(r.Refuse(Denied, message))
+	r.WriteRefusal(refusal.New(refusal.Denied, message))
 	var problem struct{ Detail string }
 	if err := json.Unmarshal(r.HTTP.Response.Body(), &problem); err != nil || problem.Detail != strings.ToValidUTF8(message, "\ufffd") {
 		t.Errorf("got %s: %v", r.HTTP.Response.Body(), err)
 	}
 	r = parse(t, get("/", "Accept: text/html"))
-	r.WriteRefusal(r.Refuse(Denied, message))
+	r.WriteRefusal(refusal.New(refusal.Denied, message))
 	if page := string(r.HTTP.Response.Body()); strings.Contains(page, "<script") || !strings.Contains(page, "&lt;script&gt;") {
 		t.Errorf("got %s", page)
 	}

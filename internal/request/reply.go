@@ -10,6 +10,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // maxReplySize bounds a reply once it is decompressed.
@@ -145,7 +146,7 @@ func NewReplySource(sources config.Sources) *Source {
 // replyBodyOrigin is the whole body of the shop's reply, so a request has no value for it.
 type replyBodyOrigin struct{}
 
-func (replyBodyOrigin) read(*Request) (reading, *Refusal) { return reading{}, nil }
+func (replyBodyOrigin) read(*Request) (reading, refusal.Refusal) { return reading{}, refusal.None() }
 
 // wholeValue is the body without the space around it, and without its quotes if it is one JSON string.
 func (r *Reply) wholeValue() []byte {

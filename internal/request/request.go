@@ -46,7 +46,6 @@ type Request struct {
 	Priority bool
 
 	settings *Settings
-	refusal  Refusal
 	replies  *Replies
 	id       []byte
 	// scratch only grows during a request, so slices of it stay good even when it moves.
@@ -74,7 +73,7 @@ type Request struct {
 
 // Reset makes r stand for ctx, forgetting all of the request before. It gives back whatever that request held.
 func (r *Request) Reset(ctx *fasthttp.RequestCtx, s *Settings) {
-	r.Discharge()
+	r.Release()
 	*r = Request{
 		HTTP:       ctx,
 		settings:   s,

@@ -11,6 +11,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 const (
@@ -83,10 +84,10 @@ func sources(t testing.TB, yaml string) config.Sources {
 	return parsed
 }
 
-func outcome(value []byte, refusal *Refusal) string {
+func outcome(value []byte, refused refusal.Refusal) string {
 	switch {
-	case refusal != nil:
-		return "(" + string(refusal.Reason) + ")"
+	case refused.IsSet():
+		return "(" + string(refused.Reason) + ")"
 	case value == nil:
 		return none
 	}
@@ -94,11 +95,11 @@ func outcome(value []byte, refusal *Refusal) string {
 }
 
 func read(s *Source, r *Request) string {
-	value, ok, refusal := s.Read(r)
+	value, ok, refused := s.Read(r)
 	if !ok {
 		value = nil
 	}
-	return outcome(value, refusal)
+	return outcome(value, refused)
 }
 
 func TestResetForgetsTheRequestBefore(t *testing.T) {
@@ -171,7 +172,7 @@ func TestBuyer(t *testing.T) {
 			if got := outcome(r.Buyer()); got != c.buyer {
 				t.Errorf("%s of %q: buyer is %q, want %q", c.source, c.header, got, c.buyer)
 			}
-			r.Refuse(SoldOut, "")
+			refusal.New(refusal.SoldOut, "")
 		}
 		if got := read(NewSource(sources(t, "buyer")), r); got != c.asSource {
 			t.Errorf("%s of %q: the source buyer is %q, want %q", c.source, c.header, got, c.asSource)

@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/htmlindex"
+
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // The reasons why a body cannot even be searched.
@@ -33,24 +35,24 @@ type search struct {
 }
 
 // searchBody decodes the body. If that fails, it lists every field that a lenient shop might find, each marked as odd.
-func (r *Request) searchBody() *Refusal {
+func (r *Request) searchBody() refusal.Refusal {
 	c := &r.content
-	if refusal := r.decodeBody(); refusal == nil || c.problem == "" {
-		return refusal
+	if refused := r.decodeBody(); !refused.IsSet() || c.problem == "" {
+		return refused
 	}
 	if !c.search.done {
 		c.form.list, c.isJSON = c.form.list[:0], false
 		c.search.done, c.search.hidden = true, r.listFields()
 	}
 	if c.search.hidden != "" {
-		return r.Refuse(BadRequest, c.search.hidden)
+		return refusal.New(refusal.BadRequest, c.search.hidden)
 	}
 	return r.takeRoomForFields()
 }
 
 func (r *Request) listFields() (hidden string) {
-	texts, refusal := r.BodyTexts()
-	if refusal != nil {
+	texts, refused := r.BodyTexts()
+	if refused.IsSet() {
 		return hiddenByCoding
 	}
 	c := &r.content
@@ -164,14 +166,14 @@ func (r *Request) codings() [][]byte {
 }
 
 // BodyTexts returns the body as it was sent, which is what PHP reads, and also decompressed if it is compressed.
-func (r *Request) BodyTexts() ([][]byte, *Refusal) {
-	body, refusal := r.Body()
-	if refusal != nil {
-		return nil, refusal
+func (r *Request) BodyTexts() ([][]byte, refusal.Refusal) {
+	body, refused := r.Body()
+	if refused.IsSet() {
+		return nil, refused
 	}
 	codings := r.codings()
 	if len(codings) == 0 || len(body) == 0 {
-		return [][]byte{body}, nil
+		return [][]byte{body}, refusal.None()
 	}
 	if !r.body.inflateTried && len(codings) == 1 {
 		r.body.inflateTried = true
@@ -180,9 +182,9 @@ func (r *Request) BodyTexts() ([][]byte, *Refusal) {
 		}
 	}
 	if r.body.inflated == nil {
-		return nil, r.Refuse(BadRequest, hiddenByCoding)
+		return nil, refusal.New(refusal.BadRequest, hiddenByCoding)
 	}
-	return [][]byte{body, r.body.inflated}, nil
+	return [][]byte{body, r.body.inflated}, refusal.None()
 }
 
 // inflate gives nothing for a body that is not compressed at all, and fails for one that breaks off or passes the limit.

@@ -3,8 +3,6 @@ package request
 import (
 	"math/rand/v2"
 	"sync/atomic"
-
-	"github.com/stockgate/stockgate/internal/metrics"
 )
 
 // minSpread is the fewest seconds over which the retries of a shed crowd are spread.
@@ -32,8 +30,8 @@ func (r *Request) AwaitClient(read func()) (counted bool) {
 	return inFlight == nil || r.Admit(inFlight, r.admittedBelow)
 }
 
-// Discharge undoes Admit, and gives back the body's room. It does nothing the second time.
-func (r *Request) Discharge() {
+// Release undoes Admit, and gives back the body's room. It does nothing the second time.
+func (r *Request) Release() {
 	r.giveRoom()
 	r.LeaveCount()
 }
@@ -44,13 +42,6 @@ func (r *Request) LeaveCount() {
 		r.admittedTo.Add(-1)
 		r.admittedTo = nil
 	}
-}
-
-// Shed is Refuse with the reason Busy, and notes the cause for the counts.
-func (r *Request) Shed(cause metrics.Overload) *Refusal {
-	refusal := r.Refuse(Busy, "")
-	refusal.Overload = cause
-	return refusal
 }
 
 // jitter keeps those who were refused together from coming back together. It never shortens a wait.

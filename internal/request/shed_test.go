@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stockgate/stockgate/internal/metrics"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 func TestBusyIsJitteredAndNeverEarly(t *testing.T) {
@@ -16,7 +16,7 @@ func TestBusyIsJitteredAndNeverEarly(t *testing.T) {
 		seen := map[int]bool{}
 		for range 1000 {
 			r := parse(t, get("/"))
-			r.WriteRefusal(&Refusal{Reason: Busy, RetryAfter: wait})
+			r.WriteRefusal(refusal.Refusal{Reason: refusal.Busy, RetryAfter: wait})
 			seconds, _ := strconv.Atoi(string(r.HTTP.Response.Header.Peek("Retry-After")))
 			seen[seconds] = true
 		}
@@ -35,11 +35,11 @@ func TestARequestOverTheAllowanceAllocatesNothing(t *testing.T) {
 		if r.Reset(r.HTTP, settings); r.Admit(&inFlight, 1) {
 			t.Fatal("two were admitted")
 		}
-		r.WriteRefusal(r.Shed(metrics.GatewayFull))
-		r.Discharge()
+		r.WriteRefusal(refusal.Shed(refusal.GatewayFull))
+		r.Release()
 	})
-	first.Discharge()
-	first.Discharge()
+	first.Release()
+	first.Release()
 	if allocations != 0 || inFlight.Load() != 0 {
 		t.Errorf("%v allocations, and %d left in flight", allocations, inFlight.Load())
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // What can be wrong with a value, as the end of a sentence that starts with its source.
@@ -33,7 +34,7 @@ type choice struct {
 
 // origin is one kind of place that a value can be in.
 type origin interface {
-	read(r *Request) (reading, *Refusal)
+	read(r *Request) (reading, refusal.Refusal)
 }
 
 // reading is what an origin found. An empty value counts as none.
@@ -97,17 +98,17 @@ func newOrigin(from config.Origin, takesForm bool) origin {
 
 // Read returns the value of the first source in the list that has one. An empty value is none, and
 // a nil Source has none.
-func (s *Source) Read(r *Request) (value []byte, ok bool, refusal *Refusal) {
+func (s *Source) Read(r *Request) (value []byte, ok bool, refused refusal.Refusal) {
 	if s == nil {
-		return nil, false, nil
+		return nil, false, refusal.None()
 	}
 	// The shop may take a stray for the value, so a later source in the list has to read it too.
 	var stray []byte
 	for i := range s.choices {
 		c := &s.choices[i]
-		found, refusal := c.origin.read(r)
-		if refusal != nil {
-			return nil, false, refusal
+		found, refused := c.origin.read(r)
+		if refused.IsSet() {
+			return nil, false, refused
 		}
 		if len(stray) == 0 {
 			stray = found.stray
@@ -124,17 +125,17 @@ func (s *Source) Read(r *Request) (value []byte, ok bool, refusal *Refusal) {
 	if len(stray) > 0 {
 		return nil, false, r.refuseValue(s.label, contradicted)
 	}
-	return value, len(value) > 0, nil
+	return value, len(value) > 0, refusal.None()
 }
 
 // One is Values for a caller that needs the only reading.
-func (s *Source) One(r *Request) ([][]byte, *Refusal) {
-	value, ok, refusal := s.Read(r)
+func (s *Source) One(r *Request) ([][]byte, refusal.Refusal) {
+	value, ok, refused := s.Read(r)
 	if !ok {
-		return nil, refusal
+		return nil, refused
 	}
 	r.oneValue[0] = value
-	return r.oneValue[:], nil
+	return r.oneValue[:], refusal.None()
 }
 
 // clean applies the long form's steps. It reports false for a value that fails its pattern.
@@ -167,6 +168,6 @@ func (c *choice) clean(value []byte) ([]byte, bool) {
 }
 
 // refuseValue names the source, and never repeats what the client sent.
-func (r *Request) refuseValue(label, problem string) *Refusal {
-	return r.Refuse(BadRequest, "The value of "+label+" "+problem)
+func (r *Request) refuseValue(label, problem string) refusal.Refusal {
+	return refusal.New(refusal.BadRequest, "The value of "+label+" "+problem)
 }

@@ -239,8 +239,8 @@ func TestValuesListsEveryReading(t *testing.T) {
 		} {
 			r := parse(t, get("/", "Cookie: "+cookie))
 			r.SetBuyer(NewSource(session))
-			values, refusal := source.Values(r)
-			if got := outcome(append([]byte(nil), bytes.Join(values, []byte(" "))...), refusal); got != want {
+			values, refused := source.Values(r)
+			if got := outcome(append([]byte(nil), bytes.Join(values, []byte(" "))...), refused); got != want {
 				t.Errorf("%s of %q: got %q, want %q", source.label, cookie, got, want)
 			}
 		}

@@ -65,8 +65,8 @@ func FuzzCookie(f *testing.F) {
 		if err != nil || strings.ContainsAny(line, "\r\n") {
 			return
 		}
-		ours, _, refusal := cookie.Read(r)
-		if refusal != nil {
+		ours, _, refused := cookie.Read(r)
+		if refused.IsSet() {
 			return
 		}
 		for _, theirs := range (&http.Request{Header: http.Header{"Cookie": {line}}}).CookiesNamed("sid") {
@@ -104,7 +104,7 @@ func FuzzSource(f *testing.F) {
 			if first, again := read(source, r), read(source, r); first != again {
 				t.Errorf("%s of %q is %q, and then %q", text, body, first, again)
 			}
-			if kept, refusal := r.Body(); refusal == nil && string(kept) != body {
+			if kept, refused := r.Body(); !refused.IsSet() && string(kept) != body {
 				t.Errorf("reading %s changed the body %q to %q", text, body, kept)
 			}
 		}

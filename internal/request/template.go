@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // escaper appends text in the form that keeps it text where it stands.
@@ -27,7 +28,7 @@ func newTemplate(text string, escape escaper) *template {
 	return &template{pieces: pieces, escape: escape, needsID: needsID}
 }
 
-func (r *Request) fill(t *template, refusal *Refusal) []byte {
+func (r *Request) fill(t *template, refused refusal.Refusal) []byte {
 	if t.needsID {
 		r.ID() // it is kept in scratch, so it must be there before the text begins
 	}
@@ -35,23 +36,23 @@ func (r *Request) fill(t *template, refusal *Refusal) []byte {
 	for _, piece := range t.pieces {
 		text = append(text, piece.Text...)
 		if piece.Param == "captcha_url" && t.holdsURL && !bytes.ContainsAny(text[len(r.scratch):], "?#") {
-			text = append(text, refusal.CaptchaURL...)
+			text = append(text, refused.CaptchaURL...)
 		} else if piece.Param != "" {
-			text = t.escape(text, r.placeholder(piece.Param, refusal))
+			text = t.escape(text, r.placeholder(piece.Param, refused))
 		}
 	}
 	return r.keep(text)
 }
 
 // placeholder has a case for each of config.Placeholders.
-func (r *Request) placeholder(name string, refusal *Refusal) string {
+func (r *Request) placeholder(name string, refused refusal.Refusal) string {
 	switch name {
 	case "reason":
-		return string(refusal.Reason)
+		return string(refused.Reason)
 	case "message":
-		return refusal.text()
+		return refused.Text()
 	case "captcha_url":
-		return refusal.CaptchaURL
+		return refused.CaptchaURL
 	case "request_id":
 		return unsafe.String(unsafe.SliceData(r.id), len(r.id)) //nolint:gosec // a copy would allocate, and escapers keep nothing
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"slices"
+
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // uploadWindow is how much of a watched upload is in memory at a time.
@@ -22,7 +24,7 @@ type watch struct {
 // while it is forwarded.
 func (r *Request) watchUpload(c *choice, p *parameter) bool {
 	contentType, ok := r.header("Content-Type")
-	if r.body.failure != TooLarge || !ok || mediaOf(contentType) != multipartMedia || bytes.IndexByte(contentType, ',') >= 0 ||
+	if r.body.failure != refusal.TooLarge || !ok || mediaOf(contentType) != multipartMedia || bytes.IndexByte(contentType, ',') >= 0 ||
 		!readableCharsets(contentType) || len(r.codings()) > 0 {
 		return false
 	}
@@ -38,11 +40,11 @@ func (r *Request) ForgetWatches() bool {
 }
 
 // RefuseUpload is the refusal for a body whose stream ended with an error.
-func (r *Request) RefuseUpload() *Refusal {
+func (r *Request) RefuseUpload() refusal.Refusal {
 	if r.body.stopped {
-		return r.Refuse(TooLarge, "The upload may have a field that places an order, and is too large to be checked as one.")
+		return refusal.New(refusal.TooLarge, "The upload may have a field that places an order, and is too large to be checked as one.")
 	}
-	return r.Refuse(BadRequest, "The request's body did not arrive whole.")
+	return refusal.New(refusal.BadRequest, "The request's body did not arrive whole.")
 }
 
 // watchedUpload hands on only bytes that it has searched, and fails before a watched field. It never stops inside

@@ -3,6 +3,8 @@ package request
 import (
 	"bytes"
 	"slices"
+
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // maxValues bounds the buckets or turns that one request can take.
@@ -10,18 +12,18 @@ const maxValues = 4
 
 // Values is Read for a caller that can act on several values. Where a header, a cookie or a field could be read in
 // several ways, it returns them all, sorted. It refuses if they cannot be listed, or if one fails its pattern.
-func (s *Source) Values(r *Request) ([][]byte, *Refusal) {
-	values, refusal := s.One(r)
-	if refusal == nil || refusal.Reason != BadRequest {
-		return values, refusal
+func (s *Source) Values(r *Request) ([][]byte, refusal.Refusal) {
+	values, refused := s.One(r)
+	if refused.Reason != refusal.BadRequest {
+		return values, refused
 	}
-	doubt := *refusal
+	doubt := refused
 	values, ok := s.appendValues(nil, r, true)
 	if !ok || len(values) > maxValues {
-		return nil, r.Refuse(doubt.Reason, doubt.Message)
+		return nil, refusal.New(doubt.Reason, doubt.Message)
 	}
 	slices.SortFunc(values, bytes.Compare)
-	return values, nil
+	return values, refusal.None()
 }
 
 func (s *Source) appendValues(values [][]byte, r *Request, followBuyer bool) (_ [][]byte, ok bool) {
@@ -34,8 +36,8 @@ func (s *Source) appendValues(values [][]byte, r *Request, followBuyer bool) (_ 
 				values = append(values, value)
 			}
 		}
-		found, refusal := c.origin.read(r)
-		if refusal == nil && len(found.stray) == 0 {
+		found, refused := c.origin.read(r)
+		if !refused.IsSet() && len(found.stray) == 0 {
 			add(found.value)
 			if value, _ := c.clean(found.value); !fits || len(value) > 0 {
 				return values, fits
@@ -54,7 +56,7 @@ func (s *Source) appendValues(values [][]byte, r *Request, followBuyer bool) (_ 
 				add(buyer)
 			}
 		case *queryOrigin, *formOrigin, *jsonOrigin:
-			if r.parseQuery() != nil || c.searchBody(r) != nil || c.eachReading(r, add) {
+			if r.parseQuery().IsSet() || c.searchBody(r).IsSet() || c.eachReading(r, add) {
 				return nil, false
 			}
 		case *headerOrigin, *cookieOrigin:

@@ -23,18 +23,18 @@ type Alarm struct {
 func (a Alarm) Key() string { return a.Kind + " " + strconv.Quote(a.Sale) + " " + a.SKU }
 
 // Raise shows an alarm on every gateway for a time. Raising it again renews it; a time of 0 ends it.
-func (k *Keeper) Raise(ctx context.Context, a Alarm, lasts time.Duration) error {
+func (k *Service) Raise(ctx context.Context, a Alarm, lasts time.Duration) error {
 	value, _ := json.Marshal(a)
 	defer k.syncSoon()
 	return k.ledger.Post(ctx, Note{Name: alarmNotes + a.Key(), Value: string(value)}, lasts)
 }
 
 // Shows reports, from memory, whether an alarm with a's key stands.
-func (k *Keeper) Shows(a Alarm) bool {
+func (k *Service) Shows(a Alarm) bool {
 	return slices.ContainsFunc(k.Status().Alarms, func(shown Alarm) bool { return shown.Key() == a.Key() })
 }
 
-func (k *Keeper) readAlarms(ctx context.Context) error {
+func (k *Service) readAlarms(ctx context.Context) error {
 	notes, err := k.ledger.Notes(ctx, alarmNotes)
 	if err != nil {
 		return err

@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // maxTries is how often a batch meets a conflict before it is split.
@@ -54,7 +57,7 @@ func (w *writer) dropLate(jobs []*job) []*job {
 	return slices.DeleteFunc(jobs, func(j *job) bool {
 		late := j.claim != nil && now.Sub(j.asked) > maxClaimWait
 		if late {
-			j.outcome = Outcome{Reason: Busy}
+			j.outcome = rules.Outcome{Reason: refusal.Busy}
 			w.queue.free(1)
 			close(j.done)
 		}
@@ -67,19 +70,19 @@ func (w *writer) try(ctx context.Context, jobs []*job) (decided bool, err error)
 	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
 	b, started := w.batch(jobs), time.Now()
-	var d Decision
-	var seen []Item
+	var d rules.Decision
+	var seen []rules.Item
 	var now time.Time
 	need := b.Need()
 	w.lastItems = need.Items
 	if err = w.tryForecast(ctx, jobs, b, need, started); !errors.Is(err, ErrMissed) {
 		return true, err
 	}
-	err = w.ledger.Commit(ctx, need, func(s Snapshot) Changes {
+	err = w.ledger.Commit(ctx, need, func(s rules.Snapshot) rules.Changes {
 		if w.checkLocked(s.Items) {
 			b = w.batch(jobs)
 		}
-		d, seen, now, decided = Decide(b, s), s.Items, s.Now, true
+		d, seen, now, decided = rules.Decide(b, s), s.Items, s.Now, true
 		return d.Changes
 	})
 	if err != nil {
@@ -94,17 +97,17 @@ func (w *writer) try(ctx context.Context, jobs []*job) (decided bool, err error)
 }
 
 // committed takes note of a transaction, in which the ledger's clock read now.
-func (w *writer) committed(b *Batch, now time.Time, items []Item, journal []Entry) {
+func (w *writer) committed(b *rules.Batch, now time.Time, items []rules.Item, journal []rules.Entry) {
 	w.clock = reading{ledger: now, local: time.Now()}
 	w.claims.Add(int64(len(b.Claims)))
 	w.commits.Add(1)
 	w.learn(items, journal)
 }
 
-func (w *writer) batch(jobs []*job) *Batch {
-	b := &Batch{Terms: map[ItemID]*Terms{}}
+func (w *writer) batch(jobs []*job) *rules.Batch {
+	b := &rules.Batch{Terms: map[rules.ItemID]*rules.Terms{}}
 	for _, j := range jobs {
-		var lines []Line
+		var lines []rules.Line
 		switch {
 		case j.claim != nil:
 			b.Claims, lines = append(b.Claims, j.claim), j.claim.Lines

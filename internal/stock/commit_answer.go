@@ -3,25 +3,28 @@ package stock
 import (
 	"errors"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-func (w *writer) answer(jobs []*job, d *Decision, started time.Time) {
+func (w *writer) answer(jobs []*job, d *rules.Decision, started time.Time) {
 	claims, moves, stockings, finished := d.Claims, d.Moves, d.Stockings, len(jobs)
 	for _, j := range jobs {
 		switch {
 		case j.claim != nil:
 			j.outcome, claims = claims[0], claims[1:]
 			// The ledger read its clock after this gateway did, so this deadline is the earlier.
-			j.sendBy = started.Add(sendWindow(j.claim.Timeout))
-			if j.outcome.Won() && j.outcome.Hold.State == Sending {
+			j.sendBy = started.Add(rules.SendWindow(j.claim.Timeout))
+			if j.outcome.Won() && j.outcome.Hold.State == rules.Sending {
 				finished--
 			} else if j.refused != nil && j.outcome.Reason != "" {
 				j.refused(&j.outcome)
 			}
 		case j.move != nil:
 			j.moving, moves = moves[0], moves[1:]
-			if j.move.To == Sending && j.moving.Result == Moved {
-				j.sendBy = started.Add(sendWindow(j.move.sendTimeout))
+			if j.move.To == rules.Sending && j.moving.Result == rules.Moved {
+				j.sendBy = started.Add(rules.SendWindow(j.move.SendTimeout))
 				finished--
 			}
 		default:
@@ -35,10 +38,10 @@ func (w *writer) answer(jobs []*job, d *Decision, started time.Time) {
 // undo releases holds that may have been committed, but whose buyers are told that they were not.
 // The release takes the item locks, so it comes after the doubtful transaction whichever way that ends.
 // A queued hold that has found a sender meanwhile has another SendBy, and goes on.
-func (w *writer) undo(holds []*Hold) {
+func (w *writer) undo(holds []*rules.Hold) {
 	w.queue.free(-len(holds))
 	for _, h := range holds {
-		w.settle(&Move{Hold: *h, To: Released, Cause: CommitLost, BySender: true})
+		w.settle(&rules.Move{Hold: *h, To: rules.Released, Cause: rules.CommitLost, BySender: true})
 	}
 }
 
@@ -49,7 +52,7 @@ func (w *writer) fail(jobs []*job, err error) {
 			w.queue.requeue(j)
 			continue
 		}
-		j.outcome, j.err = Outcome{Reason: Unavailable}, err
+		j.outcome, j.err = rules.Outcome{Reason: refusal.Unavailable}, err
 		w.queue.free(1)
 		close(j.done)
 	}
@@ -65,7 +68,7 @@ func (j *job) givesUp(err error) bool {
 	case m.Reply != nil:
 		m.Reply = nil
 	case m.OrderID != "":
-		m.OrderID, m.To, m.Cause = "", Unknown, NoClearAnswer
+		m.OrderID, m.To, m.Cause = "", rules.Unknown, rules.NoClearAnswer
 	default:
 		return true
 	}

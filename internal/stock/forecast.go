@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -28,7 +30,7 @@ type Forecaster interface {
 	Forecasts() bool
 	// CommitForecast locks the items, checks all that f supposes, and durably writes it. It returns the items as it
 	// left them, in f's order, and its time once it had their locks. Otherwise it is like Commit.
-	CommitForecast(ctx context.Context, f *Forecast) ([]Item, time.Time, error)
+	CommitForecast(ctx context.Context, f *Forecast) ([]rules.Item, time.Time, error)
 }
 
 // Forecast is a decision made from memory, in which every claim wins and every settlement is taken.
@@ -44,47 +46,47 @@ type Forecast struct {
 	// Items are in the order to lock them in.
 	Items    []ItemForecast
 	Buyers   []string
-	Updated  []Update
-	Inserted []*Hold
+	Updated  []rules.Update
+	Inserted []*rules.Hold
 }
 
 // ItemForecast is a change to an item. The ledger shifts it, and its entries, by what others have done since Before.
 // It supposes the same total, a sequence number no lower, and at most Slack more units taken.
 type ItemForecast struct {
-	Before, After Item
+	Before, After rules.Item
 	Slack         int
-	Journal       []*Entry
+	Journal       []*rules.Entry
 }
 
 // reading is the ledger's time, and a moment here by which it had passed.
 type reading struct{ ledger, local time.Time }
 
 // forecast decides a batch from memory, or gives nil if it is not all fresh winners and their settlements.
-func (w *writer) forecast(jobs []*job, b *Batch, need Need, started time.Time) (*Forecast, Decision) {
+func (w *writer) forecast(jobs []*job, b *rules.Batch, need rules.Need, started time.Time) (*Forecast, rules.Decision) {
 	idle := started.Sub(w.clock.local)
 	if idle > forecastWithin || started.Before(w.restUntil) || len(need.Items) > maxForecastItems {
-		return nil, Decision{}
+		return nil, rules.Decision{}
 	}
 	// This time is never ahead of the ledger's.
-	s := Snapshot{Now: w.clock.ledger.Add(idle).Truncate(time.Millisecond), Holds: make([]Hold, 0, len(b.Moves))}
+	s := rules.Snapshot{Now: w.clock.ledger.Add(idle).Truncate(time.Millisecond), Holds: make([]rules.Hold, 0, len(b.Moves))}
 	for _, j := range jobs {
 		switch {
-		case j.settles() && !j.move.adopts && !j.move.Sole && j.move.Hold.State == Sending:
+		case j.settles() && !j.move.Adopts && !j.move.Sole && j.move.Hold.State == rules.Sending:
 			s.Holds = append(s.Holds, j.move.Hold)
 		case j.claim == nil || j.refused != nil: // the latter is a holder's
-			return nil, Decision{}
+			return nil, rules.Decision{}
 		}
 	}
 	for _, id := range need.Items {
 		item := w.item(id)
-		if terms := b.Terms[id]; item.Seq == 0 || terms == nil || terms.closed(s.Now.Add(forecastLasts)) != "" {
-			return nil, Decision{}
+		if terms := b.Terms[id]; item.Seq == 0 || terms == nil || terms.Closed(s.Now.Add(forecastLasts)) != "" {
+			return nil, rules.Decision{}
 		}
 		s.Items = append(s.Items, item)
 	}
-	d := Decide(b, s)
-	if !d.grantsAll() {
-		return nil, Decision{}
+	d := rules.Decide(b, s)
+	if !grantsAll(&d) {
+		return nil, rules.Decision{}
 	}
 	f := &Forecast{From: s.Now, Until: s.Now.Add(forecastLasts), Buyers: need.Buyers, Updated: d.Changes.Updated, Inserted: d.Changes.Inserted}
 	for _, item := range s.Items {
@@ -93,14 +95,14 @@ func (w *writer) forecast(jobs []*job, b *Batch, need Need, started time.Time) (
 	return f, d
 }
 
-func (d *Decision) grantsAll() bool {
+func grantsAll(d *rules.Decision) bool {
 	for i := range d.Claims {
 		if !d.Claims[i].Won() {
 			return false
 		}
 	}
 	for i := range d.Moves {
-		if m := &d.Moves[i]; m.Result != Moved || m.Hold.State == Sending { // so each leaves an entry
+		if m := &d.Moves[i]; m.Result != rules.Moved || m.Hold.State == rules.Sending { // so each leaves an entry
 			return false
 		}
 	}
@@ -108,20 +110,20 @@ func (d *Decision) grantsAll() bool {
 }
 
 // forecastItem relies on claims coming last: if units are left after them, there were enough for each.
-func forecastItem(item Item, journal []Entry, terms *Terms, now time.Time) ItemForecast {
-	f := ItemForecast{Before: item, After: item, Journal: make([]*Entry, 0, len(journal))}
+func forecastItem(item rules.Item, journal []rules.Entry, terms *rules.Terms, now time.Time) ItemForecast {
+	f := ItemForecast{Before: item, After: item, Journal: make([]*rules.Entry, 0, len(journal))}
 	for i := range journal {
 		if e := &journal[i]; e.Item() == item.ID {
 			f.Journal = append(f.Journal, e)
 			f.After.Counts, f.After.Seq, f.After.Pinned = e.After, e.Seq, true
 		}
 	}
-	f.Slack = terms.available(f.After.Counts, now)
+	f.Slack = terms.Available(f.After.Counts, now)
 	return f
 }
 
 // tryForecast is try in one round trip. It gives ErrMissed if the batch must be decided under the locks.
-func (w *writer) tryForecast(ctx context.Context, jobs []*job, b *Batch, need Need, started time.Time) error {
+func (w *writer) tryForecast(ctx context.Context, jobs []*job, b *rules.Batch, need rules.Need, started time.Time) error {
 	ledger, ok := w.ledger.(Forecaster)
 	if !ok || !ledger.Forecasts() {
 		return ErrMissed
@@ -153,7 +155,7 @@ func (w *writer) tryForecast(ctx context.Context, jobs []*job, b *Batch, need Ne
 }
 
 // shift makes the entries what the ledger wrote, given the item as they left it.
-func (f *ItemForecast) shift(after Item) {
+func (f *ItemForecast) shift(after rules.Item) {
 	seq, held, sold := after.Seq-f.After.Seq, after.Held-f.After.Held, after.Sold-f.After.Sold
 	for _, e := range f.Journal {
 		e.Seq += seq

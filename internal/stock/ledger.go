@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Ledger is the database that decides. Every gateway of a fleet has the same one.
@@ -12,25 +14,25 @@ type Ledger interface {
 	// Prepare connects and migrates. It is called until it succeeds, and before anything else.
 	Prepare(ctx context.Context) (Identity, error)
 	// AddItems makes a row with no total for each item that has none.
-	AddItems(ctx context.Context, items []ItemID) error
+	AddItems(ctx context.Context, items []rules.ItemID) error
 	// Commit locks the items, then reads the holds, calls decide once, and durably writes its changes.
 	// Calls never overlap. After an error other than ErrConflict or ErrRejected, the changes may
 	// or may not have been written.
-	Commit(ctx context.Context, need Need, decide func(Snapshot) Changes) error
+	Commit(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) error
 	// Items returns the sales' items, and the ledger's time.
-	Items(ctx context.Context, sales []string) ([]Item, time.Time, error)
+	Items(ctx context.Context, sales []string) ([]rules.Item, time.Time, error)
 	// ItemsInUse returns, in order, the items of any sale that have units held or sold, and the ledger's time.
 	ItemsInUse(ctx context.Context) ([]ItemInUse, time.Time, error)
 	// RecordOnSale says until when some items of a sale are on sale.
 	RecordOnSale(ctx context.Context, sale string, skus []string, until time.Time) error
 	// QueuedHolds returns the queued holds whose ids come after an id, in order.
-	QueuedHolds(ctx context.Context, after string, limit int) ([]Hold, error)
+	QueuedHolds(ctx context.Context, after string, limit int) ([]rules.Hold, error)
 	// Journal returns an item's entries after a sequence number, in order.
-	Journal(ctx context.Context, item ItemID, after int64, limit int) ([]Entry, error)
+	Journal(ctx context.Context, item rules.ItemID, after int64, limit int) ([]rules.Entry, error)
 	// Due returns holds that match, longest overdue first.
-	Due(ctx context.Context, q DueQuery) ([]Hold, error)
-	// Doubts counts the holds that are unknown or oversold.
-	Doubts(ctx context.Context) ([]Doubt, error)
+	Due(ctx context.Context, q DueQuery) ([]rules.Hold, error)
+	// UnknownCounts counts the holds that are unknown or oversold.
+	UnknownCounts(ctx context.Context) ([]UnknownCount, error)
 	// AddOverrides numbers and records changes, all or none.
 	AddOverrides(ctx context.Context, changes []Override) error
 	// Overrides returns the changes after a sequence number, in order.
@@ -61,49 +63,6 @@ type Identity struct {
 	Risks []string
 }
 
-// Need lists what a decision must see. No list has repeats.
-type Need struct {
-	// Items are sorted, which is the order to lock them in.
-	Items   []ItemID
-	HoldIDs []string
-	// Buyers asks for every live hold of each.
-	Buyers []string
-	// Keys asks for the live hold with each key.
-	Keys []BuyerKey
-	// OrderIDs asks for the holds that own each.
-	OrderIDs []string
-}
-
-// BuyerKey is an idempotency key in its scope.
-type BuyerKey struct {
-	Buyer string
-	Key   string
-}
-
-// Snapshot answers a Need. It may have more holds than were asked for, and some twice.
-type Snapshot struct {
-	Now   time.Time
-	Items []Item
-	Holds []Hold
-}
-
-// Changes are what a decision writes, in the order of these fields.
-type Changes struct {
-	Items    []Item
-	Updated  []Update
-	Inserted []*Hold
-	Journal  []Entry
-}
-
-// Update is a changed hold. Its flags spare the database from rewriting indexes that did not change.
-type Update struct {
-	*Hold
-	// KeyChanged is set when the key, or whether the hold is live, is not what it was.
-	KeyChanged bool
-	// OrderChanged is set when the order id or its ownership is not what it was.
-	OrderChanged bool
-}
-
 // DueQuery selects holds that somebody must look at.
 type DueQuery struct {
 	// Sale is empty for all sales.
@@ -112,15 +71,15 @@ type DueQuery struct {
 	Route string
 	// Sendable leaves out holds that have no request.
 	Sendable bool
-	State    State
+	State    rules.State
 	By       time.Time
 	Limit    int
 }
 
-// Doubt counts a sale's holds in one state.
-type Doubt struct {
+// UnknownCount counts a sale's holds in one state.
+type UnknownCount struct {
 	Sale  string
-	State State
+	State rules.State
 	Holds int
 }
 

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Setting names one thing that an operator can change, such as sale, launch, paused.
@@ -51,7 +53,7 @@ type overrides struct {
 }
 
 // Override records changes for the whole fleet, all or none. They bind this gateway once it returns.
-func (k *Keeper) Override(ctx context.Context, changes ...Override) error {
+func (k *Service) Override(ctx context.Context, changes ...Override) error {
 	if err := k.ledger.AddOverrides(ctx, changes); err != nil {
 		return err
 	}
@@ -66,42 +68,42 @@ func (k *Keeper) Override(ctx context.Context, changes ...Override) error {
 
 // OnOverride has changed called after overrides are read, outside every lock, in place of any earlier function.
 // Calls may overlap and come out of order, so it must ask Overrides for the last word.
-func (k *Keeper) OnOverride(changed func()) {
+func (k *Service) OnOverride(changed func()) {
 	k.overrides.mu.Lock()
 	defer k.overrides.mu.Unlock()
 	k.overrides.changed = changed
 }
 
 // OverrideHistory returns the changes after a sequence number, in order.
-func (k *Keeper) OverrideHistory(ctx context.Context, after int64, limit int) ([]Override, error) {
+func (k *Service) OverrideHistory(ctx context.Context, after int64, limit int) ([]Override, error) {
 	return k.ledger.Overrides(ctx, after, limit)
 }
 
 // Pause stops or resumes a sale on every gateway.
-func (k *Keeper) Pause(ctx context.Context, sale string, paused bool, actor string) error {
+func (k *Service) Pause(ctx context.Context, sale string, paused bool, actor string) error {
 	value, _ := json.Marshal(paused)
 	return k.Override(ctx, Override{Setting: pauseOf(sale), Value: value, Actor: actor})
 }
 
 // Overrides lists those in force, oldest first.
-func (k *Keeper) Overrides() []Override {
+func (k *Service) Overrides() []Override {
 	k.overrides.mu.Lock()
 	defer k.overrides.mu.Unlock()
 	return slices.SortedFunc(maps.Values(k.overrides.inForce), func(a, b Override) int { return cmp.Compare(a.Seq, b.Seq) })
 }
 
 // setTerms needs the overrides' lock.
-func (k *Keeper) setTerms() {
+func (k *Service) setTerms() {
 	for _, sale := range k.plan.Load().sales {
 		sale = k.overridden(sale)
 		for _, offer := range sale.Items {
-			k.Shelf(ItemID{sale.Name, offer.SKU}).setTerms(sale.terms(offer))
+			k.Cache(rules.ItemID{sale.Name, offer.SKU}).setTerms(sale.terms(offer))
 		}
 	}
 }
 
 // overridden needs the overrides' lock.
-func (k *Keeper) overridden(sale Sale) Sale {
+func (k *Service) overridden(sale Sale) Sale {
 	for key, field := range map[string]any{"paused": &sale.Paused, "starts": &sale.Starts, "ends": &sale.Ends, "per_buyer": &sale.PerBuyer} {
 		if o, ok := k.overrides.inForce[Setting{SaleScope, sale.Name, key}]; ok {
 			if err := json.Unmarshal(o.Value, field); err != nil {
@@ -116,7 +118,7 @@ func (k *Keeper) overridden(sale Sale) Sale {
 }
 
 // withOverrides returns the sales as they would be in force.
-func (k *Keeper) withOverrides(sales []Sale) []Sale {
+func (k *Service) withOverrides(sales []Sale) []Sale {
 	k.overrides.mu.Lock()
 	defer k.overrides.mu.Unlock()
 	inForce := make([]Sale, len(sales))
@@ -127,7 +129,7 @@ func (k *Keeper) withOverrides(sales []Sale) []Sale {
 }
 
 // Sale returns a sale as it is in force, or ErrNoSale.
-func (k *Keeper) Sale(name string) (Sale, error) {
+func (k *Service) Sale(name string) (Sale, error) {
 	sales := k.plan.Load().sales
 	i := slices.IndexFunc(sales, func(s Sale) bool { return s.Name == name })
 	if i < 0 {

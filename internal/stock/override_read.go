@@ -18,7 +18,7 @@ type mark struct {
 func markOf(o Override) mark { return mark{o.Setting, o.Seq, o.At.UnixMilli()} }
 
 // readOverrides puts nothing in force until it has read to the end, so that values long since replaced never bind.
-func (k *Keeper) readOverrides(ctx context.Context) error {
+func (k *Service) readOverrides(ctx context.Context) error {
 	o, began := &k.overrides, k.Now()
 	for {
 		o.mu.Lock()
@@ -39,7 +39,7 @@ func (k *Keeper) readOverrides(ctx context.Context) error {
 }
 
 // followOverrides takes a page that was read from last on, and returns whom to tell.
-func (k *Keeper) followOverrides(last mark, page []Override, began time.Time) (changed func(), done bool) {
+func (k *Service) followOverrides(last mark, page []Override, began time.Time) (changed func(), done bool) {
 	o := &k.overrides
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -92,7 +92,7 @@ func (o *overrides) take(page []Override) {
 }
 
 // bindOverrides needs the overrides' lock.
-func (k *Keeper) bindOverrides() {
+func (k *Service) bindOverrides() {
 	if o := &k.overrides; o.read != nil {
 		o.inForce, o.read = o.read, nil
 	}
@@ -103,11 +103,11 @@ func (k *Keeper) bindOverrides() {
 const endWait = time.Second
 
 // OverridesRead reports whether this gateway has read the overrides since it started. Until then the file may be wrong.
-func (k *Keeper) OverridesRead() bool { return k.overrides.readAt.Load() > 0 }
+func (k *Service) OverridesRead() bool { return k.overrides.readAt.Load() > 0 }
 
 // SurelyEnded reports whether the sales of one SKU have all ended, and no operator has extended one before its end.
 // Only a reading of the overrides that began after the end can tell, so the first orders after it wait for one.
-func (k *Keeper) SurelyEnded(shelves []*Shelf, now time.Time) bool {
+func (k *Service) SurelyEnded(shelves []*ItemCache, now time.Time) bool {
 	if _, ended := Current(shelves, now); !ended {
 		return false
 	}

@@ -1,6 +1,10 @@
 package stock
 
-import "context"
+import (
+	"context"
+
+	"github.com/stockgate/stockgate/internal/stock/rules"
+)
 
 // Prededucter turns losers away before they reach the ledger. It holds nothing that cannot be lost.
 type Prededucter interface {
@@ -23,7 +27,7 @@ type Ask struct {
 
 // AskLine is a line with its item's terms.
 type AskLine struct {
-	Item     ItemID
+	Item     rules.ItemID
 	Quantity int
 	// PerBuyer is 0 for no limit.
 	PerBuyer int
@@ -47,7 +51,7 @@ const (
 
 // Counter is what the ledger has on sale of an item, as of a sequence number.
 type Counter struct {
-	Item      ItemID
+	Item      rules.ItemID
 	Available int
 	Seq       int64
 	// Shards is how many keys the counter is split over. 0 means 1.

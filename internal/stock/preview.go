@@ -5,32 +5,34 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Preview answers claims as the ledger would, from a copy of its rows, and changes nothing.
 type Preview struct {
 	// Keeper has no ledger and is never started: only its shelves and its clock may be used.
-	Keeper *Keeper
+	Keeper *Service
 	// unread has the items whose total is still to be looked up. They count as plentiful.
-	unread  map[ItemID]bool
-	holdsOf func(buyer string) []Hold
+	unread  map[rules.ItemID]bool
+	holdsOf func(buyer string) []rules.Hold
 }
 
 // NewPreview puts the sales on offer over the ledger's rows and overrides, of which there may be none.
-func NewPreview(sales []Sale, rows []Item, overrides []Override, holdsOf func(buyer string) []Hold) *Preview {
+func NewPreview(sales []Sale, rows []rules.Item, overrides []Override, holdsOf func(buyer string) []rules.Hold) *Preview {
 	k := New(nil, nil, zap.NewNop())
-	k.plan.Store(&plan{sales: sales})
+	k.plan.Store(&salesVersion{sales: sales})
 	k.overrides.take(overrides)
 	k.bindOverrides()
 	k.overrides.readAt.Store(time.Unix(endOfTime, 0).UnixMilli()) // no sync will bring more
-	p := &Preview{Keeper: k, unread: map[ItemID]bool{}, holdsOf: holdsOf}
-	kept := map[ItemID]Item{}
+	p := &Preview{Keeper: k, unread: map[rules.ItemID]bool{}, holdsOf: holdsOf}
+	kept := map[rules.ItemID]rules.Item{}
 	for _, row := range rows {
 		kept[row.ID] = row
 	}
 	for _, sale := range sales {
 		for _, offer := range sale.Items {
-			id := ItemID{sale.Name, offer.SKU}
+			id := rules.ItemID{sale.Name, offer.SKU}
 			item := kept[id]
 			switch {
 			case offer.LookedUp && item.Seq == 0:
@@ -39,7 +41,7 @@ func NewPreview(sales []Sale, rows []Item, overrides []Override, holdsOf func(bu
 				item.Total = offer.Total
 			}
 			item.ID, item.Seq = id, max(item.Seq, 1)
-			k.Shelf(id).learn(item, nil)
+			k.Cache(id).learn(item, nil)
 		}
 	}
 	return p
@@ -51,23 +53,23 @@ func (p *Preview) CheckSales(inUse []ItemInUse, now time.Time) error {
 }
 
 // Available is the units that a claim could have. Known is false for a total that has not been looked up yet.
-func (p *Preview) Available(s *Shelf) (item Item, available int, known bool) {
+func (p *Preview) Available(s *ItemCache) (item rules.Item, available int, known bool) {
 	item, _ = s.position()
-	return item, s.terms.Load().available(item.Counts, p.Keeper.Now()), !p.unread[s.id]
+	return item, s.terms.Load().Available(item.Counts, p.Keeper.Now()), !p.unread[s.id]
 }
 
 // Decide also says whether the buyer is a holder, whom memory leaves to the ledger.
-func (p *Preview) Decide(a Attempt) (outcome Outcome, holder bool) {
-	claim := &Claim{HoldID: "preview", Buyer: string(a.Buyer), Key: string(a.Key), Lines: linesOf(a.Wants)}
-	batch := &Batch{Terms: map[ItemID]*Terms{}, Claims: []*Claim{claim}}
-	snapshot := Snapshot{Now: p.Keeper.Now(), Holds: p.holdsOf(claim.Buyer)}
+func (p *Preview) Decide(a Attempt) (outcome rules.Outcome, holder bool) {
+	claim := &rules.Claim{HoldID: "preview", Buyer: string(a.Buyer), Key: string(a.Key), Lines: linesOf(a.Wants)}
+	batch := &rules.Batch{Terms: map[rules.ItemID]*rules.Terms{}, Claims: []*rules.Claim{claim}}
+	snapshot := rules.Snapshot{Now: p.Keeper.Now(), Holds: p.holdsOf(claim.Buyer)}
 	for _, w := range a.Wants {
-		item, _ := w.Shelf.position()
-		snapshot.Items, batch.Terms[item.ID] = append(snapshot.Items, item), w.Shelf.terms.Load()
+		item, _ := w.Cache.position()
+		snapshot.Items, batch.Terms[item.ID] = append(snapshot.Items, item), w.Cache.terms.Load()
 		for i := range snapshot.Holds {
 			h := &snapshot.Holds[i]
-			holder = holder || h.State.Live() && h.units(item.ID) > 0
+			holder = holder || h.State.Live() && h.Units(item.ID) > 0
 		}
 	}
-	return Decide(batch, snapshot).Claims[0], holder
+	return rules.Decide(batch, snapshot).Claims[0], holder
 }

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -26,17 +28,17 @@ const (
 
 // job is one claim, move or stocking on its way through the writer.
 type job struct {
-	claim    *Claim
-	move     *Move
-	stocking *Stocking
+	claim    *rules.Claim
+	move     *rules.Move
+	stocking *rules.SetTotal
 	asked    time.Time
 	// refused, if set, hears of a claim's refusal before the next commit can make it out of date.
-	refused func(*Outcome)
+	refused func(*rules.Outcome)
 
 	// The writer sets these and then closes done.
-	outcome Outcome
+	outcome rules.Outcome
 	sendBy  time.Time
-	moving  Moving
+	moving  rules.MoveResult
 	err     error
 	done    chan struct{}
 }
@@ -49,7 +51,7 @@ func (j *job) size() int {
 	const perLine = 1500 // in the hold and in the journal, with every name at its longest
 	switch {
 	case j.claim != nil:
-		return perLine*len(j.claim.Lines) + len(j.claim.Parcel.Request)
+		return perLine*len(j.claim.Lines) + len(j.claim.Queued.Request)
 	case j.move != nil:
 		return perLine*len(j.move.Hold.Lines) + len(j.move.Reply) + len(j.move.Hold.Reply) + len(j.move.Hold.Request)
 	}
@@ -76,7 +78,7 @@ type queue struct {
 }
 
 // Sheds reports whether a new claim would wait too long for the ledger. It takes no lock.
-func (k *Keeper) Sheds() bool { return k.writer.queue.crowded.Load() }
+func (k *Service) Sheds() bool { return k.writer.queue.crowded.Load() }
 
 // unlock releases mu after a change.
 func (q *queue) unlock() {

@@ -3,11 +3,13 @@ package stock
 import (
 	"testing"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 func addClaims(q *queue, n int) (added int) {
 	for range n {
-		if q.add(&job{claim: &Claim{}}) {
+		if q.add(&job{claim: &rules.Claim{}}) {
 			added++
 		}
 	}
@@ -19,7 +21,7 @@ func TestAQueueFullOfClaimsHasRoomForMovesAndTakesThemFirst(t *testing.T) {
 	if added := addClaims(&q, maxOpen+1); added != maxOpen || !q.crowded.Load() {
 		t.Fatalf("%d claims were added, crowded is %t", added, q.crowded.Load())
 	}
-	operators := &job{move: &Move{}}
+	operators := &job{move: &rules.Move{}}
 	if !q.add(operators) || q.take()[0] != operators {
 		t.Error("an operator's move did not go first")
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // ErrNoSale means that the file has no sale of that name.
@@ -35,7 +37,7 @@ type ItemReport struct {
 }
 
 // Report reads a sale from the ledger.
-func (k *Keeper) Report(ctx context.Context, name string) (SaleReport, error) {
+func (k *Service) Report(ctx context.Context, name string) (SaleReport, error) {
 	sale, err := k.Sale(name)
 	if err != nil {
 		return SaleReport{}, err
@@ -47,18 +49,18 @@ func (k *Keeper) Report(ctx context.Context, name string) (SaleReport, error) {
 	r := SaleReport{Name: name, Paused: sale.Paused, Retired: sale.Retired, Starts: sale.Starts, Ends: sale.Ends, PerBuyer: sale.PerBuyer, Items: map[string]ItemReport{}}
 	inFile := offersOf(sale)
 	for _, item := range items {
-		var terms *Terms
+		var terms *rules.Terms
 		if _, ok := inFile[item.ID]; ok {
-			terms = k.Shelf(item.ID).terms.Load()
+			terms = k.Cache(item.ID).terms.Load()
 		}
 		if terms == nil && !item.Pinned {
 			continue // it left the file before anybody claimed it
 		}
 		if terms == nil {
-			terms = &Terms{}
+			terms = &rules.Terms{}
 		}
 		parts := ItemReport{Total: item.Total, Held: item.Held, Sold: item.Sold, PerBuyer: terms.PerBuyer}
-		parts.Available, parts.SetAside, parts.Upcoming = terms.split(item.Counts, now)
+		parts.Available, parts.SetAside, parts.Upcoming = terms.Split(item.Counts, now)
 		r.Items[item.ID.SKU] = parts
 	}
 	for _, offer := range sale.Items {

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"go.uber.org/zap"
+
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // A ledger that is restored from a backup, or replaced by a replica that was behind, has forgotten some holds. It would
@@ -25,25 +27,18 @@ func isRestorePause(o Override) bool { return o.Actor == restoreActor }
 
 // Suspended reports whether one of the hold's sales waits for an operator after a restore.
 // Its queued order must then be neither sent nor released: the shop may have it already.
-func (k *Keeper) Suspended(h *Hold) bool {
-	return h.suspended(func(id ItemID) *Terms { return k.Shelf(id).terms.Load() })
-}
-
-func (h *Hold) suspended(termsOf func(ItemID) *Terms) bool {
-	return slices.ContainsFunc(h.Lines, func(l Line) bool {
-		terms := termsOf(l.Item())
-		return terms != nil && terms.Suspended
-	})
+func (k *Service) Suspended(h *rules.Hold) bool {
+	return h.Suspended(func(id rules.ItemID) *rules.Terms { return k.Cache(id).terms.Load() })
 }
 
 // isOlder reports whether row, which was read after known, belongs to an earlier or another history.
-func isOlder(row, known Item) bool {
+func isOlder(row, known rules.Item) bool {
 	return row.Seq < known.Seq || row.Seq == known.Seq && row.Counts != known.Counts
 }
 
 // checkLocked looks at rows that the writer has locked, so that not even the first commit after a restore sells.
 // It reports whether it suspended a sale.
-func (k *Keeper) checkLocked(rows []Item) (suspended bool) {
+func (k *Service) checkLocked(rows []rules.Item) (suspended bool) {
 	for _, row := range rows {
 		if known := k.Item(row.ID); known.Seq > 0 && isOlder(row, known) {
 			k.suspendItem(row, known)
@@ -53,7 +48,7 @@ func (k *Keeper) checkLocked(rows []Item) (suspended bool) {
 	return suspended
 }
 
-func (k *Keeper) suspendItem(row, known Item) {
+func (k *Service) suspendItem(row, known rules.Item) {
 	k.overrides.mu.Lock()
 	defer k.overrides.mu.Unlock()
 	if !k.overrides.restored[known.ID.Sale][known.ID.SKU] {
@@ -65,7 +60,7 @@ func (k *Keeper) suspendItem(row, known Item) {
 }
 
 // suspend stops a sale on this gateway, and returns the set of its items that have been logged. It needs the overrides' lock.
-func (k *Keeper) suspend(sale string) (logged map[string]bool) {
+func (k *Service) suspend(sale string) (logged map[string]bool) {
 	if k.overrides.restored[sale] == nil {
 		k.overrides.restored[sale] = map[string]bool{}
 		k.setTerms()
@@ -76,7 +71,7 @@ func (k *Keeper) suspend(sale string) (logged map[string]bool) {
 
 // suspendChanged stops the sales whose overrides were lost, since one of them may have been a pause or an end.
 // It needs the overrides' lock.
-func (k *Keeper) suspendChanged(before map[Setting]Override, kept map[mark]bool) {
+func (k *Service) suspendChanged(before map[Setting]Override, kept map[mark]bool) {
 	for setting, o := range before {
 		if setting.Scope == SaleScope && !kept[markOf(o)] {
 			k.suspend(setting.Name)
@@ -85,7 +80,7 @@ func (k *Keeper) suspendChanged(before map[Setting]Override, kept map[mark]bool)
 }
 
 // pauseRestored passes this gateway's suspensions on to the fleet, and then reads those sales afresh.
-func (k *Keeper) pauseRestored(ctx context.Context, p *plan) error {
+func (k *Service) pauseRestored(ctx context.Context, p *salesVersion) error {
 	k.overrides.mu.Lock()
 	sales := slices.Sorted(maps.Keys(k.overrides.restored))
 	k.overrides.mu.Unlock()
@@ -123,17 +118,17 @@ func (k *Keeper) pauseRestored(ctx context.Context, p *plan) error {
 }
 
 // doubtSentOrders makes unknown the holds that the ledger has in a queue again, although this gateway saw them leave it.
-func (k *Keeper) doubtSentOrders(ctx context.Context) error {
+func (k *Service) doubtSentOrders(ctx context.Context) error {
 	for after := ""; ; {
 		holds, err := k.ledger.QueuedHolds(ctx, after, maxBatch)
 		if err != nil || len(holds) == 0 {
 			return err
 		}
 		after = holds[len(holds)-1].ID
-		var moves []Move
+		var moves []rules.Move
 		for _, h := range holds {
 			if k.dispatched.has(h.ID) && k.Suspended(&h) {
-				moves = append(moves, Move{Hold: h, To: Unknown, Cause: LedgerRestored})
+				moves = append(moves, rules.Move{Hold: h, To: rules.Unknown, Cause: rules.LedgerRestored})
 			}
 		}
 		if _, err := k.Move(ctx, moves...); err != nil {
@@ -143,7 +138,7 @@ func (k *Keeper) doubtSentOrders(ctx context.Context) error {
 }
 
 // restoreAlarms has one for each sale that waits for an operator after a restore.
-func (k *Keeper) restoreAlarms(p *plan) (alarms []Alarm) {
+func (k *Service) restoreAlarms(p *salesVersion) (alarms []Alarm) {
 	k.overrides.mu.Lock()
 	defer k.overrides.mu.Unlock()
 	for _, sale := range p.sales {
@@ -157,7 +152,7 @@ func (k *Keeper) restoreAlarms(p *plan) (alarms []Alarm) {
 }
 
 // isSuspended needs the overrides' lock.
-func (k *Keeper) isSuspended(sale string) bool {
+func (k *Service) isSuspended(sale string) bool {
 	return k.overrides.restored[sale] != nil || isRestorePause(k.overrides.inForce[pauseOf(sale)])
 }
 
@@ -171,17 +166,17 @@ type dispatchedHolds struct {
 	young, older map[uint64]struct{}
 }
 
-func (d *dispatchedHolds) note(entries []Entry) {
+func (d *dispatchedHolds) note(entries []rules.Entry) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for i := range entries {
 		switch e := &entries[i]; {
-		case e.From == Queued && e.To == Sending:
+		case e.From == rules.Queued && e.To == rules.Sending:
 			if d.young == nil || len(d.young) >= maxDispatched {
 				d.young, d.older = map[uint64]struct{}{}, d.young
 			}
 			d.young[maphash.String(d.seed, e.HoldID)] = struct{}{}
-		case e.From == Sending && e.To == Queued: // it was never written
+		case e.From == rules.Sending && e.To == rules.Queued: // it was never written
 			id := maphash.String(d.seed, e.HoldID)
 			delete(d.young, id)
 			delete(d.older, id)

@@ -9,7 +9,9 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/sleep"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -24,12 +26,12 @@ const (
 // Registry records which ledger sells each sale: two ledgers would each sell the whole stock.
 // A Prededucter that gateways share is also a Registry.
 type Registry interface {
-	// Bid takes or keeps the sale, unless a live ledger has had it for longer, and returns the owner.
-	Bid(context.Context, Bid) (Owner, error)
+	// Acquire takes or keeps the sale, unless a live ledger has had it for longer, and returns the owner.
+	Acquire(context.Context, OwnerRequest) (Owner, error)
 }
 
-// Bid is a ledger's call for a sale.
-type Bid struct {
+// OwnerRequest is a ledger's call for a sale.
+type OwnerRequest struct {
 	Sale, Ledger string
 	// Since is the Owner's, if this ledger was the owner when last heard, and otherwise 0.
 	Since int64
@@ -44,8 +46,8 @@ type Owner struct {
 	Since int64
 }
 
-// standing is what a gateway last heard of a sale's owner. While the registry is away, that stands.
-type standing struct {
+// ownership is what a gateway last heard of a sale's owner. While the registry is away, that stands.
+type ownership struct {
 	// since is not 0 while this ledger is the owner.
 	since int64
 	// rival is the ledger for whose sake claims are refused.
@@ -53,52 +55,52 @@ type standing struct {
 	vacant int
 }
 
-func (s standing) bid(sale, ledger string) Bid {
-	return Bid{Sale: sale, Ledger: ledger, Since: s.since, Watch: s.rival != "" && s.vacant < vacantLooks}
+func (s ownership) bid(sale, ledger string) OwnerRequest {
+	return OwnerRequest{Sale: sale, Ledger: ledger, Since: s.since, Watch: s.rival != "" && s.vacant < vacantLooks}
 }
 
-func (s standing) after(ledger string, owner Owner, err error) standing {
+func (s ownership) after(ledger string, owner Owner, err error) ownership {
 	switch {
 	case err != nil:
-		return standing{since: s.since, rival: s.rival}
+		return ownership{since: s.since, rival: s.rival}
 	case owner.Ledger == "":
-		return standing{rival: s.rival, vacant: s.vacant + 1}
+		return ownership{rival: s.rival, vacant: s.vacant + 1}
 	case owner.Ledger == ledger:
-		return standing{since: owner.Since}
+		return ownership{since: owner.Since}
 	}
-	return standing{rival: owner.Ledger}
+	return ownership{rival: owner.Ledger}
 }
 
-// rivalry has each sale's standing.
-type rivalry struct {
+// otherLedgers has each sale's standing.
+type otherLedgers struct {
 	// bidding is held across calls to the registry, so readers take only mu.
 	bidding, mu sync.Mutex
-	standings   map[string]standing
+	standings   map[string]ownership
 }
 
-func (r *rivalry) of(sale string) standing {
+func (r *otherLedgers) of(sale string) ownership {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.standings[sale]
 }
 
-func (r *rivalry) set(sale string, s standing) {
+func (r *otherLedgers) set(sale string, s ownership) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.standings == nil {
-		r.standings = map[string]standing{}
+		r.standings = map[string]ownership{}
 	}
 	r.standings[sale] = s
 }
 
 // keepBidding runs apart from the sync, so that a ledger that is slow or down does not lose its sales.
-func (k *Keeper) keepBidding(ctx context.Context) {
+func (k *Service) keepBidding(ctx context.Context) {
 	for sleep.For(ctx, bidEvery) {
 		k.bid(ctx, k.plan.Load())
 	}
 }
 
-func (k *Keeper) firstBid(ctx context.Context, p *plan) {
+func (k *Service) firstBid(ctx context.Context, p *salesVersion) {
 	giveUp := time.Now().Add(firstBidFor)
 	for !k.bid(ctx, p) && time.Now().Before(giveUp) {
 		if !sleep.For(ctx, bidEvery/2) {
@@ -108,7 +110,7 @@ func (k *Keeper) firstBid(ctx context.Context, p *plan) {
 }
 
 // bid reports whether every sale got an answer. The breaker logs why one did not.
-func (k *Keeper) bid(ctx context.Context, p *plan) bool {
+func (k *Service) bid(ctx context.Context, p *salesVersion) bool {
 	registry, shared := k.counters.(Registry)
 	identity := k.identity.Load()
 	if !shared || identity == nil {
@@ -118,14 +120,14 @@ func (k *Keeper) bid(ctx context.Context, p *plan) bool {
 	defer k.rivalry.bidding.Unlock()
 	answered := true
 	for _, sale := range p.sales {
-		was, is := k.rivalry.of(sale.Name), standing{}
+		was, is := k.rivalry.of(sale.Name), ownership{}
 		if !k.ended(sale) {
-			owner, err := registry.Bid(ctx, was.bid(sale.Name, identity.ID))
+			owner, err := registry.Acquire(ctx, was.bid(sale.Name, identity.ID))
 			is, answered = was.after(identity.ID, owner, err), answered && err == nil
 		}
 		if is.rival != "" || was.rival != "" {
 			for _, offer := range sale.Items {
-				k.Shelf(ItemID{sale.Name, offer.SKU}).rivalled.Store(is.rival != "")
+				k.Cache(rules.ItemID{sale.Name, offer.SKU}).rivalled.Store(is.rival != "")
 			}
 		}
 		k.rivalry.set(sale.Name, is)
@@ -140,21 +142,21 @@ func (k *Keeper) bid(ctx context.Context, p *plan) bool {
 	return answered
 }
 
-func (k *Keeper) ended(sale Sale) bool {
+func (k *Service) ended(sale Sale) bool {
 	now := k.Now()
 	return !slices.ContainsFunc(sale.Items, func(offer Offer) bool {
-		terms := k.Shelf(ItemID{sale.Name, offer.SKU}).terms.Load()
-		return terms != nil && terms.closed(now) != Ended
+		terms := k.Cache(rules.ItemID{sale.Name, offer.SKU}).terms.Load()
+		return terms != nil && terms.Closed(now) != refusal.Ended
 	})
 }
 
 // owns reports whether the sale's counters are this ledger's to write.
-func (k *Keeper) owns(sale string) bool {
+func (k *Service) owns(sale string) bool {
 	_, shared := k.counters.(Registry)
 	return !shared || k.rivalry.of(sale).since != 0
 }
 
-func (k *Keeper) rivals(p *plan) []Alarm {
+func (k *Service) rivals(p *salesVersion) []Alarm {
 	var alarms []Alarm
 	for _, sale := range p.sales {
 		if rival := k.rivalry.of(sale.Name).rival; rival != "" {

@@ -6,7 +6,7 @@ import (
 )
 
 func TestARefusedGatewayBidsOnlyAfterAnUnbrokenVacancy(t *testing.T) {
-	s := standing{}.after("mine", Owner{Ledger: "theirs", Since: 1}, nil)
+	s := ownership{}.after("mine", Owner{Ledger: "theirs", Since: 1}, nil)
 	for _, interruption := range []error{errors.New("away"), nil} {
 		for range vacantLooks {
 			if s.rival != "theirs" || !s.bid("launch", "mine").Watch {
@@ -20,7 +20,7 @@ func TestARefusedGatewayBidsOnlyAfterAnUnbrokenVacancy(t *testing.T) {
 		s = s.after("mine", Owner{Ledger: "theirs", Since: 1}, interruption)
 	}
 	s = s.after("mine", Owner{Ledger: "mine", Since: 7}, nil).after("mine", Owner{}, errors.New("away"))
-	if s != (standing{since: 7}) {
+	if s != (ownership{since: 7}) {
 		t.Errorf("an owner that lost Redis has %+v", s)
 	}
 }

@@ -1,6 +1,10 @@
 package stock
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/stockgate/stockgate/internal/stock/rules"
+)
 
 // Status is this gateway's view of the ledger.
 type Status struct {
@@ -18,7 +22,7 @@ type LedgerStatus struct {
 }
 
 // Status answers from memory.
-func (k *Keeper) Status() Status {
+func (k *Service) Status() Status {
 	s := Status{Ledger: LedgerStatus{Up: true, Claims: k.writer.claims.Load(), Commits: k.writer.commits.Load()}}
 	if identity := k.identity.Load(); identity != nil {
 		s.Ledger.ID = identity.ID
@@ -32,7 +36,7 @@ func (k *Keeper) Status() Status {
 	}
 	for _, d := range *k.doubts.Load() {
 		s.Alarms = append(s.Alarms, d.alarm())
-		if sale, _ := k.Sale(d.Sale); d.State == Unknown && sale.MaxUnknown > 0 && d.Holds >= sale.MaxUnknown {
+		if sale, _ := k.Sale(d.Sale); d.State == rules.Unknown && sale.MaxUnknown > 0 && d.Holds >= sale.MaxUnknown {
 			s.Alarms = append(s.Alarms, Alarm{Kind: "max_unknown", Sale: d.Sale, Message: fmt.Sprintf(
 				"no orders are sent while %d or more are unknown; settle some, or raise max_unknown", sale.MaxUnknown)})
 		}
@@ -47,8 +51,8 @@ func (k *Keeper) Status() Status {
 	return s
 }
 
-func (d Doubt) alarm() Alarm {
-	if d.State == Oversold {
+func (d UnknownCount) alarm() Alarm {
+	if d.State == rules.Oversold {
 		return Alarm{Kind: "oversold", Sale: d.Sale, Message: fmt.Sprintf(
 			"orders that came back to life after their units were sold again: %d; cancel them at the shop, or add stock", d.Holds)}
 	}
@@ -57,11 +61,11 @@ func (d Doubt) alarm() Alarm {
 }
 
 // ignoredTotals reports the items whose total in the file is not the one in force, unless an operator chose that.
-func (k *Keeper) ignoredTotals(p *plan) []Alarm {
+func (k *Service) ignoredTotals(p *salesVersion) []Alarm {
 	var alarms []Alarm
 	for _, sale := range p.sales {
 		for _, offer := range sale.Items {
-			shelf := k.Shelf(ItemID{sale.Name, offer.SKU})
+			shelf := k.Cache(rules.ItemID{sale.Name, offer.SKU})
 			if item, _ := shelf.position(); item.Seq > 0 && !offer.LookedUp && item.Total != offer.Total && shelf.totalIsFiles() {
 				alarms = append(alarms, Alarm{Kind: "total_differs", Sale: sale.Name, SKU: offer.SKU, Message: fmt.Sprintf(
 					"the file gives item %q of sale %q a total of %d, but the ledger's %d is in force; a file sets a total only until the item's first hold",

@@ -7,11 +7,12 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/sleep"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const sweepEvery = 500 * time.Millisecond
 
-func (k *Keeper) keepSweeping(ctx context.Context) {
+func (k *Service) keepSweeping(ctx context.Context) {
 	sleep.Every(ctx, sweepEvery, func() {
 		if k.health.down() {
 			return
@@ -23,16 +24,16 @@ func (k *Keeper) keepSweeping(ctx context.Context) {
 }
 
 // sweep shows the doubt about holds whose sender has been silent for too long. Every gateway sweeps.
-func (k *Keeper) sweep(ctx context.Context) error {
+func (k *Service) sweep(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
-	holds, err := k.ledger.Due(ctx, DueQuery{State: Sending, By: k.Now(), Limit: maxBatch})
+	holds, err := k.ledger.Due(ctx, DueQuery{State: rules.Sending, By: k.Now(), Limit: maxBatch})
 	if err != nil {
 		return err
 	}
-	moves := make([]Move, len(holds))
+	moves := make([]rules.Move, len(holds))
 	for i, h := range holds {
-		moves[i] = Move{Hold: h, To: Unknown, Cause: SenderGone}
+		moves[i] = rules.Move{Hold: h, To: rules.Unknown, Cause: rules.SenderGone}
 	}
 	_, err = k.Move(ctx, moves...)
 	return err

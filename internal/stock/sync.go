@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -20,9 +23,9 @@ const (
 	prepareTimeout = time.Minute
 )
 
-func (k *Keeper) syncSoon() { signal(k.kick) }
+func (k *Service) syncSoon() { signal(k.kick) }
 
-func (k *Keeper) keepInSync(ctx context.Context) {
+func (k *Service) keepInSync(ctx context.Context) {
 	tick := time.NewTicker(syncEvery)
 	defer tick.Stop()
 	for {
@@ -40,7 +43,7 @@ func (k *Keeper) keepInSync(ctx context.Context) {
 }
 
 // sync brings memory up to the ledger, and Redis up to memory.
-func (k *Keeper) sync(ctx context.Context) error {
+func (k *Service) sync(ctx context.Context) error {
 	if err := k.prepare(ctx); err != nil {
 		return err
 	}
@@ -91,7 +94,7 @@ func (k *Keeper) sync(ctx context.Context) error {
 	return nil
 }
 
-func (k *Keeper) prepare(ctx context.Context) error {
+func (k *Service) prepare(ctx context.Context) error {
 	if k.identity.Load() != nil {
 		return nil
 	}
@@ -105,20 +108,20 @@ func (k *Keeper) prepare(ctx context.Context) error {
 }
 
 // stock offers the file's totals once, so that two gateways with different files do not take turns.
-func (k *Keeper) stock(ctx context.Context, p *plan) error {
+func (k *Service) stock(ctx context.Context, p *salesVersion) error {
 	ctx, cancel := context.WithTimeout(ctx, prepareTimeout)
 	defer cancel()
 	var jobs []*job
-	var ids []ItemID
+	var ids []rules.ItemID
 	for _, sale := range p.sales {
 		for _, offer := range sale.Items {
-			id := ItemID{sale.Name, offer.SKU}
+			id := rules.ItemID{sale.Name, offer.SKU}
 			if ids = append(ids, id); !offer.LookedUp {
-				jobs = append(jobs, &job{stocking: &Stocking{Item: id, Total: offer.Total, Cause: ByFile}})
+				jobs = append(jobs, &job{stocking: &rules.SetTotal{Item: id, Total: offer.Total, Cause: rules.ByFile}})
 			}
 		}
 	}
-	slices.SortFunc(ids, ItemID.Compare)
+	slices.SortFunc(ids, rules.ItemID.Compare)
 	if err := k.ledger.AddItems(ctx, ids); err != nil {
 		return err
 	}
@@ -131,13 +134,13 @@ func (k *Keeper) stock(ctx context.Context, p *plan) error {
 	return nil
 }
 
-func (k *Keeper) readItems(ctx context.Context, p *plan) error {
+func (k *Service) readItems(ctx context.Context, p *salesVersion) error {
 	var names []string
-	known := map[ItemID]Item{}
+	known := map[rules.ItemID]rules.Item{}
 	for _, sale := range p.sales {
 		names = append(names, sale.Name)
 		for _, offer := range sale.Items {
-			id := ItemID{sale.Name, offer.SKU}
+			id := rules.ItemID{sale.Name, offer.SKU}
 			known[id] = k.Item(id)
 		}
 	}
@@ -161,29 +164,29 @@ func (k *Keeper) readItems(ctx context.Context, p *plan) error {
 	}
 	for _, lost := range known { // the backup is older than the item
 		if lost.Seq > 0 {
-			k.suspendItem(Item{}, lost)
+			k.suspendItem(rules.Item{}, lost)
 		}
 	}
 	return nil
 }
 
 // setClock moves the offset only as far as this reading proves it wrong, so a slow reply does not shake it.
-func (k *Keeper) setClock(asked, ledgerNow time.Time) {
+func (k *Service) setClock(asked, ledgerNow time.Time) {
 	least, most := time.Until(ledgerNow), ledgerNow.Sub(asked)+time.Millisecond // the ledger counts in milliseconds
 	k.offset.Store(int64(min(max(time.Duration(k.offset.Load()), least), most)))
 }
 
-func (k *Keeper) tail(ctx context.Context, item, before Item) error {
-	shelf := k.Shelf(item.ID)
+func (k *Service) tail(ctx context.Context, item, before rules.Item) error {
+	shelf := k.Cache(item.ID)
 	shelf.dropOldRefusals()
-	var entries []Entry
+	var entries []rules.Entry
 	if tail, last := shelf.lastEntry(); tail < item.Seq {
 		// The last entry is read again: after a restore, other gateways may have given its number to another change.
 		var err error
 		if entries, err = k.ledger.Journal(ctx, item.ID, max(tail-1, 0), tailPage); err != nil {
 			return err
 		}
-		if tail > 0 && (len(entries) == 0 || entries[0].mark() != last) {
+		if tail > 0 && (len(entries) == 0 || markOfEntry(&entries[0]) != last) {
 			k.suspendItem(item, before)
 			return nil
 		}
@@ -197,7 +200,7 @@ func (k *Keeper) tail(ctx context.Context, item, before Item) error {
 }
 
 // syncCounters leaves out sales that have ended, whose keys then expire, and those of another ledger.
-func (k *Keeper) syncCounters(ctx context.Context, p *plan) {
+func (k *Service) syncCounters(ctx context.Context, p *salesVersion) {
 	if k.counters == nil {
 		return
 	}
@@ -208,11 +211,11 @@ func (k *Keeper) syncCounters(ctx context.Context, p *plan) {
 			continue
 		}
 		for _, offer := range sale.Items {
-			shelf := k.Shelf(ItemID{sale.Name, offer.SKU})
+			shelf := k.Cache(rules.ItemID{sale.Name, offer.SKU})
 			item, _ := shelf.position()
-			if terms := shelf.terms.Load(); item.Seq > 0 && terms.closed(now) != Ended {
+			if terms := shelf.terms.Load(); item.Seq > 0 && terms.Closed(now) != refusal.Ended {
 				// A wave reaches Redis early, so that it is there on time. Until then memory refuses.
-				available := terms.available(item.Counts, now.Add(time.Second))
+				available := terms.Available(item.Counts, now.Add(time.Second))
 				counters = append(counters, Counter{Item: item.ID, Available: available, Seq: item.Seq, Shards: terms.Shards})
 			}
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // A file must not leave out, or leave without a route, an item that buyers have units of. A reload, a start and a check all
@@ -22,14 +24,14 @@ const (
 
 // ItemInUse is an item with units that are held or sold.
 type ItemInUse struct {
-	Item
+	rules.Item
 	// OnSale means that its sale has not ended, as the last gateway that had the item in its file recorded.
 	OnSale bool
 }
 
 // conflict is an item in use that a file does not provide for.
 type conflict struct {
-	item    ItemID
+	item    rules.ItemID
 	problem string
 	// onSale means that an order for the SKU would oversell it.
 	onSale bool
@@ -61,7 +63,7 @@ func findConflicts(sales []Sale, inUse []ItemInUse, now time.Time) (conflicts []
 	return conflicts
 }
 
-func (k *Keeper) conflictsWith(sales []Sale, inUse []ItemInUse, now time.Time) []conflict {
+func (k *Service) conflictsWith(sales []Sale, inUse []ItemInUse, now time.Time) []conflict {
 	return findConflicts(k.withOverrides(sales), inUse, now)
 }
 
@@ -78,7 +80,7 @@ func conflictsError(conflicts []conflict) error {
 
 // CheckSales says why these sales cannot replace those on offer, with a line for each item.
 // While the ledger is down it allows any file that guards all that the running one does.
-func (k *Keeper) CheckSales(ctx context.Context, sales []Sale) error {
+func (k *Service) CheckSales(ctx context.Context, sales []Sale) error {
 	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
 	guardsLess := k.guardsLess(sales)
@@ -99,11 +101,11 @@ func (k *Keeper) CheckSales(ctx context.Context, sales []Sale) error {
 	return fmt.Errorf("sales: an item or its route is dropped, but the ledger cannot say whether it has live holds (%w); reload when the ledger is back", err)
 }
 
-func (k *Keeper) guardsLess(sales []Sale) bool {
+func (k *Service) guardsLess(sales []Sale) bool {
 	running := k.plan.Load().sales
 	var inUse []ItemInUse
 	for id := range offersOf(running...) {
-		inUse = append(inUse, ItemInUse{Item: Item{ID: id}, OnSale: true})
+		inUse = append(inUse, ItemInUse{Item: rules.Item{ID: id}, OnSale: true})
 	}
 	return len(k.conflictsWith(sales, inUse, k.Now())) > len(k.conflictsWith(running, inUse, k.Now()))
 }
@@ -116,9 +118,9 @@ type Unguarded struct {
 }
 
 // Unguarded is nil while the file provides for every item in use.
-func (k *Keeper) Unguarded() *Unguarded { return k.unguarded.Load() }
+func (k *Service) Unguarded() *Unguarded { return k.unguarded.Load() }
 
-func (k *Keeper) readUnguarded(ctx context.Context, p *plan) error {
+func (k *Service) readUnguarded(ctx context.Context, p *salesVersion) error {
 	if time.Since(p.conflictsRead) < conflictsEvery {
 		return nil
 	}
@@ -145,7 +147,7 @@ func (k *Keeper) readUnguarded(ctx context.Context, p *plan) error {
 }
 
 // recordEnds tells the ledger until when each item of the file is on sale, if that has changed.
-func (k *Keeper) recordEnds(ctx context.Context, p *plan) error {
+func (k *Service) recordEnds(ctx context.Context, p *salesVersion) error {
 	p.recording.Lock()
 	defer p.recording.Unlock()
 	for _, sale := range k.withOverrides(p.sales) {

@@ -9,7 +9,9 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/sleep"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -28,16 +30,16 @@ type writer struct {
 	health *health
 	log    *zap.Logger
 	// terms gives an item's terms, or nil for an item that is in no sale any more.
-	terms func(ItemID) *Terms
+	terms func(rules.ItemID) *rules.Terms
 	// learn is told what each commit saw and changed, before anybody is answered.
-	learn func([]Item, []Entry)
+	learn func([]rules.Item, []rules.Entry)
 	// item gives the newest row of an item that has been seen.
-	item  func(ItemID) Item
+	item  func(rules.ItemID) rules.Item
 	queue queue
 	// checkLocked reports whether the rows have gone back in time, and so changed the terms.
-	checkLocked func([]Item) bool
+	checkLocked func([]rules.Item) bool
 	// lastItems are those of the last transaction tried.
-	lastItems []ItemID
+	lastItems []rules.ItemID
 	// clock is from the last commit. No forecast is made before restUntil.
 	clock     reading
 	restUntil time.Time
@@ -45,16 +47,16 @@ type writer struct {
 	claims, commits atomic.Int64
 }
 
-func (w *writer) claim(c *Claim, refused func(*Outcome)) (Outcome, time.Time) {
+func (w *writer) claim(c *rules.Claim, refused func(*rules.Outcome)) (rules.Outcome, time.Time) {
 	j := &job{claim: c, refused: refused}
 	if !w.queue.add(j) {
-		return Outcome{Reason: Busy}, time.Time{}
+		return rules.Outcome{Reason: refusal.Busy}, time.Time{}
 	}
 	<-j.done
 	return j.outcome, j.sendBy
 }
 
-func (w *writer) settle(m *Move) <-chan struct{} {
+func (w *writer) settle(m *rules.Move) <-chan struct{} {
 	j := &job{move: m}
 	w.queue.add(j)
 	return j.done
@@ -120,5 +122,5 @@ func (w *writer) commitOrRest(ctx context.Context, jobs []*job) {
 func (w *writer) probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
-	return w.ledger.Commit(ctx, Need{Items: w.lastItems}, func(Snapshot) Changes { return Changes{} })
+	return w.ledger.Commit(ctx, rules.Need{Items: w.lastItems}, func(rules.Snapshot) rules.Changes { return rules.Changes{} })
 }

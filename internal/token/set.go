@@ -14,7 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // Set has a verifier for each jwt source of a config. It is safe for concurrent use.
@@ -72,6 +72,6 @@ func (s *Set) Close() {
 func (s *Set) IsCheap(c *config.JWT, token []byte) bool { return s.verifiers[c].isCheap(token) }
 
 // Verify implements request.Tokens.
-func (s *Set) Verify(c *config.JWT, token []byte) ([]byte, request.Reason) {
+func (s *Set) Verify(c *config.JWT, token []byte) ([]byte, refusal.Reason) {
 	return s.verifiers[c].verify(token)
 }

@@ -10,7 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 const (
@@ -84,13 +84,13 @@ func (v *verifier) isCheap(token []byte) bool {
 	return len(token) > maxToken || v.remote == nil && v.config.Algorithm.IsHMAC() || v.recall(sha256.Sum256(token), v.keys()) != nil
 }
 
-func (v *verifier) verify(token []byte) ([]byte, request.Reason) {
+func (v *verifier) verify(token []byte) ([]byte, refusal.Reason) {
 	if len(token) > maxToken {
-		return nil, request.NoBuyer
+		return nil, refusal.NoBuyer
 	}
 	by := v.keys()
 	if by == nil {
-		return nil, request.Unavailable
+		return nil, refusal.Unavailable
 	}
 	digest := sha256.Sum256(token)
 	if claim := v.recall(digest, by); claim != nil {
@@ -104,10 +104,10 @@ func (v *verifier) verify(token []byte) ([]byte, request.Reason) {
 	}
 	switch {
 	case errors.Is(err, errBusy):
-		return nil, request.Busy
+		return nil, refusal.Busy
 	case err != nil:
 		v.log.Debug("refused a token", zap.Error(err))
-		return nil, request.NoBuyer
+		return nil, refusal.NoBuyer
 	case len(good.claim) <= maxCachedClaim:
 		v.cache.Add(digest, good)
 	}

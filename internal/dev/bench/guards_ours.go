@@ -8,7 +8,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/ledger"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // ourWays call the gateway's keeper of stock, as the other ways call their stores. It does more for a winner than they:
@@ -33,15 +35,15 @@ func openKeeper(ctx context.Context, url string, units int) (*till, error) {
 		l.Close()
 		return nil, err
 	}
-	wants := []stock.Want{{Shelf: keeper.Shelf(stock.ItemID{Sale: "bench", SKU: "1001"}), Quantity: 1}}
+	wants := []stock.Want{{Cache: keeper.Cache(rules.ItemID{Sale: "bench", SKU: "1001"}), Quantity: 1}}
 	return &till{
 		buy: func(_ context.Context, buyer string) (bool, error) {
 			grant, reason := keeper.Claim(stock.Attempt{Buyer: []byte(buyer), Wants: wants}, "order", time.Minute)
 			switch reason {
 			case "":
-				keeper.Settle(grant, stock.Move{To: stock.Sold, Cause: stock.ShopSaidYes, OrderID: "o-" + buyer})
+				keeper.Settle(grant, rules.Move{To: rules.Sold, Cause: rules.ShopSaidYes, OrderID: "o-" + buyer})
 				return true, nil
-			case stock.SoldOut, stock.BuyerLimit:
+			case refusal.SoldOut, refusal.BuyerLimit:
 				return false, nil
 			}
 			return false, fmt.Errorf("a buyer was refused with %s", reason)

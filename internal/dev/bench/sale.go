@@ -114,12 +114,12 @@ func (run *saleRun) opening(ctx context.Context, r *rig, c *contender) error {
 	if err != nil {
 		return err
 	}
-	refusal := fmt.Sprint(http.StatusConflict)
+	refused := fmt.Sprint(http.StatusConflict)
 	if c.admin != nil {
-		refusal = r.row.reason
+		refused = r.row.reason
 	}
-	if tally := got.tally(); tally["200"] != saleUnits || tally[refusal] != len(got)-saleUnits {
-		return fmt.Errorf("%d buyers should win and the rest get %s, but they got %v", saleUnits, refusal, tally)
+	if tally := got.tally(); tally["200"] != saleUnits || tally[refused] != len(got)-saleUnits {
+		return fmt.Errorf("%d buyers should win and the rest get %s, but they got %v", saleUnits, refused, tally)
 	}
 	run.everyone, run.winners = got.latencies(), got.with("200").latencies()
 	return nil

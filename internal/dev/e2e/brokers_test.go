@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/dev/testenv"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 func TestABrokerRestartedInMidSaleLosesNoOrder(t *testing.T) {
@@ -119,7 +119,7 @@ func TestAPublishedOrderIsInProgressAndAlarmsUntilItIsReported(t *testing.T) {
 
 func TestAnOrderThatMayBeAtABrokerIsNotFreedForBeingMissingAtTheShop(t *testing.T) {
 	t.Parallel()
-	for list, state := range map[string]stock.State{"closed": stock.Unpaid, "not_placed": stock.Unknown} {
+	for list, state := range map[string]rules.State{"closed": rules.Unpaid, "not_placed": rules.Unknown} {
 		t.Run(list, func(t *testing.T) {
 			t.Parallel()
 			b, relay := behindRelay(t)
@@ -129,7 +129,7 @@ func TestAnOrderThatMayBeAtABrokerIsNotFreedForBeingMissingAtTheShop(t *testing.
 			lists := map[string]string{"closed": "closed: [missing]", "not_placed": "closed: [gone], not_placed: [missing]"}[list]
 			sale := launch(1, `orders: {status: "lookup:status.state", unpaid: [new], paid: [paid], `+lists+`, every: 100ms, grace: 1s}`)
 			g := publishingGateway(t, shared, b.part("timeout: 1s"), status, sale)
-			if state == stock.Unknown { // it is published by a gateway that dies, and the next has no queue to publish it again
+			if state == rules.Unknown { // it is published by a gateway that dies, and the next has no queue to publish it again
 				stalled := relay.StallAtNextReplyTo("XADD")
 				g.queuesOrders("ana")
 				<-stalled
@@ -141,7 +141,7 @@ func TestAnOrderThatMayBeAtABrokerIsNotFreedForBeingMissingAtTheShop(t *testing.
 			}
 			testenv.Eventually(t, "the shop is asked after the grace", func() bool {
 				h := storedHold(t, l, "ana")
-				return h.State == stock.Released || h.State == state && h.Due.After(h.SendBy.Add(2*time.Second))
+				return h.State == rules.Released || h.State == state && h.Due.After(h.SendBy.Add(2*time.Second))
 			})
 			equal(t, "the hold", storedHold(t, l, "ana").State, state)
 		})

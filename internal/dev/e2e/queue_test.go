@@ -15,7 +15,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/ledger"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // ordersQueuedBy is orderRoutes with a queue of these settings.
@@ -41,7 +41,7 @@ func databaseOf(part string) string {
 	return strings.TrimSuffix(strings.TrimPrefix(part, "ledger: {url: "), "}")
 }
 
-func storedHold(t *testing.T, l *ledger.Ledger, buyer string) stock.Hold {
+func storedHold(t *testing.T, l *ledger.Ledger, buyer string) rules.Hold {
 	t.Helper()
 	page, err := l.Holds(t.Context(), ledger.HoldQuery{Buyer: buyer})
 	if must(t, err); len(page.Holds) != 1 {
@@ -51,9 +51,9 @@ func storedHold(t *testing.T, l *ledger.Ledger, buyer string) stock.Hold {
 }
 
 // endsErased waits for the hold's state, and checks its cause and that its request is gone.
-func endsErased(t *testing.T, l *ledger.Ledger, buyer string, state stock.State, cause stock.Cause) {
+func endsErased(t *testing.T, l *ledger.Ledger, buyer string, state rules.State, cause rules.Cause) {
 	t.Helper()
-	becomes(t, "the hold of "+buyer, func() stock.State { return storedHold(t, l, buyer).State }, state)
+	becomes(t, "the hold of "+buyer, func() rules.State { return storedHold(t, l, buyer).State }, state)
 	h := storedHold(t, l, buyer)
 	equal(t, "its cause", h.Cause, cause)
 	equal(t, "the bytes of its request", len(h.Request), 0)
@@ -110,14 +110,14 @@ func TestTwoGatewaysDeliverEveryWinnerOnceInOrderAndNoFasterThanTheRate(t *testi
 	s.saw(winners)
 	a.agreesWith(s)
 
-	journal, err := open().Journal(t.Context(), stock.ItemID{Sale: "launch", SKU: "1001"}, 0, 4*winners)
+	journal, err := open().Journal(t.Context(), rules.ItemID{Sale: "launch", SKU: "1001"}, 0, 4*winners)
 	must(t, err)
 	arrived, last, sent := map[string]time.Time{}, time.Time{}, 0
 	for _, e := range journal {
 		switch e.Cause {
-		case stock.Claimed:
+		case rules.Claimed:
 			arrived[e.HoldID] = e.At
-		case stock.Dispatched:
+		case rules.Dispatched:
 			if arrived[e.HoldID].Before(last) {
 				t.Fatalf("hold %s came at %v, and was sent after one that came at %v", e.HoldID, arrived[e.HoldID], last)
 			}
@@ -169,9 +169,9 @@ func TestAQueuedOrdersReplyIsJudgedAndKeptAndADoubtIsNeverSentAgain(t *testing.T
 	l := open()
 	ana, bo := g.send(buy("ana")).ticketPath(), g.send(buy("bo")).ticketPath()
 	g.queuesOrders("cy")
-	endsErased(t, l, "ana", stock.Sold, stock.ShopSaidYes)
-	endsErased(t, l, "bo", stock.Released, stock.ShopSaidNo)
-	endsErased(t, l, "cy", stock.Unknown, stock.NoClearAnswer)
+	endsErased(t, l, "ana", rules.Sold, rules.ShopSaidYes)
+	endsErased(t, l, "bo", rules.Released, rules.ShopSaidNo)
+	endsErased(t, l, "cy", rules.Unknown, rules.NoClearAnswer)
 	equal(t, "ana's order id", storedHold(t, l, "ana").OrderID, "1")
 	equal(t, "ana's reply", string(g.pollsTicket(ana).Reply.Body), `{"order_id":1}`)
 	equal(t, "bo's reply", g.pollsTicket(bo).Reply.Status, http.StatusPaymentRequired)
@@ -181,7 +181,7 @@ func TestAQueuedOrdersReplyIsJudgedAndKeptAndADoubtIsNeverSentAgain(t *testing.T
 	testenv.Eventually(t, "it has waited", func() bool { return g.queueFigures("order").Age > 0.7 })
 	s.saw(3)
 	g.admin(post("/api/v1/holds/"+storedHold(t, l, "cy").ID+"/release", "application/json", "")).hasStatus(200)
-	endsErased(t, l, "di", stock.Sold, stock.ShopSaidYes)
+	endsErased(t, l, "di", rules.Sold, rules.ShopSaidYes)
 	s.saw(4)
 }
 
@@ -193,7 +193,7 @@ func TestAQueueWaitsForItsShopEncryptedAndInOrder(t *testing.T) {
 	l := open()
 	ana := buy("ana").keyed("k").with("Cookie", "sid=opensesame")
 	ticket := g.send(ana).ticketPath()
-	testenv.Eventually(t, "a try fails", func() bool { return storedHold(t, l, "ana").Cause == stock.NeverSent })
+	testenv.Eventually(t, "a try fails", func() bool { return storedHold(t, l, "ana").Cause == rules.NeverSent })
 	if stored := storedHold(t, l, "ana").Request; len(stored) == 0 || bytes.Contains(stored, []byte("opensesame")) {
 		t.Errorf("the stored request is %q", stored)
 	}
@@ -242,7 +242,7 @@ func TestAnOrderThatWaitsTooLongIsReleasedAfterAnAlarm(t *testing.T) {
 	g.queuesOrders("ana")
 	becomes(t, "the alarm", g.showsStuckQueue, true)
 	g.reloadWith(file("1s")...)
-	endsErased(t, open(), "ana", stock.Released, stock.WaitedTooLong)
+	endsErased(t, open(), "ana", rules.Released, rules.WaitedTooLong)
 	g.hasCounts("1001", counts{Total: 2, Available: 2})
 	becomes(t, "the alarm", g.showsStuckQueue, false)
 }
@@ -262,7 +262,7 @@ func TestAReloadKeepsAQueueWithOrdersAndARestartWithoutItReleasesThemInTime(t *t
 	g.queuesOrders("bo")
 	g.restartWith(file(orderRoutes)...)
 	openShop()
-	endsErased(t, open(), "bo", stock.Released, stock.WaitedTooLong)
+	endsErased(t, open(), "bo", rules.Released, rules.WaitedTooLong)
 	s.saw(0)
 }
 
@@ -283,8 +283,8 @@ func TestAnOrderIsSentUnderAPreviousSecretAndReleasedUnderAStrangeOne(t *testing
 	g.configure(file(fmt.Sprintf("secret: %s\nprevious_secrets: [%s]", three, two))...)
 	g.start()
 	l := open()
-	endsErased(t, l, "ana", stock.Released, stock.Unreadable)
-	endsErased(t, l, "bo", stock.Sold, stock.ShopSaidYes)
+	endsErased(t, l, "ana", rules.Released, rules.Unreadable)
+	endsErased(t, l, "bo", rules.Sold, rules.ShopSaidYes)
 	equal(t, "the old ticket's state", g.pollsTicket(ticket).State, "sold")
 	s.saw(1)
 	equal(t, "the log says what to do", strings.Contains(g.Output(), "previous_secrets"), true)
@@ -309,8 +309,8 @@ func TestADeliveryInFlightOutlastsAReloadAndSIGTERM(t *testing.T) {
 	resume()
 	equal(t, "the exit code", g.Wait(), 0)
 	l := open()
-	endsErased(t, l, "ana", stock.Sold, stock.ShopSaidYes)
-	endsErased(t, l, "bo", stock.Sold, stock.ShopSaidYes)
+	endsErased(t, l, "ana", rules.Sold, rules.ShopSaidYes)
+	endsErased(t, l, "bo", rules.Sold, rules.ShopSaidYes)
 }
 
 func TestSIGTERMClosesNothingThatADeliveryStillNeeds(t *testing.T) {
@@ -330,7 +330,7 @@ func TestSIGTERMClosesNothingThatADeliveryStillNeeds(t *testing.T) {
 	time.Sleep(500 * time.Millisecond) // a gateway that did not wait would have closed its lookups by now
 	resume()
 	equal(t, "the exit code", g.Wait(), 0)
-	endsErased(t, l, "ana", stock.Sold, stock.ShopSaidYes)
+	endsErased(t, l, "ana", rules.Sold, rules.ShopSaidYes)
 }
 
 func TestAGatewayKilledInMidDeliveryLeavesOneDoubtAndTheRestToAnother(t *testing.T) {

@@ -172,12 +172,12 @@ func TestAReloadIsAllOrNothing(t *testing.T) {
 		"STOCKGATE_E2E_VARIABLE_NOT_THERE": denying + `secret: "${STOCKGATE_E2E_VARIABLE_NOT_THERE}"`,
 	} {
 		g.writeFile("gateway.yaml", text)
-		var refusal struct{ Problems []string }
-		must(t, json.Unmarshal([]byte(g.askToReload().hasStatus(422).body), &refusal))
-		if !strings.Contains(fmt.Sprint(refusal.Problems), want) {
-			t.Errorf("the problems %q lack %q", refusal.Problems, want)
+		var refused struct{ Problems []string }
+		must(t, json.Unmarshal([]byte(g.askToReload().hasStatus(422).body), &refused))
+		if !strings.Contains(fmt.Sprint(refused.Problems), want) {
+			t.Errorf("the problems %q lack %q", refused.Problems, want)
 		}
-		equal(t, "the status", fmt.Sprint(g.configStatus()), fmt.Sprint(configStatus{1, refusal.Problems}))
+		equal(t, "the status", fmt.Sprint(g.configStatus()), fmt.Sprint(configStatus{1, refused.Problems}))
 		equal(t, "the alarm", g.showsRefusedConfig(), true)
 		g.send(get("/")).passes()
 	}

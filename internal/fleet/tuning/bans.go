@@ -8,6 +8,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -44,7 +45,7 @@ func (s *Settings) Ban(limit, client string, banned bool) ([]stock.Override, err
 	}
 	change.Value = boolean(banned)
 	list, _ := json.Marshal([]string{client})
-	if !banned && stock.Storable(client) { // it may be one that the limit can no longer match
+	if !banned && rules.Storable(client) { // it may be one that the limit can no longer match
 		return []stock.Override{change}, nil
 	}
 	return []stock.Override{change}, checkClients(s.Limits[limit], "deny", list)
@@ -76,8 +77,8 @@ func checkClients(limit *config.Limit, key string, list json.RawMessage) error {
 	if len(clients) > maxClients {
 		return fmt.Errorf("%s has %d entries; keep to %d, with networks in place of addresses", key, len(clients), maxClients)
 	}
-	if i := slices.IndexFunc(clients, func(client string) bool { return !stock.Storable(client) }); i >= 0 {
-		return fmt.Errorf("%s: %.64q cannot be kept; use at most %d bytes of UTF-8 with no control characters", key, clients[i], stock.MaxText)
+	if i := slices.IndexFunc(clients, func(client string) bool { return !rules.Storable(client) }); i >= 0 {
+		return fmt.Errorf("%s: %.64q cannot be kept; use at most %d bytes of UTF-8 with no control characters", key, clients[i], rules.MaxText)
 	}
 	return limit.CheckClients(key, list)
 }

@@ -10,7 +10,7 @@ import (
 	"fmt"
 
 	"github.com/stockgate/stockgate/internal/ledger"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // ErrDiffers is wrapped by the first disagreement. Any other error means that the ledger could not be read.
@@ -30,18 +30,18 @@ func (s Summary) String() string {
 
 // account is three views of one item.
 type account struct {
-	row stock.Item
+	row rules.Item
 	// seq and replayed are where the journal has got to.
 	seq      int64
-	replayed stock.Counts
+	replayed rules.Counts
 	// ofHolds adds up the holds' rows. It has no total.
-	ofHolds  stock.Counts
+	ofHolds  rules.Counts
 	hasHolds bool
 }
 
 type audit struct {
 	Summary
-	accounts map[stock.ItemID]*account
+	accounts map[rules.ItemID]*account
 	chain    chain
 }
 
@@ -60,7 +60,7 @@ func Run(ctx context.Context, url string) (Summary, error) {
 }
 
 func check(ctx context.Context, view *ledger.View) (Summary, error) {
-	a := &audit{accounts: make(map[stock.ItemID]*account, len(view.Items))}
+	a := &audit{accounts: make(map[rules.ItemID]*account, len(view.Items))}
 	for _, item := range view.Items {
 		a.accounts[item.ID] = &account{row: item}
 	}
@@ -101,10 +101,10 @@ func (c *account) balance() error {
 	return nil
 }
 
-func atEntry(item stock.ItemID, seq int64, format string, args ...any) error {
+func atEntry(item rules.ItemID, seq int64, format string, args ...any) error {
 	return fmt.Errorf("%w: sale %q, item %q, entry %d: %s", ErrDiffers, item.Sale, item.SKU, seq, fmt.Sprintf(format, args...))
 }
 
-func show(c stock.Counts) string {
+func show(c rules.Counts) string {
 	return fmt.Sprintf("total %d, held %d, sold %d", c.Total, c.Held, c.Sold)
 }

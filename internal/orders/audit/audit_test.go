@@ -10,7 +10,7 @@ import (
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/orders/audit"
 	"github.com/stockgate/stockgate/internal/sqlurl"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 func missingLedger(t *testing.T, url string) {
@@ -90,13 +90,13 @@ func viewInMidSale(t *testing.T, url string) {
 	b.sell()
 	view := must(ledger.OpenView(t.Context(), url))(t)
 	defer view.Close()
-	b.order("h4", "cy", stock.Sold, line("s", "a", 1))
+	b.order("h4", "cy", rules.Sold, line("s", "a", 1))
 	var entries, holds int
-	countEntry := func(*stock.Entry) error { entries++; return nil }
+	countEntry := func(*rules.Entry) error { entries++; return nil }
 	must(0, view.EachEntry(t.Context(), countEntry))(t)
 	must(0, view.EachHold(t.Context(), func(h ledger.HoldRow) error {
 		if holds++; holds < 4 {
-			b.order("later-"+h.ID, "cy", stock.Released, line("s", "a", 1))
+			b.order("later-"+h.ID, "cy", rules.Released, line("s", "a", 1))
 		}
 		return nil
 	}, countEntry))(t)

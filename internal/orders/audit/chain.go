@@ -5,14 +5,14 @@ import (
 	"slices"
 
 	"github.com/stockgate/stockgate/internal/ledger"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // chain follows one hold through its entries. No message names a buyer: audits end up in logs, where erasure does not reach.
 type chain struct {
 	hold ledger.HoldRow
 	// last has the newest entry of each line. Its Seq is 0 until there is one.
-	last []stock.Entry
+	last []rules.Entry
 }
 
 // takeHold closes the hold before, and starts on this one.
@@ -20,7 +20,7 @@ func (a *audit) takeHold(h ledger.HoldRow) error {
 	if err := a.chain.end(); err != nil {
 		return err
 	}
-	a.chain = chain{hold: h, last: make([]stock.Entry, len(h.Lines))}
+	a.chain = chain{hold: h, last: make([]rules.Entry, len(h.Lines))}
 	if len(h.Lines) == 0 {
 		return a.chain.differs("its lines cannot be read")
 	}
@@ -33,12 +33,12 @@ func (a *audit) takeHold(h ledger.HoldRow) error {
 	return nil
 }
 
-func (c *chain) follow(e *stock.Entry) error {
+func (c *chain) follow(e *rules.Entry) error {
 	h, item := &c.hold, e.Item()
 	if e.HoldID != h.ID {
 		return atEntry(item, e.Seq, "its hold %q has no row", e.HoldID)
 	}
-	i := slices.IndexFunc(h.Lines, func(l stock.Line) bool { return l.Item() == item })
+	i := slices.IndexFunc(h.Lines, func(l rules.Line) bool { return l.Item() == item })
 	switch {
 	case i < 0:
 		return atEntry(item, e.Seq, "hold %q has no line for the item", h.ID)

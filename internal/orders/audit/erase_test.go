@@ -13,6 +13,7 @@ import (
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // isErased reports whether nothing of the buyer is left in the hold or its entries.
@@ -34,7 +35,7 @@ func (b *books) hasErased(want map[string]bool) {
 func erasedBuyer(t *testing.T, url string) {
 	b := openBooks(t, url, "t")
 	b.sell()
-	b.order("h4", "ana", stock.Sending, line("s", "b", 5), line("t", "a", 1))
+	b.order("h4", "ana", rules.Sending, line("s", "b", 5), line("t", "a", 1))
 	b.exec("UPDATE stockgate_holds SET request = reply, due_at = 1")
 	if n, err := b.ledger.EraseBuyer(t.Context(), "ana"); n != 0 || !errors.Is(err, ledger.ErrNotAtRest) {
 		t.Fatalf("with a hold in flight: %d, %v", n, err)
@@ -42,8 +43,8 @@ func erasedBuyer(t *testing.T, url string) {
 	b.hasErased(map[string]bool{"h1": false, "h2": false, "h4": false})
 
 	sent := b.hold("h4")
-	b.move(stock.Move{Hold: sent, To: stock.Unknown})
-	b.move(stock.Move{Hold: b.hold("h4"), To: stock.Released})
+	b.move(rules.Move{Hold: sent, To: rules.Unknown})
+	b.move(rules.Move{Hold: b.hold("h4"), To: rules.Released})
 	seen := b.hold("h1")
 	for _, want := range []int{3, 0} {
 		if n := must(b.ledger.EraseBuyer(t.Context(), "ana"))(t); n != want {
@@ -52,21 +53,21 @@ func erasedBuyer(t *testing.T, url string) {
 	}
 	b.hasErased(map[string]bool{"h1": true, "h2": true, "h3": false, "h4": true})
 
-	stale := b.move(stock.Move{Hold: seen, To: stock.Released})
-	refund := b.move(stock.Move{Hold: b.hold("h1"), To: stock.Released})
-	lateYes := b.move(stock.Move{Hold: sent, To: stock.Sold, BySender: true, OrderID: "late", Reply: []byte("dear ana")})
-	if stale != stock.Stale || refund != stock.Moved || lateYes != stock.Moved || b.hold("h4").State != stock.Sold {
+	stale := b.move(rules.Move{Hold: seen, To: rules.Released})
+	refund := b.move(rules.Move{Hold: b.hold("h1"), To: rules.Released})
+	lateYes := b.move(rules.Move{Hold: sent, To: rules.Sold, BySender: true, OrderID: "late", Reply: []byte("dear ana")})
+	if stale != rules.Stale || refund != rules.Moved || lateYes != rules.Moved || b.hold("h4").State != rules.Sold {
 		t.Errorf("moves gave %s, %s and %s", stale, refund, lateYes)
 	}
 	b.hasErased(map[string]bool{"h1": true, "h4": true})
-	b.order("h5", "ana", stock.Sold, line("s", "b", 1)) // per_buyer starts again
+	b.order("h5", "ana", rules.Sold, line("s", "b", 1)) // per_buyer starts again
 }
 
 func erasureUnderLocks(t *testing.T, url string) {
 	b := openBooks(t, url)
 	b.sell()
 	done := make(chan error, 1)
-	b.commit(stock.Batch{Moves: []*stock.Move{{Hold: b.hold("h1"), To: stock.Released}}}, func() {
+	b.commit(rules.Batch{Moves: []*rules.Move{{Hold: b.hold("h1"), To: rules.Released}}}, func() {
 		go func() {
 			_, err := b.ledger.EraseBuyer(t.Context(), "ana")
 			done <- err
@@ -85,9 +86,9 @@ func retention(t *testing.T, url string) {
 	b := openBooks(t, url, "endless", "just ended", "long gone", "just gone")
 	b.sell()
 	for _, sale := range []string{"endless", "just ended", "long gone", "just gone"} {
-		b.order(sale, "cy", stock.Sold, line(sale, "a", 1))
+		b.order(sale, "cy", rules.Sold, line(sale, "a", 1))
 	}
-	b.order("mixed", "cy", stock.Sold, line("s", "b", 1), line("endless", "a", 1))
+	b.order("mixed", "cy", rules.Sold, line("s", "b", 1), line("endless", "a", 1))
 	b.exec("UPDATE stockgate_journal SET at = at - 7200000 WHERE sale <> 'just gone'")
 	now := time.Now()
 	keeper := b.keeper(stock.Sale{Name: "s", Ends: now.Add(-2 * time.Hour)}, stock.Sale{Name: "endless"}, stock.Sale{Name: "just ended", Ends: now})

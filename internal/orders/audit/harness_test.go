@@ -16,6 +16,7 @@ import (
 	"github.com/stockgate/stockgate/internal/orders/audit"
 	"github.com/stockgate/stockgate/internal/sqlurl"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 func TestOnEveryDatabase(t *testing.T) {
@@ -61,16 +62,16 @@ type books struct {
 	url    string
 	ledger *ledger.Ledger
 	db     *sql.DB
-	terms  map[stock.ItemID]*stock.Terms
+	terms  map[rules.ItemID]*rules.Terms
 }
 
-func line(sale, sku string, quantity int) stock.Line {
-	return stock.Line{Sale: sale, SKU: sku, Quantity: quantity}
+func line(sale, sku string, quantity int) rules.Line {
+	return rules.Line{Sale: sale, SKU: sku, Quantity: quantity}
 }
 
 // openBooks stocks the items a and b of the sale s, and item a of each other sale, with 10 units.
 func openBooks(t testing.TB, url string, otherSales ...string) *books {
-	b := &books{t: t, url: url, ledger: must(ledger.Open(url))(t), terms: map[stock.ItemID]*stock.Terms{}}
+	b := &books{t: t, url: url, ledger: must(ledger.Open(url))(t), terms: map[rules.ItemID]*rules.Terms{}}
 	t.Cleanup(b.ledger.Close)
 	must(b.ledger.Prepare(t.Context()))(t)
 	switch sqlurl.KindOf(url) {
@@ -83,26 +84,26 @@ func openBooks(t testing.TB, url string, otherSales ...string) *books {
 		b.db = must(driver.Open(uri))(t)
 	}
 	t.Cleanup(func() { _ = b.db.Close() })
-	items := []stock.ItemID{{Sale: "s", SKU: "a"}, {Sale: "s", SKU: "b"}}
+	items := []rules.ItemID{{Sale: "s", SKU: "a"}, {Sale: "s", SKU: "b"}}
 	for _, sale := range otherSales {
-		items = append(items, stock.ItemID{Sale: sale, SKU: "a"})
+		items = append(items, rules.ItemID{Sale: sale, SKU: "a"})
 	}
 	must(0, b.ledger.AddItems(t.Context(), items))(t)
-	var batch stock.Batch
+	var batch rules.Batch
 	for _, item := range items {
-		b.terms[item] = &stock.Terms{PerBuyer: 5}
-		batch.Stockings = append(batch.Stockings, stock.Stocking{Item: item, Total: 10, Cause: stock.ByFile})
+		b.terms[item] = &rules.Terms{PerBuyer: 5}
+		batch.Stockings = append(batch.Stockings, rules.SetTotal{Item: item, Total: 10, Cause: rules.ByFile})
 	}
 	b.commit(batch, func() {})
 	return b
 }
 
 // commit calls locked between reading and writing.
-func (b *books) commit(batch stock.Batch, locked func()) (d stock.Decision) {
+func (b *books) commit(batch rules.Batch, locked func()) (d rules.Decision) {
 	b.t.Helper()
 	batch.Terms = b.terms
-	must(0, b.ledger.Commit(b.t.Context(), batch.Need(), func(s stock.Snapshot) stock.Changes {
-		d = stock.Decide(&batch, s)
+	must(0, b.ledger.Commit(b.t.Context(), batch.Need(), func(s rules.Snapshot) rules.Changes {
+		d = rules.Decide(&batch, s)
 		locked()
 		return d.Changes
 	}))(b.t)
@@ -110,23 +111,23 @@ func (b *books) commit(batch stock.Batch, locked func()) (d stock.Decision) {
 }
 
 // order wins a hold, and gives the sender's word. Its key, order id and reply are made from its id.
-func (b *books) order(id, buyer string, to stock.State, lines ...stock.Line) {
+func (b *books) order(id, buyer string, to rules.State, lines ...rules.Line) {
 	b.t.Helper()
-	claim := &stock.Claim{HoldID: id, Buyer: buyer, Key: "key-" + id, Lines: lines, Timeout: time.Hour}
-	if got := b.commit(stock.Batch{Claims: []*stock.Claim{claim}}, func() {}).Claims[0]; !got.Won() {
+	claim := &rules.Claim{HoldID: id, Buyer: buyer, Key: "key-" + id, Lines: lines, Timeout: time.Hour}
+	if got := b.commit(rules.Batch{Claims: []*rules.Claim{claim}}, func() {}).Claims[0]; !got.Won() {
 		b.t.Fatalf("claim %s got %+v", id, got)
 	}
-	if to != stock.Sending {
-		b.move(stock.Move{Hold: b.hold(id), To: to, Cause: stock.ShopSaidYes, BySender: true, OrderID: "order-" + id, Reply: []byte("reply-" + id)})
+	if to != rules.Sending {
+		b.move(rules.Move{Hold: b.hold(id), To: to, Cause: rules.ShopSaidYes, BySender: true, OrderID: "order-" + id, Reply: []byte("reply-" + id)})
 	}
 }
 
-func (b *books) move(m stock.Move) stock.Result {
+func (b *books) move(m rules.Move) rules.Result {
 	b.t.Helper()
-	return b.commit(stock.Batch{Moves: []*stock.Move{&m}}, func() {}).Moves[0].Result
+	return b.commit(rules.Batch{Moves: []*rules.Move{&m}}, func() {}).Moves[0].Result
 }
 
-func (b *books) hold(id string) stock.Hold { return must(b.ledger.Hold(b.t.Context(), id))(b.t) }
+func (b *books) hold(id string) rules.Hold { return must(b.ledger.Hold(b.t.Context(), id))(b.t) }
 
 func (b *books) exec(statements ...string) {
 	b.t.Helper()
@@ -146,7 +147,7 @@ func (b *books) balances() audit.Summary {
 	return must(audit.Run(b.t.Context(), b.url))(b.t)
 }
 
-func (b *books) keeper(sales ...stock.Sale) *stock.Keeper {
+func (b *books) keeper(sales ...stock.Sale) *stock.Service {
 	k := stock.New(b.ledger, nil, zap.NewNop())
 	must(0, k.Start(b.t.Context(), sales))(b.t)
 	b.t.Cleanup(k.Close)
@@ -155,7 +156,7 @@ func (b *books) keeper(sales ...stock.Sale) *stock.Keeper {
 
 // sell leaves item a with the entries 1 (the total), 2-3 (h1), 4-5 (h2) and 6-7 (h3), and b with 1 and 2-3 (h3).
 func (b *books) sell() {
-	b.order("h1", "ana", stock.Sold, line("s", "a", 1))
-	b.order("h2", "ana", stock.Released, line("s", "a", 1))
-	b.order("h3", "bo", stock.Unpaid, line("s", "a", 2), line("s", "b", 1))
+	b.order("h1", "ana", rules.Sold, line("s", "a", 1))
+	b.order("h2", "ana", rules.Released, line("s", "a", 1))
+	b.order("h3", "bo", rules.Unpaid, line("s", "a", 2), line("s", "b", 1))
 }

@@ -3,11 +3,11 @@ package audit
 import (
 	"slices"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // replay takes an item's next entry.
-func (a *audit) replay(e *stock.Entry) error {
+func (a *audit) replay(e *rules.Entry) error {
 	item := e.Item()
 	c := a.accounts[item]
 	switch {
@@ -27,7 +27,7 @@ func (a *audit) replay(e *stock.Entry) error {
 }
 
 // arithmetic checks an entry against itself.
-func arithmetic(e *stock.Entry) error {
+func arithmetic(e *rules.Entry) error {
 	want := e.Before.Moved(e.From, e.To, e.Quantity)
 	if e.HoldID == "" {
 		want.Total = e.After.Total
@@ -35,7 +35,7 @@ func arithmetic(e *stock.Entry) error {
 	switch {
 	case e.HoldID == "" && (e.From != "" || e.To != ""):
 		return atEntry(e.Item(), e.Seq, "it goes from %q to %q, but names no hold", e.From, e.To)
-	case e.HoldID != "" && (e.Quantity < 1 || !slices.Contains(stock.States(), e.To)):
+	case e.HoldID != "" && (e.Quantity < 1 || !slices.Contains(rules.States(), e.To)):
 		return atEntry(e.Item(), e.Seq, "no hold can go to %q with a quantity of %d", e.To, e.Quantity)
 	case e.After != want:
 		return atEntry(e.Item(), e.Seq, "it ends at %s, but its change gives %s", show(e.After), show(want))

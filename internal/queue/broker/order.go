@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Order is a winner's request, for a consumer to place.
@@ -16,7 +16,7 @@ type Order struct {
 	HoldID  string       `json:"hold_id"`
 	Sale    string       `json:"sale"`
 	Buyer   string       `json:"buyer"`
-	Lines   []stock.Line `json:"lines"`
+	Lines   []rules.Line `json:"lines"`
 	Route   string       `json:"route"`
 	Created time.Time    `json:"created_at"`
 

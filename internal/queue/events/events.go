@@ -13,7 +13,7 @@ import (
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/queue/broker"
 	"github.com/stockgate/stockgate/internal/sleep"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -106,7 +106,7 @@ func (s *Stream) publishBatch(ctx context.Context) (more bool, err error) {
 }
 
 // read looks at the cursors anew: another gateway may have moved them before this turn began.
-func (s *Stream) read(ctx context.Context) (entries []stock.Entry, more bool, err error) {
+func (s *Stream) read(ctx context.Context) (entries []rules.Entry, more bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, ledgerWait)
 	defer cancel()
 	lags, err := s.Ledger.Lags(ctx, s.Config.Broker, s.Config.Sales, maxItems)
@@ -125,8 +125,8 @@ func (s *Stream) read(ctx context.Context) (entries []stock.Entry, more bool, er
 }
 
 // reached stops each item's cursor before its first failure, whatever became of the entries after that.
-func reached(entries []stock.Entry, results []error) (cursors []ledger.Cursor) {
-	stopped := map[stock.ItemID]bool{}
+func reached(entries []rules.Entry, results []error) (cursors []ledger.Cursor) {
+	stopped := map[rules.ItemID]bool{}
 	for i := range entries {
 		item, seq := entries[i].Item(), entries[i].Seq
 		switch last := len(cursors) - 1; {

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -31,7 +31,7 @@ var (
 // Ledger is where a desk reads.
 type Ledger interface {
 	// Progress returns those of the holds that exist, with at least what statusOf reads.
-	Progress(ctx context.Context, ids []string) ([]stock.Hold, error)
+	Progress(ctx context.Context, ids []string) ([]rules.Hold, error)
 }
 
 // Desk answers any number of polls with a bounded number of reads. It runs nothing while nobody polls.
@@ -44,7 +44,7 @@ type Desk struct {
 	// asked has the batch of each hold that waits or is being read.
 	asked map[string]*batch
 	// kept is dropped whole, which needs no order among its entries. A nil hold does not exist.
-	kept      map[string]*stock.Hold
+	kept      map[string]*rules.Hold
 	keptBytes int
 	keptUntil time.Time
 }
@@ -53,7 +53,7 @@ type Desk struct {
 type batch struct {
 	ids   []string
 	done  chan struct{}
-	holds map[string]*stock.Hold
+	holds map[string]*rules.Hold
 	err   error
 }
 
@@ -81,7 +81,7 @@ func (d *Desk) Status(id string) (Status, error) {
 }
 
 // ask gives what is kept, or else the batch to wait for.
-func (d *Desk) ask(id string) (*stock.Hold, *batch, error) {
+func (d *Desk) ask(id string) (*rules.Hold, *batch, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if hold, ok := d.kept[id]; ok && time.Now().Before(d.keptUntil) {
@@ -128,7 +128,7 @@ func (d *Desk) read(b *batch) {
 	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
 	defer cancel()
 	holds, err := d.ledger.Progress(ctx, b.ids)
-	b.holds, b.err = make(map[string]*stock.Hold, len(holds)), err
+	b.holds, b.err = make(map[string]*rules.Hold, len(holds)), err
 	for _, h := range holds {
 		b.holds[h.ID] = &h
 	}
@@ -146,13 +146,13 @@ func (d *Desk) finish(b *batch, readAt time.Time) {
 	close(b.done)
 }
 
-func (d *Desk) keep(id string, hold *stock.Hold, readAt time.Time) {
+func (d *Desk) keep(id string, hold *rules.Hold, readAt time.Time) {
 	size := keptPerHold
 	if hold != nil {
 		size += len(hold.Reply)
 	}
 	if d.keptBytes += size; d.keptBytes > maxKept || !time.Now().Before(d.keptUntil) {
-		d.kept, d.keptBytes, d.keptUntil = map[string]*stock.Hold{}, size, readAt.Add(freshFor)
+		d.kept, d.keptBytes, d.keptUntil = map[string]*rules.Hold{}, size, readAt.Add(freshFor)
 	}
 	d.kept[id] = hold
 }

@@ -10,12 +10,12 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-type ledgerFunc func(ctx context.Context, ids []string) ([]stock.Hold, error)
+type ledgerFunc func(ctx context.Context, ids []string) ([]rules.Hold, error)
 
-func (f ledgerFunc) Progress(ctx context.Context, ids []string) ([]stock.Hold, error) {
+func (f ledgerFunc) Progress(ctx context.Context, ids []string) ([]rules.Hold, error) {
 	return f(ctx, ids)
 }
 
@@ -28,10 +28,10 @@ func onFakeClock(t *testing.T, test func(*testing.T)) {
 }
 
 // namedStates has each hold in the state that its id starts with.
-func namedStates(ids []string) (holds []stock.Hold) {
+func namedStates(ids []string) (holds []rules.Hold) {
 	for _, id := range ids {
 		if state, _, ok := strings.Cut(id, "-"); ok {
-			holds = append(holds, stock.Hold{ID: id, State: stock.State(state)})
+			holds = append(holds, rules.Hold{ID: id, State: rules.State(state)})
 		}
 	}
 	return holds
@@ -40,7 +40,7 @@ func namedStates(ids []string) (holds []stock.Hold) {
 func TestACrowdOfPollersCostsFewReadsAndEachHearsOfItsOwnHold(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		var reads, rows int
-		d := NewDesk(ledgerFunc(func(_ context.Context, ids []string) ([]stock.Hold, error) {
+		d := NewDesk(ledgerFunc(func(_ context.Context, ids []string) ([]rules.Hold, error) {
 			reads, rows = reads+1, rows+len(ids)
 			return namedStates(ids), nil
 		}))
@@ -48,7 +48,7 @@ func TestACrowdOfPollersCostsFewReadsAndEachHearsOfItsOwnHold(t *testing.T) {
 		began := time.Now()
 		var crowd sync.WaitGroup
 		for n := range pollers {
-			want := stock.States()[n%len(stock.States())]
+			want := rules.States()[n%len(rules.States())]
 			crowd.Go(func() {
 				time.Sleep(time.Duration(n) * 100 * time.Microsecond)
 				for range 10 {
@@ -71,11 +71,11 @@ func TestACrowdOfPollersCostsFewReadsAndEachHearsOfItsOwnHold(t *testing.T) {
 
 func TestAnAnswerIsKeptForASecondAndAFailureIsNot(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		state, failure := stock.Queued, errors.New("the ledger is down")
-		d := NewDesk(ledgerFunc(func(context.Context, []string) ([]stock.Hold, error) {
-			return []stock.Hold{{ID: "a", State: state}}, failure
+		state, failure := rules.Queued, errors.New("the ledger is down")
+		d := NewDesk(ledgerFunc(func(context.Context, []string) ([]rules.Hold, error) {
+			return []rules.Hold{{ID: "a", State: state}}, failure
 		}))
-		hears := func(want stock.State) {
+		hears := func(want rules.State) {
 			t.Helper()
 			if s, err := d.Status("a"); s.State != want || !errors.Is(err, failure) {
 				t.Errorf("got %q, %v; want %q, %v", s.State, err, want, failure)
@@ -83,17 +83,17 @@ func TestAnAnswerIsKeptForASecondAndAFailureIsNot(t *testing.T) {
 		}
 		hears("")
 		failure = nil
-		hears(stock.Queued)
-		state = stock.Sold
-		hears(stock.Queued)
+		hears(rules.Queued)
+		state = rules.Sold
+		hears(rules.Queued)
 		time.Sleep(freshFor)
-		hears(stock.Sold)
+		hears(rules.Sold)
 	})
 }
 
 func TestALedgerThatHangsKeepsFewPollsWaitingAndNoneForLong(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		d := NewDesk(ledgerFunc(func(ctx context.Context, _ []string) ([]stock.Hold, error) {
+		d := NewDesk(ledgerFunc(func(ctx context.Context, _ []string) ([]rules.Hold, error) {
 			<-ctx.Done()
 			return nil, ctx.Err()
 		}))
@@ -116,7 +116,7 @@ func TestALedgerThatHangsKeepsFewPollsWaitingAndNoneForLong(t *testing.T) {
 func TestKeptRepliesAreBounded(t *testing.T) {
 	d, reply := NewDesk(nil), make([]byte, 64<<10)
 	for n := range 1000 {
-		d.keep(fmt.Sprint(n), &stock.Hold{Reply: reply}, time.Now())
+		d.keep(fmt.Sprint(n), &rules.Hold{Reply: reply}, time.Now())
 		if len(d.kept)*len(reply) > maxKept {
 			t.Fatalf("%d replies are kept", len(d.kept))
 		}

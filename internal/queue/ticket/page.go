@@ -9,7 +9,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/captcha/page"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 var (
@@ -22,7 +22,7 @@ var (
 // writePage needs no second request to be shown, since thousands get it in the same second.
 func writePage(ctx *fasthttp.RequestCtx, ticket string, s Status) {
 	if s.Published {
-		s.State = stock.Queued // to its buyer, it still waits for the shop
+		s.State = rules.Queued // to its buyer, it still waits for the shop
 	}
 	words := wording(s.State, page.PrefersChinese(string(ctx.Request.Header.Peek(fasthttp.HeaderAcceptLanguage))))
 	address, nonce := html.EscapeString(Path+ticket), rand.Text()
@@ -30,7 +30,7 @@ func writePage(ctx *fasthttp.RequestCtx, ticket string, s Status) {
 		"language": words.language, "title": words.title, "why": words.why,
 		"state": html.EscapeString(string(s.State)), "address": address,
 	}
-	if s.waiting() || s.State == stock.Unknown {
+	if s.waiting() || s.State == rules.Unknown {
 		parts["refresh"] = `<noscript><meta http-equiv="refresh" content="5;url=` + address + `"></noscript>`
 		parts["rest"] = `<progress aria-labelledby="title"></progress><script nonce="` + nonce + `">` + script + `</script>`
 	} else if document, text := s.Reply.shown(); document != "" {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/request"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // maxBody bounds what a compressed body may grow to.
@@ -28,7 +28,7 @@ type Reply struct {
 }
 
 // statusOf reads a hold's state and its kept reply.
-func statusOf(h *stock.Hold) Status {
+func statusOf(h *rules.Hold) Status {
 	if h.AwaitsReport() || len(h.Reply) == 0 {
 		return Status{State: h.State, Published: h.AwaitsReport()}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/request"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Path is where a ticket is polled.
@@ -21,14 +21,14 @@ const pollSeconds = "2"
 
 // Status is what a ticket's owner may know of its hold.
 type Status struct {
-	State stock.State `json:"state"`
+	State rules.State `json:"state"`
 	// Published means that a broker has the order, and its consumer has not yet said what became of it.
 	Published bool   `json:"published,omitempty"`
 	Reply     *Reply `json:"reply,omitempty"`
 }
 
 func (s Status) waiting() bool {
-	return s.State == stock.Queued || s.State == stock.Sending || s.Published
+	return s.State == rules.Queued || s.State == rules.Sending || s.Published
 }
 
 // Accepted answers an order that has been queued.
@@ -40,7 +40,7 @@ func Accepted(r *request.Request, ticket string) {
 	header.Set(fasthttp.HeaderRetryAfter, pollSeconds)
 	keepPrivate(header)
 	if r.PrefersHTML() {
-		writePage(r.HTTP, ticket, Status{State: stock.Queued})
+		writePage(r.HTTP, ticket, Status{State: rules.Queued})
 		return
 	}
 	writeJSON(r.HTTP, map[string]string{"ticket": ticket})

@@ -7,10 +7,10 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/request"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-func poll(h stock.Hold, accept string) *fasthttp.Response {
+func poll(h rules.Hold, accept string) *fasthttp.Response {
 	var r request.Request
 	r.Reset(&fasthttp.RequestCtx{}, &request.Settings{})
 	r.HTTP.Request.Header.SetHost("shop.example")
@@ -21,15 +21,15 @@ func poll(h stock.Hold, accept string) *fasthttp.Response {
 
 func TestAPageSaysNoMoreThanIsKnown(t *testing.T) {
 	for _, c := range []struct {
-		hold        stock.Hold
+		hold        rules.Hold
 		json, title string
 		polls       bool
 	}{
-		{stock.Hold{State: stock.Sending}, `{"state":"sending"}`, "in the queue", true},
-		{stock.Hold{State: stock.Unknown}, `{"state":"unknown"}`, "Waiting for the shop", true},
-		{stock.Hold{State: stock.Unpaid, Cause: stock.Published}, `{"state":"unpaid","published":true}`, "in the queue", true},
-		{stock.Hold{State: stock.Unpaid, Cause: stock.ShopSaidYes}, `{"state":"unpaid"}`, "is placed", false},
-		{stock.Hold{State: stock.Released}, `{"state":"released"}`, "did not go through", false},
+		{rules.Hold{State: rules.Sending}, `{"state":"sending"}`, "in the queue", true},
+		{rules.Hold{State: rules.Unknown}, `{"state":"unknown"}`, "Waiting for the shop", true},
+		{rules.Hold{State: rules.Unpaid, Cause: rules.Published}, `{"state":"unpaid","published":true}`, "in the queue", true},
+		{rules.Hold{State: rules.Unpaid, Cause: rules.ShopSaidYes}, `{"state":"unpaid"}`, "is placed", false},
+		{rules.Hold{State: rules.Released}, `{"state":"released"}`, "did not go through", false},
 	} {
 		if got := string(poll(c.hold, "application/json").Body()); got != c.json+"\n" {
 			t.Errorf("got %s, want %s", got, c.json)
@@ -44,7 +44,7 @@ func TestABrowserFollowsTheShopOnlyWithinTheSite(t *testing.T) {
 	for location, want := range map[string]string{
 		"/pay?id=1": "/pay?id=1", "https://shop.example/pay": "/pay", "https://other.example/pay": "", "//other.example/pay": "",
 	} {
-		response := poll(stock.Hold{State: stock.Sold, Reply: []byte("302\nLocation:" + location + "\n\n")}, "text/html")
+		response := poll(rules.Hold{State: rules.Sold, Reply: []byte("302\nLocation:" + location + "\n\n")}, "text/html")
 		if got := string(response.Header.Peek(fasthttp.HeaderLocation)); got != want {
 			t.Errorf("%s: sent to %q, want %q", location, got, want)
 		}
@@ -53,7 +53,7 @@ func TestABrowserFollowsTheShopOnlyWithinTheSite(t *testing.T) {
 
 func TestTheShopsReplyStaysTextOnThePage(t *testing.T) {
 	for _, kind := range []string{"text/html", "text/plain"} {
-		page := string(poll(stock.Hold{State: stock.Sold, Reply: []byte("200\nContent-Type:" + kind + "\n\n\"><b>thanks")}, "text/html").Body())
+		page := string(poll(rules.Hold{State: rules.Sold, Reply: []byte("200\nContent-Type:" + kind + "\n\n\"><b>thanks")}, "text/html").Body())
 		if strings.Contains(page, "<b>") || !strings.Contains(page, "&lt;b&gt;thanks") {
 			t.Errorf("%s:\n%s", kind, page)
 		}
@@ -67,7 +67,7 @@ func TestATicketShowsTheReplyAsABrowserWouldReadIt(t *testing.T) {
 		"Content-Encoding:none\n\n\ufeff{\"id\":7}":                                             `"body":{"id":7}`,
 		"Content-Encoding:x-gzip\n\n" + string(fasthttp.AppendGzipBytes(nil, []byte("thanks"))): `"body":"thanks"`,
 	} {
-		if got := string(poll(stock.Hold{State: stock.Sold, Reply: []byte("200\n" + kept)}, "application/json").Body()); !strings.Contains(got, want) {
+		if got := string(poll(rules.Hold{State: rules.Sold, Reply: []byte("200\n" + kept)}, "application/json").Body()); !strings.Contains(got, want) {
 			t.Errorf("%q: got %s, want %s", kept, got, want)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/redisconn"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // patient is a timeout that a healthy Redis never meets, however busy the machine.
@@ -44,7 +45,7 @@ func openOn(t testing.TB, redis *testenv.Redis, timeout time.Duration) sale {
 	return s
 }
 
-func item(sku string) stock.ItemID { return stock.ItemID{Sale: "launch", SKU: sku} }
+func item(sku string) rules.ItemID { return rules.ItemID{Sale: "launch", SKU: sku} }
 
 func whole(sku string) shard { return shard{item(sku), 0, 1} }
 

@@ -15,8 +15,8 @@ const ownerLifetime = "5000"
 
 var _ stock.Registry = (*Counters)(nil)
 
-// Bid implements stock.Registry.
-func (c *Counters) Bid(ctx context.Context, bid stock.Bid) (stock.Owner, error) {
+// Acquire implements stock.Registry.
+func (c *Counters) Acquire(ctx context.Context, bid stock.OwnerRequest) (stock.Owner, error) {
 	watch := "0"
 	if bid.Watch {
 		watch = "1"

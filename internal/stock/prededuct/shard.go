@@ -5,11 +5,12 @@ import (
 
 	"github.com/stockgate/stockgate/internal/redisconn"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // shard is one of the keys that an item's counter is split over. An item that is not split is shard 0 of 1.
 type shard struct {
-	item      stock.ItemID
+	item      rules.ItemID
 	index, of int
 }
 

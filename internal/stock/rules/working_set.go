@@ -1,9 +1,9 @@
-package stock
+package rules
 
 import "time"
 
-// book is a decision's working copy of the ledger, and the changes made to it so far.
-type book struct {
+// workingSet is a decision's working copy of the ledger, and the changes made to it so far.
+type workingSet struct {
 	now     time.Time
 	terms   map[ItemID]*Terms
 	rows    []Item
@@ -19,9 +19,9 @@ type book struct {
 
 type saleOrder struct{ sale, orderID string }
 
-// openBook copies what it will change, so that the snapshot stays as it was.
-func openBook(b *Batch, s Snapshot) *book {
-	k := &book{
+// newWorkingSet copies what it will change, so that the snapshot stays as it was.
+func newWorkingSet(b *Batch, s Snapshot) *workingSet {
+	k := &workingSet{
 		now:     s.Now,
 		terms:   b.Terms,
 		rows:    append([]Item(nil), s.Items...),
@@ -52,7 +52,7 @@ func openBook(b *Batch, s Snapshot) *book {
 }
 
 // keyed finds the buyer's live hold with the key.
-func (k *book) keyed(buyer, key string) *Hold {
+func (k *workingSet) keyed(buyer, key string) *Hold {
 	for _, h := range k.buyers[buyer] {
 		if key != "" && h.Key == key && h.State.Live() {
 			return h
@@ -61,14 +61,14 @@ func (k *book) keyed(buyer, key string) *Hold {
 	return nil
 }
 
-func (k *book) owner(sale, orderID string) *Hold {
+func (k *workingSet) owner(sale, orderID string) *Hold {
 	if h := k.owners[saleOrder{sale, orderID}]; h != nil && h.OwnsOrder && h.OrderID == orderID {
 		return h
 	}
 	return nil
 }
 
-func (k *book) liveKeys(buyer string) []string {
+func (k *workingSet) liveKeys(buyer string) []string {
 	var keys []string
 	for _, h := range k.buyers[buyer] {
 		if h.Key != "" && h.State.Live() {
@@ -78,18 +78,18 @@ func (k *book) liveKeys(buyer string) []string {
 	return keys
 }
 
-func (k *book) unitsOf(buyer string, item ItemID) int {
+func (k *workingSet) unitsOf(buyer string, item ItemID) int {
 	units := 0
 	for _, h := range k.buyers[buyer] {
 		if h.State.Live() {
-			units += h.units(item)
+			units += h.Units(item)
 		}
 	}
 	return units
 }
 
 // enter puts a hold in a state, moves its units, and journals each line.
-func (k *book) enter(h *Hold, to State, cause Cause, actor string) {
+func (k *workingSet) enter(h *Hold, to State, cause Cause, actor string) {
 	for _, l := range h.Lines {
 		item := k.items[l.Item()]
 		item.Pinned = true
@@ -105,7 +105,7 @@ func (k *book) enter(h *Hold, to State, cause Cause, actor string) {
 }
 
 // record is the only way in which an item's counts change.
-func (k *book) record(item *Item, e Entry) {
+func (k *workingSet) record(item *Item, e Entry) {
 	item.Seq++
 	e.Sale, e.SKU, e.Seq, e.At, e.Before = item.ID.Sale, item.ID.SKU, item.Seq, k.now, item.Counts
 	item.Counts = e.After
@@ -113,12 +113,12 @@ func (k *book) record(item *Item, e Entry) {
 	k.changes.Journal = append(k.changes.Journal, e)
 }
 
-func (k *book) insert(h *Hold) {
+func (k *workingSet) insert(h *Hold) {
 	k.buyers[h.Buyer] = append(k.buyers[h.Buyer], h)
 	k.changes.Inserted = append(k.changes.Inserted, h)
 }
 
-func (k *book) update(h, before *Hold) {
+func (k *workingSet) update(h, before *Hold) {
 	i, ok := k.updated[h.ID]
 	if !ok {
 		i = len(k.changes.Updated)
@@ -130,7 +130,7 @@ func (k *book) update(h, before *Hold) {
 	u.OrderChanged = u.OrderChanged || h.OrderID != before.OrderID || h.OwnsOrder != before.OwnsOrder
 }
 
-func (k *book) close() Changes {
+func (k *workingSet) close() Changes {
 	for _, item := range k.rows {
 		if k.changed[item.ID] {
 			k.changes.Items = append(k.changes.Items, item)

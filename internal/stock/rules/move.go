@@ -1,4 +1,4 @@
-package stock
+package rules
 
 import "time"
 
@@ -16,12 +16,12 @@ type Move struct {
 	Sole bool
 	// Restates records a new Cause even if the state stays.
 	Restates bool
-	// sendTimeout is the upstream's, for a move to Sending or to RepeatSent.
-	sendTimeout time.Duration
-	// adopts makes Hold, which does not exist yet.
-	adopts bool
+	// SendTimeout is the upstream's, for a move to Sending or to RepeatSent.
+	SendTimeout time.Duration
+	// Adopts makes Hold, which does not exist yet.
+	Adopts bool
 	// repeat, if set, is the hold's new RepeatState, and the move changes no state.
-	repeat *RepeatState
+	SetRepeat *RepeatState
 	// OrderID and Reply are recorded if they are set.
 	OrderID string
 	Reply   []byte
@@ -43,8 +43,8 @@ const (
 	Missing   Result = "missing"
 )
 
-// Moving is a move's result, with the hold as it now is.
-type Moving struct {
+// MoveResult is a move's result, with the hold as it now is.
+type MoveResult struct {
 	Result Result
 	Hold   Hold
 }
@@ -60,7 +60,7 @@ func (m *Move) target(h *Hold, now time.Time) (State, Result) {
 		return h.State, Moved // no yes of the shop's, whose consumer may have said no since
 	case m.BySender:
 		return senderTarget(h.State, m.To), Moved
-	case m.To == Sending && m.sendTimeout > 0 && h.sendable():
+	case m.To == Sending && m.SendTimeout > 0 && h.sendable():
 		return Sending, Moved
 	case m.Cause == LedgerRestored && h.State == Queued:
 		return Unknown, Moved

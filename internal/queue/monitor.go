@@ -13,6 +13,7 @@ import (
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/sleep"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -24,10 +25,10 @@ const (
 	alarmLasts = 15 * time.Second
 )
 
-// Warden counts the orders that wait, releases those that are too old, and raises the alarm.
+// Monitor counts the orders that wait, releases those that are too old, and raises the alarm.
 // Every gateway with a ledger runs one, since orders may have been left by a route that is gone.
-type Warden struct {
-	keeper *stock.Keeper
+type Monitor struct {
+	keeper *stock.Service
 	ledger *ledger.Ledger
 	queues map[string]*Queue
 	log    *zap.Logger
@@ -43,13 +44,13 @@ type tally struct {
 	oldest, since time.Time
 }
 
-// NewWarden touches nothing until Run.
-func NewWarden(keeper *stock.Keeper, l *ledger.Ledger, queues map[string]*Queue, log *zap.Logger) *Warden {
-	return &Warden{keeper: keeper, ledger: l, queues: queues, log: log}
+// NewMonitor touches nothing until Run.
+func NewMonitor(keeper *stock.Service, l *ledger.Ledger, queues map[string]*Queue, log *zap.Logger) *Monitor {
+	return &Monitor{keeper: keeper, ledger: l, queues: queues, log: log}
 }
 
 // Run works until ctx ends.
-func (w *Warden) Run(ctx context.Context) {
+func (w *Monitor) Run(ctx context.Context) {
 	logging := rate.Sometimes{Interval: 10 * time.Second}
 	for ctx.Err() == nil {
 		var took time.Duration
@@ -68,7 +69,7 @@ func (w *Warden) Run(ctx context.Context) {
 	}
 }
 
-func (w *Warden) count(ctx context.Context) ([]ledger.Backlog, error) {
+func (w *Monitor) count(ctx context.Context) ([]ledger.Backlog, error) {
 	counted := map[string]func(int, time.Time){}
 	for route, q := range w.queues {
 		counted[route] = q.depth.recount()
@@ -79,7 +80,7 @@ func (w *Warden) count(ctx context.Context) ([]ledger.Backlog, error) {
 	}
 	tallies := map[string]tally{}
 	for _, b := range backlogs {
-		if b.State == stock.Sending {
+		if b.State == rules.Sending {
 			continue
 		}
 		l := tallies[b.Route]
@@ -100,12 +101,12 @@ func (w *Warden) count(ctx context.Context) ([]ledger.Backlog, error) {
 }
 
 // expire does not leave it to the queues: they stand still while the shop is down.
-func (w *Warden) expire(ctx context.Context, backlogs []ledger.Backlog) error {
+func (w *Monitor) expire(ctx context.Context, backlogs []ledger.Backlog) error {
 	for _, b := range backlogs {
 		q, now := w.queues[b.Route], w.keeper.Now()
-		for more := b.State == stock.Queued && (q == nil || now.Sub(b.Oldest) >= q.settings.MaxAge); more; {
-			holds, err := w.keeper.Waiting(ctx, b.Route, stock.Queued, maxSlot)
-			var moves []stock.Move
+		for more := b.State == rules.Queued && (q == nil || now.Sub(b.Oldest) >= q.settings.MaxAge); more; {
+			holds, err := w.keeper.Waiting(ctx, b.Route, rules.Queued, maxSlot)
+			var moves []rules.Move
 			for _, h := range holds {
 				maxAge := labelledAge(&h)
 				if q != nil {
@@ -125,7 +126,7 @@ func (w *Warden) expire(ctx context.Context, backlogs []ledger.Backlog) error {
 }
 
 // alarm is one for all routes, since alarms are told apart by sale and item only.
-func (w *Warden) alarm(ctx context.Context, backlogs []ledger.Backlog) error {
+func (w *Monitor) alarm(ctx context.Context, backlogs []ledger.Backlog) error {
 	var troubles []string
 	for i, b := range backlogs {
 		if i > 0 && backlogs[i-1].Route == b.Route {
@@ -147,7 +148,7 @@ func (w *Warden) alarm(ctx context.Context, backlogs []ledger.Backlog) error {
 	return nil
 }
 
-func (w *Warden) trouble(route string) string {
+func (w *Monitor) trouble(route string) string {
 	l, q := w.tallies[route], w.queues[route]
 	switch {
 	case l.holds == 0:

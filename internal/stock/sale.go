@@ -3,6 +3,9 @@ package stock
 import (
 	"cmp"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Sale is a sale as the file describes it.
@@ -32,87 +35,32 @@ type Offer struct {
 	// LookedUp means that Total is not known yet: somebody will call Keeper.Stock.
 	LookedUp bool
 	SetAside int
-	Waves    []Wave
+	Waves    []rules.Wave
 	// PerBuyer is 0 for the sale's.
 	PerBuyer int
 	Shards   int
 }
 
-func offersOf(sales ...Sale) map[ItemID]Offer {
-	offers := map[ItemID]Offer{}
+func offersOf(sales ...Sale) map[rules.ItemID]Offer {
+	offers := map[rules.ItemID]Offer{}
 	for _, sale := range sales {
 		for _, offer := range sale.Items {
-			offers[ItemID{sale.Name, offer.SKU}] = offer
+			offers[rules.ItemID{sale.Name, offer.SKU}] = offer
 		}
 	}
 	return offers
 }
 
-// Wave is a part of the total that goes on sale late.
-type Wave struct {
-	At    time.Time
-	Units int
-}
-
-// Terms say when and to whom an item is sold.
-type Terms struct {
-	// Starts and Ends are zero for no bound.
-	Starts, Ends    time.Time
-	Paused, Retired bool
-	// Suspended is a pause after a restore of the ledger, which stops queued orders too.
-	Suspended bool
-	// PerBuyer is 0 for no limit.
-	PerBuyer   int
-	SetAside   int
-	Waves      []Wave
-	MaxUnknown int
-	// Shards is how many counters the pre-deduction keeps. 0 means 1.
-	Shards int
-}
-
-func (s *Sale) terms(o Offer) *Terms {
-	return &Terms{
+func (s *Sale) terms(o Offer) *rules.Terms {
+	return &rules.Terms{
 		Starts: s.Starts, Ends: s.Ends, Paused: s.Paused, PerBuyer: cmp.Or(o.PerBuyer, s.PerBuyer),
 		SetAside: o.SetAside, Waves: o.Waves, MaxUnknown: s.MaxUnknown, Shards: o.Shards,
 		Retired: s.Retired, Suspended: s.suspended,
 	}
 }
 
-// closed says why nothing is sold at the moment.
-func (t *Terms) closed(now time.Time) Reason {
-	switch {
-	case t.Retired:
-		return Ended
-	case !t.Starts.IsZero() && now.Before(t.Starts):
-		return NotStarted
-	case !t.Ends.IsZero() && !now.Before(t.Ends):
-		return Ended
-	case t.Paused:
-		return Paused
-	}
-	return ""
-}
-
-// split divides the units that no hold has. What is set aside comes first, then the waves to come.
-func (t *Terms) split(c Counts, now time.Time) (available, setAside, upcoming int) {
-	for _, w := range t.Waves {
-		if now.Before(w.At) {
-			upcoming += w.Units
-		}
-	}
-	setAside = min(t.SetAside, c.free())
-	upcoming = min(upcoming, c.free()-setAside)
-	return c.free() - setAside - upcoming, setAside, upcoming
-}
-
-// available is the units that a claim can have.
-func (t *Terms) available(c Counts, now time.Time) int {
-	available, _, _ := t.split(c, now)
-	return available
-}
-
 // Wait is the time until the item opens or has its next wave, or 0 if neither is to come.
-func (s *Shelf) Wait(now time.Time) time.Duration {
+func (s *ItemCache) Wait(now time.Time) time.Duration {
 	t := s.terms.Load()
 	if t == nil {
 		return 0
@@ -131,20 +79,20 @@ func (s *Shelf) Wait(now time.Time) time.Duration {
 
 // Current picks, of one SKU's shelves in several sales, the first that is open, else the next to
 // open, else the last to have ended.
-func Current(shelves []*Shelf, now time.Time) (shelf *Shelf, ended bool) {
-	var next, last *Terms
-	var nextShelf, lastShelf *Shelf
+func Current(shelves []*ItemCache, now time.Time) (shelf *ItemCache, ended bool) {
+	var next, last *rules.Terms
+	var nextShelf, lastShelf *ItemCache
 	for _, s := range shelves {
 		t := s.terms.Load()
 		if t == nil {
 			return s, false // and the claim is unavailable
 		}
-		switch t.closed(now) {
-		case NotStarted:
+		switch t.Closed(now) {
+		case refusal.NotStarted:
 			if next == nil || t.Starts.Before(next.Starts) {
 				next, nextShelf = t, s
 			}
-		case Ended:
+		case refusal.Ended:
 			if last == nil || !t.Ends.Before(last.Ends) {
 				last, lastShelf = t, s
 			}

@@ -1,14 +1,13 @@
-// Package stock decides who wins a sale's units.
+// Package rules has the arithmetic of a sale: items, holds, the moves of a hold, and the function that decides them.
 //
-// A claim goes through four steps: what this gateway knows in memory, a pre-deduction, a hold in
-// the ledger, and the settlement. The first two may say no; only the ledger may say yes.
-//
-// The package knows no HTTP, SQL or Redis. Start with Keeper.Claim, then Decide.
-package stock
+// It is pure: it has no clock, no lock and no I/O. Start with Decide, then Hold and Move.
+package rules
 
 import (
 	"cmp"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // ItemID names an item: one SKU in one sale.
@@ -47,37 +46,20 @@ type Claim struct {
 	// Timeout is the upstream's: once for the wait to send, and once more for the reply.
 	Timeout time.Duration
 	// Parcel, if it has a request, queues the order instead of making this gateway its sender.
-	Parcel Parcel
-	// repeats marks a holder whom memory would have refused. All of their holds are read, so that
+	Queued QueuedRequest
+	// Repeats marks a holder whom memory would have refused. All of their holds are read, so that
 	// the refusal can be remembered for every key but theirs.
-	repeats bool
-	// full is Attempt.Full.
-	full bool
+	Repeats bool
+	// Full is Attempt.Full.
+	Full bool
 }
 
-// Reason says why a claim is refused. It is empty when the claim is not.
-type Reason string
-
-// The reasons; from InProgress to NotEnoughStock in order of precedence.
-const (
-	KeyMismatch    Reason = "idempotency_mismatch"
-	InProgress     Reason = "in_progress"
-	NotStarted     Reason = "not_started"
-	Ended          Reason = "ended"
-	Paused         Reason = "paused"
-	BuyerLimit     Reason = "buyer_limit"
-	SoldOut        Reason = "sold_out"
-	NotEnoughStock Reason = "not_enough_stock"
-	Busy           Reason = "busy"
-	Unavailable    Reason = "unavailable"
-)
-
-// graver picks the reason that takes precedence among those that a claim's lines can have.
-func graver(a, b Reason) Reason {
+// Graver picks the reason that takes precedence among those that a claim's lines can have.
+func Graver(a, b refusal.Reason) refusal.Reason {
 	if a == "" || b == "" {
 		return cmp.Or(a, b)
 	}
-	for _, r := range [...]Reason{Unavailable, NotStarted, Ended, Paused, BuyerLimit, SoldOut} {
+	for _, r := range [...]refusal.Reason{refusal.Unavailable, refusal.NotStarted, refusal.Ended, refusal.Paused, refusal.BuyerLimit, refusal.SoldOut} {
 		if a == r || b == r {
 			return r
 		}
@@ -85,26 +67,34 @@ func graver(a, b Reason) Reason {
 	return a
 }
 
-// shortage says why quantity units cannot be had out of available.
-func shortage(available, quantity int) Reason {
+// Shortage says why quantity units cannot be had out of available.
+func Shortage(available, quantity int) refusal.Reason {
 	switch {
 	case available <= 0:
-		return SoldOut
+		return refusal.SoldOut
 	case available < quantity:
-		return NotEnoughStock
+		return refusal.NotEnoughStock
 	}
 	return ""
 }
 
 // Outcome is the ledger's answer to a claim: a reason, a new hold, or a hold to replay.
 type Outcome struct {
-	Reason Reason
+	Reason refusal.Reason
 	Hold   Hold
 	// Replay means that Hold is an earlier one with the same key, whose order the shop has taken.
 	Replay bool
-	// liveKeys are the keys under which a refused buyer would have had another answer.
-	liveKeys []string
+	// LiveKeys are the keys under which a refused buyer would have had another answer.
+	LiveKeys []string
 }
 
 // Won reports whether the claim was given a new hold.
 func (o *Outcome) Won() bool { return o.Reason == "" && !o.Replay }
+
+// QueuedRequest is an order that waits in the ledger, to be sent later by any gateway.
+type QueuedRequest struct {
+	// Request is opaque here. It is erased as soon as nobody may send it again.
+	Request []byte
+	// Repeatable orders go to a receiver that drops repeats, so one whose outcome is unknown is sent again.
+	Repeatable bool
+}

@@ -1,8 +1,11 @@
-package stock
+package rules
 
 import (
 	"slices"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 )
 
 // State is where a hold is in its life.
@@ -67,7 +70,7 @@ type Hold struct {
 	// Reply is the shop's yes, kept for replay. Its form is the caller's affair.
 	Reply []byte `json:"-"`
 	// Parcel is zero unless the order was queued.
-	Parcel `json:"-"`
+	QueuedRequest `json:"-"`
 }
 
 // AwaitsReport is true while a broker has the order, and its consumer has not said what became of it.
@@ -83,8 +86,8 @@ func (h *Hold) Mixed() bool {
 	return slices.ContainsFunc(h.Lines, func(l Line) bool { return l.Sale != h.Sale })
 }
 
-// units is how many of the item the hold is for.
-func (h *Hold) units(item ItemID) int {
+// Units is how many of the item the hold is for.
+func (h *Hold) Units(item ItemID) int {
 	for _, l := range h.Lines {
 		if l.Item() == item {
 			return l.Quantity
@@ -98,4 +101,58 @@ func (h *Hold) isFor(lines []Line) bool {
 	return slices.EqualFunc(h.Lines, lines, func(a, b Line) bool {
 		return a.SKU == b.SKU && a.Quantity == b.Quantity
 	})
+}
+
+// SendWindow has a floor because the commit itself comes out of it.
+func SendWindow(timeout time.Duration) time.Duration { return max(timeout, time.Second) }
+
+// startSending gives the hold a new sender.
+func (h *Hold) startSending(now time.Time, timeout time.Duration) {
+	h.SendBy = h.nextSendBy(now, timeout)
+	h.Due, h.Answered = h.SendBy.Add(timeout), false
+}
+
+// nextSendBy never gives the same time twice, so SendBy tells this sender's word from the last one's.
+func (h *Hold) nextSendBy(now time.Time, timeout time.Duration) time.Time {
+	sendBy := now.Add(SendWindow(timeout)).Truncate(time.Millisecond)
+	if !sendBy.After(h.SendBy) {
+		return h.SendBy.Add(time.Millisecond)
+	}
+	return sendBy
+}
+
+// sendable reports whether the hold's order may be given to a sender.
+func (h *Hold) sendable() bool {
+	return h.Request != nil && (h.State == Queued || (h.State == Unknown && h.Repeatable))
+}
+
+// RepeatState says whether a repeat of a hold's order may go to the shop. The numbers are stored.
+type RepeatState int
+
+// The states. A hold leaves RepeatSent only on the word of the gateway that sent the repeat. If that
+// gateway dies, the shop may have made a second order, so no further repeat is sent.
+const (
+	RepeatAllowed RepeatState = iota
+	RepeatSent
+	RepeatForbidden
+)
+
+// RepeatAtShop reports whether the reply to a repeat may still come. Timeout is the upstream's.
+func (h *Hold) RepeatAtShop(now time.Time, timeout time.Duration) bool {
+	return h.Repeat == RepeatSent && now.Before(h.SendBy.Add(timeout))
+}
+
+func (h *Hold) Suspended(termsOf func(ItemID) *Terms) bool {
+	return slices.ContainsFunc(h.Lines, func(l Line) bool {
+		terms := termsOf(l.Item())
+		return terms != nil && terms.Suspended
+	})
+}
+
+// MaxText is the most bytes that the ledger stores of a buyer, an order id or a name.
+const MaxText = 255
+
+// Storable keeps from the ledger what its database would reject, which would look like an outage.
+func Storable(text string) bool {
+	return len(text) <= MaxText && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }

@@ -1,3 +1,9 @@
+// Package stock takes holds on a sale's units for one gateway, and keeps that gateway in step with the ledger.
+//
+// A claim goes through four steps: a check in memory, a pre-deduction, a hold in the ledger, and the settlement.
+// The first two may say no. Only the ledger may say yes, by the function rules.Decide.
+//
+// The package knows no HTTP, SQL or Redis. Start with Service.Claim.
 package stock
 
 import (
@@ -9,29 +15,31 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // drainTimeout is how long Close waits for settlements. Those left over become unknown.
 const drainTimeout = 10 * time.Second
 
-// Keeper is one gateway's part in keeping the stock.
-type Keeper struct {
+// Service is one gateway's part in keeping the stock.
+type Service struct {
 	ledger    Ledger
 	counters  Prededucter
 	log       *zap.Logger
 	seed      maphash.Seed
 	health    health
 	writer    writer
-	rivalry   rivalry
+	rivalry   otherLedgers
 	overrides overrides
 
 	mu         sync.RWMutex
-	shelves    map[ItemID]*Shelf
-	saleDoubts map[string]*doubt
+	shelves    map[rules.ItemID]*ItemCache
+	saleDoubts map[string]*unknownCount
 
-	plan       atomic.Pointer[plan]
+	plan       atomic.Pointer[salesVersion]
 	identity   atomic.Pointer[Identity]
-	doubts     atomic.Pointer[[]Doubt]
+	doubts     atomic.Pointer[[]UnknownCount]
 	raised     atomic.Pointer[[]Alarm]
 	unguarded  atomic.Pointer[Unguarded]
 	dispatched dispatchedHolds
@@ -43,8 +51,8 @@ type Keeper struct {
 	syncing, writing     sync.WaitGroup
 }
 
-// plan is the sales of one version of the file.
-type plan struct {
+// salesVersion is the sales of one version of the file.
+type salesVersion struct {
 	sales []Sale
 	// stocked is set once the file's totals have been offered to the ledger.
 	stocked atomic.Bool
@@ -61,7 +69,7 @@ type plan struct {
 }
 
 // startOver has the sync write the file's items to the ledger again.
-func (p *plan) startOver() {
+func (p *salesVersion) startOver() {
 	p.stocked.Store(false)
 	p.recording.Lock()
 	defer p.recording.Unlock()
@@ -69,28 +77,28 @@ func (p *plan) startOver() {
 }
 
 // New returns a keeper that touches nothing until Start. Counters is nil for DB-lock mode for good.
-func New(ledger Ledger, counters Prededucter, log *zap.Logger) *Keeper {
-	k := &Keeper{
+func New(ledger Ledger, counters Prededucter, log *zap.Logger) *Service {
+	k := &Service{
 		ledger: ledger, counters: counters, log: log, seed: maphash.MakeSeed(),
-		health: health{log: log}, shelves: map[ItemID]*Shelf{}, saleDoubts: map[string]*doubt{},
+		health: health{log: log}, shelves: map[rules.ItemID]*ItemCache{}, saleDoubts: map[string]*unknownCount{},
 		kick: make(chan struct{}, 1), dispatched: dispatchedHolds{seed: maphash.MakeSeed()},
 		// The first reading counts as a change, even if it finds nothing.
 		overrides: overrides{inForce: map[Setting]Override{}, read: map[Setting]Override{}, restored: map[string]map[string]bool{}},
 	}
-	k.plan.Store(&plan{})
-	k.doubts.Store(&[]Doubt{})
+	k.plan.Store(&salesVersion{})
+	k.doubts.Store(&[]UnknownCount{})
 	k.raised.Store(&[]Alarm{})
 	k.writer = writer{
 		ledger: ledger, health: &k.health, log: log, learn: k.learn, item: k.Item, checkLocked: k.checkLocked, queue: queue{wake: make(chan struct{}, 1)},
-		terms: func(id ItemID) *Terms { return k.Shelf(id).terms.Load() },
+		terms: func(id rules.ItemID) *rules.Terms { return k.Cache(id).terms.Load() },
 	}
 	return k
 }
 
 // Start puts the sales on offer. A ledger that is only away is no error: selling begins when it is back.
-func (k *Keeper) Start(ctx context.Context, sales []Sale) error {
+func (k *Service) Start(ctx context.Context, sales []Sale) error {
 	k.overrides.mu.Lock()
-	k.plan.Store(&plan{sales: sales})
+	k.plan.Store(&salesVersion{sales: sales})
 	k.setTerms()
 	k.overrides.mu.Unlock()
 
@@ -111,7 +119,7 @@ func (k *Keeper) Start(ctx context.Context, sales []Sale) error {
 }
 
 // Close refuses new claims, and waits for the holds already won to be settled.
-func (k *Keeper) Close() {
+func (k *Service) Close() {
 	if k.stopSync == nil {
 		return
 	}
@@ -127,8 +135,8 @@ func (k *Keeper) Close() {
 	}
 }
 
-// Shelf returns the item's shelf, which is the same for the keeper's whole life.
-func (k *Keeper) Shelf(id ItemID) *Shelf {
+// Cache returns the item's shelf, which is the same for the keeper's whole life.
+func (k *Service) Cache(id rules.ItemID) *ItemCache {
 	k.mu.RLock()
 	s := k.shelves[id]
 	k.mu.RUnlock()
@@ -138,19 +146,19 @@ func (k *Keeper) Shelf(id ItemID) *Shelf {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.saleDoubts[id.Sale] == nil {
-		k.saleDoubts[id.Sale] = &doubt{}
+		k.saleDoubts[id.Sale] = &unknownCount{}
 	}
 	if k.shelves[id] == nil {
-		k.shelves[id] = newShelf(id, k.seed, k.saleDoubts[id.Sale])
+		k.shelves[id] = newItemCache(id, k.seed, k.saleDoubts[id.Sale])
 	}
 	return k.shelves[id]
 }
 
 // Now is the time on the ledger's clock, which every gateway shares.
-func (k *Keeper) Now() time.Time { return time.Now().Add(time.Duration(k.offset.Load())) }
+func (k *Service) Now() time.Time { return time.Now().Add(time.Duration(k.offset.Load())) }
 
 // Move commits moves in as few transactions as it can. After an error, any of them may have been taken.
-func (k *Keeper) Move(ctx context.Context, moves ...Move) ([]Moving, error) {
+func (k *Service) Move(ctx context.Context, moves ...rules.Move) ([]rules.MoveResult, error) {
 	jobs := make([]*job, len(moves))
 	for i := range moves {
 		jobs[i] = &job{move: &moves[i]}
@@ -158,29 +166,29 @@ func (k *Keeper) Move(ctx context.Context, moves ...Move) ([]Moving, error) {
 	if err := k.writer.do(ctx, jobs); err != nil {
 		return nil, err
 	}
-	results := make([]Moving, len(jobs))
+	results := make([]rules.MoveResult, len(jobs))
 	for i, j := range jobs {
 		results[i] = j.moving
 	}
 	return results, nil
 }
 
-// Stock sets the total of an item that is looked up, unless the item has had a hold.
-func (k *Keeper) Stock(ctx context.Context, id ItemID, total int) error {
-	return k.writer.do(ctx, []*job{{stocking: &Stocking{Item: id, Total: total, Cause: ByLookup}}})
+// SetLookedUpTotal sets the total of an item that is looked up, unless the item has had a hold.
+func (k *Service) SetLookedUpTotal(ctx context.Context, id rules.ItemID, total int) error {
+	return k.writer.do(ctx, []*job{{stocking: &rules.SetTotal{Item: id, Total: total, Cause: rules.ByLookup}}})
 }
 
 // Item is the newest row of the item that this gateway has seen.
-func (k *Keeper) Item(id ItemID) Item {
-	item, _ := k.Shelf(id).position()
+func (k *Service) Item(id rules.ItemID) rules.Item {
+	item, _ := k.Cache(id).position()
 	return item
 }
 
 // Up reports whether the ledger is ready for use, with the file's items in it.
-func (k *Keeper) Up() bool { return !k.health.down() && k.plan.Load().stocked.Load() }
+func (k *Service) Up() bool { return !k.health.down() && k.plan.Load().stocked.Load() }
 
 // learn feeds memory from this gateway's own commit.
-func (k *Keeper) learn(items []Item, entries []Entry) {
+func (k *Service) learn(items []rules.Item, entries []rules.Entry) {
 	k.dispatched.note(entries)
 	// Entries go first, so that no shelf is sold out before it knows its holders.
 	for rest := entries; len(rest) > 0; {
@@ -188,14 +196,14 @@ func (k *Keeper) learn(items []Item, entries []Entry) {
 		for n < len(rest) && rest[n].Item() == id {
 			n++
 		}
-		k.Shelf(id).learn(Item{}, rest[:n])
+		k.Cache(id).learn(rules.Item{}, rest[:n])
 		rest = rest[n:]
 	}
 	for _, item := range items {
-		k.Shelf(item.ID).learn(item, nil)
+		k.Cache(item.ID).learn(item, nil)
 	}
 	for i := range entries {
-		if entries[i].After.free() > entries[i].Before.free() {
+		if entries[i].After.Free() > entries[i].Before.Free() {
 			k.syncSoon() // Redis should hear at once of units that are on sale again
 			return
 		}

@@ -1,16 +1,18 @@
-package stock
+package rules
 
 import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // Batch is everything that one commit decides, in the order of these fields.
 type Batch struct {
 	// Terms has an entry for every item that is claimed, and for those of stockings and moves if they are still in a sale.
 	Terms     map[ItemID]*Terms
-	Stockings []Stocking
+	Stockings []SetTotal
 	Moves     []*Move
 	Claims    []*Claim
 }
@@ -18,15 +20,15 @@ type Batch struct {
 // Decision answers a batch's stockings, moves and claims, each in its place.
 type Decision struct {
 	Stockings []error
-	Moves     []Moving
+	Moves     []MoveResult
 	Claims    []Outcome
 	Changes   Changes
 }
 
 // Decide is the one place where units change hands. It is pure: s must answer b.Need.
 func Decide(b *Batch, s Snapshot) Decision {
-	k := openBook(b, s)
-	d := Decision{Moves: make([]Moving, len(b.Moves)), Claims: make([]Outcome, len(b.Claims))}
+	k := newWorkingSet(b, s)
+	d := Decision{Moves: make([]MoveResult, len(b.Moves)), Claims: make([]Outcome, len(b.Claims))}
 	for _, stocking := range b.Stockings {
 		d.Stockings = append(d.Stockings, k.stock(stocking))
 	}
@@ -60,7 +62,7 @@ func (b *Batch) Need() Need {
 		}
 	}
 	for _, c := range b.Claims {
-		wholeBuyer := c.repeats
+		wholeBuyer := c.Repeats
 		for _, l := range c.Lines {
 			items[l.Item()] = true
 			wholeBuyer = wholeBuyer || b.Terms[l.Item()].PerBuyer > 0
@@ -85,7 +87,7 @@ func distinct(s []string) []string {
 
 func (m *Move) mayRegainKey() bool { return m.Hold.Key != "" && !m.Hold.State.Live() && m.To.Live() }
 
-func (k *book) stock(s Stocking) error {
+func (k *workingSet) stock(s SetTotal) error {
 	if s.Cause == ByOperator || s.Actor != "" {
 		return k.restock(s)
 	}
@@ -95,30 +97,30 @@ func (k *book) stock(s Stocking) error {
 	return nil
 }
 
-func (k *book) claim(c *Claim) Outcome {
+func (k *workingSet) claim(c *Claim) Outcome {
 	if earlier := k.keyed(c.Buyer, c.Key); earlier != nil {
 		switch {
 		case !earlier.isFor(c.Lines):
-			return Outcome{Reason: KeyMismatch}
+			return Outcome{Reason: refusal.IdempotencyMismatch}
 		case earlier.State == Sold, earlier.State == Unpaid && !earlier.AwaitsReport():
 			return Outcome{Hold: *earlier, Replay: true}
 		default:
-			return Outcome{Reason: InProgress, Hold: *earlier}
+			return Outcome{Reason: refusal.InProgress, Hold: *earlier}
 		}
 	}
-	var reason Reason
+	var reason refusal.Reason
 	for _, l := range c.Lines {
-		reason = graver(reason, k.refuse(c.Buyer, l))
+		reason = Graver(reason, k.refuse(c.Buyer, l))
 	}
 	if reason != "" {
-		return Outcome{Reason: reason, liveKeys: k.liveKeys(c.Buyer)}
+		return Outcome{Reason: reason, LiveKeys: k.liveKeys(c.Buyer)}
 	}
-	if c.full {
-		return Outcome{Reason: Busy}
+	if c.Full {
+		return Outcome{Reason: refusal.Busy}
 	}
 	h := &Hold{
 		ID: c.HoldID, Sale: c.Lines[0].Sale, Buyer: c.Buyer, Key: c.Key, Lines: c.Lines, Route: c.Route, OrderID: c.OrderID,
-		Parcel: c.Parcel, Version: 1, Created: k.now, SendBy: k.now, Due: k.now,
+		QueuedRequest: c.Queued, Version: 1, Created: k.now, SendBy: k.now, Due: k.now,
 	}
 	state := Queued
 	if h.Request == nil {
@@ -130,16 +132,29 @@ func (k *book) claim(c *Claim) Outcome {
 	return Outcome{Hold: *h}
 }
 
-func (k *book) refuse(buyer string, l Line) Reason {
+func (k *workingSet) refuse(buyer string, l Line) refusal.Reason {
 	item, terms := k.items[l.Item()], k.terms[l.Item()]
 	if item == nil || item.Seq == 0 {
-		return Unavailable
+		return refusal.Unavailable
 	}
-	if reason := terms.closed(k.now); reason != "" {
+	if reason := terms.Closed(k.now); reason != "" {
 		return reason
 	}
 	if terms.PerBuyer > 0 && k.unitsOf(buyer, item.ID)+l.Quantity > terms.PerBuyer {
-		return BuyerLimit
+		return refusal.BuyerLimit
 	}
-	return shortage(terms.available(item.Counts, k.now), l.Quantity)
+	return Shortage(terms.Available(item.Counts, k.now), l.Quantity)
+}
+
+func (k *workingSet) restock(s SetTotal) error {
+	item, terms := k.items[s.Item], k.terms[s.Item]
+	if item == nil || terms == nil {
+		return ErrNotStocked
+	}
+	if least := item.Total - terms.Available(item.Counts, k.now); s.Total < least {
+		return &TooFewError{Least: least}
+	}
+	item.Pinned = s.Cause == ByOperator || item.Seq != s.UnheldAt
+	k.record(item, Entry{Cause: s.Cause, Actor: s.Actor, After: Counts{Total: s.Total, Held: item.Held, Sold: item.Sold}})
+	return nil
 }

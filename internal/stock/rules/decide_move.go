@@ -1,27 +1,27 @@
-package stock
+package rules
 
 import "cmp"
 
-func (k *book) move(m *Move) Moving {
+func (k *workingSet) move(m *Move) MoveResult {
 	h := k.holds[m.Hold.ID]
-	if h == nil && m.adopts {
+	if h == nil && m.Adopts {
 		return k.adopt(m)
 	}
 	if h == nil {
-		return Moving{Result: Missing}
+		return MoveResult{Result: Missing}
 	}
-	if m.repeat != nil {
+	if m.SetRepeat != nil {
 		return k.markRepeat(h, m)
 	}
-	if (m.To == Sending || m.Cause == WaitedTooLong) && h.suspended(func(id ItemID) *Terms { return k.terms[id] }) {
-		return Moving{Forbidden, *h}
+	if (m.To == Sending || m.Cause == WaitedTooLong) && h.Suspended(func(id ItemID) *Terms { return k.terms[id] }) {
+		return MoveResult{Forbidden, *h}
 	}
 	to, result := m.target(h, k.now)
 	if result != Moved {
-		return Moving{result, *h}
+		return MoveResult{result, *h}
 	}
 	if owner := k.owner(h.Sale, cmp.Or(m.OrderID, h.OrderID)); m.Sole && to.Live() && owner != nil && owner != h {
-		return Moving{Stale, *h}
+		return MoveResult{Stale, *h}
 	}
 	before := *h
 	cause := m.Cause
@@ -44,18 +44,18 @@ func (k *book) move(m *Move) Moving {
 	h.Answered = h.Answered || m.BySender
 	h.Version++
 	if h.Due = m.due(h, k.now); to == Sending {
-		h.startSending(k.now, m.sendTimeout)
+		h.startSending(k.now, m.SendTimeout)
 	} else if !h.sendable() {
 		h.Request = nil // it carries the buyer's cookies
 	}
 	k.update(h, &before)
-	return Moving{Moved, *h}
+	return MoveResult{Moved, *h}
 }
 
 // adopt gives a hold to an order that exists without one, unless it turns out to have one.
-func (k *book) adopt(m *Move) Moving {
+func (k *workingSet) adopt(m *Move) MoveResult {
 	if owner := k.owner(m.Hold.Sale, m.OrderID); owner != nil {
-		return Moving{Stale, *owner}
+		return MoveResult{Stale, *owner}
 	}
 	h := &Hold{
 		ID: m.Hold.ID, Sale: m.Hold.Sale, Buyer: m.Hold.Buyer, Lines: m.Hold.Lines, Route: m.Hold.Route,
@@ -66,14 +66,14 @@ func (k *book) adopt(m *Move) Moving {
 	k.insert(h)
 	k.enter(h, to, SecondOrder, "")
 	h.Due = m.due(h, k.now)
-	return Moving{Moved, *h}
+	return MoveResult{Moved, *h}
 }
 
 // revive gives a dead hold whose order is alive the state it asks for if its units are still there.
 // The window, the waves and the buyer's limit do not count: the order exists whatever they say.
-func (k *book) revive(h *Hold, m *Move, to State) State {
+func (k *workingSet) revive(h *Hold, m *Move, to State) State {
 	for _, l := range h.Lines {
-		free := k.items[l.Item()].free()
+		free := k.items[l.Item()].Free()
 		if terms := k.terms[l.Item()]; terms != nil {
 			free -= terms.SetAside
 		}
@@ -88,7 +88,7 @@ func (k *book) revive(h *Hold, m *Move, to State) State {
 }
 
 // own makes a live hold the owner of its order id, and reports false if another hold is.
-func (k *book) own(h *Hold, m *Move, to State) bool {
+func (k *workingSet) own(h *Hold, m *Move, to State) bool {
 	if !to.Live() || h.OrderID == "" {
 		h.OwnsOrder = false
 		return true
@@ -101,4 +101,22 @@ func (k *book) own(h *Hold, m *Move, to State) bool {
 	}
 	h.OwnsOrder, k.owners[saleOrder{h.Sale, h.OrderID}] = true, h
 	return true
+}
+
+// markRepeat moves no units. It goes by SendBy, which is new for each repeat, since every look at the status changes Version.
+func (k *workingSet) markRepeat(h *Hold, m *Move) MoveResult {
+	before := *h
+	switch begins := *m.SetRepeat == RepeatSent; {
+	case !h.SendBy.Equal(m.Hold.SendBy):
+		return MoveResult{Stale, *h}
+	case begins && h.Repeat == RepeatAllowed && h.State == Unpaid && h.OrderID == m.Hold.OrderID:
+		// The first sender's word, if it has not come yet, is stale from now on.
+		h.SendBy, h.Answered = h.nextSendBy(k.now, m.SendTimeout), true
+	case begins, h.Repeat != RepeatSent:
+		return MoveResult{Stale, *h}
+	}
+	h.Repeat = *m.SetRepeat
+	h.Version++
+	k.update(h, &before)
+	return MoveResult{Moved, *h}
 }

@@ -1,4 +1,9 @@
-package stock
+package rules
+
+import (
+	"errors"
+	"fmt"
+)
 
 // Counts are an item's units as the ledger has them. Held + Sold never exceeds Total.
 type Counts struct {
@@ -22,7 +27,7 @@ func (c Counts) plus(s State, quantity int) Counts {
 	return c
 }
 
-func (c Counts) free() int { return c.Total - c.Held - c.Sold }
+func (c Counts) Free() int { return c.Total - c.Held - c.Sold }
 
 // Item is an item's row in the ledger.
 type Item struct {
@@ -34,13 +39,25 @@ type Item struct {
 	Pinned bool
 }
 
-// Stocking sets an item's total. Only an operator changes that of a pinned item.
-type Stocking struct {
+// SetTotal sets an item's total. Only an operator changes that of a pinned item.
+type SetTotal struct {
 	Item  ItemID
 	Total int
 	Cause Cause
 	// Actor names the admin token behind it, if there is one.
 	Actor string
-	// unheldAt is a sequence number up to which the item has had no hold, or 0.
-	unheldAt int64
+	// UnheldAt is a sequence number up to which the item has had no hold, or 0.
+	UnheldAt int64
 }
+
+// TooFewError refuses a total that would leave less than nothing available.
+type TooFewError struct {
+	// Least is the lowest total that the item could have had.
+	Least int
+}
+
+func (e *TooFewError) Error() string {
+	return fmt.Sprintf("%d units are held, sold, set aside or in waves to come; send that total or more, or release holds first", e.Least)
+}
+
+var ErrNotStocked = errors.New("the item is not in the ledger yet")

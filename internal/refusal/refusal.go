@@ -1,0 +1,67 @@
+// Package refusal says why the gateway answers a request itself and does not forward it.
+//
+// It has the one list of reasons, which the config, the metrics, the stock rules and the replies all use.
+// Start with Refusal, then Reason.
+package refusal
+
+import (
+	"time"
+)
+
+// Refusal is the gateway's own answer to a request. The zero value refuses nothing.
+type Refusal struct {
+	Reason Reason
+	// Message is plain text for the buyer. If it is empty, the reason's usual message is used.
+	Message string
+	// RetryAfter is zero where waiting does not help. With Busy it is the least wait, and a random time is added.
+	RetryAfter time.Duration
+	// CaptchaURL is where to earn a token, with CaptchaRequired. It is already percent-escaped.
+	CaptchaURL string
+	// Location is the ticket of the queued order that is InProgress.
+	Location string
+	// Overload is set if the request was shed.
+	Overload Overload
+	// Foreign marks a message that an embedding program wrote, which may quote the request.
+	Foreign bool
+}
+
+// New returns a refusal. An empty message stands for the reason's usual one.
+func New(reason Reason, message string) Refusal {
+	if message == "" {
+		message = reason.describe().message
+	}
+	return Refusal{Reason: reason, Message: message}
+}
+
+// None lets the request go on.
+func None() Refusal { return Refusal{} }
+
+// Shed returns a refusal with the reason Busy, which records what was full.
+func Shed(cause Overload) Refusal {
+	return Refusal{Reason: Busy, Message: Busy.describe().message, Overload: cause}
+}
+
+// IsSet reports whether the request is refused.
+func (f Refusal) IsSet() bool { return f.Reason != "" }
+
+// After returns the refusal with a time to wait before trying again.
+func (f Refusal) After(wait time.Duration) Refusal {
+	f.RetryAfter = wait
+	return f
+}
+
+// Text is the message for the buyer.
+func (f Refusal) Text() string {
+	if f.Message != "" {
+		return f.Message
+	}
+	return f.Reason.describe().message
+}
+
+// Cause is what the log may say beyond the reason, or "". The gateway's own messages never quote a request.
+func (f Refusal) Cause() string {
+	if f.Foreign || f.Message == f.Reason.describe().message {
+		return ""
+	}
+	return f.Message
+}
