@@ -14,9 +14,9 @@ import (
 
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/queue"
-	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/version"
 	"github.com/stockgate/stockgate/upstream"
 )
@@ -104,7 +104,7 @@ func (v adminView) Status() admin.Status {
 		kept := stores.keeper.Status()
 		status.Ledger, status.Alarms = &kept.Ledger, kept.Alarms
 	}
-	var refused, unguarded []stock.Alarm
+	var refused, unguarded []fleet.Alarm
 	status.Config, refused = v.g.configStatus()
 	status.Alarms = append(status.Alarms, refused...)
 	status.Alarms = append(status.Alarms, v.g.certificates.alarms()...)
@@ -112,14 +112,14 @@ func (v adminView) Status() admin.Status {
 	status.Shadow, unguarded = p.shadowStatus()
 	status.Alarms = append(status.Alarms, unguarded...)
 	if stores.redis != nil && status.Mode == admin.DBLockMode {
-		status.Alarms = append(status.Alarms, stock.Alarm{
+		status.Alarms = append(status.Alarms, fleet.Alarm{
 			Kind:    "db_lock",
 			Message: "Every claim goes to the ledger; selling is still exact. " + stores.redis.Problem(),
 		})
 	}
 	if stores.redis != nil {
 		if failing := stores.redis.FailingScripts(); failing != "" {
-			status.Alarms = append(status.Alarms, stock.Alarm{
+			status.Alarms = append(status.Alarms, fleet.Alarm{
 				Kind:    "redis_script_failing",
 				Message: "Selling is still exact, but the gateway does this work without Redis: " + failing,
 			})

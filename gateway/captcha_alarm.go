@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/fleet"
 )
 
 // captchaAlarms gives one alarm for all the captchas whose provider keeps failing.
-func (p *snapshot) captchaAlarms() []stock.Alarm {
+func (p *snapshot) captchaAlarms() []fleet.Alarm {
 	var problems []string
 	for _, name := range slices.Sorted(maps.Keys(p.captchas)) {
 		c := p.captchas[name]
@@ -21,5 +21,5 @@ func (p *snapshot) captchaAlarms() []stock.Alarm {
 	if len(problems) == 0 {
 		return nil
 	}
-	return []stock.Alarm{{Kind: "captcha_failing", Message: strings.Join(problems, " ")}}
+	return []fleet.Alarm{{Kind: "captcha_failing", Message: strings.Join(problems, " ")}}
 }

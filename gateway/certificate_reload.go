@@ -6,8 +6,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/sleep"
-	"github.com/stockgate/stockgate/internal/stock"
 )
 
 // certificates are the two listeners'.
@@ -106,7 +106,7 @@ func (cs *certificates) warnings() (lines []string) {
 }
 
 // alarms has one for both listeners, since alarms are told apart by kind.
-func (cs *certificates) alarms() []stock.Alarm {
+func (cs *certificates) alarms() []fleet.Alarm {
 	message := ""
 	for _, c := range []*certificate{&cs.buyers, &cs.operators} {
 		if problem := c.problem.Load(); problem != nil {
@@ -116,5 +116,5 @@ func (cs *certificates) alarms() []stock.Alarm {
 	if message == "" {
 		return nil
 	}
-	return []stock.Alarm{{Kind: "certificate", Message: "The last good certificate is still served." + message}}
+	return []fleet.Alarm{{Kind: "certificate", Message: "The last good certificate is still served." + message}}
 }

@@ -53,7 +53,7 @@ func Explain(ctx context.Context, path string, httpRequest []byte, w io.Writer, 
 		return err
 	}
 	var logged strings.Builder
-	p, err := newIdlePlan(cfg, chosen.builders, preview.Keeper, plainLog(&logged))
+	p, err := newIdlePlan(cfg, chosen.builders, preview.Service, plainLog(&logged))
 	if err != nil {
 		return inFile(path, err)
 	}

@@ -23,5 +23,5 @@ func (v adminView) Items(limit int) map[rules.ItemID]stock.ItemReport {
 	if v.g.stores.keeper == nil {
 		return nil
 	}
-	return v.g.stores.keeper.Known(limit)
+	return v.g.stores.keeper.CachedItems(limit)
 }

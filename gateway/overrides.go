@@ -9,15 +9,15 @@ import (
 
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/fleet/tuning"
-	"github.com/stockgate/stockgate/internal/stock"
 )
 
 // overrideStore is the keeper, or memory on a gateway without a ledger.
 type overrideStore interface {
-	Override(ctx context.Context, changes ...stock.Override) error
-	Overrides() []stock.Override
-	OverrideHistory(ctx context.Context, after int64, limit int) ([]stock.Override, error)
+	Override(ctx context.Context, changes ...fleet.Override) error
+	Overrides() []fleet.Override
+	OverrideHistory(ctx context.Context, after int64, limit int) ([]fleet.Override, error)
 }
 
 // tuner keeps the newest plan at the values in force. Whoever has its lock reads the overrides afresh,
@@ -88,7 +88,7 @@ func (g *Gateway) tune() {
 }
 
 // logOverride leaves clients out: a limit's key may be a session token.
-func logOverride(log *zap.Logger, s *tuning.Settings, o stock.Override) {
+func logOverride(log *zap.Logger, s *tuning.Settings, o fleet.Override) {
 	key := o.Key
 	if _, isBan := tuning.Banned(o.Setting); isBan {
 		key = "deny"
@@ -109,13 +109,13 @@ type tuningView struct{ g *Gateway }
 
 func (v tuningView) Settings() *tuning.Settings { return v.g.tuner.settings.Load() }
 
-func (v tuningView) Override(ctx context.Context, changes ...stock.Override) error {
+func (v tuningView) Override(ctx context.Context, changes ...fleet.Override) error {
 	err := v.g.overrideStore().Override(ctx, changes...)
 	v.g.retune() // the sync may have read the change first, and not have applied it yet
 	return err
 }
 
-func (v tuningView) History(ctx context.Context, after int64, limit int) ([]stock.Override, error) {
+func (v tuningView) History(ctx context.Context, after int64, limit int) ([]fleet.Override, error) {
 	return v.g.overrideStore().OverrideHistory(ctx, after, limit)
 }
 

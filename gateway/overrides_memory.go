@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/fleet"
 )
 
 // maxMemoryHistory is how many changes a gateway without a ledger remembers.
@@ -16,16 +16,16 @@ const maxMemoryHistory = 1000
 type memoryOverrides struct {
 	mu               sync.Mutex
 	seq              int64
-	inForce, history []stock.Override
+	inForce, history []fleet.Override
 }
 
-func (m *memoryOverrides) Override(_ context.Context, changes ...stock.Override) error {
+func (m *memoryOverrides) Override(_ context.Context, changes ...fleet.Override) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, change := range changes {
 		m.seq++
 		change.Seq, change.At = m.seq, time.Now().UTC().Truncate(time.Millisecond)
-		m.inForce = slices.DeleteFunc(m.inForce, func(o stock.Override) bool { return o.Setting == change.Setting })
+		m.inForce = slices.DeleteFunc(m.inForce, func(o fleet.Override) bool { return o.Setting == change.Setting })
 		if change.Value != nil {
 			m.inForce = append(m.inForce, change)
 		}
@@ -35,15 +35,15 @@ func (m *memoryOverrides) Override(_ context.Context, changes ...stock.Override)
 	return nil
 }
 
-func (m *memoryOverrides) Overrides() []stock.Override {
+func (m *memoryOverrides) Overrides() []fleet.Override {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Clone(m.inForce)
 }
 
-func (m *memoryOverrides) OverrideHistory(_ context.Context, after int64, limit int) ([]stock.Override, error) {
+func (m *memoryOverrides) OverrideHistory(_ context.Context, after int64, limit int) ([]fleet.Override, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	page := slices.DeleteFunc(slices.Clone(m.history), func(o stock.Override) bool { return o.Seq <= after })
+	page := slices.DeleteFunc(slices.Clone(m.history), func(o fleet.Override) bool { return o.Seq <= after })
 	return page[:min(limit, len(page))], nil
 }

@@ -12,8 +12,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/admin"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/sleep"
-	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/version"
 )
 
@@ -64,7 +64,7 @@ func (g *Gateway) postPresence(lasts time.Duration) {
 	ctx, cancel := context.WithTimeout(context.Background(), presenceTimeout)
 	defer cancel()
 	value, _ := json.Marshal(g.presence())
-	if err := g.stores.ledger.Post(ctx, stock.Note{Name: presenceNotes + g.self.id, Value: string(value)}, lasts); err != nil {
+	if err := g.stores.ledger.Post(ctx, fleet.Note{Name: presenceNotes + g.self.id, Value: string(value)}, lasts); err != nil {
 		g.log.Debug("could not tell the fleet of this gateway", zap.Error(err)) // an outage has its own alarm
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/fleet"
 )
 
 // configureWait is how long a reload waits for a slow ledger to take the new items.
@@ -173,7 +173,7 @@ func (g *Gateway) keepCurrent(ctx context.Context, first *snapshot) (stop func()
 }
 
 // configStatus has an alarm for as long as the file is not the config in force.
-func (g *Gateway) configStatus() (admin.ConfigStatus, []stock.Alarm) {
+func (g *Gateway) configStatus() (admin.ConfigStatus, []fleet.Alarm) {
 	status := *g.reloads.status.Load()
 	if len(status.Problems) == 0 {
 		return status, nil
@@ -182,5 +182,5 @@ func (g *Gateway) configStatus() (admin.ConfigStatus, []stock.Alarm) {
 	if more := len(status.Problems) - 1; more > 0 {
 		message += fmt.Sprintf(" (and %d more, in the status)", more)
 	}
-	return status, []stock.Alarm{{Kind: "config_refused", Message: message}}
+	return status, []fleet.Alarm{{Kind: "config_refused", Message: message}}
 }

@@ -6,9 +6,9 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/filters"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
-	"github.com/stockgate/stockgate/internal/stock"
 )
 
 // shadowTables match a request as if the routes in shadow guarded nothing.
@@ -88,7 +88,7 @@ func (p *snapshot) watchPastShadows(r *request.Request) {
 }
 
 // shadowStatus has the routes that are or were in shadow, and an alarm for each that leaves stock unguarded.
-func (p *snapshot) shadowStatus() (routes map[string]filters.ShadowStatus, alarms []stock.Alarm) {
+func (p *snapshot) shadowStatus() (routes map[string]filters.ShadowStatus, alarms []fleet.Alarm) {
 	routes = map[string]filters.ShadowStatus{}
 	for i, r := range p.config.Routes {
 		chain := p.routes[i].chain
@@ -99,8 +99,8 @@ func (p *snapshot) shadowStatus() (routes map[string]filters.ShadowStatus, alarm
 			continue
 		}
 		for _, sale := range r.Order.Sale {
-			if !slices.ContainsFunc(alarms, func(a stock.Alarm) bool { return a.Sale == sale }) {
-				alarms = append(alarms, stock.Alarm{Kind: "shadow", Sale: sale, Message: fmt.Sprintf(
+			if !slices.ContainsFunc(alarms, func(a fleet.Alarm) bool { return a.Sale == sale }) {
+				alarms = append(alarms, fleet.Alarm{Kind: "shadow", Sale: sale, Message: fmt.Sprintf(
 					"route %q is in shadow: every order reaches the shop with no hold, so sale %q can oversell; remove shadow before the sale", r.Name, sale)})
 			}
 		}

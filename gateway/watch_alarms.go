@@ -5,8 +5,8 @@ import (
 	"os"
 	"reflect"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/fleet/alarm"
-	"github.com/stockgate/stockgate/internal/stock"
 )
 
 // alarmWatch is the running alarm watcher. Unlike the workers it outlives a reload, with the
@@ -33,7 +33,7 @@ func (g *Gateway) watchAlarms(ctx context.Context, p *snapshot) {
 func (g *Gateway) alarmWatcher(p *snapshot) *alarm.Watcher {
 	host, _ := os.Hostname() // the address alone will do
 	parts := alarm.Parts{
-		Alarms:  func() []stock.Alarm { return adminView{g}.Status().Alarms },
+		Alarms:  func() []fleet.Alarm { return adminView{g}.Status().Alarms },
 		Gateway: host + "/" + g.addr, Config: p.config.Alarms, Log: g.log,
 	}
 	if g.stores.keeper != nil {

@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
@@ -36,7 +37,7 @@ func (w *world) Report(_ context.Context, sale string) (stock.SaleReport, error)
 	return stock.SaleReport{Name: sale, Items: map[string]stock.ItemReport{"1001": {Total: 5, Available: 3, Sold: 2}}}, w.down
 }
 
-func (w *world) Override(context.Context, ...stock.Override) error { return w.down }
+func (w *world) Override(context.Context, ...fleet.Override) error { return w.down }
 
 func (w *world) Holds(_ context.Context, query ledger.HoldQuery) (ledger.HoldPage, error) {
 	if w.holds == nil {

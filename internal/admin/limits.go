@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/fleet/tuning"
-	"github.com/stockgate/stockgate/internal/stock"
 )
 
 // limitAnswer is a limit as it is in force.
@@ -66,7 +66,7 @@ func (a *api) unban(w http.ResponseWriter, r *http.Request) error {
 
 func (a *api) setBan(w http.ResponseWriter, r *http.Request, client string, banned bool) error {
 	name := r.PathValue("name")
-	_, err := a.change(r, func(s *tuning.Settings) ([]stock.Override, error) {
+	_, err := a.change(r, func(s *tuning.Settings) ([]fleet.Override, error) {
 		switch {
 		case s.Limits[name] == nil:
 			return nil, notInFile(tuning.Limit, name)

@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/fleet/tuning"
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/stock"
@@ -115,7 +116,7 @@ func (a *api) exposeQueues(s metrics.Scrape, status *Status) {
 	}
 }
 
-func exposeAlarms(s metrics.Scrape, alarms []stock.Alarm) {
+func exposeAlarms(s metrics.Scrape, alarms []fleet.Alarm) {
 	// The gravest are there also at 0, so that a graph can tell "none" from "not scraped".
 	kinds := map[string]float64{"oversold": 0, "unknown_holds": 0, "ledger_down": 0, "db_lock": 0}
 	for _, alarm := range alarms {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/fleet/tuning"
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
@@ -15,7 +16,7 @@ import (
 const clearAtOnce = 2000
 
 type overrideAnswer struct {
-	stock.Override
+	fleet.Override
 	// File is the value that the override hides.
 	File json.RawMessage `json:"file"`
 	// Idle means that it fits nothing in this gateway's file.
@@ -30,7 +31,7 @@ type overridesAnswer struct {
 }
 
 type historyAnswer struct {
-	Changes []stock.Override `json:"changes"`
+	Changes []fleet.Override `json:"changes"`
 	Next    string           `json:"next"`
 }
 
@@ -65,7 +66,7 @@ func (a *api) overrideHistory(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	answer := historyAnswer{Changes: append([]stock.Override{}, changes[:min(limit, len(changes))]...)}
+	answer := historyAnswer{Changes: append([]fleet.Override{}, changes[:min(limit, len(changes))]...)}
 	if len(changes) > limit {
 		answer.Next = strconv.FormatInt(changes[limit-1].Seq, 10)
 	}
@@ -73,8 +74,8 @@ func (a *api) overrideHistory(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (a *api) clearOverride(w http.ResponseWriter, r *http.Request) error {
-	setting := stock.Setting{Scope: r.PathValue("scope"), Name: r.PathValue("name"), Key: r.PathValue("setting")}
-	_, err := a.change(r, func(s *tuning.Settings) ([]stock.Override, error) {
+	setting := fleet.Setting{Scope: r.PathValue("scope"), Name: r.PathValue("name"), Key: r.PathValue("setting")}
+	_, err := a.change(r, func(s *tuning.Settings) ([]fleet.Override, error) {
 		if changes := s.Clearing(setting); len(changes) > 0 {
 			return changes, nil
 		}
@@ -91,10 +92,10 @@ func (a *api) clearOverrides(w http.ResponseWriter, r *http.Request) error {
 		return problemf(http.StatusBadRequest, "this call clears every override, and takes no parameters; for one, use /api/v1/overrides/{scope}/{name}/{setting}")
 	}
 	for more := true; more; {
-		_, err := a.change(r, func(s *tuning.Settings) (changes []stock.Override, _ error) {
+		_, err := a.change(r, func(s *tuning.Settings) (changes []fleet.Override, _ error) {
 			more = len(s.Overrides) > clearAtOnce
 			for _, o := range s.Overrides[:min(len(s.Overrides), clearAtOnce)] {
-				changes = append(changes, stock.Override{Setting: o.Setting})
+				changes = append(changes, fleet.Override{Setting: o.Setting})
 			}
 			return changes, nil
 		})

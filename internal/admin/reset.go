@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/fleet/tuning"
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/orders"
-	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -82,8 +82,8 @@ func (s *reset) awaitPause(ctx context.Context) error {
 			return err
 		}
 		overrides := s.Tuning.Settings().Overrides
-		i := slices.IndexFunc(overrides, func(o stock.Override) bool {
-			return o.Setting == stock.Setting{Scope: tuning.Sale, Name: s.sale, Key: "paused"} && string(o.Value) == "true"
+		i := slices.IndexFunc(overrides, func(o fleet.Override) bool {
+			return o.Setting == fleet.Setting{Scope: tuning.Sale, Name: s.sale, Key: "paused"} && string(o.Value) == "true"
 		})
 		if i < 0 {
 			return problemf(http.StatusConflict, "sale %q is not paused, and a reset would put real orders' units on sale again; pause it first", s.sale)

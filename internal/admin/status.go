@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/stockgate/stockgate/internal/filters"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/upstream"
@@ -27,7 +28,7 @@ const (
 // Status is one gateway's view of itself and of what it depends on.
 type Status struct {
 	Mode    Mode          `json:"mode"`
-	Alarms  []stock.Alarm `json:"alarms"`
+	Alarms  []fleet.Alarm `json:"alarms"`
 	Version string        `json:"version"`
 	Config  ConfigStatus  `json:"config"`
 	// Ledger is nil when there is none.
@@ -43,7 +44,7 @@ type Status struct {
 func (a *api) status(w http.ResponseWriter, _ *http.Request) error {
 	status := a.Gateway.Status()
 	if status.Alarms == nil {
-		status.Alarms = []stock.Alarm{} // scripts loop over it, so never null
+		status.Alarms = []fleet.Alarm{} // scripts loop over it, so never null
 	}
 	return writeJSON(w, status)
 }

@@ -7,8 +7,8 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/fleet/tuning"
-	"github.com/stockgate/stockgate/internal/stock"
 )
 
 // maxPatchSize has room for the longest deny list of addresses.
@@ -19,9 +19,9 @@ type Tuning interface {
 	// Settings answers from memory, so also while the ledger is down.
 	Settings() *tuning.Settings
 	// Override records changes, all or none, and returns once they and all before them bind this gateway.
-	Override(ctx context.Context, changes ...stock.Override) error
+	Override(ctx context.Context, changes ...fleet.Override) error
 	// History returns the changes after a sequence number, in order.
-	History(ctx context.Context, after int64, limit int) ([]stock.Override, error)
+	History(ctx context.Context, after int64, limit int) ([]fleet.Override, error)
 	KeptIn() KeptIn
 }
 
@@ -46,7 +46,7 @@ func (a *api) tuned(s *tuning.Settings, scope, name string) tuned {
 }
 
 // change records what decide asks for, and returns the settings that follow.
-func (a *api) change(r *http.Request, decide func(*tuning.Settings) ([]stock.Override, error)) (*tuning.Settings, error) {
+func (a *api) change(r *http.Request, decide func(*tuning.Settings) ([]fleet.Override, error)) (*tuning.Settings, error) {
 	ctx, cancel := ledgerContext(r)
 	defer cancel()
 	// The operator's last call may have gone to another gateway, a moment ago.
@@ -71,7 +71,7 @@ func (a *api) patch(w http.ResponseWriter, r *http.Request, scope, name string) 
 	if err != nil {
 		return nil, err
 	}
-	return a.change(r, func(s *tuning.Settings) ([]stock.Override, error) {
+	return a.change(r, func(s *tuning.Settings) ([]fleet.Override, error) {
 		if !s.Has(scope, name) {
 			return nil, notInFile(scope, name)
 		}
@@ -88,7 +88,7 @@ func readMembers(w http.ResponseWriter, r *http.Request, example string) (map[st
 	return members, nil
 }
 
-func orBadRequest(changes []stock.Override, err error) ([]stock.Override, error) {
+func orBadRequest(changes []fleet.Override, err error) ([]fleet.Override, error) {
 	if err != nil {
 		return nil, problemf(http.StatusBadRequest, "%v", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/filters"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/upstream"
@@ -13,7 +14,7 @@ import (
 
 type status struct {
 	Mode, Version string
-	Alarms        []stock.Alarm
+	Alarms        []fleet.Alarm
 	Ledger        *stock.LedgerStatus
 	Upstreams     map[string]upstream.Status
 	Limits        map[string]filters.LimitStatus

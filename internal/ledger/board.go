@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/fleet"
 )
 
 // maxNotes bounds one reading of the board.
@@ -30,7 +30,7 @@ func (l *Ledger) Turn(ctx context.Context, name string, every time.Duration) (bo
 }
 
 // Post implements stock.Ledger.
-func (l *Ledger) Post(ctx context.Context, note stock.Note, lasts time.Duration) error {
+func (l *Ledger) Post(ctx context.Context, note fleet.Note, lasts time.Duration) error {
 	d := l.dialect
 	_, err := l.changesRow(ctx, "INSERT INTO stockgate_board (name, value, expires_at) VALUES (?, ?, "+d.now+" + ?) "+d.keepNew("name", "value, expires_at"),
 		note.Name, note.Value, lasts.Milliseconds())
@@ -38,8 +38,8 @@ func (l *Ledger) Post(ctx context.Context, note stock.Note, lasts time.Duration)
 }
 
 // Notes implements stock.Ledger.
-func (l *Ledger) Notes(ctx context.Context, prefix string) ([]stock.Note, error) {
-	return collect(ctx, l.db, func(s scanner) (n stock.Note, err error) {
+func (l *Ledger) Notes(ctx context.Context, prefix string) ([]fleet.Note, error) {
+	return collect(ctx, l.db, func(s scanner) (n fleet.Note, err error) {
 		err = s.Scan(&n.Name, &n.Value)
 		return n, err
 	}, l.dialect.bind("SELECT name, value FROM stockgate_board WHERE name >= ? AND name < ? AND expires_at > "+l.dialect.now+" ORDER BY name LIMIT ?"),

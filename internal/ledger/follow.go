@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -44,5 +44,5 @@ func (l *Ledger) UnpaidSince(ctx context.Context, sale string, since time.Time) 
 
 // KeepTurn makes a turn that the caller has taken end after lasts, be that sooner or later than it would.
 func (l *Ledger) KeepTurn(ctx context.Context, name string, lasts time.Duration) error {
-	return l.Post(ctx, stock.Note{Name: "turn " + name}, lasts)
+	return l.Post(ctx, fleet.Note{Name: "turn " + name}, lasts)
 }

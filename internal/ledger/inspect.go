@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/sqlurl"
-	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -96,7 +96,7 @@ func (v *View) HoldsOf(ctx context.Context, buyer string) ([]rules.Hold, error) 
 }
 
 // Overrides reads every change that operators have made, in order.
-func (v *View) Overrides(ctx context.Context) (all []stock.Override, _ error) {
+func (v *View) Overrides(ctx context.Context) (all []fleet.Override, _ error) {
 	for after := int64(0); ; after = all[len(all)-1].Seq {
 		page, err := v.ledger.Overrides(ctx, after, MaxPage)
 		if err != nil || len(page) == 0 {

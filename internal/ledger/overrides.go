@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/fleet"
 )
 
 // maxOverrideRest is the longest that a change rests after it has met another.
@@ -15,7 +15,7 @@ const maxOverrideRest = 100 * time.Millisecond
 // AddOverrides implements stock.Ledger. It is one statement, so a frozen gateway keeps no lock. The
 // primary key makes each writer follow the last commit, so a reader who has seen a number has seen all below it.
 // It tries for as long as others get there first, until ctx ends.
-func (l *Ledger) AddOverrides(ctx context.Context, changes []stock.Override) (err error) {
+func (l *Ledger) AddOverrides(ctx context.Context, changes []fleet.Override) (err error) {
 	if len(changes) == 0 {
 		return nil
 	}
@@ -41,8 +41,8 @@ func (l *Ledger) AddOverrides(ctx context.Context, changes []stock.Override) (er
 }
 
 // Overrides implements stock.Ledger.
-func (l *Ledger) Overrides(ctx context.Context, after int64, limit int) ([]stock.Override, error) {
-	return collect(ctx, l.db, func(s scanner) (o stock.Override, err error) {
+func (l *Ledger) Overrides(ctx context.Context, after int64, limit int) ([]fleet.Override, error) {
+	return collect(ctx, l.db, func(s scanner) (o fleet.Override, err error) {
 		var value sql.NullString
 		var at int64
 		err = s.Scan(&o.Seq, &o.Scope, &o.Name, &o.Key, &value, &o.Actor, &at)

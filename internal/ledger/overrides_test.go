@@ -9,13 +9,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/refusal"
-	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-func ban(client any) stock.Override {
-	return stock.Override{Setting: stock.Setting{Scope: "limit", Name: "l", Key: fmt.Sprint("deny:", client)}, Value: []byte("true"), Actor: "ops"}
+func ban(client any) fleet.Override {
+	return fleet.Override{Setting: fleet.Setting{Scope: "limit", Name: "l", Key: fmt.Sprint("deny:", client)}, Value: []byte("true"), Actor: "ops"}
 }
 
 func overrideRules() suite {
@@ -37,7 +37,7 @@ func overrideRules() suite {
 			}
 		},
 		"the largest change fits, and is read over several pages": func(t *testing.T, db string) {
-			changes := []stock.Override{ban(strings.Repeat("x", 255))}
+			changes := []fleet.Override{ban(strings.Repeat("x", 255))}
 			changes[0].Value = []byte(`"` + strings.Repeat("x", 512<<10) + `"`)
 			for i := range 2000 {
 				changes = append(changes, ban(i))

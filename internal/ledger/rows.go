@@ -70,7 +70,7 @@ func putItem(r row, item *rules.Item) {
 func putHold(r row, h *rules.Hold) {
 	lines, _ := json.Marshal(h.Lines) // strings and numbers always encode
 	putTexts(r, h.ID, h.Sale)
-	putNumbers(r, flag(h.Mixed()))
+	putNumbers(r, flag(h.SpansSales()))
 	putTexts(r, h.Buyer, string(lines), h.Route)
 	putNumbers(r, h.Created.UnixMilli())
 	putKey(r, h)

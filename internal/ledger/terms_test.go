@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/stock"
@@ -43,7 +44,7 @@ func termRules() suite {
 			testenv.Eventually(t, "it is paused there", func() bool { return there.keeper.Check(there.attempt("bo", "")) == refusal.Paused })
 			later := openSale(t, db, units(5))
 			later.claim("bo", "").isRefused(refusal.Paused)
-			must(t, later.keeper.Override(t.Context(), stock.Override{Setting: later.keeper.Overrides()[0].Setting}))
+			must(t, later.keeper.Override(t.Context(), fleet.Override{Setting: later.keeper.Overrides()[0].Setting}))
 			later.claim("bo", "").wins()
 		},
 		"nothing more is sent while max_unknown holds are in doubt": func(t *testing.T, db string) {
@@ -93,7 +94,7 @@ func termRules() suite {
 				}
 			}
 			for shown, lasts := range []time.Duration{time.Hour, 0} {
-				must(t, sales[0].keeper.Raise(t.Context(), stock.Alarm{Kind: "drift", Sale: "launch"}, lasts))
+				must(t, sales[0].keeper.Raise(t.Context(), fleet.Alarm{Kind: "drift", Sale: "launch"}, lasts))
 				testenv.Eventually(t, "the other gateway knows", func() bool { return len(sales[1].keeper.Status().Alarms) == 1-shown })
 			}
 		},

@@ -77,7 +77,7 @@ func (r policy) heard(h *rules.Hold, w Report, now time.Time) (rules.Move, error
 	case w.Kind == Paid, w.Kind == Closed:
 		m = r.apply(h, Standing{Kind: w.Kind}, now)
 	case w.Kind == Unpaid && newsOfPlacing(h):
-		m.To, m.Cause, m.Restates = rules.Unpaid, rules.ShopSaidYes, true
+		m.To, m.Cause, m.RecordsCause = rules.Unpaid, rules.ShopSaidYes, true
 	case w.Kind == NotPlaced && h.State != rules.Released:
 		if h.OrderID != "" || !h.State.Held() {
 			return m, ErrPlaced
@@ -85,7 +85,7 @@ func (r policy) heard(h *rules.Hold, w Report, now time.Time) (rules.Move, error
 		m.To, m.Cause = rules.Released, rules.ShopSaidNo
 	}
 	if m.OrderID = w.OrderID; m.OrderID != "" && h.OrderID == "" {
-		m.Sole = true
+		m.NeedsFreeOrderID = true
 	}
 	if m.Cause == "" {
 		m.Cause = h.Cause // for the entry that records the order id

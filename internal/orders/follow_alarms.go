@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/fleet"
 )
 
 // The kinds of alarm that following raises.
@@ -43,12 +43,12 @@ func (s *saleFollower) report(ctx context.Context, looks []*look) error {
 }
 
 // raise keeps quiet about a failure until it has lasted. When it began is noted for the fleet, as turns pass round.
-func (s *saleFollower) raise(ctx context.Context, a stock.Alarm, lasts time.Duration) error {
+func (s *saleFollower) raise(ctx context.Context, a fleet.Alarm, lasts time.Duration) error {
 	if a.Kind == unlistedStatus {
 		return s.keeper.Raise(ctx, a, lasts)
 	}
 	now := s.keeper.Now()
-	note := stock.Note{Name: "since " + a.Key(), Value: strconv.FormatInt(now.UnixMilli(), 10)}
+	note := fleet.Note{Name: "since " + a.Key(), Value: strconv.FormatInt(now.UnixMilli(), 10)}
 	notes, err := s.ledger.Notes(ctx, note.Name)
 	if err != nil {
 		return err
@@ -76,7 +76,7 @@ func (s *saleFollower) reportOverdue(ctx context.Context) error {
 		allowed += 2*s.Every + alarmSlack // the time that ending an order takes when all is well
 	}
 	n, err := s.ledger.UnpaidSince(ctx, s.sale, s.keeper.Now().Add(-allowed))
-	a := stock.Alarm{Kind: overdue, Sale: s.sale, Message: fmt.Sprintf(
+	a := fleet.Alarm{Kind: overdue, Sale: s.sale, Message: fmt.Sprintf(
 		"orders that are still unpaid after %v: %d; their units stay held until the shop closes them or an operator releases them", s.PayWithin, n)}
 	switch {
 	case err != nil:

@@ -36,7 +36,7 @@ func (l *look) find(ctx context.Context) (rules.Move, Standing, error) {
 	id, standing := l.pick(ctx, ids)
 	move := l.apply(h, standing, l.began)
 	if move.OrderID = id; id != "" && move.To.Live() {
-		move.Sole = true
+		move.NeedsFreeOrderID = true
 		if move.To != rules.Sold {
 			move.Cause = rules.Found
 		}

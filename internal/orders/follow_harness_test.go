@@ -15,6 +15,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/lookup"
 	"github.com/stockgate/stockgate/internal/stock"
@@ -147,7 +148,7 @@ func (s *followedSale) has(held, sold int) {
 }
 
 func (s *followedSale) shows(kind string) bool {
-	return slices.ContainsFunc(s.keeper.Status().Alarms, func(a stock.Alarm) bool { return a.Kind == kind && a.Sale == s.sale })
+	return slices.ContainsFunc(s.keeper.Status().Alarms, func(a fleet.Alarm) bool { return a.Kind == kind && a.Sale == s.sale })
 }
 
 func (s *followedSale) alarms(kind string) {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -17,7 +17,7 @@ type look struct {
 	// began is before the shop was asked: an answer proves nothing of any later time.
 	began time.Time
 	// trouble is the alarm that the look gives cause for, if it has a Kind. It is next tried after retry.
-	trouble stock.Alarm
+	trouble fleet.Alarm
 	retry   time.Duration
 	// err is the ledger's.
 	err error
@@ -63,7 +63,7 @@ func (l *look) decide(ctx context.Context) (move rules.Move, current bool, err e
 		standing = l.ask(ctx, h.OrderID)
 		move = l.apply(h, standing, l.began)
 	case h.State == rules.Oversold:
-		move = rules.Move{Hold: *h, To: rules.Unpaid, Cause: rules.UnitsFreed, Sole: true}
+		move = rules.Move{Hold: *h, To: rules.Unpaid, Cause: rules.UnitsFreed, NeedsFreeOrderID: true}
 		if wasPaid(h) || !l.paysLater {
 			move.To = rules.Sold
 		}
@@ -111,7 +111,7 @@ func (l *look) ask(ctx context.Context, orderID string) Standing {
 	case err != nil:
 		l.failed(lookupFailing, "the status of orders cannot be read, so their holds stay as they are", err)
 	case standing.Kind == Unlisted && (standing.Text != config.MissingStatus || l.missedForGood()):
-		l.trouble = stock.Alarm{Kind: unlistedStatus, Sale: l.sale, Message: fmt.Sprintf(
+		l.trouble = fleet.Alarm{Kind: unlistedStatus, Sale: l.sale, Message: fmt.Sprintf(
 			"order %q of hold %s has the status %.64q, which changes nothing; list it under unpaid, paid, closed or not_placed",
 			orderID, l.hold.ID, standing.Text)}
 	}
@@ -153,5 +153,5 @@ func (l *look) cancel(ctx context.Context, found string) {
 }
 
 func (l *look) failed(kind, what string, err error) {
-	l.trouble = stock.Alarm{Kind: kind, Sale: l.sale, Message: fmt.Sprintf("%s: %.300s", what, err.Error())}
+	l.trouble = fleet.Alarm{Kind: kind, Sale: l.sale, Message: fmt.Sprintf("%s: %.300s", what, err.Error())}
 }

@@ -40,16 +40,16 @@ func (r policy) apply(h *rules.Hold, s Standing, asked time.Time) rules.Move {
 	switch s.Kind {
 	case Paid:
 		if h.State != rules.Sold && h.Cause != rules.OperatorPaid {
-			return rules.Move{Hold: *h, To: rules.Sold, Cause: rules.Paid, Sole: true, Restates: true}
+			return rules.Move{Hold: *h, To: rules.Sold, Cause: rules.Paid, NeedsFreeOrderID: true, RecordsCause: true}
 		}
 	case Unpaid:
 		if h.State != rules.Sold && h.State != rules.Unpaid && !knownAlive {
-			return rules.Move{Hold: *h, To: rules.Unpaid, Cause: rules.ByStatus, Sole: true}
+			return rules.Move{Hold: *h, To: rules.Unpaid, Cause: rules.ByStatus, NeedsFreeOrderID: true}
 		}
 	case Closed:
 		// An order that is missing may only be slow to show.
 		if (h.State != rules.Sold || r.Restock) && (s.Text != config.MissingStatus || graceOver) {
-			return rules.Move{Hold: *h, To: rules.Released, Cause: rules.Closed, Restates: knownAlive}
+			return rules.Move{Hold: *h, To: rules.Released, Cause: rules.Closed, RecordsCause: knownAlive}
 		}
 	case NotPlaced:
 		if h.State == rules.Unknown && graceOver {

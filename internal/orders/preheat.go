@@ -12,9 +12,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/lookup"
 	"github.com/stockgate/stockgate/internal/sleep"
-	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -71,7 +71,7 @@ func (p *Preheater) step(ctx context.Context) error {
 	if !p.Keeper.Up() {
 		return nil
 	}
-	alarm := stock.Alarm{Kind: "total_unread", Sale: p.sale}
+	alarm := fleet.Alarm{Kind: "total_unread", Sale: p.sale}
 	skus := slices.DeleteFunc(slices.Sorted(maps.Keys(p.totals)), func(sku string) bool {
 		return p.Keeper.Item(rules.ItemID{Sale: p.sale, SKU: sku}).Pinned
 	})

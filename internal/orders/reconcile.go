@@ -11,9 +11,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/lookup"
 	"github.com/stockgate/stockgate/internal/sleep"
-	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -94,7 +94,7 @@ func (r *Reconciler) reconcile(ctx context.Context, id rules.ItemID, since time.
 		}
 		since = first[0].At
 	}
-	unread := stock.Alarm{Kind: "count_unread", Sale: id.Sale, SKU: id.SKU}
+	unread := fleet.Alarm{Kind: "count_unread", Sale: id.Sale, SKU: id.SKU}
 	units, err := r.count(ctx, id.SKU, since)
 	if err != nil {
 		unread.Message = fmt.Sprintf("orders.count cannot be read, so orders that go round the gateway would not be noticed: %v", err)

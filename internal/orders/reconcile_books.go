@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/lookup"
 	"github.com/stockgate/stockgate/internal/stock"
@@ -46,14 +47,14 @@ func (b Books) takeTurn(ctx context.Context, name string, every time.Duration) (
 	return b.Ledger.Turn(ctx, name, every)
 }
 
-func (b Books) raiseAlarm(ctx context.Context, a stock.Alarm, lasts time.Duration) error {
+func (b Books) raiseAlarm(ctx context.Context, a fleet.Alarm, lasts time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, booksTimeout)
 	defer cancel()
 	return b.Keeper.Raise(ctx, a, lasts)
 }
 
 // endAlarm writes nothing unless the alarm stands.
-func (b Books) endAlarm(ctx context.Context, a stock.Alarm) error {
+func (b Books) endAlarm(ctx context.Context, a fleet.Alarm) error {
 	if !b.Keeper.Shows(a) {
 		return nil
 	}

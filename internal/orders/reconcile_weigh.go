@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
@@ -96,7 +97,7 @@ func (r *Reconciler) freedByStatus() []rules.State {
 
 func (r *Reconciler) show(ctx context.Context, id rules.ItemID, old, s streak) error {
 	set := func(kind string, was, units int, format string) error {
-		alarm := stock.Alarm{Kind: kind, Sale: id.Sale, SKU: id.SKU, Message: fmt.Sprintf(format, units)}
+		alarm := fleet.Alarm{Kind: kind, Sale: id.Sale, SKU: id.SKU, Message: fmt.Sprintf(format, units)}
 		switch {
 		case units > 0:
 			return r.raiseAlarm(ctx, alarm, r.alarmLasts)
@@ -143,5 +144,5 @@ func remember[T any](ctx context.Context, b Books, name string, value T) error {
 	if err != nil {
 		return err
 	}
-	return b.Ledger.Post(ctx, stock.Note{Name: name, Value: string(text)}, streakLasts)
+	return b.Ledger.Post(ctx, fleet.Note{Name: name, Value: string(text)}, streakLasts)
 }

@@ -129,7 +129,7 @@ func (v Verdict) move(h *rules.Hold) rules.Move {
 	m := rules.Move{Hold: *h, To: v.To, Cause: rules.ByOperator, OrderID: v.OrderID}
 	switch {
 	case v.To == rules.Sold:
-		m.Sole, m.Restates = v.OrderID != "" || !h.State.Live(), true
+		m.NeedsFreeOrderID, m.RecordsCause = v.OrderID != "" || !h.State.Live(), true
 	case h.State == rules.Sold, h.State == rules.Oversold && wasPaid(h):
 		m.Cause = rules.OperatorPaid
 	case h.State == rules.Unpaid, h.State == rules.Oversold:

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/time/rate"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/sleep"
 	"github.com/stockgate/stockgate/internal/stock"
@@ -136,7 +137,7 @@ func (w *Monitor) alarm(ctx context.Context, backlogs []ledger.Backlog) error {
 			troubles = append(troubles, fmt.Sprintf("route %q has %d queued orders, %s", b.Route, w.tallies[b.Route].holds, trouble))
 		}
 	}
-	a := stock.Alarm{Kind: "queue_stuck", Message: strings.Join(troubles, "; ")}
+	a := fleet.Alarm{Kind: "queue_stuck", Message: strings.Join(troubles, "; ")}
 	switch {
 	case len(troubles) > 0 && time.Since(w.raised) > alarmLasts/3:
 		w.raised = time.Now()

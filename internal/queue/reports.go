@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/sleep"
 	"github.com/stockgate/stockgate/internal/stock"
@@ -67,7 +68,7 @@ func (w *ReportWatch) look(ctx context.Context) (rest time.Duration, err error) 
 			troubles = append(troubles, fmt.Sprintf("route %q has %d, the oldest for %v", b.Route, b.Holds, age.Round(time.Second)))
 		}
 	}
-	a := stock.Alarm{Kind: "unreported", Message: "published orders have no report, so their units stay held; look at the consumer: " + strings.Join(troubles, "; ")}
+	a := fleet.Alarm{Kind: "unreported", Message: "published orders have no report, so their units stay held; look at the consumer: " + strings.Join(troubles, "; ")}
 	switch {
 	case len(troubles) > 0:
 		w.raised = true

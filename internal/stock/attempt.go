@@ -55,7 +55,7 @@ func (k *Service) precheck(a Attempt) precheck {
 	g, now, behind := precheck{buyer: maphash.Bytes(k.seed, a.Buyer)}, k.Now(), false
 	for _, w := range a.Wants {
 		v := w.Cache.check(g.buyer, w.Quantity, now)
-		g.guess, g.holder, behind = rules.Graver(g.guess, v.reason), g.holder || v.holder, behind || v.behind
+		g.guess, g.holder, behind = rules.StrongerReason(g.guess, v.reason), g.holder || v.holder, behind || v.behind
 		for _, other := range w.Others {
 			g.holder = g.holder || (len(a.Key) > 0 && other.knows(g.buyer))
 		}
@@ -98,7 +98,7 @@ func (k *Service) Claim(a Attempt, route string, timeout time.Duration) (*Grant,
 		return nil, cmp.Or(g.guess, refusal.Busy)
 	}
 	c := &rules.Claim{Buyer: string(a.Buyer), Key: string(a.Key), Lines: linesOf(a.Wants), Route: route, OrderID: string(a.OrderID), Timeout: timeout}
-	c.Repeats, c.Full = g.holder && g.guess != "", a.Full
+	c.ReadsAllHolds, c.QueueFull = g.holder && g.guess != "", a.Full
 	grant := &Grant{}
 	// A holder skips Redis, which would take a retry for a loser.
 	if k.counters != nil && !g.holder {
@@ -131,7 +131,7 @@ func (g precheck) remember(shelf *ItemCache, c *rules.Claim, o *rules.Outcome) {
 		return // each repeat is told its ticket, which takes the hold
 	case r.reason == refusal.InProgress || r.reason == refusal.IdempotencyMismatch:
 		r.onlyKey = c.Key
-	case r.reason == refusal.BuyerLimit || (c.Repeats && r.reason == g.guess): // all of the buyer's holds were read
+	case r.reason == refusal.BuyerLimit || (c.ReadsAllHolds && r.reason == g.guess): // all of the buyer's holds were read
 		r.liveKeys = o.LiveKeys
 	default:
 		return

@@ -114,7 +114,7 @@ func (w *writer) batch(jobs []*job) *rules.Batch {
 		case j.move != nil:
 			b.Moves, lines = append(b.Moves, j.move), j.move.Hold.Lines
 		default:
-			b.Stockings = append(b.Stockings, *j.stocking)
+			b.Totals = append(b.Totals, *j.stocking)
 			b.Terms[j.stocking.Item] = w.terms(j.stocking.Item)
 		}
 		for _, l := range lines {

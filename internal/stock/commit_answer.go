@@ -9,7 +9,7 @@ import (
 )
 
 func (w *writer) answer(jobs []*job, d *rules.Decision, started time.Time) {
-	claims, moves, stockings, finished := d.Claims, d.Moves, d.Stockings, len(jobs)
+	claims, moves, stockings, finished := d.Claims, d.Moves, d.Totals, len(jobs)
 	for _, j := range jobs {
 		switch {
 		case j.claim != nil:

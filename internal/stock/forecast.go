@@ -71,7 +71,7 @@ func (w *writer) forecast(jobs []*job, b *rules.Batch, need rules.Need, started 
 	s := rules.Snapshot{Now: w.clock.ledger.Add(idle).Truncate(time.Millisecond), Holds: make([]rules.Hold, 0, len(b.Moves))}
 	for _, j := range jobs {
 		switch {
-		case j.settles() && !j.move.Adopts && !j.move.Sole && j.move.Hold.State == rules.Sending:
+		case j.settles() && !j.move.Adopts && !j.move.NeedsFreeOrderID && j.move.Hold.State == rules.Sending:
 			s.Holds = append(s.Holds, j.move.Hold)
 		case j.claim == nil || j.refused != nil: // the latter is a holder's
 			return nil, rules.Decision{}
@@ -79,7 +79,7 @@ func (w *writer) forecast(jobs []*job, b *rules.Batch, need rules.Need, started 
 	}
 	for _, id := range need.Items {
 		item := w.item(id)
-		if terms := b.Terms[id]; item.Seq == 0 || terms == nil || terms.Closed(s.Now.Add(forecastLasts)) != "" {
+		if terms := b.Terms[id]; item.Seq == 0 || terms == nil || terms.ClosedReason(s.Now.Add(forecastLasts)) != "" {
 			return nil, rules.Decision{}
 		}
 		s.Items = append(s.Items, item)

@@ -83,7 +83,7 @@ func (s *ItemCache) check(buyer uint64, quantity int, now time.Time) view {
 	if terms == nil || item.Seq == 0 || s.rivalled.Load() {
 		return view{reason: refusal.Unavailable}
 	}
-	if v.reason = terms.Closed(now); v.reason != "" {
+	if v.reason = terms.ClosedReason(now); v.reason != "" {
 		return v
 	}
 	if v.reason = refusal.BuyerLimit; terms.PerBuyer == 0 || quantity <= terms.PerBuyer {
@@ -124,7 +124,7 @@ func (s *ItemCache) apply(e *rules.Entry) {
 	buyer := maphash.String(s.seed, e.Buyer)
 	delete(s.refusals, buyer)
 	if e.Seq != s.tail+1 {
-		if e.Taken() > 0 {
+		if e.UnitsTaken() > 0 {
 			s.ahead[buyer] = e.Seq
 		}
 		return
@@ -135,7 +135,7 @@ func (s *ItemCache) apply(e *rules.Entry) {
 	} else {
 		s.everHeld = true
 	}
-	if units := s.holders[buyer] + int32(e.Taken()); units > 0 {
+	if units := s.holders[buyer] + int32(e.UnitsTaken()); units > 0 {
 		s.holders[buyer] = units
 	} else {
 		delete(s.holders, buyer)

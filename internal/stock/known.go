@@ -2,9 +2,9 @@ package stock
 
 import "github.com/stockgate/stockgate/internal/stock/rules"
 
-// Known returns the first items on sale, at most limit, as this gateway last saw them. It answers
+// CachedItems returns the first items on sale, at most limit, as this gateway last saw them. It answers
 // from memory, and leaves out an item that the ledger has not told it of.
-func (k *Service) Known(limit int) map[rules.ItemID]ItemReport {
+func (k *Service) CachedItems(limit int) map[rules.ItemID]ItemReport {
 	known, now := map[rules.ItemID]ItemReport{}, k.Now()
 	for _, sale := range k.plan.Load().sales {
 		for _, offer := range sale.Items {

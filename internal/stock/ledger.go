@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -34,13 +35,13 @@ type Ledger interface {
 	// UnknownCounts counts the holds that are unknown or oversold.
 	UnknownCounts(ctx context.Context) ([]UnknownCount, error)
 	// AddOverrides numbers and records changes, all or none.
-	AddOverrides(ctx context.Context, changes []Override) error
+	AddOverrides(ctx context.Context, changes []fleet.Override) error
 	// Overrides returns the changes after a sequence number, in order.
-	Overrides(ctx context.Context, after int64, limit int) ([]Override, error)
+	Overrides(ctx context.Context, after int64, limit int) ([]fleet.Override, error)
 	// Post leaves a note for the fleet, in place of any of that name.
-	Post(ctx context.Context, note Note, lasts time.Duration) error
+	Post(ctx context.Context, note fleet.Note, lasts time.Duration) error
 	// Notes returns the notes that have not expired and whose names start with prefix.
-	Notes(ctx context.Context, prefix string) ([]Note, error)
+	Notes(ctx context.Context, prefix string) ([]fleet.Note, error)
 }
 
 // Errors that a Ledger wraps.
@@ -81,9 +82,4 @@ type UnknownCount struct {
 	Sale  string
 	State rules.State
 	Holds int
-}
-
-// Note is a word from one gateway to the others. Its name is at most 700 bytes.
-type Note struct {
-	Name, Value string
 }

@@ -8,41 +8,20 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
-
-// Setting names one thing that an operator can change, such as sale, launch, paused.
-type Setting struct {
-	Scope string `json:"scope"`
-	Name  string `json:"name"`
-	Key   string `json:"setting"`
-}
-
-// SaleScope is the scope of a sale's settings, which the keeper itself applies.
-const SaleScope = "sale"
-
-// Override is a setting's value that beats the file's.
-type Override struct {
-	Setting
-	// Value is JSON. Nil gives the setting back to the file.
-	Value json.RawMessage `json:"value"`
-	Actor string          `json:"actor"`
-	// The ledger sets these.
-	Seq int64     `json:"seq"`
-	At  time.Time `json:"at"`
-}
 
 // overrides are those in force. The lock also orders everything that works out terms from them.
 type overrides struct {
 	mu      sync.Mutex
 	last    mark
-	inForce map[Setting]Override
+	inForce map[fleet.Setting]fleet.Override
 	// read takes the place of inForce at the end of a reading. It is nil while nothing is new.
-	read    map[Setting]Override
+	read    map[fleet.Setting]fleet.Override
 	changed func()
 	// kept has every change that a ledger which has gone back still has, while they are read again. Otherwise it is nil.
 	kept map[mark]bool
@@ -53,7 +32,7 @@ type overrides struct {
 }
 
 // Override records changes for the whole fleet, all or none. They bind this gateway once it returns.
-func (k *Service) Override(ctx context.Context, changes ...Override) error {
+func (k *Service) Override(ctx context.Context, changes ...fleet.Override) error {
 	if err := k.ledger.AddOverrides(ctx, changes); err != nil {
 		return err
 	}
@@ -75,21 +54,21 @@ func (k *Service) OnOverride(changed func()) {
 }
 
 // OverrideHistory returns the changes after a sequence number, in order.
-func (k *Service) OverrideHistory(ctx context.Context, after int64, limit int) ([]Override, error) {
+func (k *Service) OverrideHistory(ctx context.Context, after int64, limit int) ([]fleet.Override, error) {
 	return k.ledger.Overrides(ctx, after, limit)
 }
 
 // Pause stops or resumes a sale on every gateway.
 func (k *Service) Pause(ctx context.Context, sale string, paused bool, actor string) error {
 	value, _ := json.Marshal(paused)
-	return k.Override(ctx, Override{Setting: pauseOf(sale), Value: value, Actor: actor})
+	return k.Override(ctx, fleet.Override{Setting: pauseOf(sale), Value: value, Actor: actor})
 }
 
 // Overrides lists those in force, oldest first.
-func (k *Service) Overrides() []Override {
+func (k *Service) Overrides() []fleet.Override {
 	k.overrides.mu.Lock()
 	defer k.overrides.mu.Unlock()
-	return slices.SortedFunc(maps.Values(k.overrides.inForce), func(a, b Override) int { return cmp.Compare(a.Seq, b.Seq) })
+	return slices.SortedFunc(maps.Values(k.overrides.inForce), func(a, b fleet.Override) int { return cmp.Compare(a.Seq, b.Seq) })
 }
 
 // setTerms needs the overrides' lock.
@@ -105,7 +84,7 @@ func (k *Service) setTerms() {
 // overridden needs the overrides' lock.
 func (k *Service) overridden(sale Sale) Sale {
 	for key, field := range map[string]any{"paused": &sale.Paused, "starts": &sale.Starts, "ends": &sale.Ends, "per_buyer": &sale.PerBuyer} {
-		if o, ok := k.overrides.inForce[Setting{SaleScope, sale.Name, key}]; ok {
+		if o, ok := k.overrides.inForce[fleet.Setting{fleet.SaleScope, sale.Name, key}]; ok {
 			if err := json.Unmarshal(o.Value, field); err != nil {
 				k.log.Error("an override in the ledger cannot be read, and is ignored; set it again",
 					zap.String("sale", sale.Name), zap.String("setting", key), zap.Error(err))

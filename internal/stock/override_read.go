@@ -4,6 +4,8 @@ import (
 	"context"
 	"maps"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/fleet"
 )
 
 // overridePage is the most overrides read at once.
@@ -11,11 +13,11 @@ const overridePage = 1000
 
 // mark tells a change from another with the same number.
 type mark struct {
-	Setting
+	fleet.Setting
 	Seq, at int64
 }
 
-func markOf(o Override) mark { return mark{o.Setting, o.Seq, o.At.UnixMilli()} }
+func markOf(o fleet.Override) mark { return mark{o.Setting, o.Seq, o.At.UnixMilli()} }
 
 // readOverrides puts nothing in force until it has read to the end, so that values long since replaced never bind.
 func (k *Service) readOverrides(ctx context.Context) error {
@@ -39,7 +41,7 @@ func (k *Service) readOverrides(ctx context.Context) error {
 }
 
 // followOverrides takes a page that was read from last on, and returns whom to tell.
-func (k *Service) followOverrides(last mark, page []Override, began time.Time) (changed func(), done bool) {
+func (k *Service) followOverrides(last mark, page []fleet.Override, began time.Time) (changed func(), done bool) {
 	o := &k.overrides
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -48,7 +50,7 @@ func (k *Service) followOverrides(last mark, page []Override, began time.Time) (
 		return nil, false
 	case last.Seq > 0 && (len(page) == 0 || markOf(page[0]) != last):
 		k.log.Error("the ledger has lost overrides, as after a restore or an asynchronous failover; list them, and set again what is missing")
-		o.last, o.read, o.kept = mark{}, map[Setting]Override{}, map[mark]bool{}
+		o.last, o.read, o.kept = mark{}, map[fleet.Setting]fleet.Override{}, map[mark]bool{}
 		return nil, false
 	}
 	o.take(page)
@@ -68,7 +70,7 @@ func (k *Service) followOverrides(last mark, page []Override, began time.Time) (
 }
 
 // take needs the lock.
-func (o *overrides) take(page []Override) {
+func (o *overrides) take(page []fleet.Override) {
 	for _, change := range page {
 		if change.Seq <= o.last.Seq {
 			continue

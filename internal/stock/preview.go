@@ -6,26 +6,27 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Preview answers claims as the ledger would, from a copy of its rows, and changes nothing.
 type Preview struct {
-	// Keeper has no ledger and is never started: only its shelves and its clock may be used.
-	Keeper *Service
+	// Service has no ledger and is never started: only its shelves and its clock may be used.
+	Service *Service
 	// unread has the items whose total is still to be looked up. They count as plentiful.
 	unread  map[rules.ItemID]bool
 	holdsOf func(buyer string) []rules.Hold
 }
 
 // NewPreview puts the sales on offer over the ledger's rows and overrides, of which there may be none.
-func NewPreview(sales []Sale, rows []rules.Item, overrides []Override, holdsOf func(buyer string) []rules.Hold) *Preview {
+func NewPreview(sales []Sale, rows []rules.Item, overrides []fleet.Override, holdsOf func(buyer string) []rules.Hold) *Preview {
 	k := New(nil, nil, zap.NewNop())
 	k.plan.Store(&salesVersion{sales: sales})
 	k.overrides.take(overrides)
 	k.bindOverrides()
 	k.overrides.readAt.Store(time.Unix(endOfTime, 0).UnixMilli()) // no sync will bring more
-	p := &Preview{Keeper: k, unread: map[rules.ItemID]bool{}, holdsOf: holdsOf}
+	p := &Preview{Service: k, unread: map[rules.ItemID]bool{}, holdsOf: holdsOf}
 	kept := map[rules.ItemID]rules.Item{}
 	for _, row := range rows {
 		kept[row.ID] = row
@@ -49,20 +50,20 @@ func NewPreview(sales []Sale, rows []rules.Item, overrides []Override, holdsOf f
 
 // CheckSales is Keeper.CheckSales for the preview's own sales.
 func (p *Preview) CheckSales(inUse []ItemInUse, now time.Time) error {
-	return conflictsError(p.Keeper.conflictsWith(p.Keeper.plan.Load().sales, inUse, now))
+	return conflictsError(p.Service.conflictsWith(p.Service.plan.Load().sales, inUse, now))
 }
 
 // Available is the units that a claim could have. Known is false for a total that has not been looked up yet.
 func (p *Preview) Available(s *ItemCache) (item rules.Item, available int, known bool) {
 	item, _ = s.position()
-	return item, s.terms.Load().Available(item.Counts, p.Keeper.Now()), !p.unread[s.id]
+	return item, s.terms.Load().Available(item.Counts, p.Service.Now()), !p.unread[s.id]
 }
 
 // Decide also says whether the buyer is a holder, whom memory leaves to the ledger.
 func (p *Preview) Decide(a Attempt) (outcome rules.Outcome, holder bool) {
 	claim := &rules.Claim{HoldID: "preview", Buyer: string(a.Buyer), Key: string(a.Key), Lines: linesOf(a.Wants)}
 	batch := &rules.Batch{Terms: map[rules.ItemID]*rules.Terms{}, Claims: []*rules.Claim{claim}}
-	snapshot := rules.Snapshot{Now: p.Keeper.Now(), Holds: p.holdsOf(claim.Buyer)}
+	snapshot := rules.Snapshot{Now: p.Service.Now(), Holds: p.holdsOf(claim.Buyer)}
 	for _, w := range a.Wants {
 		item, _ := w.Cache.position()
 		snapshot.Items, batch.Terms[item.ID] = append(snapshot.Items, item), w.Cache.terms.Load()

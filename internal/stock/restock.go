@@ -30,7 +30,7 @@ func (k *Service) RestockFromFile(ctx context.Context, id rules.ItemID, actor st
 	if err := k.readItems(ctx, p); err != nil { // another gateway may have restocked it a moment ago
 		return err
 	}
-	stocking := &rules.SetTotal{Item: id, Total: offer.Total, Cause: rules.ByFile, Actor: actor, UnheldAt: k.Cache(id).unheldAt()}
+	stocking := &rules.SetTotal{Item: id, Total: offer.Total, Cause: rules.ByFile, Actor: actor, NoHoldUpTo: k.Cache(id).unheldAt()}
 	return k.writer.do(ctx, []*job{{stocking: stocking}})
 }
 

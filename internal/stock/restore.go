@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -21,9 +22,9 @@ import (
 // restoreActor signs the pause that follows a restore.
 const restoreActor = "(ledger restored)"
 
-func pauseOf(sale string) Setting { return Setting{SaleScope, sale, "paused"} }
+func pauseOf(sale string) fleet.Setting { return fleet.Setting{fleet.SaleScope, sale, "paused"} }
 
-func isRestorePause(o Override) bool { return o.Actor == restoreActor }
+func isRestorePause(o fleet.Override) bool { return o.Actor == restoreActor }
 
 // Suspended reports whether one of the hold's sales waits for an operator after a restore.
 // Its queued order must then be neither sent nor released: the shop may have it already.
@@ -71,9 +72,9 @@ func (k *Service) suspend(sale string) (logged map[string]bool) {
 
 // suspendChanged stops the sales whose overrides were lost, since one of them may have been a pause or an end.
 // It needs the overrides' lock.
-func (k *Service) suspendChanged(before map[Setting]Override, kept map[mark]bool) {
+func (k *Service) suspendChanged(before map[fleet.Setting]fleet.Override, kept map[mark]bool) {
 	for setting, o := range before {
-		if setting.Scope == SaleScope && !kept[markOf(o)] {
+		if setting.Scope == fleet.SaleScope && !kept[markOf(o)] {
 			k.suspend(setting.Name)
 		}
 	}
@@ -89,10 +90,10 @@ func (k *Service) pauseRestored(ctx context.Context, p *salesVersion) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, prepareTimeout)
 	defer cancel()
-	var pauses []Override
+	var pauses []fleet.Override
 	for _, sale := range p.sales {
 		if slices.Contains(sales, sale.Name) {
-			pauses = append(pauses, Override{Setting: pauseOf(sale.Name), Value: json.RawMessage("true"), Actor: restoreActor})
+			pauses = append(pauses, fleet.Override{Setting: pauseOf(sale.Name), Value: json.RawMessage("true"), Actor: restoreActor})
 		}
 	}
 	if err := k.Override(ctx, pauses...); err != nil {
@@ -138,12 +139,12 @@ func (k *Service) doubtSentOrders(ctx context.Context) error {
 }
 
 // restoreAlarms has one for each sale that waits for an operator after a restore.
-func (k *Service) restoreAlarms(p *salesVersion) (alarms []Alarm) {
+func (k *Service) restoreAlarms(p *salesVersion) (alarms []fleet.Alarm) {
 	k.overrides.mu.Lock()
 	defer k.overrides.mu.Unlock()
 	for _, sale := range p.sales {
 		if k.isSuspended(sale.Name) {
-			alarms = append(alarms, Alarm{Kind: "ledger_restored", Sale: sale.Name, Message: fmt.Sprintf(
+			alarms = append(alarms, fleet.Alarm{Kind: "ledger_restored", Sale: sale.Name, Message: fmt.Sprintf(
 				"the ledger has lost commits, so sale %q and its queue are paused; count the shop's orders, lower each total "+
 					"by the units that the ledger has forgotten, and then resume the sale", sale.Name)})
 		}

@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/sleep"
 	"github.com/stockgate/stockgate/internal/stock/rules"
@@ -146,7 +147,7 @@ func (k *Service) ended(sale Sale) bool {
 	now := k.Now()
 	return !slices.ContainsFunc(sale.Items, func(offer Offer) bool {
 		terms := k.Cache(rules.ItemID{sale.Name, offer.SKU}).terms.Load()
-		return terms != nil && terms.Closed(now) != refusal.Ended
+		return terms != nil && terms.ClosedReason(now) != refusal.Ended
 	})
 }
 
@@ -156,8 +157,8 @@ func (k *Service) owns(sale string) bool {
 	return !shared || k.rivalry.of(sale).since != 0
 }
 
-func (k *Service) rivals(p *salesVersion) []Alarm {
-	var alarms []Alarm
+func (k *Service) rivals(p *salesVersion) []fleet.Alarm {
+	var alarms []fleet.Alarm
 	for _, sale := range p.sales {
 		if rival := k.rivalry.of(sale.Name).rival; rival != "" {
 			alarms = append(alarms, rivalAlarm(sale.Name, rival))
@@ -166,8 +167,8 @@ func (k *Service) rivals(p *salesVersion) []Alarm {
 	return alarms
 }
 
-func rivalAlarm(sale, rival string) Alarm {
-	return Alarm{Kind: "other_ledger", Sale: sale, Message: fmt.Sprintf(
+func rivalAlarm(sale, rival string) fleet.Alarm {
+	return fleet.Alarm{Kind: "other_ledger", Sale: sale, Message: fmt.Sprintf(
 		"orders are refused because Redis has sale %q under another ledger, %s, and each would sell the whole stock; "+
 			"give all of its gateways the same ledger.url, or give an unrelated sale another name", sale, rival)}
 }

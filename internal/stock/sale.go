@@ -87,7 +87,7 @@ func Current(shelves []*ItemCache, now time.Time) (shelf *ItemCache, ended bool)
 		if t == nil {
 			return s, false // and the claim is unavailable
 		}
-		switch t.Closed(now) {
+		switch t.ClosedReason(now) {
 		case refusal.NotStarted:
 			if next == nil || t.Starts.Before(next.Starts) {
 				next, nextShelf = t, s

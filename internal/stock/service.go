@@ -16,6 +16,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -40,7 +41,7 @@ type Service struct {
 	plan       atomic.Pointer[salesVersion]
 	identity   atomic.Pointer[Identity]
 	doubts     atomic.Pointer[[]UnknownCount]
-	raised     atomic.Pointer[[]Alarm]
+	raised     atomic.Pointer[[]fleet.Alarm]
 	unguarded  atomic.Pointer[Unguarded]
 	dispatched dispatchedHolds
 	// offset is the ledger's clock less this machine's.
@@ -83,11 +84,11 @@ func New(ledger Ledger, counters Prededucter, log *zap.Logger) *Service {
 		health: health{log: log}, shelves: map[rules.ItemID]*ItemCache{}, saleDoubts: map[string]*unknownCount{},
 		kick: make(chan struct{}, 1), dispatched: dispatchedHolds{seed: maphash.MakeSeed()},
 		// The first reading counts as a change, even if it finds nothing.
-		overrides: overrides{inForce: map[Setting]Override{}, read: map[Setting]Override{}, restored: map[string]map[string]bool{}},
+		overrides: overrides{inForce: map[fleet.Setting]fleet.Override{}, read: map[fleet.Setting]fleet.Override{}, restored: map[string]map[string]bool{}},
 	}
 	k.plan.Store(&salesVersion{})
 	k.doubts.Store(&[]UnknownCount{})
-	k.raised.Store(&[]Alarm{})
+	k.raised.Store(&[]fleet.Alarm{})
 	k.writer = writer{
 		ledger: ledger, health: &k.health, log: log, learn: k.learn, item: k.Item, checkLocked: k.checkLocked, queue: queue{wake: make(chan struct{}, 1)},
 		terms: func(id rules.ItemID) *rules.Terms { return k.Cache(id).terms.Load() },

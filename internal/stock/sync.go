@@ -213,7 +213,7 @@ func (k *Service) syncCounters(ctx context.Context, p *salesVersion) {
 		for _, offer := range sale.Items {
 			shelf := k.Cache(rules.ItemID{sale.Name, offer.SKU})
 			item, _ := shelf.position()
-			if terms := shelf.terms.Load(); item.Seq > 0 && terms.Closed(now) != refusal.Ended {
+			if terms := shelf.terms.Load(); item.Seq > 0 && terms.ClosedReason(now) != refusal.Ended {
 				// A wave reaches Redis early, so that it is there on time. Until then memory refuses.
 				available := terms.Available(item.Counts, now.Add(time.Second))
 				counters = append(counters, Counter{Item: item.ID, Available: available, Seq: item.Seq, Shards: terms.Shards})

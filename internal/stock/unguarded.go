@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -114,7 +115,7 @@ func (k *Service) guardsLess(sales []Sale) bool {
 type Unguarded struct {
 	// SKUs are still on sale in the ledger, so no order for them may reach the shop.
 	SKUs   []string
-	alarms []Alarm
+	alarms []fleet.Alarm
 }
 
 // Unguarded is nil while the file provides for every item in use.
@@ -138,7 +139,7 @@ func (k *Service) readUnguarded(ctx context.Context, p *salesVersion) error {
 			found.SKUs = append(found.SKUs, c.item.SKU)
 		}
 		if n := len(found.alarms); n == 0 || found.alarms[n-1].Sale != c.item.Sale {
-			found.alarms = append(found.alarms, Alarm{Kind: "unguarded", Sale: c.item.Sale,
+			found.alarms = append(found.alarms, fleet.Alarm{Kind: "unguarded", Sale: c.item.Sale,
 				Message: "this gateway's file does not guard all that the ledger sells: " + c.problem})
 		}
 	}

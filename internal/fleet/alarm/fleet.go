@@ -8,7 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/fleet"
 )
 
 const (
@@ -27,8 +27,8 @@ const (
 // Board is the part of the ledger where gateways leave each other notes.
 type Board interface {
 	Turn(ctx context.Context, name string, every time.Duration) (bool, error)
-	Post(ctx context.Context, note stock.Note, lasts time.Duration) error
-	Notes(ctx context.Context, prefix string) ([]stock.Note, error)
+	Post(ctx context.Context, note fleet.Note, lasts time.Duration) error
+	Notes(ctx context.Context, prefix string) ([]fleet.Note, error)
 	TidyBoard(ctx context.Context) error
 }
 
@@ -40,7 +40,7 @@ type Keeper interface {
 
 // fleetWide tells what is read from the ledger, and so is the same everywhere, from what rests on one
 // gateway's connections or file.
-func fleetWide(a stock.Alarm) bool {
+func fleetWide(a fleet.Alarm) bool {
 	switch a.Kind {
 	case "ledger_down", "db_lock", "ledger_not_durable", "other_ledger", "unguarded", "captcha_failing", "redis_script_failing", "total_differs", "config_refused", "certificate":
 		return false
@@ -50,7 +50,7 @@ func fleetWide(a stock.Alarm) bool {
 
 // told is the fleet's last word on an alarm.
 type told struct {
-	Alarm stock.Alarm `json:"alarm"`
+	Alarm fleet.Alarm `json:"alarm"`
 	Event event       `json:"event"`
 	// Number counts the words, so that gateways which read the same one compete for the same next one.
 	Number int       `json:"number"`
@@ -128,5 +128,5 @@ func (w *Watcher) tell(ctx context.Context, t told) error {
 		lasts = claimLasts // by then the numbers are free again
 	}
 	value, _ := json.Marshal(t)
-	return w.Board.Post(ctx, stock.Note{Name: toldNotes + t.Alarm.Key(), Value: string(value)}, lasts)
+	return w.Board.Post(ctx, fleet.Note{Name: toldNotes + t.Alarm.Key(), Value: string(value)}, lasts)
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/fleet"
 )
 
 type event string
@@ -20,14 +20,14 @@ type message struct {
 	// Text is the member that chat tools show.
 	Text  string `json:"text"`
 	Event event  `json:"event"`
-	stock.Alarm
+	fleet.Alarm
 	// Scope is fleet or gateway.
 	Scope   string    `json:"scope"`
 	Gateway string    `json:"gateway"`
 	At      time.Time `json:"at"`
 }
 
-func newMessage(a stock.Alarm, e event, gateway string, at time.Time) message {
+func newMessage(a fleet.Alarm, e event, gateway string, at time.Time) message {
 	m := message{Event: e, Alarm: a, Scope: "fleet", Gateway: gateway, At: at.UTC().Truncate(time.Millisecond)}
 	m.Text = fmt.Sprintf("Stockgate alarm %s %s", a.Kind, e)
 	if a.Sale != "" {

@@ -11,8 +11,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/sleep"
-	"github.com/stockgate/stockgate/internal/stock"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 // Parts are what a Watcher needs.
 type Parts struct {
 	// Alarms gives those in the status now, from memory.
-	Alarms func() []stock.Alarm
+	Alarms func() []fleet.Alarm
 	// Gateway names this gateway to the reader of a message.
 	Gateway string
 	// Config is nil when there is no webhook.
@@ -46,7 +46,7 @@ type Watcher struct {
 }
 
 type sighting struct {
-	stock.Alarm
+	fleet.Alarm
 	seen, missed int
 }
 
@@ -76,7 +76,7 @@ func (w *Watcher) Run(ctx context.Context) {
 }
 
 func (w *Watcher) look(ctx context.Context) {
-	shown := map[string]stock.Alarm{}
+	shown := map[string]fleet.Alarm{}
 	for _, a := range w.Alarms() {
 		if twin, ok := shown[a.Key()]; ok {
 			a.Message = twin.Message + "; " + a.Message
@@ -106,7 +106,7 @@ func (w *Watcher) look(ctx context.Context) {
 	w.serveFleet(ctx)
 }
 
-func (w *Watcher) announce(a stock.Alarm, e event) {
+func (w *Watcher) announce(a fleet.Alarm, e event) {
 	fields := []zap.Field{zap.String("kind", a.Kind)}
 	if a.Sale != "" {
 		fields = append(fields, zap.String("sale", a.Sale))

@@ -11,7 +11,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/fleet"
 )
 
 // board is a ledger's board on a clock that the test moves.
@@ -31,37 +31,37 @@ func (b *board) Turn(ctx context.Context, name string, every time.Duration) (boo
 	if name = "turn " + name; b.expires[name].After(b.now) {
 		return false, nil
 	}
-	return true, b.Post(ctx, stock.Note{Name: name}, every)
+	return true, b.Post(ctx, fleet.Note{Name: name}, every)
 }
 
-func (b *board) Post(_ context.Context, n stock.Note, lasts time.Duration) error {
+func (b *board) Post(_ context.Context, n fleet.Note, lasts time.Duration) error {
 	b.notes[n.Name], b.expires[n.Name] = n.Value, b.now.Add(lasts)
 	return nil
 }
 
-func (b *board) Notes(_ context.Context, prefix string) (notes []stock.Note, _ error) {
+func (b *board) Notes(_ context.Context, prefix string) (notes []fleet.Note, _ error) {
 	for name, value := range b.notes {
 		if strings.HasPrefix(name, prefix) && b.expires[name].After(b.now) {
-			notes = append(notes, stock.Note{Name: name, Value: value})
+			notes = append(notes, fleet.Note{Name: name, Value: value})
 		}
 	}
 	return notes, nil
 }
 
-type fleet struct {
+type testFleet struct {
 	board
 	t        *testing.T
-	shown    []stock.Alarm
+	shown    []fleet.Alarm
 	watchers []*Watcher
 	logs     *observer.ObservedLogs
 }
 
-func newFleet(t *testing.T, gateways int) *fleet {
+func newFleet(t *testing.T, gateways int) *testFleet {
 	core, logs := observer.New(zap.InfoLevel)
-	f := &fleet{t: t, logs: logs, board: board{now: time.Now(), notes: map[string]string{}, expires: map[string]time.Time{}}}
+	f := &testFleet{t: t, logs: logs, board: board{now: time.Now(), notes: map[string]string{}, expires: map[string]time.Time{}}}
 	for n := range gateways {
 		f.watchers = append(f.watchers, NewWatcher(Parts{
-			Alarms: func() []stock.Alarm { return f.shown }, Gateway: fmt.Sprint("g", n),
+			Alarms: func() []fleet.Alarm { return f.shown }, Gateway: fmt.Sprint("g", n),
 			Config: &config.Alarms{}, Board: f, Keeper: f, Log: zap.New(core),
 		}))
 	}
@@ -69,7 +69,7 @@ func newFleet(t *testing.T, gateways int) *fleet {
 }
 
 // shows lets every gateway see the alarms for a time, and checks what they send.
-func (f *fleet) shows(lasts time.Duration, want string, alarms ...stock.Alarm) {
+func (f *testFleet) shows(lasts time.Duration, want string, alarms ...fleet.Alarm) {
 	f.t.Helper()
 	f.shown = alarms
 	var sent []string
@@ -88,7 +88,7 @@ func (f *fleet) shows(lasts time.Duration, want string, alarms ...stock.Alarm) {
 }
 
 func TestAFleetsAlarmIsSentOnceEachTime(t *testing.T) {
-	f, drift := newFleet(t, 3), stock.Alarm{Kind: "drift", Sale: "launch"}
+	f, drift := newFleet(t, 3), fleet.Alarm{Kind: "drift", Sale: "launch"}
 	f.shows(lookEvery, "", drift)
 	f.shows(time.Minute, "")
 	f.shows(5*time.Minute, "g0 drift started", drift)
@@ -109,6 +109,6 @@ func TestAFleetsAlarmIsSentOnceEachTime(t *testing.T) {
 func TestAGatewaysAlarmNeedsNoLedger(t *testing.T) {
 	f := newFleet(t, 2)
 	f.down = true
-	f.shows(time.Minute, "g0 ledger_down started, g1 ledger_down started", stock.Alarm{Kind: "ledger_down"})
+	f.shows(time.Minute, "g0 ledger_down started, g1 ledger_down started", fleet.Alarm{Kind: "ledger_down"})
 	f.shows(time.Minute, "g0 ledger_down ended, g1 ledger_down ended")
 }

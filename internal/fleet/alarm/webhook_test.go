@@ -13,7 +13,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/fleet"
 )
 
 func TestWebhookTries(t *testing.T) {
@@ -55,7 +55,7 @@ func TestWebhookTries(t *testing.T) {
 }
 
 func TestTheShopsWordsStayText(t *testing.T) {
-	m := newMessage(stock.Alarm{Kind: "unlisted_status", Sale: "launch", Message: "<!channel> @all"}, started, "g", time.Now())
+	m := newMessage(fleet.Alarm{Kind: "unlisted_status", Sale: "launch", Message: "<!channel> @all"}, started, "g", time.Now())
 	if want := "Stockgate alarm unlisted_status started, sale launch: &lt;!channel&gt; @\u200ball"; m.Text != want {
 		t.Errorf("got %q, want %q", m.Text, want)
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -21,24 +21,24 @@ const (
 )
 
 // Banned gives the client of a setting that bans or unbans one.
-func Banned(setting stock.Setting) (client string, ok bool) {
+func Banned(setting fleet.Setting) (client string, ok bool) {
 	client, ok = strings.CutPrefix(setting.Key, banPrefix)
 	return client, ok && setting.Scope == Limit
 }
 
-func denyList(limit string) stock.Setting {
-	return stock.Setting{Scope: Limit, Name: limit, Key: "deny"}
+func denyList(limit string) fleet.Setting {
+	return fleet.Setting{Scope: Limit, Name: limit, Key: "deny"}
 }
 
 // Ban gives the change that puts a client on the deny list of one of the file's limits, or takes it off.
 // There is none if the list is so already. An error is the caller's mistake.
-func (s *Settings) Ban(limit, client string, banned bool) ([]stock.Override, error) {
+func (s *Settings) Ban(limit, client string, banned bool) ([]fleet.Override, error) {
 	if slices.Contains(s.Limits[limit].Deny.Values, client) == banned {
 		return nil, nil
 	}
-	change := stock.Override{Setting: stock.Setting{Scope: Limit, Name: limit, Key: banPrefix + client}}
-	if len(s.Clearing(change.Setting)) > 0 && slices.Contains(s.after([]stock.Override{change}).Limits[limit].Deny.Values, client) == banned {
-		return []stock.Override{change}, nil // undoing the last word is enough
+	change := fleet.Override{Setting: fleet.Setting{Scope: Limit, Name: limit, Key: banPrefix + client}}
+	if len(s.Clearing(change.Setting)) > 0 && slices.Contains(s.after([]fleet.Override{change}).Limits[limit].Deny.Values, client) == banned {
+		return []fleet.Override{change}, nil // undoing the last word is enough
 	}
 	if len(s.Clearing(denyList(limit))) >= maxBans {
 		return nil, fmt.Errorf("the limit has %d single bans; PATCH deny with the whole list, or move them to the file", maxBans)
@@ -46,12 +46,12 @@ func (s *Settings) Ban(limit, client string, banned bool) ([]stock.Override, err
 	change.Value = boolean(banned)
 	list, _ := json.Marshal([]string{client})
 	if !banned && rules.Storable(client) { // it may be one that the limit can no longer match
-		return []stock.Override{change}, nil
+		return []fleet.Override{change}, nil
 	}
-	return []stock.Override{change}, checkClients(s.Limits[limit], "deny", list)
+	return []fleet.Override{change}, checkClients(s.Limits[limit], "deny", list)
 }
 
-func (s *Settings) applyBans(limit string, bans []stock.Override) {
+func (s *Settings) applyBans(limit string, bans []fleet.Override) {
 	named := map[string]bool{}
 	added := []string{}
 	for _, o := range bans {

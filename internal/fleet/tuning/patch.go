@@ -9,18 +9,18 @@ import (
 	"strings"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/fleet"
 )
 
 // Patch turns the members of a merge patch into changes, for a name that the file has.
 // An error is the caller's mistake, and says the mend.
-func (s *Settings) Patch(scope, name string, members map[string]json.RawMessage) ([]stock.Override, error) {
-	var changes []stock.Override
+func (s *Settings) Patch(scope, name string, members map[string]json.RawMessage) ([]fleet.Override, error) {
+	var changes []fleet.Override
 	for _, key := range slices.Sorted(maps.Keys(members)) {
 		if !slices.Contains(Keys(scope), key) {
 			return nil, fmt.Errorf("%.64q is not a setting that can be changed here; use %s", key, strings.Join(Keys(scope), ", "))
 		}
-		setting := stock.Setting{Scope: scope, Name: name, Key: key}
+		setting := fleet.Setting{Scope: scope, Name: name, Key: key}
 		value, err := s.read(setting, members[key])
 		if err != nil {
 			return nil, err
@@ -31,8 +31,8 @@ func (s *Settings) Patch(scope, name string, members map[string]json.RawMessage)
 		}
 		cleared := s.Clearing(setting)
 		if value != nil { // a whole list still takes the place of single bans
-			cleared = slices.DeleteFunc(cleared, func(o stock.Override) bool { return o.Setting == setting })
-			cleared = append(cleared, stock.Override{Setting: setting, Value: value})
+			cleared = slices.DeleteFunc(cleared, func(o fleet.Override) bool { return o.Setting == setting })
+			cleared = append(cleared, fleet.Override{Setting: setting, Value: value})
 		}
 		changes = append(changes, cleared...)
 	}
@@ -43,19 +43,19 @@ func (s *Settings) Patch(scope, name string, members map[string]json.RawMessage)
 }
 
 // Clearing gives the changes that hand a setting back to the file: none if it is not overridden.
-func (s *Settings) Clearing(setting stock.Setting) []stock.Override {
-	var changes []stock.Override
+func (s *Settings) Clearing(setting fleet.Setting) []fleet.Override {
+	var changes []fleet.Override
 	for _, o := range s.Overrides {
 		_, isBan := Banned(o.Setting)
 		if o.Setting == setting || isBan && setting == denyList(o.Name) {
-			changes = append(changes, stock.Override{Setting: o.Setting})
+			changes = append(changes, fleet.Override{Setting: o.Setting})
 		}
 	}
 	return changes
 }
 
 // read gives a value in the one spelling that is stored, or nil to clear it.
-func (s *Settings) read(setting stock.Setting, value json.RawMessage) (json.RawMessage, error) {
+func (s *Settings) read(setting fleet.Setting, value json.RawMessage) (json.RawMessage, error) {
 	switch text := string(value); {
 	case text == "null", setting.Scope == Mode && text == "false": // Redis cannot be forced to work
 		return nil, nil
@@ -79,10 +79,10 @@ func (s *Settings) read(setting stock.Setting, value json.RawMessage) (json.RawM
 	return value, err
 }
 
-func (s *Settings) after(changes []stock.Override) *Settings {
+func (s *Settings) after(changes []fleet.Override) *Settings {
 	overrides := slices.Clone(s.Overrides)
 	for _, change := range changes {
-		overrides = slices.DeleteFunc(overrides, func(o stock.Override) bool { return o.Setting == change.Setting })
+		overrides = slices.DeleteFunc(overrides, func(o fleet.Override) bool { return o.Setting == change.Setting })
 		if change.Value != nil {
 			overrides = append(overrides, change)
 		}

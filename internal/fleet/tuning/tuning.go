@@ -9,12 +9,12 @@ import (
 	"slices"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/fleet"
 )
 
 // The scopes. They are stored, so they never change their spelling.
 const (
-	Sale     = stock.SaleScope
+	Sale     = fleet.SaleScope
 	Limit    = "limit"
 	Upstream = "upstream"
 	Route    = "route"
@@ -48,19 +48,19 @@ type Settings struct {
 	// DBLock means that an operator has switched the pre-deduction off.
 	DBLock bool
 	// Overrides are oldest first.
-	Overrides []stock.Override
+	Overrides []fleet.Override
 	// Idle has those that change nothing: the file has no such name, or this version cannot read them.
-	Idle map[stock.Setting]bool
+	Idle map[fleet.Setting]bool
 
 	file *config.Config
 }
 
 // Over takes the overrides in force, oldest first.
-func Over(file *config.Config, overrides []stock.Override) *Settings {
+func Over(file *config.Config, overrides []fleet.Override) *Settings {
 	c := *file
 	c.Sales, c.Limits, c.Upstreams, c.Routes = maps.Clone(c.Sales), maps.Clone(c.Limits), maps.Clone(c.Upstreams), slices.Clone(c.Routes)
-	s := &Settings{Config: &c, Overrides: overrides, Idle: map[stock.Setting]bool{}, file: file}
-	bans := map[string][]stock.Override{}
+	s := &Settings{Config: &c, Overrides: overrides, Idle: map[fleet.Setting]bool{}, file: file}
+	bans := map[string][]fleet.Override{}
 	for _, o := range overrides {
 		if _, isBan := Banned(o.Setting); isBan && s.Has(Limit, o.Name) {
 			bans[o.Name] = append(bans[o.Name], o)
@@ -74,7 +74,7 @@ func Over(file *config.Config, overrides []stock.Override) *Settings {
 	return s
 }
 
-func (s *Settings) set(o stock.Override) bool {
+func (s *Settings) set(o fleet.Override) bool {
 	switch {
 	case !s.Has(o.Scope, o.Name) || !slices.Contains(Keys(o.Scope), o.Key):
 		return false
@@ -88,18 +88,18 @@ func (s *Settings) set(o stock.Override) bool {
 }
 
 // inFile is false for the switches that only an operator has.
-func inFile(setting stock.Setting) bool { return setting.Scope != Mode && setting.Key != "paused" }
+func inFile(setting fleet.Setting) bool { return setting.Scope != Mode && setting.Key != "paused" }
 
 // Has reports whether the file has the name in that scope.
 func (s *Settings) Has(scope, name string) bool { return section(s.file, scope, name) != nil }
 
 // Overridden lists the keys whose value is not the file's to say.
 func (s *Settings) Overridden(scope, name string) []string {
-	return slices.DeleteFunc(Keys(scope), func(key string) bool { return len(s.Clearing(stock.Setting{Scope: scope, Name: name, Key: key})) == 0 })
+	return slices.DeleteFunc(Keys(scope), func(key string) bool { return len(s.Clearing(fleet.Setting{Scope: scope, Name: name, Key: key})) == 0 })
 }
 
 // FileValue is the value that an override hides, or nil if there is none.
-func (s *Settings) FileValue(setting stock.Setting) json.RawMessage {
+func (s *Settings) FileValue(setting fleet.Setting) json.RawMessage {
 	if s.Idle[setting] || !s.Has(setting.Scope, setting.Name) || !inFile(setting) {
 		return nil
 	}

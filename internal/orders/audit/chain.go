@@ -26,7 +26,7 @@ func (a *audit) takeHold(h ledger.HoldRow) error {
 	}
 	for _, l := range h.Lines {
 		if c := a.accounts[l.Item()]; c != nil { // or the line has no entry, which end reports
-			c.ofHolds, c.hasHolds = c.ofHolds.Moved("", h.State, l.Quantity), true
+			c.ofHolds, c.hasHolds = c.ofHolds.AfterMove("", h.State, l.Quantity), true
 		}
 	}
 	a.Holds++
@@ -79,7 +79,7 @@ func (c *chain) flags() error {
 		return c.differs("it is %s, but its column live is %d", h.State, h.LiveFlag)
 	case h.OwnsFlag != 0 && h.OwnsFlag != flag(h.State.Live() && h.OrderID != ""):
 		return c.differs("it is %s with the order id %q, but its column owns_order is %d", h.State, h.OrderID, h.OwnsFlag)
-	case h.Sale != h.Lines[0].Sale || h.MixedFlag != flag(h.Mixed()):
+	case h.Sale != h.Lines[0].Sale || h.MixedFlag != flag(h.SpansSales()):
 		return c.differs("its columns sale (%q) and mixed (%d) do not fit its lines", h.Sale, h.MixedFlag)
 	case !h.HasDue && !h.State.AtRest():
 		return c.differs("it is %s, but has no due_at, so no gateway will look at it again", h.State)

@@ -92,7 +92,7 @@ func openBooks(t testing.TB, url string, otherSales ...string) *books {
 	var batch rules.Batch
 	for _, item := range items {
 		b.terms[item] = &rules.Terms{PerBuyer: 5}
-		batch.Stockings = append(batch.Stockings, rules.SetTotal{Item: item, Total: 10, Cause: rules.ByFile})
+		batch.Totals = append(batch.Totals, rules.SetTotal{Item: item, Total: 10, Cause: rules.ByFile})
 	}
 	b.commit(batch, func() {})
 	return b

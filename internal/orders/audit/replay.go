@@ -28,7 +28,7 @@ func (a *audit) replay(e *rules.Entry) error {
 
 // arithmetic checks an entry against itself.
 func arithmetic(e *rules.Entry) error {
-	want := e.Before.Moved(e.From, e.To, e.Quantity)
+	want := e.Before.AfterMove(e.From, e.To, e.Quantity)
 	if e.HoldID == "" {
 		want.Total = e.After.Total
 	}

@@ -5,20 +5,20 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/ledger"
-	"github.com/stockgate/stockgate/internal/stock"
 )
 
 const renewAlarmEvery = time.Second
 
 // Alarms shows an alarm on every gateway. It is a stock.Keeper.
 type Alarms interface {
-	Raise(ctx context.Context, a stock.Alarm, lasts time.Duration) error
+	Raise(ctx context.Context, a fleet.Alarm, lasts time.Duration) error
 }
 
 // watchLag goes by the ledger, so it also tells of a gateway that died in its turn.
 func (s *Stream) watchLag(ctx context.Context, oldest []ledger.Lag) {
-	alarm := stock.Alarm{Kind: "events_behind"}
+	alarm := fleet.Alarm{Kind: "events_behind"}
 	if len(oldest) == 0 || oldest[0].Age <= s.Config.MaxLag {
 		if !s.alarmed.IsZero() && s.Alarms.Raise(ctx, alarm, 0) == nil {
 			s.alarmed = time.Time{}

@@ -47,15 +47,15 @@ type Claim struct {
 	Timeout time.Duration
 	// Parcel, if it has a request, queues the order instead of making this gateway its sender.
 	Queued QueuedRequest
-	// Repeats marks a holder whom memory would have refused. All of their holds are read, so that
+	// ReadsAllHolds marks a holder whom memory would have refused. All of their holds are read, so that
 	// the refusal can be remembered for every key but theirs.
-	Repeats bool
-	// Full is Attempt.Full.
-	Full bool
+	ReadsAllHolds bool
+	// QueueFull is Attempt.Full.
+	QueueFull bool
 }
 
-// Graver picks the reason that takes precedence among those that a claim's lines can have.
-func Graver(a, b refusal.Reason) refusal.Reason {
+// StrongerReason picks the reason that takes precedence among those that a claim's lines can have.
+func StrongerReason(a, b refusal.Reason) refusal.Reason {
 	if a == "" || b == "" {
 		return cmp.Or(a, b)
 	}

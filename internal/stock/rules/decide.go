@@ -11,26 +11,26 @@ import (
 // Batch is everything that one commit decides, in the order of these fields.
 type Batch struct {
 	// Terms has an entry for every item that is claimed, and for those of stockings and moves if they are still in a sale.
-	Terms     map[ItemID]*Terms
-	Stockings []SetTotal
-	Moves     []*Move
-	Claims    []*Claim
+	Terms  map[ItemID]*Terms
+	Totals []SetTotal
+	Moves  []*Move
+	Claims []*Claim
 }
 
 // Decision answers a batch's stockings, moves and claims, each in its place.
 type Decision struct {
-	Stockings []error
-	Moves     []MoveResult
-	Claims    []Outcome
-	Changes   Changes
+	Totals  []error
+	Moves   []MoveResult
+	Claims  []Outcome
+	Changes Changes
 }
 
 // Decide is the one place where units change hands. It is pure: s must answer b.Need.
 func Decide(b *Batch, s Snapshot) Decision {
 	k := newWorkingSet(b, s)
 	d := Decision{Moves: make([]MoveResult, len(b.Moves)), Claims: make([]Outcome, len(b.Claims))}
-	for _, stocking := range b.Stockings {
-		d.Stockings = append(d.Stockings, k.stock(stocking))
+	for _, stocking := range b.Totals {
+		d.Totals = append(d.Totals, k.stock(stocking))
 	}
 	for i, m := range b.Moves {
 		d.Moves[i] = k.move(m)
@@ -46,7 +46,7 @@ func Decide(b *Batch, s Snapshot) Decision {
 func (b *Batch) Need() Need {
 	var n Need
 	items := map[ItemID]bool{}
-	for _, s := range b.Stockings {
+	for _, s := range b.Totals {
 		items[s.Item] = true
 	}
 	for _, m := range b.Moves {
@@ -62,7 +62,7 @@ func (b *Batch) Need() Need {
 		}
 	}
 	for _, c := range b.Claims {
-		wholeBuyer := c.Repeats
+		wholeBuyer := c.ReadsAllHolds
 		for _, l := range c.Lines {
 			items[l.Item()] = true
 			wholeBuyer = wholeBuyer || b.Terms[l.Item()].PerBuyer > 0
@@ -110,12 +110,12 @@ func (k *workingSet) claim(c *Claim) Outcome {
 	}
 	var reason refusal.Reason
 	for _, l := range c.Lines {
-		reason = Graver(reason, k.refuse(c.Buyer, l))
+		reason = StrongerReason(reason, k.refuse(c.Buyer, l))
 	}
 	if reason != "" {
 		return Outcome{Reason: reason, LiveKeys: k.liveKeys(c.Buyer)}
 	}
-	if c.Full {
+	if c.QueueFull {
 		return Outcome{Reason: refusal.Busy}
 	}
 	h := &Hold{
@@ -137,7 +137,7 @@ func (k *workingSet) refuse(buyer string, l Line) refusal.Reason {
 	if item == nil || item.Seq == 0 {
 		return refusal.Unavailable
 	}
-	if reason := terms.Closed(k.now); reason != "" {
+	if reason := terms.ClosedReason(k.now); reason != "" {
 		return reason
 	}
 	if terms.PerBuyer > 0 && k.unitsOf(buyer, item.ID)+l.Quantity > terms.PerBuyer {
@@ -154,7 +154,7 @@ func (k *workingSet) restock(s SetTotal) error {
 	if least := item.Total - terms.Available(item.Counts, k.now); s.Total < least {
 		return &TooFewError{Least: least}
 	}
-	item.Pinned = s.Cause == ByOperator || item.Seq != s.UnheldAt
+	item.Pinned = s.Cause == ByOperator || item.Seq != s.NoHoldUpTo
 	k.record(item, Entry{Cause: s.Cause, Actor: s.Actor, After: Counts{Total: s.Total, Held: item.Held, Sold: item.Sold}})
 	return nil
 }

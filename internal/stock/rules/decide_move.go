@@ -20,7 +20,7 @@ func (k *workingSet) move(m *Move) MoveResult {
 	if result != Moved {
 		return MoveResult{result, *h}
 	}
-	if owner := k.owner(h.Sale, cmp.Or(m.OrderID, h.OrderID)); m.Sole && to.Live() && owner != nil && owner != h {
+	if owner := k.owner(h.Sale, cmp.Or(m.OrderID, h.OrderID)); m.NeedsFreeOrderID && to.Live() && owner != nil && owner != h {
 		return MoveResult{Stale, *h}
 	}
 	before := *h
@@ -35,7 +35,7 @@ func (k *workingSet) move(m *Move) MoveResult {
 		// One order cannot account for two holds, and the id may be misread: keep the units, and show the doubt.
 		to, cause = Unknown, DuplicateOrder
 	}
-	if to != h.State || h.OrderID != before.OrderID || (m.Restates && cause != h.Cause) {
+	if to != h.State || h.OrderID != before.OrderID || (m.RecordsCause && cause != h.Cause) {
 		k.enter(h, to, cause, m.Actor)
 	}
 	if m.Reply != nil && h.Buyer != "" { // a late reply must not name a buyer who has been erased

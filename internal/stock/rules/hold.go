@@ -81,8 +81,8 @@ func (h *Hold) InSale(sale string) bool {
 	return slices.ContainsFunc(h.Lines, func(l Line) bool { return l.Sale == sale })
 }
 
-// Mixed reports whether the hold has lines in more than one sale.
-func (h *Hold) Mixed() bool {
+// SpansSales reports whether the hold has lines in more than one sale.
+func (h *Hold) SpansSales() bool {
 	return slices.ContainsFunc(h.Lines, func(l Line) bool { return l.Sale != h.Sale })
 }
 

@@ -12,8 +12,8 @@ type Counts struct {
 	Sold  int `json:"sold"`
 }
 
-// Moved returns the counts after quantity units go from one state to another.
-func (c Counts) Moved(from, to State, quantity int) Counts {
+// AfterMove returns the counts after quantity units go from one state to another.
+func (c Counts) AfterMove(from, to State, quantity int) Counts {
 	return c.plus(from, -quantity).plus(to, quantity)
 }
 
@@ -46,8 +46,8 @@ type SetTotal struct {
 	Cause Cause
 	// Actor names the admin token behind it, if there is one.
 	Actor string
-	// UnheldAt is a sequence number up to which the item has had no hold, or 0.
-	UnheldAt int64
+	// NoHoldUpTo is a sequence number up to which the item has had no hold, or 0.
+	NoHoldUpTo int64
 }
 
 // TooFewError refuses a total that would leave less than nothing available.

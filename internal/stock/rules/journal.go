@@ -75,5 +75,5 @@ type Entry struct {
 // Item is the item that the entry changed.
 func (e *Entry) Item() ItemID { return ItemID{e.Sale, e.SKU} }
 
-// Taken is the units that the entry gave to its buyer, or took back if negative.
-func (e *Entry) Taken() int { return e.After.Held + e.After.Sold - e.Before.Held - e.Before.Sold }
+// UnitsTaken is the units that the entry gave to its buyer, or took back if negative.
+func (e *Entry) UnitsTaken() int { return e.After.Held + e.After.Sold - e.Before.Held - e.Before.Sold }

@@ -206,7 +206,7 @@ func TestTheDecisionFollowsItsModel(t *testing.T) {
 			m.terms[id] = &rules.Terms{
 				Starts: db.now.Add(2 * time.Second), Ends: db.now.Add(30 * time.Second), PerBuyer: rapid.IntRange(0, 3).Draw(t, "per buyer"),
 			}
-			db.commit(t, &rules.Batch{Stockings: []rules.SetTotal{{Item: id, Total: m.totals[id]}}})
+			db.commit(t, &rules.Batch{Totals: []rules.SetTotal{{Item: id, Total: m.totals[id]}}})
 		}
 		var seen []rules.Hold
 		for step := range 35 {

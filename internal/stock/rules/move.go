@@ -12,10 +12,10 @@ type Move struct {
 	Actor string
 	// BySender marks the word of the gateway that sent the order. That is never stale, and is taken once.
 	BySender bool
-	// Sole makes the move Stale if another live hold has the order id.
-	Sole bool
-	// Restates records a new Cause even if the state stays.
-	Restates bool
+	// NeedsFreeOrderID makes the move Stale if another live hold has the order id.
+	NeedsFreeOrderID bool
+	// RecordsCause records a new Cause even if the state stays.
+	RecordsCause bool
 	// SendTimeout is the upstream's, for a move to Sending or to RepeatSent.
 	SendTimeout time.Duration
 	// Adopts makes Hold, which does not exist yet.

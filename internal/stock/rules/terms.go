@@ -28,8 +28,8 @@ type Terms struct {
 	Shards int
 }
 
-// Closed says why nothing is sold at the moment.
-func (t *Terms) Closed(now time.Time) refusal.Reason {
+// ClosedReason says why nothing is sold at the moment.
+func (t *Terms) ClosedReason(now time.Time) refusal.Reason {
 	switch {
 	case t.Retired:
 		return refusal.Ended

@@ -95,7 +95,7 @@ func (k *workingSet) enter(h *Hold, to State, cause Cause, actor string) {
 		item.Pinned = true
 		k.record(item, Entry{
 			HoldID: h.ID, Buyer: h.Buyer, OrderID: h.OrderID, From: h.State, To: to, Quantity: l.Quantity,
-			Cause: cause, Actor: actor, After: item.Moved(h.State, to, l.Quantity),
+			Cause: cause, Actor: actor, After: item.AfterMove(h.State, to, l.Quantity),
 		})
 	}
 	if h.State != to {
