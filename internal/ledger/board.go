@@ -52,11 +52,28 @@ func (l *Ledger) TidyBoard(ctx context.Context) error {
 	return err
 }
 
-func (l *Ledger) changesRow(ctx context.Context, query string, args ...any) (bool, error) {
-	result, err := l.db.ExecContext(ctx, l.dialect.bind(query), args...)
-	if err != nil {
-		return false, err
+// KeepTurn makes a turn that the caller has taken end after lasts, be that sooner or later than it would.
+func (l *Ledger) KeepTurn(ctx context.Context, name string, lasts time.Duration) error {
+	return l.Post(ctx, fleet.Note{Name: "turn " + name}, lasts)
+}
+
+// Booked gives the time up to which the fleet has booked a named schedule, and the ledger's time.
+// The first is zero for a schedule that nobody has booked lately.
+func (l *Ledger) Booked(ctx context.Context, name string) (until, now time.Time, err error) {
+	var booked, clock int64
+	err = l.db.QueryRowContext(ctx, l.dialect.bind("SELECT COALESCE(MAX(expires_at), 0), "+l.dialect.now+" FROM stockgate_board WHERE name = ?"),
+		"schedule "+name).Scan(&booked, &clock)
+	if booked > 0 {
+		until = instant(booked)
 	}
-	n, err := result.RowsAffected()
-	return n > 0, err
+	return until, instant(clock), err
+}
+
+// Book moves the schedule on from what Booked gave. Of those who saw the same, one gets true.
+func (l *Ledger) Book(ctx context.Context, name string, seen, until time.Time) (bool, error) {
+	name = "schedule " + name
+	if seen.IsZero() {
+		return l.changesRow(ctx, "INSERT INTO stockgate_board (name, value, expires_at) VALUES (?, '', ?) "+l.dialect.keepOld("name"), name, until.UnixMilli())
+	}
+	return l.changesRow(ctx, "UPDATE stockgate_board SET expires_at = ? WHERE name = ? AND expires_at = ?", until.UnixMilli(), name, seen.UnixMilli())
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
@@ -36,20 +37,6 @@ type HoldPage struct {
 	Holds []rules.Hold `json:"holds"`
 	// Next is empty on the last page.
 	Next string `json:"next"`
-}
-
-// where builds a query's conditions.
-type where struct {
-	sql  string
-	args []any
-}
-
-// and adds a condition of one placeholder, unless its value is empty.
-func (w *where) and(condition, value string) {
-	if value != "" {
-		w.sql += " AND " + condition
-		w.args = append(w.args, value)
-	}
 }
 
 func pageSize(limit int) int {
@@ -117,4 +104,90 @@ func (l *Ledger) UnknownCounts(ctx context.Context) ([]stock.UnknownCount, error
 
 func (l *Ledger) selectHolds(ctx context.Context, condition string, args ...any) ([]rules.Hold, error) {
 	return collect(ctx, l.db, scanHold, l.dialect.bind(holdsWhere+condition), args...)
+}
+
+// OrderHolds returns the holds of any sale that have the order id, newest first.
+func (l *Ledger) OrderHolds(ctx context.Context, orderID string) ([]rules.Hold, error) {
+	return l.selectHolds(ctx, "order_id = ? ORDER BY created_at DESC LIMIT ?", orderID, MaxPage)
+}
+
+// IsSending reports whether an order of the buyer's may be on its way to the shop.
+func (l *Ledger) IsSending(ctx context.Context, buyer string) (bool, error) {
+	return l.anyHold(ctx, "buyer = ? AND live = 1 AND state = 'sending'", buyer)
+}
+
+// AnyDue reports whether a hold of the sale is due in one of the states.
+func (l *Ledger) AnyDue(ctx context.Context, sale string, states []rules.State, by time.Time) (bool, error) {
+	args := []any{sale, by.UnixMilli()}
+	for _, state := range states {
+		args = append(args, string(state))
+	}
+	return l.anyHold(ctx, "sale = ? AND due_at <= ? AND state IN ("+marks(len(states))+")", args...)
+}
+
+func (l *Ledger) anyHold(ctx context.Context, condition string, args ...any) (bool, error) {
+	rows, err := collect(ctx, l.db, scanNumber, l.dialect.bind("SELECT version FROM stockgate_holds WHERE "+condition+" LIMIT 1"), args...)
+	return len(rows) > 0, err
+}
+
+// UnpaidSince counts the sale's holds that have been unpaid since a time or longer.
+func (l *Ledger) UnpaidSince(ctx context.Context, sale string, since time.Time) (int, error) {
+	counts, err := collect(ctx, l.db, scanNumber, l.dialect.bind(
+		"SELECT COUNT(*) FROM stockgate_holds WHERE state = 'unpaid' AND due_at IS NOT NULL AND sale = ? AND updated_at <= ?"), sale, since.UnixMilli())
+	if err != nil {
+		return 0, err
+	}
+	return int(counts[0]), nil
+}
+
+// LastDue is the time by which each of the sale's holds in a state is to be looked at. It is long past if none is.
+func (l *Ledger) LastDue(ctx context.Context, sale string, state rules.State) (time.Time, error) {
+	var last int64
+	err := l.db.QueryRowContext(ctx, l.dialect.bind(
+		"SELECT COALESCE(MAX(due_at), 0) FROM stockgate_holds WHERE state = ? AND due_at IS NOT NULL AND sale = ?"),
+		string(state), sale).Scan(&last)
+	return instant(last), err
+}
+
+// Progress returns those of the holds that exist, with only what a ticket shows: a stored request may be large.
+func (l *Ledger) Progress(ctx context.Context, ids []string) ([]rules.Hold, error) {
+	return collect(ctx, l.db, func(s scanner) (h rules.Hold, err error) {
+		err = s.Scan(&h.ID, &h.State, &h.Cause, &h.OrderID, &h.Reply)
+		return h, err
+	}, l.dialect.bind("SELECT id, state, cause, COALESCE(order_id, ''), reply FROM stockgate_holds WHERE id IN ("+marks(len(ids))+")"), arguments(ids)...)
+}
+
+// Backlog counts some of a route's holds in one state.
+type Backlog struct {
+	Route  string
+	State  rules.State
+	Holds  int
+	Oldest time.Time
+	// Repeatable orders are for a broker.
+	Repeatable bool
+}
+
+// Backlogs counts, for every route, the holds that still have their request.
+func (l *Ledger) Backlogs(ctx context.Context) ([]Backlog, error) {
+	return collect(ctx, l.db, scanBacklog, `SELECT route, state, COUNT(*), MIN(created_at), MAX(may_repeat) FROM stockgate_holds
+		WHERE state IN ('queued', 'sending', 'unknown') AND due_at IS NOT NULL AND request IS NOT NULL GROUP BY route, state ORDER BY route, state`)
+}
+
+// QueuedHolds implements stock.Ledger.
+func (l *Ledger) QueuedHolds(ctx context.Context, after string, limit int) ([]rules.Hold, error) {
+	page, err := l.Holds(ctx, HoldQuery{State: rules.Queued, Cursor: after, Limit: limit})
+	return page.Holds, err
+}
+
+// Unreported counts, for every route, the holds that await a consumer's report. Oldest is the first publish.
+func (l *Ledger) Unreported(ctx context.Context) ([]Backlog, error) {
+	return collect(ctx, l.db, scanBacklog, `SELECT route, state, COUNT(*), MIN(updated_at), 1 FROM stockgate_holds
+		WHERE state = 'unpaid' AND due_at IS NOT NULL AND cause = 'published' GROUP BY route, state ORDER BY route`)
+}
+
+func scanBacklog(s scanner) (b Backlog, err error) {
+	var oldest, repeatable int64
+	err = s.Scan(&b.Route, &b.State, &b.Holds, &oldest, &repeatable)
+	b.Oldest, b.Repeatable = instant(oldest), repeatable == 1
+	return b, err
 }

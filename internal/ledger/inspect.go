@@ -10,9 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/sqlurl"
-	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Inspection is what a gateway would find at a ledger's URL.
@@ -89,19 +87,20 @@ func mayWriteFiles(path string) error {
 	return nil
 }
 
-// HoldsOf reads a buyer's holds as they are now, up to MaxPage of them.
-func (v *View) HoldsOf(ctx context.Context, buyer string) ([]rules.Hold, error) {
-	page, err := v.ledger.Holds(ctx, HoldQuery{Buyer: buyer, Limit: MaxPage})
-	return page.Holds, err
-}
-
-// Overrides reads every change that operators have made, in order.
-func (v *View) Overrides(ctx context.Context) (all []fleet.Override, _ error) {
-	for after := int64(0); ; after = all[len(all)-1].Seq {
-		page, err := v.ledger.Overrides(ctx, after, MaxPage)
-		if err != nil || len(page) == 0 {
-			return all, err
+// tryOtherTables needs the rights that a gateway uses outside the group commit. Its statements match no row.
+func (l *Ledger) tryOtherTables(ctx context.Context) error {
+	for _, statement := range []string{
+		"INSERT INTO stockgate_ledger SELECT 1, '', '', 0 FROM stockgate_migrations WHERE 1 = 0 " + l.dialect.keepOld("one"),
+		"INSERT INTO stockgate_overrides SELECT * FROM stockgate_overrides WHERE 1 = 0",
+		"INSERT INTO stockgate_cursors SELECT * FROM stockgate_cursors WHERE 1 = 0",
+		"INSERT INTO stockgate_board SELECT * FROM stockgate_board WHERE 1 = 0",
+		"UPDATE stockgate_cursors SET seq = seq WHERE 1 = 0",
+		"UPDATE stockgate_board SET expires_at = expires_at WHERE 1 = 0",
+		"SELECT 1 FROM stockgate_ledger, stockgate_journal WHERE 1 = 0",
+	} {
+		if _, err := l.db.ExecContext(ctx, statement); err != nil {
+			return err
 		}
-		all = append(all, page...)
 	}
+	return nil
 }

@@ -8,11 +8,13 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/pressly/goose/v3"
 
 	"github.com/stockgate/stockgate/internal/sqlurl"
+	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -89,4 +91,45 @@ func (l *Ledger) Commit(ctx context.Context, need rules.Need, decide func(rules.
 func (l *Ledger) Close() {
 	l.writer.close()
 	_ = l.db.Close() // everything is committed, so there is nothing to lose
+}
+
+// FixError is a failure of the database, with what the operator can do about it.
+type FixError struct {
+	Cause error
+	Fix   string
+}
+
+func (e *FixError) Error() string { return fmt.Sprintf("%v; %s", e.Cause, e.Fix) }
+
+func (e *FixError) Unwrap() error { return e.Cause }
+
+// withFix adds the fix to an error, or else the fallback. With neither, the error stays as it is.
+func (l *Ledger) withFix(err error, fallback string) error {
+	if err == nil {
+		return nil
+	}
+	if l.dialect.server != nil {
+		if fix := l.dialect.server.fix(err); fix != "" {
+			return &FixError{err, fix}
+		}
+	}
+	if fallback != "" {
+		return &FixError{err, fallback}
+	}
+	return err
+}
+
+// CommitForecast implements stock.Forecaster.
+func (l *Ledger) CommitForecast(ctx context.Context, f *stock.Forecast) ([]rules.Item, time.Time, error) {
+	w, ok := l.writer.(*postgresWriter)
+	if !ok || w.conn == nil {
+		return nil, time.Time{}, stock.ErrMissed
+	}
+	return w.commitForecast(ctx, f)
+}
+
+// Forecasts implements stock.Forecaster.
+func (l *Ledger) Forecasts() bool {
+	_, ok := l.writer.(*postgresWriter)
+	return ok
 }

@@ -41,21 +41,6 @@ const (
 
 var _ stock.Forecaster = (*Ledger)(nil)
 
-// CommitForecast implements stock.Forecaster.
-func (l *Ledger) CommitForecast(ctx context.Context, f *stock.Forecast) ([]rules.Item, time.Time, error) {
-	w, ok := l.writer.(*postgresWriter)
-	if !ok || w.conn == nil {
-		return nil, time.Time{}, stock.ErrMissed
-	}
-	return w.commitForecast(ctx, f)
-}
-
-// Forecasts implements stock.Forecaster.
-func (l *Ledger) Forecasts() bool {
-	_, ok := l.writer.(*postgresWriter)
-	return ok
-}
-
 func (w *postgresWriter) commitForecast(ctx context.Context, f *stock.Forecast) ([]rules.Item, time.Time, error) {
 	var items []rules.Item
 	var now int64

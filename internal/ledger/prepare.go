@@ -12,6 +12,7 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 //go:embed migrations
@@ -107,4 +108,51 @@ func (l *Ledger) identify(ctx context.Context) (stock.Identity, error) {
 		identity.Risks, err = collect(ctx, l.db, scanText, d.risks)
 	}
 	return identity, err
+}
+
+// Secret returns the random text that the ledger was made with. It fails until some gateway has run Prepare.
+func (l *Ledger) Secret(ctx context.Context) (secret string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
+	defer cancel()
+	err = l.db.QueryRowContext(ctx, "SELECT secret FROM stockgate_ledger").Scan(&secret)
+	return secret, err
+}
+
+// knownVersion is that of this build's last migration.
+func (l *Ledger) knownVersion() (int64, error) {
+	files, err := migrations.ReadDir("migrations/" + l.dialect.name)
+	if err != nil {
+		return 0, err
+	}
+	return goose.NumericComponent(files[len(files)-1].Name())
+}
+
+// reach fails if the server does not answer soon, or cannot hold a ledger.
+func (l *Ledger) reach(ctx context.Context) error {
+	if l.dialect.server == nil {
+		return nil
+	}
+	soon, cancel := context.WithTimeout(ctx, reachTimeout)
+	defer cancel()
+	if err := l.db.PingContext(soon); err != nil {
+		return err
+	}
+	return l.dialect.server.suits(ctx)
+}
+
+// trySale sells a unit of a made-up item with the writer's own statements, and rolls that back.
+func (l *Ledger) trySale(ctx context.Context) error {
+	if l.dialect.server == nil {
+		return nil
+	}
+	name, now := "trial "+rand.Text(), time.Now()
+	item := rules.Item{ID: rules.ItemID{Sale: name, SKU: name}, Counts: rules.Counts{Total: 1, Sold: 1}, Seq: 1}
+	hold := &rules.Hold{ID: uuid.NewString(), Sale: name, Buyer: name, State: rules.Sold, Created: now, Updated: now, SendBy: now}
+	return l.dialect.server.tryCommit(ctx,
+		rules.Need{Items: []rules.ItemID{item.ID}, HoldIDs: []string{hold.ID}},
+		rules.Changes{
+			Items:   []rules.Item{item},
+			Updated: []rules.Update{{Hold: hold}}, // an update is an insert too, so it needs both rights
+			Journal: []rules.Entry{{Sale: name, SKU: name, Seq: 1, At: now}},
+		})
 }

@@ -62,3 +62,41 @@ func arguments(values []string) []any {
 	}
 	return args
 }
+
+// each runs a query and visits its rows, keeping none.
+func each(ctx context.Context, q querier, visit func(scanner) error, query string, args ...any) error {
+	rows, err := q.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := visit(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+func (l *Ledger) changesRow(ctx context.Context, query string, args ...any) (bool, error) {
+	result, err := l.db.ExecContext(ctx, l.dialect.bind(query), args...)
+	if err != nil {
+		return false, err
+	}
+	n, err := result.RowsAffected()
+	return n > 0, err
+}
+
+// where builds a query's conditions.
+type where struct {
+	sql  string
+	args []any
+}
+
+// and adds a condition of one placeholder, unless its value is empty.
+func (w *where) and(condition, value string) {
+	if value != "" {
+		w.sql += " AND " + condition
+		w.args = append(w.args, value)
+	}
+}

@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/ncruces/go-sqlite3/driver"
-	"github.com/pressly/goose/v3"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/sqlurl"
+	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -69,15 +71,6 @@ func (l *Ledger) reopenReadOnly(url string) error {
 	_ = l.db.Close() // it has not connected
 	l.db = readOnly
 	return nil
-}
-
-// knownVersion is that of this build's last migration.
-func (l *Ledger) knownVersion() (int64, error) {
-	files, err := migrations.ReadDir("migrations/" + l.dialect.name)
-	if err != nil {
-		return 0, err
-	}
-	return goose.NumericComponent(files[len(files)-1].Name())
 }
 
 func (l *Ledger) checkVersion(ctx context.Context) error {
@@ -161,17 +154,27 @@ func (v *View) EachHold(ctx context.Context, hold func(HoldRow) error, entry fun
 	}, holdsWithEntries)
 }
 
-// each runs a query and visits its rows, keeping none.
-func each(ctx context.Context, q querier, visit func(scanner) error, query string, args ...any) error {
-	rows, err := q.QueryContext(ctx, query, args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := visit(rows); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
+// HoldsOf reads a buyer's holds as they are now, up to MaxPage of them.
+func (v *View) HoldsOf(ctx context.Context, buyer string) ([]rules.Hold, error) {
+	page, err := v.ledger.Holds(ctx, HoldQuery{Buyer: buyer, Limit: MaxPage})
+	return page.Holds, err
 }
+
+// Overrides reads every change that operators have made, in order.
+func (v *View) Overrides(ctx context.Context) (all []fleet.Override, _ error) {
+	for after := int64(0); ; after = all[len(all)-1].Seq {
+		page, err := v.ledger.Overrides(ctx, after, MaxPage)
+		if err != nil || len(page) == 0 {
+			return all, err
+		}
+		all = append(all, page...)
+	}
+}
+
+// ItemsInUse reads them as they are now.
+func (v *View) ItemsInUse(ctx context.Context) ([]stock.ItemInUse, time.Time, error) {
+	return v.ledger.ItemsInUse(ctx)
+}
+
+// Backlogs reads them as they are now.
+func (v *View) Backlogs(ctx context.Context) ([]Backlog, error) { return v.ledger.Backlogs(ctx) }
