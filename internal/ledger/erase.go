@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pressly/goose/v3"
-
+	"github.com/stockgate/stockgate/internal/ledger/dialect"
+	"github.com/stockgate/stockgate/internal/ledger/schema"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -85,7 +85,7 @@ func (l *Ledger) EraseSales(ctx context.Context, sales []string) (erased int, er
 
 // traces returns a page of the holds that are not erased yet, in order and without their entries.
 func (l *Ledger) traces(ctx context.Context, condition string, args ...any) ([]*trace, error) {
-	return collect(ctx, l.db, func(s scanner) (*trace, error) {
+	return collect(ctx, l.db, func(s schema.Scanner) (*trace, error) {
 		var t trace
 		var lines []byte
 		if err := s.Scan(&t.id, &t.version, &t.state, &lines); err != nil {
@@ -95,7 +95,7 @@ func (l *Ledger) traces(ctx context.Context, condition string, args ...any) ([]*
 			return nil, fmt.Errorf("the lines of hold %s are damaged: %w", t.id, err)
 		}
 		return &t, nil
-	}, l.dialect.bind("SELECT id, version, state, hold_lines FROM stockgate_holds WHERE buyer <> '' AND "+condition+" ORDER BY id LIMIT ?"),
+	}, l.dialect.Bind("SELECT id, version, state, hold_lines FROM stockgate_holds WHERE buyer <> '' AND "+condition+" ORDER BY id LIMIT ?"),
 		append(args, erasePage)...)
 }
 
@@ -120,7 +120,7 @@ func (l *Ledger) findEntries(ctx context.Context, traces []*trace) error {
 		byID[t.id] = t
 	}
 	for _, item := range itemsOf(traces) {
-		err := each(ctx, l.db, func(s scanner) error {
+		err := each(ctx, l.db, func(s schema.Scanner) error {
 			var id string
 			var seq int64
 			err := s.Scan(&id, &seq)
@@ -128,7 +128,7 @@ func (l *Ledger) findEntries(ctx context.Context, traces []*trace) error {
 				t.entries = append(t.entries, entryID{item, seq})
 			}
 			return err
-		}, l.dialect.bind("SELECT hold_id, seq FROM stockgate_journal WHERE sale = ? AND sku = ? AND hold_id BETWEEN ? AND ?"),
+		}, l.dialect.Bind("SELECT hold_id, seq FROM stockgate_journal WHERE sale = ? AND sku = ? AND hold_id BETWEEN ? AND ?"),
 			item.Sale, item.SKU, traces[0].id, traces[len(traces)-1].id)
 		if err != nil {
 			return err
@@ -140,20 +140,20 @@ func (l *Ledger) findEntries(ctx context.Context, traces []*trace) error {
 // eraseLocked erases the holds that are as they were traced. It takes their items' locks, or a
 // group commit that had already read a hold would write its key and reply back.
 func (l *Ledger) eraseLocked(ctx context.Context, batch []*trace) (erased int, err error) {
-	bind := l.dialect.bind
+	bind := l.dialect.Bind
 	err = l.withItems(ctx, itemsOf(batch), func(tx *sql.Tx) error {
 		var ids []any
 		for _, t := range batch {
 			ids = append(ids, t.id)
 		}
 		versions := make(map[string]int64, len(batch))
-		err := each(ctx, tx, func(s scanner) error {
+		err := each(ctx, tx, func(s schema.Scanner) error {
 			var id string
 			var version int64
 			err := s.Scan(&id, &version)
 			versions[id] = version
 			return err
-		}, bind("SELECT id, version FROM stockgate_holds WHERE id IN ("+marks(len(ids))+")"), ids...)
+		}, bind("SELECT id, version FROM stockgate_holds WHERE id IN ("+dialect.Placeholders(len(ids))+")"), ids...)
 		if err != nil {
 			return err
 		}
@@ -172,14 +172,14 @@ func (l *Ledger) eraseLocked(ctx context.Context, batch []*trace) (erased int, e
 		}
 		for item, all := range seqs {
 			for some := range slices.Chunk(all, 1000) {
-				query := "UPDATE stockgate_journal SET buyer = '' WHERE sale = ? AND sku = ? AND seq IN (" + marks(len(some)) + ")"
+				query := "UPDATE stockgate_journal SET buyer = '' WHERE sale = ? AND sku = ? AND seq IN (" + dialect.Placeholders(len(some)) + ")"
 				if _, err := tx.ExecContext(ctx, bind(query), append([]any{item.Sale, item.SKU}, some...)...); err != nil {
 					return err
 				}
 			}
 		}
 		_, err = tx.ExecContext(ctx, bind("UPDATE stockgate_holds SET buyer = '', idempotency_key = NULL, reply = NULL, request = NULL, "+
-			"version = version + 1 WHERE id IN ("+marks(len(ids))+")"), ids...)
+			"version = version + 1 WHERE id IN ("+dialect.Placeholders(len(ids))+")"), ids...)
 		return err
 	})
 	if err != nil {
@@ -207,27 +207,30 @@ func (l *Ledger) withItems(ctx context.Context, items []rules.ItemID, work func(
 		return err
 	}
 	defer conn.Close()
-	options, limits := &sql.TxOptions{Isolation: sql.LevelReadCommitted}, postgresSettings
-	switch l.dialect.goose {
-	case goose.DialectSQLite3:
-		options, limits, items = nil, "", nil // it begins by locking the file
-	case goose.DialectMySQL:
-		defer discard(conn) // its limits outlast the transaction
-		limits = mysqlLimits + ", wait_timeout = 2"
+	var options *sql.TxOptions
+	var timeouts string
+	if server := l.dialect.Server; server != nil {
+		options = &sql.TxOptions{Isolation: sql.LevelReadCommitted}
+		var outlastTransaction bool
+		if timeouts, outlastTransaction = server.Timeouts(); outlastTransaction {
+			defer dialect.Discard(conn)
+		}
+	} else {
+		items = nil // a transaction on a file locks the whole file when it begins
 	}
 	tx, err := conn.BeginTx(ctx, options)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }() // nothing, after a commit
-	if limits != "" {
-		if _, err := tx.ExecContext(ctx, limits); err != nil {
+	if timeouts != "" {
+		if _, err := tx.ExecContext(ctx, timeouts); err != nil {
 			return err
 		}
 	}
 	for _, item := range items {
-		lock := l.dialect.bind("SELECT seq FROM stockgate_items WHERE sale = ? AND sku = ? FOR UPDATE")
-		if _, err := collect(ctx, tx, scanNumber, lock, item.Sale, item.SKU); err != nil {
+		lock := l.dialect.Bind("SELECT seq FROM stockgate_items WHERE sale = ? AND sku = ? FOR UPDATE")
+		if _, err := collect(ctx, tx, schema.ScanNumber, lock, item.Sale, item.SKU); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stockgate/stockgate/internal/ledger/dialect"
+	"github.com/stockgate/stockgate/internal/ledger/schema"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
@@ -95,7 +97,7 @@ func (l *Ledger) Due(ctx context.Context, q stock.DueQuery) ([]rules.Hold, error
 
 // UnknownCounts implements stock.Ledger.
 func (l *Ledger) UnknownCounts(ctx context.Context) ([]stock.UnknownCount, error) {
-	return collect(ctx, l.db, func(s scanner) (d stock.UnknownCount, err error) {
+	return collect(ctx, l.db, func(s schema.Scanner) (d stock.UnknownCount, err error) {
 		err = s.Scan(&d.Sale, &d.State, &d.Holds)
 		return d, err
 	}, `SELECT sale, state, COUNT(*) FROM stockgate_holds
@@ -103,7 +105,7 @@ func (l *Ledger) UnknownCounts(ctx context.Context) ([]stock.UnknownCount, error
 }
 
 func (l *Ledger) selectHolds(ctx context.Context, condition string, args ...any) ([]rules.Hold, error) {
-	return collect(ctx, l.db, scanHold, l.dialect.bind(holdsWhere+condition), args...)
+	return collect(ctx, l.db, schema.ScanHold, l.dialect.Bind(schema.SelectHoldsWhere+condition), args...)
 }
 
 // OrderHolds returns the holds of any sale that have the order id, newest first.
@@ -122,17 +124,17 @@ func (l *Ledger) AnyDue(ctx context.Context, sale string, states []rules.State, 
 	for _, state := range states {
 		args = append(args, string(state))
 	}
-	return l.anyHold(ctx, "sale = ? AND due_at <= ? AND state IN ("+marks(len(states))+")", args...)
+	return l.anyHold(ctx, "sale = ? AND due_at <= ? AND state IN ("+dialect.Placeholders(len(states))+")", args...)
 }
 
 func (l *Ledger) anyHold(ctx context.Context, condition string, args ...any) (bool, error) {
-	rows, err := collect(ctx, l.db, scanNumber, l.dialect.bind("SELECT version FROM stockgate_holds WHERE "+condition+" LIMIT 1"), args...)
+	rows, err := collect(ctx, l.db, schema.ScanNumber, l.dialect.Bind("SELECT version FROM stockgate_holds WHERE "+condition+" LIMIT 1"), args...)
 	return len(rows) > 0, err
 }
 
 // UnpaidSince counts the sale's holds that have been unpaid since a time or longer.
 func (l *Ledger) UnpaidSince(ctx context.Context, sale string, since time.Time) (int, error) {
-	counts, err := collect(ctx, l.db, scanNumber, l.dialect.bind(
+	counts, err := collect(ctx, l.db, schema.ScanNumber, l.dialect.Bind(
 		"SELECT COUNT(*) FROM stockgate_holds WHERE state = 'unpaid' AND due_at IS NOT NULL AND sale = ? AND updated_at <= ?"), sale, since.UnixMilli())
 	if err != nil {
 		return 0, err
@@ -143,18 +145,18 @@ func (l *Ledger) UnpaidSince(ctx context.Context, sale string, since time.Time) 
 // LastDue is the time by which each of the sale's holds in a state is to be looked at. It is long past if none is.
 func (l *Ledger) LastDue(ctx context.Context, sale string, state rules.State) (time.Time, error) {
 	var last int64
-	err := l.db.QueryRowContext(ctx, l.dialect.bind(
+	err := l.db.QueryRowContext(ctx, l.dialect.Bind(
 		"SELECT COALESCE(MAX(due_at), 0) FROM stockgate_holds WHERE state = ? AND due_at IS NOT NULL AND sale = ?"),
 		string(state), sale).Scan(&last)
-	return instant(last), err
+	return schema.Time(last), err
 }
 
 // Progress returns those of the holds that exist, with only what a ticket shows: a stored request may be large.
 func (l *Ledger) Progress(ctx context.Context, ids []string) ([]rules.Hold, error) {
-	return collect(ctx, l.db, func(s scanner) (h rules.Hold, err error) {
+	return collect(ctx, l.db, func(s schema.Scanner) (h rules.Hold, err error) {
 		err = s.Scan(&h.ID, &h.State, &h.Cause, &h.OrderID, &h.Reply)
 		return h, err
-	}, l.dialect.bind("SELECT id, state, cause, COALESCE(order_id, ''), reply FROM stockgate_holds WHERE id IN ("+marks(len(ids))+")"), arguments(ids)...)
+	}, l.dialect.Bind("SELECT id, state, cause, COALESCE(order_id, ''), reply FROM stockgate_holds WHERE id IN ("+dialect.Placeholders(len(ids))+")"), arguments(ids)...)
 }
 
 // Backlog counts some of a route's holds in one state.
@@ -185,9 +187,9 @@ func (l *Ledger) Unreported(ctx context.Context) ([]Backlog, error) {
 		WHERE state = 'unpaid' AND due_at IS NOT NULL AND cause = 'published' GROUP BY route, state ORDER BY route`)
 }
 
-func scanBacklog(s scanner) (b Backlog, err error) {
+func scanBacklog(s schema.Scanner) (b Backlog, err error) {
 	var oldest, repeatable int64
 	err = s.Scan(&b.Route, &b.State, &b.Holds, &oldest, &repeatable)
-	b.Oldest, b.Repeatable = instant(oldest), repeatable == 1
+	b.Oldest, b.Repeatable = schema.Time(oldest), repeatable == 1
 	return b, err
 }

@@ -8,9 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/stockgate/stockgate/internal/sqlurl"
+	"github.com/stockgate/stockgate/internal/ledger/schema"
 )
 
 // Inspection is what a gateway would find at a ledger's URL.
@@ -31,24 +29,24 @@ func Inspect(ctx context.Context, url string) (found Inspection, err error) {
 	if found.Known, err = l.knownVersion(); err != nil {
 		return found, err
 	}
-	if sqlurl.KindOf(url) == sqlurl.KindSQLite {
-		path, _ := sqlurl.SQLite(url)
-		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-			_, err = os.Stat(filepath.Dir(path))
+	if l.dialect.File != nil {
+		err := l.reopenReadOnly()
+		if errors.Is(err, fs.ErrNotExist) {
+			_, err = os.Stat(filepath.Dir(l.dialect.Location)) // a gateway creates the file, but not its folder
 			return found, err
 		}
-		if err := l.reopenReadOnly(url); err != nil {
+		if err != nil {
 			return found, err
 		}
 	}
 	if err = l.reach(ctx); err == nil {
 		found.Version, err = l.version(ctx)
 	}
-	if err == nil && l.dialect.risks != "" {
-		found.Risks, err = collect(ctx, l.db, scanText, l.dialect.risks)
+	if err == nil && l.dialect.Risks != "" {
+		found.Risks, err = collect(ctx, l.db, schema.ScanText, l.dialect.Risks)
 	}
 	if err != nil {
-		return found, l.withFix(fmt.Errorf("%s: %w", l.dialect.place, err), "")
+		return found, l.withFix(fmt.Errorf("%s: %w", l.dialect.Location, err), "")
 	}
 	return found, nil
 }
@@ -62,10 +60,10 @@ func TryWriting(ctx context.Context, url string, found Inspection) error {
 	}
 	defer l.Close()
 	switch {
-	case l.dialect.server == nil:
-		err = mayWriteFiles(l.dialect.place)
+	case l.dialect.File != nil:
+		err = l.dialect.File.CheckWritable()
 	case found.Version < found.Known:
-		err = l.dialect.server.tryCreate(ctx)
+		err = l.dialect.Server.CheckCreate(ctx)
 	default:
 		if err = l.trySale(ctx); err == nil {
 			err = l.tryOtherTables(ctx)
@@ -77,20 +75,10 @@ func TryWriting(ctx context.Context, url string, found Inspection) error {
 	return l.withFix(err, "check that the gateway's user may write there")
 }
 
-// mayWriteFiles only asks the system, since any write to SQLite would take the one lock that sellers need.
-func mayWriteFiles(path string) error {
-	for _, name := range []string{filepath.Dir(path), path, path + "-wal", path + "-shm"} {
-		if err := unix.Access(name, unix.W_OK); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-	}
-	return nil
-}
-
 // tryOtherTables needs the rights that a gateway uses outside the group commit. Its statements match no row.
 func (l *Ledger) tryOtherTables(ctx context.Context) error {
 	for _, statement := range []string{
-		"INSERT INTO stockgate_ledger SELECT 1, '', '', 0 FROM stockgate_migrations WHERE 1 = 0 " + l.dialect.keepOld("one"),
+		"INSERT INTO stockgate_ledger SELECT 1, '', '', 0 FROM stockgate_migrations WHERE 1 = 0 " + l.dialect.OnConflictIgnore("one"),
 		"INSERT INTO stockgate_overrides SELECT * FROM stockgate_overrides WHERE 1 = 0",
 		"INSERT INTO stockgate_cursors SELECT * FROM stockgate_cursors WHERE 1 = 0",
 		"INSERT INTO stockgate_board SELECT * FROM stockgate_board WHERE 1 = 0",

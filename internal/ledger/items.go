@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stockgate/stockgate/internal/ledger/dialect"
+	"github.com/stockgate/stockgate/internal/ledger/schema"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
@@ -19,8 +21,8 @@ func (l *Ledger) AddItems(ctx context.Context, items []rules.ItemID) error {
 			args = append(args, id.Sale, id.SKU)
 		}
 		query := "INSERT INTO stockgate_items (sale, sku) VALUES (?,?)" + strings.Repeat(",(?,?)", len(some)-1) +
-			" " + l.dialect.keepOld("sale")
-		if _, err := l.db.ExecContext(ctx, l.dialect.bind(query), args...); err != nil {
+			" " + l.dialect.OnConflictIgnore("sale")
+		if _, err := l.db.ExecContext(ctx, l.dialect.Bind(query), args...); err != nil {
 			return err
 		}
 	}
@@ -30,18 +32,18 @@ func (l *Ledger) AddItems(ctx context.Context, items []rules.ItemID) error {
 // Items implements stock.Ledger.
 func (l *Ledger) Items(ctx context.Context, sales []string) ([]rules.Item, time.Time, error) {
 	var now int64
-	if err := l.db.QueryRowContext(ctx, "SELECT "+l.dialect.now).Scan(&now); err != nil || len(sales) == 0 {
-		return nil, instant(now), err
+	if err := l.db.QueryRowContext(ctx, "SELECT "+l.dialect.Now).Scan(&now); err != nil || len(sales) == 0 {
+		return nil, schema.Time(now), err
 	}
-	items, err := collect(ctx, l.db, scanItem,
-		l.dialect.bind("SELECT "+itemColumns+" FROM stockgate_items WHERE sale IN ("+marks(len(sales))+")"), arguments(sales)...)
-	return items, instant(now), err
+	items, err := collect(ctx, l.db, schema.ScanItem,
+		l.dialect.Bind("SELECT "+schema.ItemColumns+" FROM stockgate_items WHERE sale IN ("+dialect.Placeholders(len(sales))+")"), arguments(sales)...)
+	return items, schema.Time(now), err
 }
 
 // Journal implements stock.Ledger.
 func (l *Ledger) Journal(ctx context.Context, item rules.ItemID, after int64, limit int) ([]rules.Entry, error) {
-	return collect(ctx, l.db, scanEntry,
-		l.dialect.bind("SELECT "+entryColumns+" FROM stockgate_journal WHERE sale = ? AND sku = ? AND seq > ? ORDER BY seq LIMIT ?"),
+	return collect(ctx, l.db, schema.ScanEntry,
+		l.dialect.Bind("SELECT "+schema.EntryColumns+" FROM stockgate_journal WHERE sale = ? AND sku = ? AND seq > ? ORDER BY seq LIMIT ?"),
 		item.Sale, item.SKU, after, limit)
 }
 
@@ -69,7 +71,7 @@ func (l *Ledger) Unconfirmed(ctx context.Context, item rules.ItemID) (units int,
 
 // Item reads one item's row, which AddItems has made.
 func (l *Ledger) Item(ctx context.Context, id rules.ItemID) (rules.Item, error) {
-	return scanItem(l.db.QueryRowContext(ctx, l.dialect.bind("SELECT "+itemColumns+" FROM stockgate_items WHERE sale = ? AND sku = ?"), id.Sale, id.SKU))
+	return schema.ScanItem(l.db.QueryRowContext(ctx, l.dialect.Bind("SELECT "+schema.ItemColumns+" FROM stockgate_items WHERE sale = ? AND sku = ?"), id.Sale, id.SKU))
 }
 
 // Each item that is on sale has a note on the board, which expires when its sale ends.
@@ -84,7 +86,7 @@ func (l *Ledger) RecordOnSale(ctx context.Context, sale string, skus []string, u
 		args = append(args, onSaleNote(rules.ItemID{Sale: sale, SKU: sku}), until.UnixMilli())
 	}
 	_, err := l.changesRow(ctx, "INSERT INTO stockgate_board (name, value, expires_at) VALUES (?,'',?)"+
-		strings.Repeat(",(?,'',?)", len(skus)-1)+" "+l.dialect.keepNew("name", "expires_at"), args...)
+		strings.Repeat(",(?,'',?)", len(skus)-1)+" "+l.dialect.OnConflictUpdate("name", "expires_at"), args...)
 	return err
 }
 
@@ -94,11 +96,11 @@ func (l *Ledger) ItemsInUse(ctx context.Context) ([]stock.ItemInUse, time.Time, 
 	if err != nil {
 		return nil, now, err
 	}
-	items, err := collect(ctx, l.db, scanItem, "SELECT "+itemColumns+" FROM stockgate_items WHERE held > 0 OR sold > 0 ORDER BY sale, sku")
+	items, err := collect(ctx, l.db, schema.ScanItem, "SELECT "+schema.ItemColumns+" FROM stockgate_items WHERE held > 0 OR sold > 0 ORDER BY sale, sku")
 	if err != nil || len(items) == 0 {
 		return nil, now, err
 	}
-	notes, err := collect(ctx, l.db, scanText, l.dialect.bind("SELECT name FROM stockgate_board WHERE name >= ? AND name < ? AND expires_at > ?"),
+	notes, err := collect(ctx, l.db, schema.ScanText, l.dialect.Bind("SELECT name FROM stockgate_board WHERE name >= ? AND name < ? AND expires_at > ?"),
 		onSaleNotes, onSaleNotes+"\U0010FFFF", now.UnixMilli())
 	onSale := make(map[string]bool, len(notes))
 	for _, name := range notes {

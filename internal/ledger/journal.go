@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stockgate/stockgate/internal/ledger/dialect"
+	"github.com/stockgate/stockgate/internal/ledger/schema"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
@@ -38,7 +40,7 @@ type JournalPage struct {
 
 // Entries returns one page of a sale's journal, or stock.ErrNoSale if the ledger has never had the sale.
 func (l *Ledger) Entries(ctx context.Context, q JournalQuery) (JournalPage, error) {
-	skus, err := collect(ctx, l.db, scanText, l.dialect.bind("SELECT sku FROM stockgate_items WHERE sale = ? ORDER BY sku"), q.Sale)
+	skus, err := collect(ctx, l.db, schema.ScanText, l.dialect.Bind("SELECT sku FROM stockgate_items WHERE sale = ? ORDER BY sku"), q.Sale)
 	if err != nil {
 		return JournalPage{}, err
 	}
@@ -58,8 +60,8 @@ func (l *Ledger) Entries(ctx context.Context, q JournalQuery) (JournalPage, erro
 		w.and("buyer = ?", q.Buyer)
 		w.and("hold_id = ?", q.HoldID)
 		w.and("order_id = ?", q.OrderID)
-		more, err := collect(ctx, l.db, scanEntry,
-			l.dialect.bind("SELECT "+entryColumns+" FROM stockgate_journal WHERE "+w.sql+" ORDER BY seq LIMIT ?"),
+		more, err := collect(ctx, l.db, schema.ScanEntry,
+			l.dialect.Bind("SELECT "+schema.EntryColumns+" FROM stockgate_journal WHERE "+w.sql+" ORDER BY seq LIMIT ?"),
 			append(w.args, limit+1-len(entries))...)
 		if err != nil {
 			return JournalPage{}, err
@@ -96,11 +98,11 @@ func skuTag(sku string) string {
 // LastChanges gives, for every sale that has an entry, the time of its newest.
 func (l *Ledger) LastChanges(ctx context.Context) (map[string]time.Time, error) {
 	changes := map[string]time.Time{}
-	err := each(ctx, l.db, func(s scanner) error {
+	err := each(ctx, l.db, func(s schema.Scanner) error {
 		var sale string
 		var at int64
 		err := s.Scan(&sale, &at)
-		changes[sale] = instant(at)
+		changes[sale] = schema.Time(at)
 		return err
 	}, `SELECT i.sale, MAX(j.at) FROM stockgate_items i
 		JOIN stockgate_journal j ON j.sale = i.sale AND j.sku = i.sku AND j.seq = i.seq GROUP BY i.sale`)
@@ -123,20 +125,20 @@ type Lag struct {
 // Lags lists the items on which a reader is behind, the longest wait first. No sales means all.
 func (l *Ledger) Lags(ctx context.Context, reader string, sales []string, limit int) ([]Lag, error) {
 	// A subquery, as a join would let the planner start from the whole journal.
-	query := `SELECT i.sale, i.sku, COALESCE(c.seq, 0), COALESCE(` + l.dialect.now + ` - (SELECT j.at FROM stockgate_journal j
+	query := `SELECT i.sale, i.sku, COALESCE(c.seq, 0), COALESCE(` + l.dialect.Now + ` - (SELECT j.at FROM stockgate_journal j
 			WHERE j.sale = i.sale AND j.sku = i.sku AND j.seq = COALESCE(c.seq, 0) + 1), 0) AS age
 		FROM stockgate_items i LEFT JOIN stockgate_cursors c ON c.reader = ? AND c.sale = i.sale AND c.sku = i.sku
 		WHERE i.seq > COALESCE(c.seq, 0)`
 	args := append([]any{reader}, arguments(sales)...)
 	if len(sales) > 0 {
-		query += " AND i.sale IN (" + marks(len(sales)) + ")"
+		query += " AND i.sale IN (" + dialect.Placeholders(len(sales)) + ")"
 	}
-	return collect(ctx, l.db, func(s scanner) (b Lag, err error) {
+	return collect(ctx, l.db, func(s schema.Scanner) (b Lag, err error) {
 		var age int64
 		err = s.Scan(&b.Item.Sale, &b.Item.SKU, &b.Seq, &age)
 		b.Age = time.Duration(age) * time.Millisecond
 		return b, err
-	}, l.dialect.bind(query+" ORDER BY age DESC, i.sale, i.sku LIMIT ?"), append(args, limit)...)
+	}, l.dialect.Bind(query+" ORDER BY age DESC, i.sale, i.sku LIMIT ?"), append(args, limit)...)
 }
 
 // SaveCursors records how far a reader has come. A late save may set it back, which only repeats entries.
@@ -149,6 +151,6 @@ func (l *Ledger) SaveCursors(ctx context.Context, reader string, cursors []Curso
 		args = append(args, reader, c.Item.Sale, c.Item.SKU, c.Seq)
 	}
 	_, err := l.changesRow(ctx, "INSERT INTO stockgate_cursors (reader, sale, sku, seq) VALUES (?,?,?,?)"+
-		strings.Repeat(",(?,?,?,?)", len(cursors)-1)+" "+l.dialect.keepNew("reader, sale, sku", "seq"), args...)
+		strings.Repeat(",(?,?,?,?)", len(cursors)-1)+" "+l.dialect.OnConflictUpdate("reader, sale, sku", "seq"), args...)
 	return err
 }

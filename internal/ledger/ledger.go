@@ -1,7 +1,11 @@
-// Package ledger keeps items, holds and the journal in SQL.
+// Package ledger stores everything that must outlive a gateway in an SQL database: items, holds, the journal,
+// operators' overrides, and the notes that gateways share. It makes no decisions about stock: package rules does.
 //
-// It decides nothing: package stock does, and dialects differ in SQL only.
-// Start with Ledger, then a dialect's commit.
+// This package has the queries that are the same for all databases, with one file for each table. The group commit,
+// which locks items and writes holds, is different for each: see writer.go in sqlite, postgres or mysql.
+// Package dialect says what those three provide, and package ledgertest is the test suite that all of them run.
+//
+// Start with Ledger.
 package ledger
 
 import (
@@ -11,8 +15,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/pressly/goose/v3"
-
+	"github.com/stockgate/stockgate/internal/ledger/dialect"
+	"github.com/stockgate/stockgate/internal/ledger/mysql"
+	"github.com/stockgate/stockgate/internal/ledger/postgres"
+	"github.com/stockgate/stockgate/internal/ledger/sqlite"
 	"github.com/stockgate/stockgate/internal/sqlurl"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
@@ -23,73 +29,59 @@ const maxConns = 6
 
 // Ledger implements stock.Ledger.
 type Ledger struct {
-	// db serves everything but Commit, which has a connection of its own.
+	// db serves everything except Commit. It is the dialect's DB, unless the ledger was reopened read-only.
 	db      *sql.DB
-	dialect dialect
-	writer  writer
+	dialect *dialect.Dialect
 }
 
-// writer is a dialect's way through one group commit.
-type writer interface {
-	commit(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) error
-	close()
-}
-
-// dialect is what differs in the statements outside the group commit.
-type dialect struct {
-	// name is also the folder of its migrations.
-	name string
-	// place says where the database is, without a password.
-	place string
-	goose goose.Dialect
-	// now is an expression for the server's time in milliseconds.
-	now string
-	// keepOld ends an INSERT that leaves an existing row alone. It is given a column of the table.
-	keepOld func(column string) string
-	// keepNew ends an INSERT that sets some columns of the row with that key, if there is one.
-	keepNew func(key, columns string) string
-	// bind rewrites ? placeholders, if the driver wants others.
-	bind func(query string) string
-	// hasMigrations counts the tables named stockgate_migrations.
-	hasMigrations string
-	// risks is a query, or empty. It gives a row for each setting under which the server may lose a commit.
-	risks string
-	// exclusively runs a migration while no other gateway does.
-	exclusively func(ctx context.Context, migrate func() error) error
-	// hopeless tells an error of Prepare that waiting will not mend.
-	hopeless func(error) bool
-	// server is nil for SQLite.
-	server server
-}
-
-// Open reads the URL and connects to nothing: see Prepare.
+// Open only parses the URL. Prepare connects.
 func Open(url string) (*Ledger, error) {
+	d, err := OpenDialect(url)
+	if err != nil {
+		return nil, err
+	}
+	d.DB.SetMaxOpenConns(maxConns)
+	d.DB.SetMaxIdleConns(maxConns)
+	d.DB.SetConnMaxLifetime(5 * time.Minute) // so that readers follow a host name that has moved to another server
+	return &Ledger{db: d.DB, dialect: d}, nil
+}
+
+// OpenDialect picks the dialect by the URL's scheme. It does not connect.
+func OpenDialect(url string) (*dialect.Dialect, error) {
 	switch sqlurl.KindOf(url) {
 	case sqlurl.KindSQLite:
-		return openSQLite(url)
+		return sqlite.Open(url)
 	case sqlurl.KindPostgres:
-		return openPostgres(url)
+		return postgres.Open(url)
 	case sqlurl.KindMySQL:
-		return openMySQL(url)
+		return mysql.Open(url)
 	}
 	return nil, errors.New("ledger.url is of no known kind; start it with sqlite:, postgres:// or mysql://")
 }
 
-func newLedger(db *sql.DB, w writer, d dialect) *Ledger {
-	db.SetMaxOpenConns(maxConns)
-	db.SetMaxIdleConns(maxConns)
-	db.SetConnMaxLifetime(5 * time.Minute) // so that readers follow a name that has moved to another server
-	return &Ledger{db: db, writer: w, dialect: d}
-}
-
 // Commit implements stock.Ledger.
 func (l *Ledger) Commit(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) error {
-	return l.withFix(l.writer.commit(ctx, need, decide), "")
+	return l.withFix(l.dialect.Writer.Commit(ctx, need, decide), "")
+}
+
+// Forecasts implements stock.Forecaster.
+func (l *Ledger) Forecasts() bool {
+	_, ok := l.dialect.Writer.(stock.Forecaster)
+	return ok
+}
+
+// CommitForecast implements stock.Forecaster.
+func (l *Ledger) CommitForecast(ctx context.Context, f *stock.Forecast) ([]rules.Item, time.Time, error) {
+	w, ok := l.dialect.Writer.(stock.Forecaster)
+	if !ok {
+		return nil, time.Time{}, stock.ErrMissed
+	}
+	return w.CommitForecast(ctx, f)
 }
 
 // Close must not overlap a Commit.
 func (l *Ledger) Close() {
-	l.writer.close()
+	l.dialect.Writer.Close()
 	_ = l.db.Close() // everything is committed, so there is nothing to lose
 }
 
@@ -108,8 +100,8 @@ func (l *Ledger) withFix(err error, fallback string) error {
 	if err == nil {
 		return nil
 	}
-	if l.dialect.server != nil {
-		if fix := l.dialect.server.fix(err); fix != "" {
+	if l.dialect.Server != nil {
+		if fix := l.dialect.Server.Fix(err); fix != "" {
 			return &FixError{err, fix}
 		}
 	}
@@ -117,19 +109,4 @@ func (l *Ledger) withFix(err error, fallback string) error {
 		return &FixError{err, fallback}
 	}
 	return err
-}
-
-// CommitForecast implements stock.Forecaster.
-func (l *Ledger) CommitForecast(ctx context.Context, f *stock.Forecast) ([]rules.Item, time.Time, error) {
-	w, ok := l.writer.(*postgresWriter)
-	if !ok || w.conn == nil {
-		return nil, time.Time{}, stock.ErrMissed
-	}
-	return w.commitForecast(ctx, f)
-}
-
-// Forecasts implements stock.Forecaster.
-func (l *Ledger) Forecasts() bool {
-	_, ok := l.writer.(*postgresWriter)
-	return ok
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/fleet"
+	"github.com/stockgate/stockgate/internal/ledger/schema"
 )
 
 // maxOverrideRest is the longest that a change rests after it has met another.
@@ -27,7 +28,7 @@ func (l *Ledger) AddOverrides(ctx context.Context, changes []fleet.Override) (er
 		}
 		query, args := "INSERT INTO stockgate_overrides (seq, scope, name, setting, value, actor, at) VALUES ", []any{}
 		for i, o := range changes {
-			query += "(?, ?, ?, ?, ?, ?, " + l.dialect.now + "),"
+			query += "(?, ?, ?, ?, ?, ?, " + l.dialect.Now + "),"
 			args = append(args, last+int64(i)+1, o.Scope, o.Name, o.Key, sql.NullString{String: string(o.Value), Valid: o.Value != nil}, o.Actor)
 		}
 		if _, err = l.changesRow(ctx, query[:len(query)-1], args...); err == nil {
@@ -42,13 +43,13 @@ func (l *Ledger) AddOverrides(ctx context.Context, changes []fleet.Override) (er
 
 // Overrides implements stock.Ledger.
 func (l *Ledger) Overrides(ctx context.Context, after int64, limit int) ([]fleet.Override, error) {
-	return collect(ctx, l.db, func(s scanner) (o fleet.Override, err error) {
+	return collect(ctx, l.db, func(s schema.Scanner) (o fleet.Override, err error) {
 		var value sql.NullString
 		var at int64
 		err = s.Scan(&o.Seq, &o.Scope, &o.Name, &o.Key, &value, &o.Actor, &at)
-		if o.At = instant(at); value.Valid {
+		if o.At = schema.Time(at); value.Valid {
 			o.Value = []byte(value.String)
 		}
 		return o, err
-	}, l.dialect.bind("SELECT seq, scope, name, setting, value, actor, at FROM stockgate_overrides WHERE seq > ? ORDER BY seq LIMIT ?"), after, limit)
+	}, l.dialect.Bind("SELECT seq, scope, name, setting, value, actor, at FROM stockgate_overrides WHERE seq > ? ORDER BY seq LIMIT ?"), after, limit)
 }

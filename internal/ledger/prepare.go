@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/pressly/goose/v3"
 
+	"github.com/stockgate/stockgate/internal/ledger/schema"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
@@ -34,14 +35,17 @@ func (l *Ledger) Prepare(ctx context.Context) (stock.Identity, error) {
 	if err == nil {
 		err = l.trySale(ctx) // or the first buyer would be the one to find out
 	}
-	if lacksRoom(err) {
-		return identity, noRoom(l.dialect.place, err) // room may come, and the rest of the site must pass meanwhile
+	if l.dialect.File != nil {
+		// A full disk is not permanent: space may be freed, and the gateway must serve the rest of the site meanwhile.
+		if full := l.dialect.File.DiskFull(err); full != nil {
+			return identity, full
+		}
 	}
-	if err != nil && l.dialect.hopeless(err) {
+	if err != nil && l.dialect.IsPermanent(err) {
 		err = l.withFix(err, "check ledger.url, and that the gateway may write there")
-		return identity, fmt.Errorf("%w: %s: %w", stock.ErrUnusable, l.dialect.place, err)
+		return identity, fmt.Errorf("%w: %s: %w", stock.ErrUnusable, l.dialect.Location, err)
 	}
-	if l.dialect.server != nil && err != nil {
+	if l.dialect.Server != nil && err != nil {
 		l.dropIdle() // a session keeps the settings that it began with, and would not see the operator's fix
 	}
 	return identity, l.withFix(err, "")
@@ -53,11 +57,11 @@ func (l *Ledger) dropIdle() {
 }
 
 func (l *Ledger) migrate(ctx context.Context) error {
-	files, err := fs.Sub(migrations, "migrations/"+l.dialect.name)
+	files, err := fs.Sub(migrations, "migrations/"+l.dialect.Name)
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(l.dialect.goose, l.db, files,
+	provider, err := goose.NewProvider(l.dialect.Goose, l.db, files,
 		goose.WithTableName("stockgate_migrations"), goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return err
@@ -74,7 +78,7 @@ func (l *Ledger) migrate(ctx context.Context) error {
 	case found == known:
 		return nil
 	}
-	return l.dialect.exclusively(ctx, func() error {
+	return l.dialect.WithMigrationLock(ctx, func() error {
 		_, err := provider.Up(ctx)
 		return err
 	})
@@ -85,7 +89,7 @@ func (l *Ledger) version(ctx context.Context) (int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
 	var tables, version int64
-	err := l.db.QueryRowContext(ctx, l.dialect.hasMigrations).Scan(&tables)
+	err := l.db.QueryRowContext(ctx, l.dialect.HasMigrations).Scan(&tables)
 	if err == nil && tables > 0 {
 		err = l.db.QueryRowContext(ctx, "SELECT COALESCE(MAX(version_id), 0) FROM stockgate_migrations").Scan(&version)
 	}
@@ -95,8 +99,8 @@ func (l *Ledger) version(ctx context.Context) (int64, error) {
 // identify names a new ledger. Of gateways that start together, the first one's name stays.
 func (l *Ledger) identify(ctx context.Context) (stock.Identity, error) {
 	d := l.dialect
-	_, err := l.db.ExecContext(ctx, d.bind(
-		"INSERT INTO stockgate_ledger (one, id, secret, created_at) VALUES (1, ?, ?, "+d.now+") "+d.keepOld("one")),
+	_, err := l.db.ExecContext(ctx, d.Bind(
+		"INSERT INTO stockgate_ledger (one, id, secret, created_at) VALUES (1, ?, ?, "+d.Now+") "+d.OnConflictIgnore("one")),
 		uuid.NewString(), rand.Text()+rand.Text())
 	if err != nil {
 		return stock.Identity{}, err
@@ -104,8 +108,8 @@ func (l *Ledger) identify(ctx context.Context) (stock.Identity, error) {
 	var identity stock.Identity
 	var created int64
 	err = l.db.QueryRowContext(ctx, "SELECT id, created_at FROM stockgate_ledger").Scan(&identity.ID, &created)
-	if identity.Created = instant(created); err == nil && d.risks != "" {
-		identity.Risks, err = collect(ctx, l.db, scanText, d.risks)
+	if identity.Created = schema.Time(created); err == nil && d.Risks != "" {
+		identity.Risks, err = collect(ctx, l.db, schema.ScanText, d.Risks)
 	}
 	return identity, err
 }
@@ -120,7 +124,7 @@ func (l *Ledger) Secret(ctx context.Context) (secret string, err error) {
 
 // knownVersion is that of this build's last migration.
 func (l *Ledger) knownVersion() (int64, error) {
-	files, err := migrations.ReadDir("migrations/" + l.dialect.name)
+	files, err := migrations.ReadDir("migrations/" + l.dialect.Name)
 	if err != nil {
 		return 0, err
 	}
@@ -129,7 +133,7 @@ func (l *Ledger) knownVersion() (int64, error) {
 
 // reach fails if the server does not answer soon, or cannot hold a ledger.
 func (l *Ledger) reach(ctx context.Context) error {
-	if l.dialect.server == nil {
+	if l.dialect.Server == nil {
 		return nil
 	}
 	soon, cancel := context.WithTimeout(ctx, reachTimeout)
@@ -137,18 +141,18 @@ func (l *Ledger) reach(ctx context.Context) error {
 	if err := l.db.PingContext(soon); err != nil {
 		return err
 	}
-	return l.dialect.server.suits(ctx)
+	return l.dialect.Server.CheckCompatible(ctx)
 }
 
 // trySale sells a unit of a made-up item with the writer's own statements, and rolls that back.
 func (l *Ledger) trySale(ctx context.Context) error {
-	if l.dialect.server == nil {
+	if l.dialect.Server == nil {
 		return nil
 	}
 	name, now := "trial "+rand.Text(), time.Now()
 	item := rules.Item{ID: rules.ItemID{Sale: name, SKU: name}, Counts: rules.Counts{Total: 1, Sold: 1}, Seq: 1}
 	hold := &rules.Hold{ID: uuid.NewString(), Sale: name, Buyer: name, State: rules.Sold, Created: now, Updated: now, SendBy: now}
-	return l.dialect.server.tryCommit(ctx,
+	return l.dialect.Server.CheckCommit(ctx,
 		rules.Need{Items: []rules.ItemID{item.ID}, HoldIDs: []string{hold.ID}},
 		rules.Changes{
 			Items:   []rules.Item{item},

@@ -6,13 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
-	"github.com/ncruces/go-sqlite3/driver"
-
 	"github.com/stockgate/stockgate/internal/fleet"
-	"github.com/stockgate/stockgate/internal/sqlurl"
+	"github.com/stockgate/stockgate/internal/ledger/schema"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
@@ -32,18 +29,18 @@ func OpenView(ctx context.Context, url string) (*View, error) {
 		return nil, err
 	}
 	v := &View{ledger: l}
-	if err := v.begin(ctx, url); err != nil {
+	if err := v.begin(ctx); err != nil {
 		v.Close()
-		return nil, fmt.Errorf("cannot read a ledger at %s: %w", l.dialect.place, err)
+		return nil, fmt.Errorf("cannot read a ledger at %s: %w", l.dialect.Location, err)
 	}
 	return v, nil
 }
 
-func (v *View) begin(ctx context.Context, url string) (err error) {
+func (v *View) begin(ctx context.Context) (err error) {
 	l := v.ledger
 	options := &sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead}
-	if sqlurl.KindOf(url) == sqlurl.KindSQLite {
-		if err := l.reopenReadOnly(url); err != nil {
+	if l.dialect.File != nil {
+		if err := l.reopenReadOnly(); err != nil {
 			return err
 		}
 		options.Isolation = sql.LevelDefault
@@ -54,21 +51,17 @@ func (v *View) begin(ctx context.Context, url string) (err error) {
 	if v.tx, err = l.db.BeginTx(ctx, options); err != nil {
 		return err
 	}
-	v.Items, err = collect(ctx, v.tx, scanItem, "SELECT "+itemColumns+" FROM stockgate_items ORDER BY sale, sku")
+	v.Items, err = collect(ctx, v.tx, schema.ScanItem, "SELECT "+schema.ItemColumns+" FROM stockgate_items ORDER BY sale, sku")
 	return err
 }
 
-// reopenReadOnly keeps SQLite from making or changing the file.
-func (l *Ledger) reopenReadOnly(url string) error {
-	path, uri := sqlurl.SQLite(url)
-	if _, err := os.Stat(path); err != nil {
-		return fmt.Errorf("%w; check ledger.url", err)
-	}
-	readOnly, err := driver.Open(uri + "?mode=ro&_pragma=busy_timeout(2000)&_pragma=temp_store(file)")
+// reopenReadOnly replaces the connections to a file by ones that can neither create nor change it.
+func (l *Ledger) reopenReadOnly() error {
+	readOnly, err := l.dialect.File.OpenReadOnly()
 	if err != nil {
 		return err
 	}
-	_ = l.db.Close() // it has not connected
+	_ = l.db.Close() // it has not connected yet
 	l.db = readOnly
 	return nil
 }
@@ -99,13 +92,13 @@ func (v *View) Close() {
 
 // EachEntry visits the whole journal, item by item and in order, until visit fails.
 func (v *View) EachEntry(ctx context.Context, visit func(*rules.Entry) error) error {
-	return each(ctx, v.tx, func(s scanner) error {
-		e, err := scanEntry(s)
+	return each(ctx, v.tx, func(s schema.Scanner) error {
+		e, err := schema.ScanEntry(s)
 		if err != nil {
 			return err
 		}
 		return visit(&e)
-	}, "SELECT "+entryColumns+" FROM stockgate_journal ORDER BY sale, sku, seq")
+	}, "SELECT "+schema.EntryColumns+" FROM stockgate_journal ORDER BY sale, sku, seq")
 }
 
 // HoldRow is what an audit needs of a hold's row, with the columns that are otherwise derived from the rest.
@@ -139,7 +132,7 @@ func (v *View) EachHold(ctx context.Context, hold func(HoldRow) error, entry fun
 	)
 	columns := []any{&e.HoldID, &isEntry, &e.Sale, &e.SKU, &e.Seq, &e.Buyer, &e.OrderID, &from, &to, &cause, &e.Quantity,
 		&lines, &h.MixedFlag, &h.LiveFlag, &h.OwnsFlag, &h.HasDue}
-	return each(ctx, v.tx, func(s scanner) error {
+	return each(ctx, v.tx, func(s schema.Scanner) error {
 		if err := s.Scan(columns...); err != nil {
 			return err
 		}

@@ -12,10 +12,10 @@ import (
 
 func TestAFleetOnADatabaseServer(t *testing.T) {
 	t.Parallel()
-	for name, start := range map[string]func(testing.TB) *testenv.Database{"postgres": testenv.StartPostgres, "mariadb": testenv.StartMariaDB} {
-		t.Run(name, func(t *testing.T) {
+	for _, kind := range testenv.Kinds() {
+		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
-			server := start(t)
+			server := kind.Start(t)
 			t.Run("a wrong password stops the start", func(t *testing.T) { wrongLedgerPassword(t, server.NewDatabase(t)) })
 			t.Run("gateways that start together share the stock", func(t *testing.T) { startTogether(t, server.NewDatabase(t)) })
 			// Not a subtest, because the server that it starts again belongs to this one.

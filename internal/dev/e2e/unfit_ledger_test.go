@@ -223,14 +223,3 @@ func TestCheckConnectWritesBesideASaleWithoutDisturbingIt(t *testing.T) {
 		})
 	}
 }
-
-func TestASaleOnTheMatrixServer(t *testing.T) {
-	if os.Getenv("STOCKGATE_TEST_DATABASE") == "" {
-		t.Skip("run `make matrix`")
-	}
-	t.Parallel()
-	server := testenv.Kinds()[0].Start(t)
-	wrongLedgerPassword(t, server.NewDatabase(t))
-	startTogether(t, server.NewDatabase(t))
-	outlastLedgerOutages(t, server)
-}

@@ -1,0 +1,80 @@
+package ledger
+
+import (
+	"context"
+	"time"
+
+	"github.com/stockgate/stockgate/internal/fleet"
+	"github.com/stockgate/stockgate/internal/ledger/schema"
+)
+
+// maxNotes bounds one reading of the board.
+const maxNotes = 1000
+
+// The board is where gateways leave each other notes that expire. Gateways write them again when they start.
+
+// Turn reports true to one caller in the fleet, and then to none until every has passed.
+// It lets gateways share periodic work with no leader.
+func (l *Ledger) Turn(ctx context.Context, name string, every time.Duration) (bool, error) {
+	d, name := l.dialect, "turn "+name
+	// Most callers are early, and reading spares them a commit.
+	waits, err := collect(ctx, l.db, schema.ScanNumber, d.Bind("SELECT expires_at - "+d.Now+" FROM stockgate_board WHERE name = ?"), name)
+	switch {
+	case err != nil || (len(waits) > 0 && waits[0] > 0):
+		return false, err
+	case len(waits) == 0:
+		return l.changesRow(ctx, "INSERT INTO stockgate_board (name, value, expires_at) VALUES (?, '', "+d.Now+" + ?) "+d.OnConflictIgnore("name"),
+			name, every.Milliseconds())
+	}
+	return l.changesRow(ctx, "UPDATE stockgate_board SET expires_at = "+d.Now+" + ? WHERE name = ? AND expires_at <= "+d.Now,
+		every.Milliseconds(), name)
+}
+
+// Post implements stock.Ledger.
+func (l *Ledger) Post(ctx context.Context, note fleet.Note, lasts time.Duration) error {
+	d := l.dialect
+	_, err := l.changesRow(ctx, "INSERT INTO stockgate_board (name, value, expires_at) VALUES (?, ?, "+d.Now+" + ?) "+d.OnConflictUpdate("name", "value, expires_at"),
+		note.Name, note.Value, lasts.Milliseconds())
+	return err
+}
+
+// Notes implements stock.Ledger.
+func (l *Ledger) Notes(ctx context.Context, prefix string) ([]fleet.Note, error) {
+	return collect(ctx, l.db, func(s schema.Scanner) (n fleet.Note, err error) {
+		err = s.Scan(&n.Name, &n.Value)
+		return n, err
+	}, l.dialect.Bind("SELECT name, value FROM stockgate_board WHERE name >= ? AND name < ? AND expires_at > "+l.dialect.Now+" ORDER BY name LIMIT ?"),
+		prefix, prefix+"\U0010FFFF", maxNotes)
+}
+
+// TidyBoard deletes what expired more than an hour ago.
+func (l *Ledger) TidyBoard(ctx context.Context) error {
+	_, err := l.changesRow(ctx, "DELETE FROM stockgate_board WHERE expires_at < "+l.dialect.Now+" - 3600000")
+	return err
+}
+
+// KeepTurn makes a turn that the caller has taken end after lasts, be that sooner or later than it would.
+func (l *Ledger) KeepTurn(ctx context.Context, name string, lasts time.Duration) error {
+	return l.Post(ctx, fleet.Note{Name: "turn " + name}, lasts)
+}
+
+// Booked gives the time up to which the fleet has booked a named schedule, and the ledger's time.
+// The first is zero for a schedule that nobody has booked lately.
+func (l *Ledger) Booked(ctx context.Context, name string) (until, now time.Time, err error) {
+	var booked, clock int64
+	err = l.db.QueryRowContext(ctx, l.dialect.Bind("SELECT COALESCE(MAX(expires_at), 0), "+l.dialect.Now+" FROM stockgate_board WHERE name = ?"),
+		"schedule "+name).Scan(&booked, &clock)
+	if booked > 0 {
+		until = schema.Time(booked)
+	}
+	return until, schema.Time(clock), err
+}
+
+// Book moves the schedule on from what Booked gave. Of those who saw the same, one gets true.
+func (l *Ledger) Book(ctx context.Context, name string, seen, until time.Time) (bool, error) {
+	name = "schedule " + name
+	if seen.IsZero() {
+		return l.changesRow(ctx, "INSERT INTO stockgate_board (name, value, expires_at) VALUES (?, '', ?) "+l.dialect.OnConflictIgnore("name"), name, until.UnixMilli())
+	}
+	return l.changesRow(ctx, "UPDATE stockgate_board SET expires_at = ? WHERE name = ? AND expires_at = ?", until.UnixMilli(), name, seen.UnixMilli())
+}

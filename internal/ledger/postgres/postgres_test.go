@@ -1,0 +1,58 @@
+package postgres_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/ledger/ledgertest"
+)
+
+func TestConformance(t *testing.T) {
+	kind := testenv.Postgres
+	if slices.Contains(testenv.Kinds(), testenv.PgBouncer) {
+		kind = testenv.PgBouncer
+	}
+	server := kind.Start(t)
+	ledgertest.Run(t, server.NewDatabase)
+	if kind == testenv.PgBouncer {
+		return
+	}
+	ledgertest.RunForecasts(t, server.NewDatabase)
+	for name, test := range map[string]func(*testing.T, string){
+		"a ledger that was copied without its function sells without forecasts": sellsWithoutItsFunction,
+		"dropping the tables is enough to start again":                          startsAfterItsTablesAreDropped,
+		"a URL for a pooler may turn prepared statements off":                   sellsWithoutPreparedStatements,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, server.NewDatabase(t))
+		})
+	}
+}
+
+func exec(t *testing.T, db, statement string) {
+	t.Helper()
+	if _, err := ledgertest.SQL(t, db).ExecContext(t.Context(), statement); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func sellsWithoutItsFunction(t *testing.T, db string) {
+	ledgertest.SellsThroughAForecast(t, db, func() { exec(t, db, "DROP FUNCTION stockgate_expect") })
+}
+
+func startsAfterItsTablesAreDropped(t *testing.T, db string) {
+	if _, err := ledgertest.Open(t, db).Prepare(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	exec(t, db, `DO $$ BEGIN EXECUTE (
+		SELECT 'DROP TABLE ' || string_agg(tablename, ', ') FROM pg_tables WHERE tablename LIKE 'stockgate%'); END $$`)
+	if _, err := ledgertest.Open(t, db).Prepare(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func sellsWithoutPreparedStatements(t *testing.T, db string) {
+	ledgertest.SellsThroughAForecast(t, db+"&default_query_exec_mode=simple_protocol", func() {})
+}

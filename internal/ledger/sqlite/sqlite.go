@@ -1,0 +1,102 @@
+// Package sqlite is the ledger's dialect for SQLite. Start with Open, then the group commit in writer.go.
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/driver"
+	"github.com/pressly/goose/v3"
+	"golang.org/x/sys/unix"
+
+	"github.com/stockgate/stockgate/internal/ledger/dialect"
+	"github.com/stockgate/stockgate/internal/sqlurl"
+	"github.com/stockgate/stockgate/internal/stock"
+)
+
+// Open takes sqlite:PATH. It does not open the file yet.
+func Open(url string) (*dialect.Dialect, error) {
+	path, plainURI := sqlurl.SQLite(url)
+	uri := plainURI + "?_txlock=immediate&_pragma=busy_timeout(2000)&_pragma=synchronous(full)"
+	db, err := driver.Open(uri)
+	if err != nil {
+		return nil, fmt.Errorf("opening the ledger %s: %w", path, err)
+	}
+	return &dialect.Dialect{
+		DB:               db,
+		Writer:           &diskFullGuard{Writer: newWriter(uri), db: db, path: path},
+		File:             file{path, plainURI},
+		Name:             "sqlite",
+		Location:         path,
+		Goose:            goose.DialectSQLite3,
+		Now:              "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+		OnConflictIgnore: func(string) string { return "ON CONFLICT DO NOTHING" },
+		OnConflictUpdate: dialect.OnConflictUpdate,
+		Bind:             func(query string) string { return query },
+		HasMigrations:    "SELECT COUNT(*) FROM sqlite_schema WHERE name = 'stockgate_migrations'",
+		WithMigrationLock: func(ctx context.Context, migrate func() error) error {
+			lock := flock.New(path + "-lock")
+			if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+				return err
+			}
+			defer lock.Close()
+			// Both are kept in the file. Small pages halve what a commit writes, since it touches indexes at random.
+			if _, err := db.ExecContext(ctx, "PRAGMA page_size = 2048; PRAGMA journal_mode = wal"); err != nil {
+				return err
+			}
+			return migrate()
+		},
+		// A file does not come back as a server does.
+		IsPermanent: func(err error) bool {
+			return !errors.Is(err, sqlite3.BUSY) && !errors.Is(err, sqlite3.INTERRUPT) && !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, stock.ErrUnusable)
+		},
+	}, nil
+}
+
+// file implements dialect.File.
+type file struct{ path, uri string }
+
+func (f file) OpenReadOnly() (*sql.DB, error) {
+	if _, err := os.Stat(f.path); err != nil {
+		return nil, fmt.Errorf("%w; check ledger.url", err)
+	}
+	return driver.Open(f.uri + "?mode=ro&_pragma=busy_timeout(2000)&_pragma=temp_store(file)")
+}
+
+// CheckWritable only checks permissions, because any write to SQLite would take the one lock that a sale needs.
+func (f file) CheckWritable() error {
+	for _, name := range []string{filepath.Dir(f.path), f.path, f.path + "-wal", f.path + "-shm"} {
+		if err := unix.Access(name, unix.W_OK); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (f file) DiskFull(err error) error {
+	if !isDiskFull(err) {
+		return nil
+	}
+	return diskFullError(f.path, err)
+}
+
+// classify wraps err in what it means for a batch.
+func classify(err error) error {
+	switch {
+	case errors.Is(err, sqlite3.CONSTRAINT_UNIQUE):
+		return fmt.Errorf("%w: %w", stock.ErrCollision, err)
+	case errors.Is(err, sqlite3.BUSY):
+		return fmt.Errorf("%w: %w", stock.ErrConflict, err)
+	case errors.Is(err, sqlite3.CONSTRAINT), errors.Is(err, sqlite3.TOOBIG):
+		return fmt.Errorf("%w: %w", stock.ErrRejected, err)
+	}
+	return err
+}
