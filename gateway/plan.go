@@ -42,7 +42,7 @@ type snapshot struct {
 	desks    map[string]*captchaDesk
 	queues   map[string]*queue.Queue
 	tickets  *queue.Tickets
-	polls    *ticket.Desk
+	polls    *ticket.Reader
 	own      ownRoutes
 	meters   meters
 	shares   map[string]*poolShare

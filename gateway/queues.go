@@ -32,7 +32,7 @@ func (p *snapshot) addQueues(s *stores, previous *snapshot, log *zap.Logger) {
 			receiver = queue.ToBroker(p.brokers[broker], p.config.Brokers[broker], p.config.Sales)
 		}
 		parts := queue.Parts{
-			Route: r, Receiver: receiver, Keeper: s.keeper, Ledger: s.ledger, Ring: &s.ring,
+			Route: r, Receiver: receiver, Stock: s.keeper, Ledger: s.ledger, Ring: &s.ring,
 			Keep: keep, Sent: s.counts.Route(name).CountDelivery, Log: log,
 		}
 		p.queues[name] = queue.New(parts, previous.queues[name])

@@ -17,7 +17,7 @@ import (
 // ticketDoor is where tickets are polled.
 type ticketDoor struct {
 	tickets *queue.Tickets
-	desk    *ticket.Desk
+	desk    *ticket.Reader
 	// answers has one for each queued route with cors, since a preflight cannot say whose ticket it is about.
 	// Their replies are never reshaped: the polling page reads them.
 	answers []answering
@@ -28,7 +28,7 @@ func (p *snapshot) addTicketDoor(s *stores, previous *snapshot) {
 	if len(p.queues) == 0 {
 		return
 	}
-	p.polls = cmp.Or(previous.polls, ticket.NewDesk(s.ledger))
+	p.polls = cmp.Or(previous.polls, ticket.NewReader(s.ledger))
 	d := &ticketDoor{tickets: p.tickets, desk: p.polls}
 	for i, r := range p.config.Routes {
 		if c := p.routes[i].cors; c != nil && p.queues[r.Name] != nil {

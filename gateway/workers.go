@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/orders"
+	"github.com/stockgate/stockgate/internal/orders/follow"
+	"github.com/stockgate/stockgate/internal/orders/reconcile"
 )
 
 // preheatWait is how long a start waits for looked-up totals, so that the first buyers find them.
@@ -26,17 +28,17 @@ func (g *Gateway) workers(p *snapshot) []worker {
 	if retain := p.config.Ledger.Retain; retain > 0 {
 		all = append(all, orders.NewRetention(g.stores.keeper, g.stores.ledger, retain, g.log))
 	}
-	all = append(all, orders.NewFollower(p.config.Sales, g.stores.keeper, g.stores.ledger, p.lookups, g.log))
+	all = append(all, follow.New(p.config.Sales, g.stores.keeper, g.stores.ledger, p.lookups, g.log))
 	all = append(all, g.queueWorkers(p)...)
 	if p.config.Events != nil {
 		all = append(all, g.eventStream(p))
 	}
-	books := orders.Books{Keeper: g.stores.keeper, Ledger: g.stores.ledger, Shop: p.lookups, Log: g.log}
+	books := reconcile.Parts{Stock: g.stores.keeper, Ledger: g.stores.ledger, Shop: p.lookups, Log: g.log}
 	for name, sale := range p.config.Sales {
-		if w := orders.NewPreheater(books, name, sale); w != nil {
+		if w := reconcile.NewPreheater(books, name, sale); w != nil {
 			all = append(all, w)
 		}
-		if w := orders.NewReconciler(books, name, sale); w != nil {
+		if w := reconcile.New(books, name, sale); w != nil {
 			all = append(all, w)
 		}
 	}
@@ -54,7 +56,7 @@ func (g *Gateway) startWorkers(ctx context.Context, p *snapshot) (stop func()) {
 			reader.start(ctx)
 		}
 		running.Go(func() { w.Run(ctx) })
-		if preheater, ok := w.(*orders.Preheater); ok {
+		if preheater, ok := w.(*reconcile.Preheater); ok {
 			select {
 			case <-preheater.Tried():
 			case <-patience.Done():

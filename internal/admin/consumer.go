@@ -21,7 +21,7 @@ func (a *api) reportHold(kind orders.Kind) func(http.ResponseWriter, *http.Reque
 		id := r.PathValue("id")
 		hold, err := rules.Hold{}, ledger.ErrNoHold
 		if a.Settler != nil && rules.Storable(id) {
-			hold, err = a.Settler.Hear(ctx, id, word)
+			hold, err = a.Settler.ApplyReport(ctx, id, word)
 		}
 		switch {
 		case errors.Is(err, ledger.ErrNoHold):

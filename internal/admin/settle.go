@@ -21,7 +21,7 @@ const maxSettleBody = 128 << 10
 type Settler interface {
 	Report(ctx context.Context, sale, orderID string, kind orders.Kind, actor string) (rules.Hold, error)
 	Settle(ctx context.Context, id string, v orders.Verdict) (rules.Hold, error)
-	Hear(ctx context.Context, id string, w orders.Report) (rules.Hold, error)
+	ApplyReport(ctx context.Context, id string, w orders.Report) (rules.Hold, error)
 }
 
 // reportOrder takes the shop's word. The body is not read, so that any webhook will do.

@@ -6,6 +6,7 @@ package orders
 
 import (
 	"context"
+	"time"
 
 	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
@@ -13,6 +14,7 @@ import (
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/config/condition"
 	"github.com/stockgate/stockgate/internal/lookup"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
@@ -35,8 +37,8 @@ type Sent struct {
 	Response *fasthttp.Response
 }
 
-// whole reports whether the shop itself has finished with the order. A 5xx may be a proxy's, which gave up on it.
-func (s Sent) whole() bool {
+// isFinal reports whether the shop itself has finished with the order. A 5xx may be a proxy's, which gave up on it.
+func (s Sent) isFinal() bool {
 	return s.Response != nil && !s.Response.IsBodyStream() && s.Response.StatusCode() < fasthttp.StatusInternalServerError
 }
 
@@ -51,35 +53,35 @@ func (j *Judge) Classify(r *request.Request, s Sent) rules.Move {
 	if s.Response != nil {
 		reply = request.NewReply(s.Response)
 	}
-	word := rules.Move{To: rules.Unknown, Cause: rules.NoClearAnswer, OrderID: s.OrderID}
+	outcome := rules.Move{To: rules.Unknown, Cause: rules.NoClearAnswer, OrderID: s.OrderID}
 	if reply != nil {
-		word.To = j.byReply(s.Hold, reply)
+		outcome.To = j.byReply(s.Hold, reply)
 	}
-	if word.OrderID == "" && word.To != rules.Released {
-		word.OrderID = j.readID(r, reply)
+	if outcome.OrderID == "" && outcome.To != rules.Released {
+		outcome.OrderID = j.readID(r, reply)
 	}
-	if j.order.Outcome.Kind == config.ByOrderStatus && word.OrderID != "" {
-		word.To = j.byOrderStatus(s, word.OrderID)
+	if j.order.Outcome.Kind == config.ByOrderStatus && outcome.OrderID != "" {
+		outcome.To = j.byOrderStatus(s, outcome.OrderID)
 	}
 
-	yes := word.To == rules.Unpaid || word.To == rules.Sold
+	yes := outcome.To == rules.Unpaid || outcome.To == rules.Sold
 	switch {
 	case yes:
-		word.Cause = rules.ShopSaidYes
-	case word.To == rules.Released:
-		word.Cause = rules.ShopSaidNo
+		outcome.Cause = rules.ShopSaidYes
+	case outcome.To == rules.Released:
+		outcome.Cause = rules.ShopSaidNo
 	}
 	// A doubt may yet turn into a yes. What a proxy said of a yes is not worth replaying.
-	proxied := s.Response == nil || (!s.whole() && j.order.Outcome.Kind == config.ByOrderStatus)
+	proxied := s.Response == nil || (!s.isFinal() && j.order.Outcome.Kind == config.ByOrderStatus)
 	// A ticket shows a no as well, since the buyer has no other way to hear why.
-	shown := j.order.Queue != nil && word.To == rules.Released && s.Response != nil
-	if (yes && !proxied) || (word.To == rules.Unknown && s.whole()) || shown {
-		word.Reply = keep(s.Response)
+	shown := j.order.Queue != nil && outcome.To == rules.Released && s.Response != nil
+	if (yes && !proxied) || (outcome.To == rules.Unknown && s.isFinal()) || shown {
+		outcome.Reply = encodeReply(s.Response)
 	}
-	if word.To != rules.Released || word.OrderID != "" { // or there is no order to watch
-		word.LookAgain = FirstLook(j.ordersOf(s.Hold), word.To)
+	if outcome.To != rules.Released || outcome.OrderID != "" { // or there is no order to watch
+		outcome.LookAgain = FirstCheck(j.ordersOf(s.Hold), outcome.To)
 	}
-	return word
+	return outcome
 }
 
 // ordersOf is nil if nobody follows the hold's order.
@@ -132,16 +134,92 @@ func (j *Judge) test(h *rules.Hold, reply *request.Reply) (yes, no bool) {
 
 func (j *Judge) byOrderStatus(s Sent, orderID string) rules.State {
 	// The lookup has its own timeout, and the answer matters even if the buyer has left.
-	standing, err := newStatuses(j.ordersOf(s.Hold), j.lookups).ask(context.Background(), s.Hold, orderID)
+	answer, err := NewStatusReader(j.ordersOf(s.Hold), j.lookups).Read(context.Background(), s.Hold, orderID)
 	switch {
 	case err != nil:
 		j.log.Warn("an order's status could not be read, so its units stay held", zap.String("hold", s.Hold.ID), zap.Error(err))
-	case standing.Kind == Unpaid:
+	case answer.Kind == Unpaid:
 		return rules.Unpaid
-	case standing.Kind == Paid:
+	case answer.Kind == Paid:
 		return rules.Sold
-	case (standing.Kind == NotPlaced || standing.Kind == Closed) && s.whole():
+	case (answer.Kind == NotPlaced || answer.Kind == Closed) && s.isFinal():
 		return rules.Released
 	}
 	return rules.Unknown
+}
+
+// NeedsIDFirst reports whether an order must not be sent before LookUpID has named it:
+// only its status can settle it, and placing it may remove the cart that has its id.
+func (j *Judge) NeedsIDFirst() bool {
+	return j.order.Outcome.Kind == config.ByOrderStatus && j.order.LooksUpID()
+}
+
+// KnownID gives the order id if a lookup that has already run has it.
+func (j *Judge) KnownID(r *request.Request) []byte {
+	if j.order.LooksUpID() {
+		if id, ok := j.orderID.Known(r); ok {
+			return id
+		}
+	}
+	return nil
+}
+
+// LookUpID gives the order id or a refusal.
+func (j *Judge) LookUpID(r *request.Request) ([]byte, refusal.Refusal) {
+	id, ok, refused := j.orderID.Read(r)
+	if !refused.IsSet() && !ok {
+		refused = refusal.New(refusal.BadRequest, "The shop has no order to place for this request.")
+	}
+	if refused.IsSet() {
+		return nil, refused
+	}
+	return id, refusal.None()
+}
+
+// readID gives the id of an order that has been sent, or "". Reply is nil if none came.
+func (j *Judge) readID(r *request.Request, reply *request.Reply) string {
+	var id []byte
+	if j.order.LooksUpID() {
+		id, _ = j.LookUpID(r)
+	} else if reply != nil {
+		id, _ = j.orderID.ReadReply(reply)
+	}
+	return string(id)
+}
+
+// ForwardsRepeat reports whether a repeat of the hold's order may go to the shop, instead of being replayed.
+func (j *Judge) ForwardsRepeat(h *rules.Hold) bool {
+	return j.order.OnRepeat == config.ForwardRepeat && j.ordersOf(h).HasStatus() &&
+		h.State == rules.Unpaid && h.OrderID != "" && h.Repeat != rules.RepeatForbidden
+}
+
+// IsStillPayable asks the shop whether a repeat would pay for the hold's own order.
+// OrderID is the id that the repeat will have, if that is known beforehand.
+func (j *Judge) IsStillPayable(h *rules.Hold, orderID string, now time.Time) bool {
+	c := j.ordersOf(h)
+	if orderID != h.OrderID && (orderID != "" || j.NeedsIDFirst()) {
+		return false
+	}
+	// A repeat voids any look at the hold that is under way, so a stream of them could put off the expiry for ever.
+	if (Policy{c}).Expired(h, now) && c.OnExpiry != config.WaitOnExpiry {
+		return false
+	}
+	answer, err := NewStatusReader(c, j.lookups).Read(context.Background(), h, h.OrderID)
+	if err != nil {
+		j.log.Warn("an order's status could not be read, so its repeat is replayed", zap.String("hold", h.ID), zap.Error(err))
+	}
+	return answer.Kind == Unpaid
+}
+
+// AfterRepeat says whether another repeat may follow the one that got this word.
+// It may only if the shop clearly made no second order.
+func (j *Judge) AfterRepeat(h *rules.Hold, outcome rules.Move) rules.RepeatState {
+	sameOrder := outcome.OrderID == h.OrderID && outcome.To != rules.Unknown
+	noOrder := outcome.OrderID == "" && outcome.To == rules.Released
+	if sameOrder || noOrder {
+		return rules.RepeatAllowed
+	}
+	j.log.Warn("the shop may have made a second order of a repeat, so further repeats of this hold are replayed",
+		zap.String("hold", h.ID), zap.String("order_id", h.OrderID), zap.String("repeat_order_id", outcome.OrderID))
+	return rules.RepeatForbidden
 }

@@ -15,9 +15,9 @@ import (
 // maxKeptBody bounds the body that the ledger keeps for replay. A longer one is replayed as a receipt.
 const maxKeptBody = 64 << 10
 
-// keep gives a reply's stored form: the status, a line for each header, an empty line, the body.
+// encodeReply gives a reply's stored form: the status, a line for each header, an empty line, the body.
 // Cookies are left out, since a replay must not hand anybody a session.
-func keep(response *fasthttp.Response) []byte {
+func encodeReply(response *fasthttp.Response) []byte {
 	if response.IsBodyStream() || len(response.Body()) > maxKeptBody {
 		return nil
 	}

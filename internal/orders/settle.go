@@ -11,8 +11,8 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// senderRest is the rest between tries while a sender's word is awaited.
-const senderRest = 50 * time.Millisecond
+// senderRetryEvery is the rest between tries while a sender's word is awaited.
+const senderRetryEvery = 50 * time.Millisecond
 
 // Why a hold was not settled.
 var (
@@ -23,17 +23,24 @@ var (
 	ErrChanged    = errors.New("it left that state meanwhile; look at it again")
 )
 
+// Ledger is the part of the ledger that a Settler reads. It moves holds through the stock service instead.
+type Ledger interface {
+	Hold(ctx context.Context, id string) (rules.Hold, error)
+	OrderHolds(ctx context.Context, orderID string) ([]rules.Hold, error)
+	IsSending(ctx context.Context, buyer string) (bool, error)
+}
+
 // Settler changes holds on the word of the shop or an operator.
 type Settler struct {
-	keeper *stock.Service
-	ledger *ledger.Ledger
+	stock  *stock.Service
+	ledger Ledger
 	// sales gives the sales of the file in force.
 	sales func() map[string]*config.Sale
 }
 
 // NewSettler returns a settler that outlives reloads.
-func NewSettler(keeper *stock.Service, l *ledger.Ledger, sales func() map[string]*config.Sale) *Settler {
-	return &Settler{keeper: keeper, ledger: l, sales: sales}
+func NewSettler(service *stock.Service, l Ledger, sales func() map[string]*config.Sale) *Settler {
+	return &Settler{stock: service, ledger: l, sales: sales}
 }
 
 // Report takes the shop's word that an order is Paid or Closed, and returns its hold. It tries until
@@ -48,30 +55,30 @@ func (s *Settler) Report(ctx context.Context, sale, orderID string, kind Kind, a
 		if err != nil {
 			return rules.Hold{}, err
 		}
-		h := subject(holds, sale)
+		h := CurrentHold(holds, sale)
 		if h == nil {
 			return rules.Hold{}, ErrNoOrder
 		}
 		// Even a move that stays is made: it voids any status that was read before this word.
-		move := rulesOf(sales[h.Sale]).apply(h, Standing{Kind: kind}, s.keeper.Now())
-		if wait, err := awaitsSender(ctx, s.ledger, &move); err != nil {
+		move := PolicyOf(sales[h.Sale]).Apply(h, Status{Kind: kind}, s.stock.Now())
+		if wait, err := AwaitsSender(ctx, s.ledger, &move); err != nil {
 			return *h, err
 		} else if wait {
-			time.Sleep(senderRest)
+			time.Sleep(senderRetryEvery)
 			continue
 		}
-		switch moving, err := s.move(ctx, move, actor); {
-		case err != nil, moving.Result == rules.Moved:
-			return moving.Hold, err
-		case moving.Result != rules.Stale: // the call has overtaken the reply to an order whose id was known beforehand
+		switch moved, err := s.move(ctx, move, actor); {
+		case err != nil, moved.Result == rules.Moved:
+			return moved.Hold, err
+		case moved.Result != rules.Stale: // the call has overtaken the reply to an order whose id was known beforehand
 			return rules.Hold{}, ErrNoOrder
 		}
 	}
 }
 
-// awaitsSender reports whether a revival must wait. The buyer's new order may be what brought the
+// AwaitsSender reports whether a revival must wait. The buyer's new order may be what brought the
 // old one back to life, and then the new hold has its units.
-func awaitsSender(ctx context.Context, l *ledger.Ledger, m *rules.Move) (bool, error) {
+func AwaitsSender(ctx context.Context, l Ledger, m *rules.Move) (bool, error) {
 	if m.Hold.State != rules.Released || !m.To.Live() || m.Hold.Buyer == "" {
 		return false, nil
 	}
@@ -103,19 +110,19 @@ func (s *Settler) Settle(ctx context.Context, id string, v Verdict) (rules.Hold,
 		case !expected:
 			return h, ErrChanged
 		}
-		var moving rules.MoveResult
-		switch moving, err = s.move(ctx, v.move(&h), v.Actor); {
+		var moved rules.MoveResult
+		switch moved, err = s.move(ctx, v.move(&h), v.Actor); {
 		case err != nil:
-		case moving.Result == rules.Moved:
-			return moving.Hold, nil
-		case moving.Result == rules.Missing:
+		case moved.Result == rules.Moved:
+			return moved.Hold, nil
+		case moved.Result == rules.Missing:
 			return h, ledger.ErrNoHold
-		case moving.Result == rules.Forbidden:
+		case moved.Result == rules.Forbidden:
 			return h, ErrQueued
-		case moving.Hold.Version == h.Version:
+		case moved.Hold.Version == h.Version:
 			return h, ErrOrderTaken
 		default:
-			h = moving.Hold
+			h = moved.Hold
 		}
 	}
 	return h, err
@@ -130,7 +137,7 @@ func (v Verdict) move(h *rules.Hold) rules.Move {
 	switch {
 	case v.To == rules.Sold:
 		m.NeedsFreeOrderID, m.RecordsCause = v.OrderID != "" || !h.State.Live(), true
-	case h.State == rules.Sold, h.State == rules.Oversold && wasPaid(h):
+	case h.State == rules.Sold, h.State == rules.Oversold && WasPaid(h):
 		m.Cause = rules.OperatorPaid
 	case h.State == rules.Unpaid, h.State == rules.Oversold:
 		m.Cause = rules.OperatorUnpaid
@@ -139,13 +146,109 @@ func (v Verdict) move(h *rules.Hold) rules.Move {
 }
 
 func (s *Settler) move(ctx context.Context, m rules.Move, actor string) (rules.MoveResult, error) {
-	m.Actor, m.LookAgain = actor, rulesOf(s.sales()[m.Hold.Sale]).wait(&m, s.keeper.Now())
+	m.Actor, m.LookAgain = actor, PolicyOf(s.sales()[m.Hold.Sale]).NextCheck(&m, s.stock.Now())
 	if m.Cause == rules.ByOperator && m.Hold.Cause == rules.Closed {
 		m.LookAgain = 0 // or restock would undo the sale, by the status that the operator overruled
 	}
-	moved, err := s.keeper.Move(ctx, m)
+	moved, err := s.stock.Move(ctx, m)
 	if err != nil {
 		return rules.MoveResult{}, err
 	}
 	return moved[0], nil
+}
+
+// senderWait is how long a consumer's word waits for that of the gateway that published the order.
+const senderWait = 2 * time.Second
+
+// Why a consumer's word was not taken. Only ErrTooEarly is worth another try.
+var (
+	ErrTooEarly   = errors.New("the gateway has not yet recorded that it sent the order; try again")
+	ErrOtherOrder = errors.New("it has another order id; if the order was placed twice, cancel the second, and drop repeats by hold id")
+	ErrPlaced     = errors.New("its order was placed; if that has ended, report it closed")
+)
+
+// Report is what the consumer of a published order says of it.
+type Report struct {
+	// Kind is Unpaid for an order that was placed, NotPlaced for one that failed, Paid or Closed.
+	Kind Kind
+	// OrderID is recorded if it is set.
+	OrderID string
+	Actor   string
+}
+
+// ApplyReport takes the shop's word on a hold, and returns the hold as it then is. A repeat changes nothing.
+func (s *Settler) ApplyReport(ctx context.Context, id string, report Report) (rules.Hold, error) {
+	for giveUp := time.Now().Add(senderWait); ; time.Sleep(senderRetryEvery) {
+		h, err := s.tryReport(ctx, id, report)
+		if !errors.Is(err, ErrTooEarly) || time.Now().After(giveUp) {
+			return h, err
+		}
+	}
+}
+
+func (s *Settler) tryReport(ctx context.Context, id string, report Report) (rules.Hold, error) {
+	h, err := s.ledger.Hold(ctx, id)
+	for err == nil {
+		var move rules.Move
+		if move, err = PolicyOf(s.sales()[h.Sale]).moveForReport(&h, report, s.stock.Now()); err != nil {
+			break
+		}
+		if sale := s.sales()[h.Sale]; move.To == rules.Unpaid && sale != nil && sale.Orders == nil {
+			move.To = rules.Sold // nobody follows it to its payment
+		}
+		var moved rules.MoveResult
+		switch moved, err = s.move(ctx, move, report.Actor); {
+		case err != nil:
+		case moved.Result == rules.Moved:
+			return moved.Hold, nil
+		case moved.Result == rules.Missing:
+			return h, ledger.ErrNoHold
+		case moved.Result == rules.Forbidden: // it is queued, and will be published again
+			return h, ErrTooEarly
+		case moved.Hold.Version == h.Version:
+			return h, ErrOrderTaken
+		default:
+			h = moved.Hold
+		}
+	}
+	return h, err
+}
+
+// moveForReport gives the move for a consumer's word.
+func (p Policy) moveForReport(h *rules.Hold, report Report, now time.Time) (rules.Move, error) {
+	m := Stay(h)
+	switch {
+	case h.State == rules.Sending:
+		return m, ErrTooEarly
+	case report.OrderID != "" && h.OrderID != "" && report.OrderID != h.OrderID:
+		return m, ErrOtherOrder
+	case report.Kind == Paid, report.Kind == Closed:
+		m = p.Apply(h, Status{Kind: report.Kind}, now)
+	case report.Kind == Unpaid && isNewPlacement(h):
+		m.To, m.Cause, m.RecordsCause = rules.Unpaid, rules.ShopSaidYes, true
+	case report.Kind == NotPlaced && h.State != rules.Released:
+		if h.OrderID != "" || !h.State.Held() {
+			return m, ErrPlaced
+		}
+		m.To, m.Cause = rules.Released, rules.ShopSaidNo
+	}
+	if m.OrderID = report.OrderID; m.OrderID != "" && h.OrderID == "" {
+		m.NeedsFreeOrderID = true
+	}
+	if m.Cause == "" {
+		m.Cause = h.Cause // for the entry that records the order id
+	}
+	return m, nil
+}
+
+// isNewPlacement is false for a repeat, and for a word that a later one has overtaken.
+func isNewPlacement(h *rules.Hold) bool {
+	switch h.State {
+	case rules.Queued, rules.Unknown:
+		return true
+	case rules.Unpaid, rules.Released:
+		return h.OrderID == "" && h.Cause != rules.Closed && h.Cause != rules.OperatorPaid
+	default:
+		return false
+	}
 }

@@ -26,8 +26,8 @@ const (
 	NotPlaced
 )
 
-// Standing is what the shop says of an order.
-type Standing struct {
+// Status is what the shop says of an order.
+type Status struct {
 	Kind Kind
 	// Text is the shop's own word, or config.MissingStatus if it has no such order.
 	Text string
@@ -40,58 +40,49 @@ type Shop interface {
 	Call(ctx context.Context, c *config.Call, p lookup.Params) error
 }
 
-// statuses asks the shop about a sale's orders.
-type statuses struct {
+// StatusReader asks the shop about a sale's orders.
+type StatusReader struct {
 	config  *config.Orders
 	lookups Shop
 }
 
-func newStatuses(c *config.Orders, l Shop) *statuses { return &statuses{config: c, lookups: l} }
-
-// ask reads the status of the hold's order.
-func (s *statuses) ask(ctx context.Context, h *rules.Hold, orderID string) (Standing, error) {
-	if !s.config.HasStatus() {
-		return Standing{}, errors.New("the sale has no orders.status to ask")
-	}
-	status, hasRow, err := s.lookups.First(ctx, s.config.Status, holdParams(h, orderID))
-	switch {
-	case err != nil:
-		return Standing{}, err
-	case !hasRow:
-		return s.meaning(config.MissingStatus), nil
-	case !status.Valid: // the order exists, so it must not pass for a missing one
-		return Standing{}, errNullStatus
-	}
-	return s.meaning(status.String), nil
+func NewStatusReader(c *config.Orders, l Shop) *StatusReader {
+	return &StatusReader{config: c, lookups: l}
 }
 
-func (s *statuses) meaning(text string) Standing {
+// Read reads the status of the hold's order.
+func (s *StatusReader) Read(ctx context.Context, h *rules.Hold, orderID string) (Status, error) {
+	if !s.config.HasStatus() {
+		return Status{}, errors.New("the sale has no orders.status to ask")
+	}
+	status, hasRow, err := s.lookups.First(ctx, s.config.Status, HoldParams(h, orderID))
+	switch {
+	case err != nil:
+		return Status{}, err
+	case !hasRow:
+		return s.Classify(config.MissingStatus), nil
+	case !status.Valid: // the order exists, so it must not pass for a missing one
+		return Status{}, errNullStatus
+	}
+	return s.Classify(status.String), nil
+}
+
+func (s *StatusReader) Classify(text string) Status {
 	c := s.config
 	for kind, list := range [...][]string{Unpaid: c.Unpaid, Paid: c.Paid, Closed: c.Closed, NotPlaced: c.NotPlaced} {
 		if slices.Contains(list, text) {
-			return Standing{Kind(kind), text}
+			return Status{Kind(kind), text}
 		}
 	}
-	return Standing{Unlisted, text}
+	return Status{Unlisted, text}
 }
 
-// holdParams are what the lookups and the cancel call may use. Since is in the form that all three
+// HoldParams are what the lookups and the cancel call may use. Since is in the form that all three
 // databases compare with their own times, and is cut to the second, as many shops' times are.
-func holdParams(h *rules.Hold, orderID string) lookup.Params {
+func HoldParams(h *rules.Hold, orderID string) lookup.Params {
 	p := lookup.Params{"hold_id": h.ID, "buyer": h.Buyer, "sku": h.Lines[0].SKU, "since": h.Created.UTC().Format(time.DateTime)}
 	if orderID != "" {
 		p["order_id"] = orderID
 	}
 	return p
-}
-
-// FirstLook is the time from a sender's word to the first look at its hold. Orders may be nil.
-func FirstLook(c *config.Orders, to rules.State) time.Duration {
-	switch {
-	case c == nil, to.AtRest() && (!c.HasStatus() || c.FollowFor == 0):
-		return 0
-	case to == rules.Unpaid && c.PayWithin > 0:
-		return min(c.Every, c.PayWithin)
-	}
-	return c.Every
 }

@@ -14,7 +14,7 @@ const (
 // so that each order keeps its place.
 type backOff struct {
 	mu    sync.Mutex
-	rest  time.Duration
+	delay time.Duration
 	until time.Time
 }
 
@@ -22,10 +22,10 @@ type backOff struct {
 func (b *backOff) fail() (first bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	first = b.rest == 0
+	first = b.delay == 0
 	if now := time.Now(); !now.Before(b.until) {
-		b.rest = min(max(2*b.rest, firstBackOff), maxBackOff)
-		b.until = now.Add(b.rest)
+		b.delay = min(max(2*b.delay, firstBackOff), maxBackOff)
+		b.until = now.Add(b.delay)
 	}
 	return first
 }
@@ -33,12 +33,12 @@ func (b *backOff) fail() (first bool) {
 func (b *backOff) succeed() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.rest, b.until = 0, time.Time{}
+	b.delay, b.until = 0, time.Time{}
 }
 
 // read gives what is left of the rest, and whether the last order failed.
 func (b *backOff) read() (left time.Duration, failing bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return time.Until(b.until), b.rest > 0
+	return time.Until(b.until), b.delay > 0
 }

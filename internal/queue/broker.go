@@ -32,8 +32,8 @@ func ToBroker(p broker.Publisher, settings *config.Broker, sales map[string]*con
 func (publisher) repeatable() bool         { return true }
 func (p publisher) timeout() time.Duration { return p.settings.Timeout }
 
-// room allows one batch at a time, which keeps them in order.
-func (publisher) room(inFlight int, failing bool) int {
+// capacity allows one batch at a time, which keeps them in order.
+func (publisher) capacity(inFlight int, failing bool) int {
 	switch {
 	case inFlight > 0:
 		return 0
@@ -51,26 +51,26 @@ func (p publisher) send(all []order, settle func(order, rules.Move, error)) {
 	results := p.Publish(context.Background(), messages) // it has its own timeout
 	anyTaken := slices.Contains(results, nil)
 	for i, err := range results {
-		word := p.word(&all[i].Hold, err)
+		outcome := p.outcome(&all[i].Hold, err)
 		if anyTaken && err != nil { // the broker works, so only this order rests
-			word.LookAgain, err = maxBackOff, nil
+			outcome.LookAgain, err = maxBackOff, nil
 		}
-		settle(all[i], word, err)
+		settle(all[i], outcome, err)
 	}
 }
 
-func (p publisher) word(h *rules.Hold, err error) rules.Move {
+func (p publisher) outcome(h *rules.Hold, err error) rules.Move {
 	switch {
 	case errors.Is(err, broker.ErrNotSent):
 		return rules.Move{To: rules.Queued, Cause: rules.NeverSent}
 	case err != nil:
 		return rules.Move{To: rules.Unknown, Cause: rules.NoClearAnswer}
 	}
-	word := rules.Move{To: rules.Unpaid, Cause: rules.Published}
+	outcome := rules.Move{To: rules.Unpaid, Cause: rules.Published}
 	if sale := p.sales[h.Sale]; sale != nil {
-		word.LookAgain = orders.FirstLook(sale.Orders, rules.Unpaid)
+		outcome.LookAgain = orders.FirstCheck(sale.Orders, rules.Unpaid)
 	}
-	return word
+	return outcome
 }
 
 // envelope takes the packed request apart. The gateway wrote it, so its form is known; a general

@@ -11,19 +11,19 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// unreadableRest is the time between tries at an order that may have arrived, and cannot be decrypted to be sent again.
-const unreadableRest = time.Minute
+// unreadableDelay is the time between tries at an order that may have arrived, and cannot be decrypted to be sent again.
+const unreadableDelay = time.Minute
 
 // Receiver is where a queue's orders go: see ToShop and ToBroker.
 type Receiver interface {
 	// repeatable receivers drop an order that they have had.
 	repeatable() bool
-	// room is how many more orders it takes now. Failing means that the last did not get through.
-	room(inFlight int, failing bool) int
+	// capacity is how many more orders it takes now. Failing means that the last did not get through.
+	capacity(inFlight int, failing bool) int
 	timeout() time.Duration
 	// send calls settle once for each order. A word of Queued means that nothing was written.
 	// Trouble says why an order did not get through.
-	send(orders []order, settle func(o order, word rules.Move, trouble error))
+	send(orders []order, settle func(o order, outcome rules.Move, problem error))
 }
 
 // order is a hold that this gateway must send and settle.
@@ -40,7 +40,7 @@ func (q *Queue) dispatch(ctx context.Context, holds []rules.Hold) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	grants, err := q.Keeper.Dispatch(readable, q.Receiver.timeout())
+	grants, err := q.Stock.Dispatch(readable, q.Receiver.timeout())
 	if len(grants) == 0 {
 		return 0, err
 	}
@@ -54,8 +54,8 @@ func (q *Queue) dispatch(ctx context.Context, holds []rules.Hold) (int, error) {
 	go func() {
 		defer done()
 		var settling sync.WaitGroup
-		q.Receiver.send(orders, func(o order, word rules.Move, trouble error) {
-			settling.Go(func() { q.settle(o, word, trouble) }) // side by side, they share a commit
+		q.Receiver.send(orders, func(o order, outcome rules.Move, problem error) {
+			settling.Go(func() { q.settle(o, outcome, problem) }) // side by side, they share a commit
 		})
 		settling.Wait()
 	}()
@@ -78,27 +78,27 @@ func (q *Queue) open(ctx context.Context, holds []rules.Hold) (readable []rules.
 			aside = append(aside, rules.Move{Hold: h, To: rules.Released, Cause: rules.Unreadable})
 		default:
 			q.Log.Error("an order that may have arrived cannot be sent again, so it stays unknown", zap.String("hold", h.ID), zap.Error(err))
-			aside = append(aside, rules.Move{Hold: h, To: h.State, LookAgain: unreadableRest})
+			aside = append(aside, rules.Move{Hold: h, To: h.State, LookAgain: unreadableDelay})
 		}
 	}
-	return readable, opened, setAside(ctx, q.Keeper, q.Log, aside)
+	return readable, opened, setAside(ctx, q.Stock, q.Log, aside)
 }
 
-func (q *Queue) settle(o order, word rules.Move, trouble error) {
-	if trouble == nil {
+func (q *Queue) settle(o order, outcome rules.Move, problem error) {
+	if problem == nil {
 		q.backOff.succeed()
 	} else if q.backOff.fail() {
-		q.Log.Warn("a queued order did not get through; trying again, with back-off", zap.String("hold", o.Hold.ID), zap.Error(trouble))
+		q.Log.Warn("a queued order did not get through; trying again, with back-off", zap.String("hold", o.Hold.ID), zap.Error(problem))
 	}
-	if word.To != rules.Queued && !o.again {
+	if outcome.To != rules.Queued && !o.again {
 		q.Sent()
 	}
-	if word.To == rules.Queued && o.again { // it must never be released for its age
-		word = rules.Move{To: rules.Unknown, Cause: rules.NoClearAnswer}
+	if outcome.To == rules.Queued && o.again { // it must never be released for its age
+		outcome = rules.Move{To: rules.Unknown, Cause: rules.NoClearAnswer}
 	}
-	q.Keeper.Settle(o.Grant, word)
+	q.Stock.Settle(o.Grant, outcome)
 	q.inFlight.Add(-1)
-	q.rouse()
+	q.wakeUp()
 }
 
 func expiry(h rules.Hold) rules.Move {
@@ -106,8 +106,8 @@ func expiry(h rules.Hold) rules.Move {
 }
 
 // setAside commits moves of orders that will not be sent now, and logs the releases that were this gateway's.
-func setAside(ctx context.Context, keeper *stock.Service, log *zap.Logger, moves []rules.Move) error {
-	results, err := keeper.Move(ctx, moves...)
+func setAside(ctx context.Context, service *stock.Service, log *zap.Logger, moves []rules.Move) error {
+	results, err := service.Move(ctx, moves...)
 	expired := 0
 	for i, result := range results {
 		switch {

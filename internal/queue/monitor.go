@@ -29,8 +29,8 @@ const (
 // Monitor counts the orders that wait, releases those that are too old, and raises the alarm.
 // Every gateway with a ledger runs one, since orders may have been left by a route that is gone.
 type Monitor struct {
-	keeper *stock.Service
-	ledger *ledger.Ledger
+	stock  *stock.Service
+	ledger Ledger
 	queues map[string]*Queue
 	log    *zap.Logger
 
@@ -46,36 +46,36 @@ type tally struct {
 }
 
 // NewMonitor touches nothing until Run.
-func NewMonitor(keeper *stock.Service, l *ledger.Ledger, queues map[string]*Queue, log *zap.Logger) *Monitor {
-	return &Monitor{keeper: keeper, ledger: l, queues: queues, log: log}
+func NewMonitor(service *stock.Service, l Ledger, queues map[string]*Queue, log *zap.Logger) *Monitor {
+	return &Monitor{stock: service, ledger: l, queues: queues, log: log}
 }
 
 // Run works until ctx ends.
-func (w *Monitor) Run(ctx context.Context) {
+func (m *Monitor) Run(ctx context.Context) {
 	logging := rate.Sometimes{Interval: 10 * time.Second}
 	for ctx.Err() == nil {
 		var took time.Duration
-		if w.keeper.Up() {
-			round, cancel := context.WithTimeout(ctx, ledgerWait)
+		if m.stock.Up() {
+			round, cancel := context.WithTimeout(ctx, ledgerTimeout)
 			began := time.Now()
-			backlogs, err := w.count(round)
+			backlogs, err := m.count(round)
 			if took = time.Since(began); err == nil {
-				err = errors.Join(w.alarm(round, backlogs), w.expire(round, backlogs))
+				err = errors.Join(m.alarm(round, backlogs), m.expire(round, backlogs))
 			}
 			if cancel(); err != nil && ctx.Err() == nil {
-				logging.Do(func() { w.log.Warn("could not look over the queued orders; trying again", zap.Error(err)) })
+				logging.Do(func() { m.log.Warn("could not look over the queued orders; trying again", zap.Error(err)) })
 			}
 		}
-		sleep.For(ctx, min(max(countEvery, countShare*took), ledgerWait))
+		sleep.For(ctx, min(max(countEvery, countShare*took), ledgerTimeout))
 	}
 }
 
-func (w *Monitor) count(ctx context.Context) ([]ledger.Backlog, error) {
+func (m *Monitor) count(ctx context.Context) ([]ledger.Backlog, error) {
 	counted := map[string]func(int, time.Time){}
-	for route, q := range w.queues {
+	for route, q := range m.queues {
 		counted[route] = q.depth.recount()
 	}
-	backlogs, err := w.ledger.Backlogs(ctx)
+	backlogs, err := m.ledger.Backlogs(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -84,17 +84,17 @@ func (w *Monitor) count(ctx context.Context) ([]ledger.Backlog, error) {
 		if b.State == rules.Sending {
 			continue
 		}
-		l := tallies[b.Route]
-		if l.holds += b.Holds; l.oldest.IsZero() || b.Oldest.Before(l.oldest) {
-			l.oldest, l.since = b.Oldest, time.Now()
+		t := tallies[b.Route]
+		if t.holds += b.Holds; t.oldest.IsZero() || b.Oldest.Before(t.oldest) {
+			t.oldest, t.since = b.Oldest, time.Now()
 		}
 		// Many orders share a millisecond, so a queue that shrinks is moving too.
-		if before := w.tallies[b.Route]; before.oldest.Equal(l.oldest) && before.holds <= l.holds {
-			l.since = before.since
+		if before := m.tallies[b.Route]; before.oldest.Equal(t.oldest) && before.holds <= t.holds {
+			t.since = before.since
 		}
-		tallies[b.Route] = l
+		tallies[b.Route] = t
 	}
-	w.tallies = tallies
+	m.tallies = tallies
 	for route, set := range counted {
 		set(tallies[route].holds, tallies[route].oldest)
 	}
@@ -102,22 +102,22 @@ func (w *Monitor) count(ctx context.Context) ([]ledger.Backlog, error) {
 }
 
 // expire does not leave it to the queues: they stand still while the shop is down.
-func (w *Monitor) expire(ctx context.Context, backlogs []ledger.Backlog) error {
+func (m *Monitor) expire(ctx context.Context, backlogs []ledger.Backlog) error {
 	for _, b := range backlogs {
-		q, now := w.queues[b.Route], w.keeper.Now()
+		q, now := m.queues[b.Route], m.stock.Now()
 		for more := b.State == rules.Queued && (q == nil || now.Sub(b.Oldest) >= q.settings.MaxAge); more; {
-			holds, err := w.keeper.Waiting(ctx, b.Route, rules.Queued, maxSlot)
+			holds, err := m.stock.Waiting(ctx, b.Route, rules.Queued, maxSlot)
 			var moves []rules.Move
 			for _, h := range holds {
 				maxAge := labelledAge(&h)
 				if q != nil {
 					maxAge = q.settings.MaxAge
 				}
-				if now.Sub(h.Created) >= maxAge && !w.keeper.Suspended(&h) {
+				if now.Sub(h.Created) >= maxAge && !m.stock.Suspended(&h) {
 					moves = append(moves, expiry(h))
 				}
 			}
-			if err = errors.Join(err, setAside(ctx, w.keeper, w.log.With(zap.String("route", b.Route)), moves)); err != nil {
+			if err = errors.Join(err, setAside(ctx, m.stock, m.log.With(zap.String("route", b.Route)), moves)); err != nil {
 				return err
 			}
 			more = len(moves) == maxSlot
@@ -127,38 +127,38 @@ func (w *Monitor) expire(ctx context.Context, backlogs []ledger.Backlog) error {
 }
 
 // alarm is one for all routes, since alarms are told apart by sale and item only.
-func (w *Monitor) alarm(ctx context.Context, backlogs []ledger.Backlog) error {
-	var troubles []string
+func (m *Monitor) alarm(ctx context.Context, backlogs []ledger.Backlog) error {
+	var problems []string
 	for i, b := range backlogs {
 		if i > 0 && backlogs[i-1].Route == b.Route {
 			continue
 		}
-		if trouble := w.trouble(b.Route); trouble != "" {
-			troubles = append(troubles, fmt.Sprintf("route %q has %d queued orders, %s", b.Route, w.tallies[b.Route].holds, trouble))
+		if problem := m.problem(b.Route); problem != "" {
+			problems = append(problems, fmt.Sprintf("route %q has %d queued orders, %s", b.Route, m.tallies[b.Route].holds, problem))
 		}
 	}
-	a := fleet.Alarm{Kind: "queue_stuck", Message: strings.Join(troubles, "; ")}
+	a := fleet.Alarm{Kind: "queue_stuck", Message: strings.Join(problems, "; ")}
 	switch {
-	case len(troubles) > 0 && time.Since(w.raised) > alarmLasts/3:
-		w.raised = time.Now()
-		return w.keeper.Raise(ctx, a, alarmLasts)
-	case len(troubles) == 0 && !w.raised.IsZero():
-		w.raised = time.Time{}
-		return w.keeper.Raise(ctx, a, 0)
+	case len(problems) > 0 && time.Since(m.raised) > alarmLasts/3:
+		m.raised = time.Now()
+		return m.stock.Raise(ctx, a, alarmLasts)
+	case len(problems) == 0 && !m.raised.IsZero():
+		m.raised = time.Time{}
+		return m.stock.Raise(ctx, a, 0)
 	}
 	return nil
 }
 
-func (w *Monitor) trouble(route string) string {
-	l, q := w.tallies[route], w.queues[route]
+func (m *Monitor) problem(route string) string {
+	t, q := m.tallies[route], m.queues[route]
 	switch {
-	case l.holds == 0:
-	case q == nil && time.Since(l.since) > stuckAfter:
+	case t.holds == 0:
+	case q == nil && time.Since(t.since) > stuckAfter:
 		return "and no queue in the file; put it back, or they are released at their max_age"
 	case q == nil:
-	case time.Since(l.since) > max(min(stuckAfter, q.settings.MaxAge/2), 2*q.gap()):
+	case time.Since(t.since) > max(min(stuckAfter, q.settings.MaxAge/2), 2*q.gap()):
 		return "and none is getting through; look at the shop or broker, and at max_unknown"
-	case w.keeper.Now().Sub(l.oldest) > q.settings.MaxAge*4/5:
+	case m.stock.Now().Sub(t.oldest) > q.settings.MaxAge*4/5:
 		return "and the oldest is close to max_age, when it is released; raise rate or max_age"
 	}
 	return ""

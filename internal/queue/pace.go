@@ -13,24 +13,24 @@ import (
 )
 
 const (
-	// idleRest is the time between looks at a queue that is empty, or that cannot move.
-	idleRest = 200 * time.Millisecond
-	// ledgerWait bounds one reading of the ledger.
-	ledgerWait = 5 * time.Second
+	// idleDelay is the time between looks at a queue that is empty, or that cannot move.
+	idleDelay = 200 * time.Millisecond
+	// ledgerTimeout bounds one reading of the ledger.
+	ledgerTimeout = 5 * time.Second
 )
 
 // Run delivers until ctx ends. The orders that are then in flight go on, and settle.
 func (q *Queue) Run(ctx context.Context) {
 	logging := rate.Sometimes{Interval: 10 * time.Second}
 	for ctx.Err() == nil {
-		rest, err := q.step(ctx)
+		delay, err := q.step(ctx)
 		if err != nil && ctx.Err() == nil {
 			logging.Do(func() { q.Log.Warn("could not deliver queued orders; trying again", zap.Error(err)) })
-			sleep.For(ctx, idleRest)
-		} else if rest == idleRest {
+			sleep.For(ctx, idleDelay)
+		} else if delay == idleDelay {
 			q.idle(ctx)
-		} else if rest > 0 {
-			sleep.For(ctx, rest)
+		} else if delay > 0 {
+			sleep.For(ctx, delay)
 		}
 	}
 }
@@ -40,24 +40,24 @@ func (q *Queue) idle(ctx context.Context) {
 	select {
 	case <-ctx.Done():
 	case <-q.wake:
-	case <-time.After(idleRest):
+	case <-time.After(idleDelay):
 	}
 }
 
 // step books a slot and uses it, or says how long to rest. A gateway that cannot send books nothing,
 // which leaves the whole rate to the others.
-func (q *Queue) step(ctx context.Context) (rest time.Duration, err error) {
-	rest, failing := q.backOff.read()
-	if rest > 0 {
-		return rest, nil
+func (q *Queue) step(ctx context.Context) (delay time.Duration, err error) {
+	delay, failing := q.backOff.read()
+	if delay > 0 {
+		return delay, nil
 	}
-	room := q.Receiver.room(int(q.inFlight.Load()), failing)
-	if room <= 0 || !q.Keeper.Up() {
-		return idleRest, nil
+	capacity := q.Receiver.capacity(int(q.inFlight.Load()), failing)
+	if capacity <= 0 || !q.Stock.Up() {
+		return idleDelay, nil
 	}
-	reading, cancel := context.WithTimeout(ctx, ledgerWait)
+	readCtx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
-	booked, now, err := q.Ledger.Booked(reading, q.Route.Name)
+	booked, now, err := q.Ledger.Booked(readCtx, q.Route.Name)
 	if err != nil {
 		return 0, err
 	}
@@ -66,12 +66,12 @@ func (q *Queue) step(ctx context.Context) (rest time.Duration, err error) {
 	if wait > 0 {
 		return min(wait, slotLength), nil // the rate may change
 	}
-	head, rest, err := q.head(reading, min(s.orders, room))
+	head, delay, err := q.head(readCtx, min(s.orders, capacity))
 	if len(head) == 0 {
-		return rest, err
+		return delay, err
 	}
 	s.orders = len(head)
-	if mine, err := q.Ledger.Book(reading, q.Route.Name, booked, s.end()); !mine {
+	if mine, err := q.Ledger.Book(readCtx, q.Route.Name, booked, s.end()); !mine {
 		return 0, err
 	}
 	s.start = here.Add(s.start.Sub(now))
@@ -88,7 +88,7 @@ func (q *Queue) use(ctx context.Context, s slot, head []rules.Hold) (err error) 
 			}
 			due = max(s.due(time.Now()), sent+1)
 		}
-		if rest, _ := q.backOff.read(); rest > 0 || ctx.Err() != nil {
+		if delay, _ := q.backOff.read(); delay > 0 || ctx.Err() != nil {
 			return nil
 		}
 		if len(head) == 0 {
@@ -108,37 +108,37 @@ func (q *Queue) use(ctx context.Context, s slot, head []rules.Hold) (err error) 
 }
 
 // head gives the next orders that may be sent, or else how long to rest.
-func (q *Queue) head(ctx context.Context, most int) (head []rules.Hold, rest time.Duration, err error) {
-	ctx, cancel := context.WithTimeout(ctx, ledgerWait)
+func (q *Queue) head(ctx context.Context, most int) (head []rules.Hold, delay time.Duration, err error) {
+	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
 	if q.Receiver.repeatable() { // sending these again is what ends the doubt, so max_unknown does not hold them
-		head, err = q.Keeper.Waiting(ctx, q.Route.Name, rules.Unknown, most)
-		head = slices.DeleteFunc(head, func(h rules.Hold) bool { return q.Keeper.Suspended(&h) })
+		head, err = q.Stock.Waiting(ctx, q.Route.Name, rules.Unknown, most)
+		head = slices.DeleteFunc(head, func(h rules.Hold) bool { return q.Stock.Suspended(&h) })
 		if err != nil || len(head) == most {
 			return head, 0, err
 		}
 	}
-	queued, err := q.Keeper.Waiting(ctx, q.Route.Name, rules.Queued, most-len(head))
+	queued, err := q.Stock.Waiting(ctx, q.Route.Name, rules.Queued, most-len(head))
 	if err != nil {
 		return nil, 0, err
 	}
 	var aside []rules.Move
 	queued = slices.DeleteFunc(queued, func(h rules.Hold) bool {
 		switch {
-		case q.Keeper.Suspended(&h):
-		case q.Keeper.Now().Sub(h.Created) >= q.settings.MaxAge:
+		case q.Stock.Suspended(&h):
+		case q.Stock.Now().Sub(h.Created) >= q.settings.MaxAge:
 			aside = append(aside, expiry(h))
 		case h.Repeatable != q.Receiver.repeatable(): // a gateway with another file queued it, and may yet send it
 			aside = append(aside, rules.Move{Hold: h, To: rules.Queued, LookAgain: time.Second})
 		default:
-			return !q.Keeper.MaySend(&h)
+			return !q.Stock.MaySend(&h)
 		}
 		return true
 	})
 	if len(aside) == 0 {
-		return append(head, queued...), idleRest, nil
+		return append(head, queued...), idleDelay, nil
 	}
-	if err := setAside(ctx, q.Keeper, q.Log, aside); err != nil {
+	if err := setAside(ctx, q.Stock, q.Log, aside); err != nil {
 		return nil, 0, err
 	}
 	return append(head, queued...), 0, nil

@@ -5,6 +5,7 @@
 package queue
 
 import (
+	"context"
 	"sync/atomic"
 	"time"
 
@@ -18,12 +19,21 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
+// Ledger is the part of the ledger that this package uses directly. Holds are read and moved through the stock service.
+type Ledger interface {
+	// Booked and Book read and advance the fleet's schedule; see schedule.go.
+	Booked(ctx context.Context, name string) (until, now time.Time, err error)
+	Book(ctx context.Context, name string, seen, until time.Time) (bool, error)
+	Backlogs(ctx context.Context) ([]ledger.Backlog, error)
+	Unreported(ctx context.Context) ([]ledger.Backlog, error)
+}
+
 // Parts is what a queue is built from.
 type Parts struct {
 	Route    *config.Route
 	Receiver Receiver
-	Keeper   *stock.Service
-	Ledger   *ledger.Ledger
+	Stock    *stock.Service
+	Ledger   Ledger
 	Ring     *keyring.Ring
 	// Keep holds all of these open for a delivery, which may outlast Run.
 	Keep func() (done func())
@@ -72,13 +82,13 @@ func (q *Queue) Admit(a stock.Attempt, packed []byte) (*stock.Grant, refusal.Rea
 		return rules.QueuedRequest{Request: seal(keys[0], holdID, q.settings.MaxAge, packed), Repeatable: q.Receiver.repeatable()}
 	}
 	a.Full = !q.depth.reserve(q.settings.MaxDepth)
-	grant, reason := q.Keeper.Claim(a, q.Route.Name, 0)
+	grant, reason := q.Stock.Claim(a, q.Route.Name, 0)
 	won := grant != nil && grant.Won()
 	if !a.Full {
 		q.depth.resolve(won)
 	}
 	if won {
-		q.rouse()
+		q.wakeUp()
 	}
 	return grant, reason
 }
@@ -92,7 +102,7 @@ func (q *Queue) gap() time.Duration {
 	return max(1, time.Duration(float64(rate.Per)/rate.Tokens))
 }
 
-func (q *Queue) rouse() {
+func (q *Queue) wakeUp() {
 	select {
 	case q.wake <- struct{}{}:
 	default:
@@ -115,7 +125,7 @@ func (q *Queue) Status() Status {
 	s := Status{Rate: q.rate.Load().String(), MaxDepth: q.settings.MaxDepth, MaxAge: q.settings.MaxAge.Seconds(), Broker: q.settings.Broker}
 	var oldest time.Time
 	if s.Depth, oldest = q.depth.read(); !oldest.IsZero() {
-		s.OldestAge = max(0, q.Keeper.Now().Sub(oldest).Truncate(time.Millisecond).Seconds())
+		s.OldestAge = max(0, q.Stock.Now().Sub(oldest).Truncate(time.Millisecond).Seconds())
 	}
 	return s
 }

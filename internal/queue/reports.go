@@ -9,7 +9,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/fleet"
-	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/sleep"
 	"github.com/stockgate/stockgate/internal/stock"
 )
@@ -25,57 +24,57 @@ const (
 // ReportWatch raises the alarm about published orders that no consumer reports: nothing else would free their units.
 // Every gateway with a ledger runs one, since their route may be gone.
 type ReportWatch struct {
-	keeper *stock.Service
-	ledger *ledger.Ledger
+	stock  *stock.Service
+	ledger Ledger
 	queues map[string]*Queue
 	log    *zap.Logger
 	raised bool
 }
 
 // NewReportWatch touches nothing until Run.
-func NewReportWatch(keeper *stock.Service, l *ledger.Ledger, queues map[string]*Queue, log *zap.Logger) *ReportWatch {
-	return &ReportWatch{keeper: keeper, ledger: l, queues: queues, log: log}
+func NewReportWatch(service *stock.Service, l Ledger, queues map[string]*Queue, log *zap.Logger) *ReportWatch {
+	return &ReportWatch{stock: service, ledger: l, queues: queues, log: log}
 }
 
 // Run works until ctx ends.
 func (w *ReportWatch) Run(ctx context.Context) {
-	for rest := watchEvery; sleep.For(ctx, rest); {
-		if !w.keeper.Up() {
+	for delay := watchEvery; sleep.For(ctx, delay); {
+		if !w.stock.Up() {
 			continue
 		}
 		var err error
-		if rest, err = w.look(ctx); err != nil && ctx.Err() == nil {
+		if delay, err = w.check(ctx); err != nil && ctx.Err() == nil {
 			w.log.Warn("could not look for published orders with no report; trying again", zap.Error(err))
 		}
 	}
 }
 
-func (w *ReportWatch) look(ctx context.Context) (rest time.Duration, err error) {
-	ctx, cancel := context.WithTimeout(ctx, ledgerWait)
+func (w *ReportWatch) check(ctx context.Context) (delay time.Duration, err error) {
+	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
 	began := time.Now()
 	backlogs, err := w.ledger.Unreported(ctx)
-	if rest = min(max(watchEvery, watchShare*time.Since(began)), alarmLasts-ledgerWait); err != nil {
-		return rest, err
+	if delay = min(max(watchEvery, watchShare*time.Since(began)), alarmLasts-ledgerTimeout); err != nil {
+		return delay, err
 	}
-	var troubles []string
+	var problems []string
 	for _, b := range backlogs {
 		allowed := reportWithin
 		if q := w.queues[b.Route]; q != nil {
 			allowed = min(allowed, q.settings.MaxAge)
 		}
-		if age := w.keeper.Now().Sub(b.Oldest); age > allowed {
-			troubles = append(troubles, fmt.Sprintf("route %q has %d, the oldest for %v", b.Route, b.Holds, age.Round(time.Second)))
+		if age := w.stock.Now().Sub(b.Oldest); age > allowed {
+			problems = append(problems, fmt.Sprintf("route %q has %d, the oldest for %v", b.Route, b.Holds, age.Round(time.Second)))
 		}
 	}
-	a := fleet.Alarm{Kind: "unreported", Message: "published orders have no report, so their units stay held; look at the consumer: " + strings.Join(troubles, "; ")}
+	a := fleet.Alarm{Kind: "unreported", Message: "published orders have no report, so their units stay held; look at the consumer: " + strings.Join(problems, "; ")}
 	switch {
-	case len(troubles) > 0:
+	case len(problems) > 0:
 		w.raised = true
-		return rest, w.keeper.Raise(ctx, a, alarmLasts)
+		return delay, w.stock.Raise(ctx, a, alarmLasts)
 	case w.raised:
 		w.raised = false
-		return rest, w.keeper.Raise(ctx, a, 0)
+		return delay, w.stock.Raise(ctx, a, 0)
 	}
-	return rest, nil
+	return delay, nil
 }

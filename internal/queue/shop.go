@@ -15,21 +15,21 @@ import (
 )
 
 type shop struct {
-	pool   *upstream.Pool
-	judge  *orders.Judge
-	keeper *stock.Service
+	pool  *upstream.Pool
+	judge *orders.Judge
+	stock *stock.Service
 }
 
 // ToShop sends each order over HTTP, at most once.
-func ToShop(pool *upstream.Pool, judge *orders.Judge, keeper *stock.Service) Receiver {
-	return shop{pool, judge, keeper}
+func ToShop(pool *upstream.Pool, judge *orders.Judge, service *stock.Service) Receiver {
+	return shop{pool, judge, service}
 }
 
 func (shop) repeatable() bool         { return false }
 func (s shop) timeout() time.Duration { return s.pool.Timeout() }
 
-// room leaves in the ledger what the shop has no slot for: there a gateway's death puts nothing in doubt.
-func (s shop) room(inFlight int, failing bool) int {
+// capacity leaves in the ledger what the shop has no slot for: there a gateway's death puts nothing in doubt.
+func (s shop) capacity(inFlight int, failing bool) int {
 	switch {
 	case !s.pool.Healthy():
 		return 0
@@ -43,8 +43,8 @@ func (s shop) send(all []order, settle func(order, rules.Move, error)) {
 	var sending sync.WaitGroup
 	for _, o := range all {
 		sending.Go(func() {
-			word, trouble := s.sendOne(o)
-			settle(o, word, trouble)
+			outcome, problem := s.sendOne(o)
+			settle(o, outcome, problem)
 		})
 	}
 	sending.Wait()
@@ -56,7 +56,7 @@ func (s shop) sendOne(o order) (rules.Move, error) {
 	defer r.HTTP.Response.Reset() // which closes a body that is still a stream
 
 	h := &o.Hold
-	result, refused := s.pool.SendPacked(&r, o.packed, upstream.Order{Hold: h.ID, SendBy: o.SendBy, Allowed: func() bool { return s.keeper.MaySend(h) }})
+	result, refused := s.pool.SendPacked(&r, o.packed, upstream.Order{Hold: h.ID, SendBy: o.SendBy, Allowed: func() bool { return s.stock.MaySend(h) }})
 	if result == upstream.NotSent {
 		return rules.Move{To: rules.Queued, Cause: rules.NeverSent}, errors.New(string(refused.Reason))
 	}

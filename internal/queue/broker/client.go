@@ -77,7 +77,7 @@ func (c *Client) Publish(ctx context.Context, messages []Message) []error {
 		results = append(results, answers...)
 	}
 	for i, err := range results {
-		results[i] = c.presentable(err)
+		results[i] = c.redact(err)
 	}
 	if !errors.Is(ctx.Err(), context.Canceled) {
 		c.logChange(results)
@@ -94,7 +94,7 @@ func (c *Client) Try(ctx context.Context) (risk string, err error) {
 		defer s.close()
 		risk, err = s.inspect(ctx)
 	}
-	return risk, c.presentable(err)
+	return risk, c.redact(err)
 }
 
 // Close waits for the batch in flight.

@@ -16,7 +16,7 @@ import (
 	"github.com/stockgate/stockgate/internal/config"
 )
 
-const goodbyeWait = time.Second
+const closeTimeout = time.Second
 
 // rabbitMQ is a channel in confirm mode. The library heeds no context, so the end of one closes the socket.
 type rabbitMQ struct {
@@ -40,7 +40,7 @@ func dialRabbitMQ(ctx context.Context, c *config.Broker, secure *tls.Config) (se
 	if r.socket, err = new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(uri.Host, strconv.Itoa(uri.Port))); err != nil {
 		return nil, err
 	}
-	defer r.heed(ctx)()
+	defer r.closeWhenDone(ctx)()
 	if err := r.open(secure); err != nil {
 		_ = r.socket.Close()
 		return nil, cmp.Or(ctx.Err(), err)
@@ -48,7 +48,7 @@ func dialRabbitMQ(ctx context.Context, c *config.Broker, secure *tls.Config) (se
 	return r, nil
 }
 
-func (r *rabbitMQ) heed(ctx context.Context) (stop func() bool) {
+func (r *rabbitMQ) closeWhenDone(ctx context.Context) (stop func() bool) {
 	return context.AfterFunc(ctx, func() { _ = r.socket.Close() })
 }
 
@@ -78,7 +78,7 @@ func (r *rabbitMQ) check(context.Context) error {
 }
 
 func (r *rabbitMQ) inspect(ctx context.Context) (risk string, err error) {
-	defer r.heed(ctx)()
+	defer r.closeWhenDone(ctx)()
 	if name := r.config.Exchange; name != "" {
 		err = r.channel.ExchangeDeclarePassive(name, amqp.ExchangeDirect, true, false, false, false, nil)
 	} else {
@@ -95,7 +95,7 @@ func (r *rabbitMQ) inspect(ctx context.Context) (risk string, err error) {
 // publish sends a channel's first message alone. RabbitMQ refuses a message by closing the channel, without saying which
 // one it was, so a missing exchange or permission would otherwise leave the whole batch in doubt.
 func (r *rabbitMQ) publish(ctx context.Context, batch []Message) []error {
-	defer r.heed(ctx)()
+	defer r.closeWhenDone(ctx)()
 	if r.proven {
 		return r.send(ctx, batch)
 	}
@@ -180,8 +180,8 @@ func (r *rabbitMQ) whyUnconfirmed() error {
 
 func (r *rabbitMQ) close() {
 	// The library's own deadline is put off by its heartbeats.
-	ctx, cancel := context.WithTimeout(context.Background(), goodbyeWait)
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	r.heed(ctx)
+	r.closeWhenDone(ctx)
 	_ = r.conn.Close()
 }

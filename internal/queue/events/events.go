@@ -18,13 +18,22 @@ import (
 
 const (
 	// pollEvery is the rest when there is nothing to do, and retryAfter the fleet's after a failure.
-	pollEvery  = 250 * time.Millisecond
-	retryAfter = time.Second
-	ledgerWait = 2 * time.Second
+	pollEvery     = 250 * time.Millisecond
+	retryAfter    = time.Second
+	ledgerTimeout = 2 * time.Second
 	// A batch is shared evenly by the items that have waited longest.
 	maxItems   = 50
 	maxEntries = 1000
 )
+
+// Ledger is the part of the ledger that a Stream uses.
+type Ledger interface {
+	Lags(ctx context.Context, reader string, sales []string, limit int) ([]ledger.Lag, error)
+	Journal(ctx context.Context, item rules.ItemID, after int64, limit int) ([]rules.Entry, error)
+	SaveCursors(ctx context.Context, reader string, cursors []ledger.Cursor) error
+	Turn(ctx context.Context, name string, every time.Duration) (bool, error)
+	KeepTurn(ctx context.Context, name string, lasts time.Duration) error
+}
 
 // Stream is one gateway's part in publishing. Gateways take turns at a batch, so none is a leader.
 // A turn only spares repeats: a batch starts at the ledger's cursor, which passes nothing that the broker lacks.
@@ -33,7 +42,7 @@ type Stream struct {
 	Publisher broker.Publisher
 	// Timeout is the publisher's.
 	Timeout time.Duration
-	Ledger  *ledger.Ledger
+	Ledger  Ledger
 	Alarms  Alarms
 	Log     *zap.Logger
 
@@ -53,17 +62,17 @@ func (s *Stream) Run(ctx context.Context) {
 
 // step reports whether more is waiting. While the ledger is down it is quiet: that has an alarm of its own.
 func (s *Stream) step(ctx context.Context) (more bool) {
-	reading, cancel := context.WithTimeout(ctx, ledgerWait)
+	readCtx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
-	oldest, err := s.Ledger.Lags(reading, s.Config.Broker, s.Config.Sales, 1)
+	oldest, err := s.Ledger.Lags(readCtx, s.Config.Broker, s.Config.Sales, 1)
 	if err != nil {
 		return false
 	}
-	if s.watchLag(reading, oldest); len(oldest) == 0 {
+	if s.watchLag(readCtx, oldest); len(oldest) == 0 {
 		return false
 	}
 	turn := "events " + s.Config.Broker
-	if mine, err := s.Ledger.Turn(reading, turn, s.turnLength()); err != nil || !mine {
+	if mine, err := s.Ledger.Turn(readCtx, turn, s.turnLength()); err != nil || !mine {
 		return false
 	}
 	more, err = s.publishBatch(ctx)
@@ -73,14 +82,14 @@ func (s *Stream) step(ctx context.Context) (more bool) {
 			rest = retryAfter
 		}
 	}
-	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), ledgerWait)
+	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), ledgerTimeout)
 	defer cancel()
 	_ = s.Ledger.KeepTurn(ending, turn, rest) // otherwise it runs out
 	return more && err == nil
 }
 
 // turnLength covers reading a batch, publishing it and saving the cursors.
-func (s *Stream) turnLength() time.Duration { return s.Timeout + 2*ledgerWait }
+func (s *Stream) turnLength() time.Duration { return s.Timeout + 2*ledgerTimeout }
 
 func (s *Stream) noteResult(err error) {
 	if err != nil && s.failure == nil {
@@ -100,14 +109,14 @@ func (s *Stream) publishBatch(ctx context.Context) (more bool, err error) {
 	}
 	results := s.Publisher.Publish(ctx, messages)
 	// Saved even at shutdown, or the next start would repeat them.
-	saving, cancel := context.WithTimeout(context.WithoutCancel(ctx), ledgerWait)
+	saving, cancel := context.WithTimeout(context.WithoutCancel(ctx), ledgerTimeout)
 	defer cancel()
 	return more, cmp.Or(s.Ledger.SaveCursors(saving, s.Config.Broker, reached(entries, results)), cmp.Or(results...))
 }
 
 // read looks at the cursors anew: another gateway may have moved them before this turn began.
 func (s *Stream) read(ctx context.Context) (entries []rules.Entry, more bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, ledgerWait)
+	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
 	lags, err := s.Ledger.Lags(ctx, s.Config.Broker, s.Config.Sales, maxItems)
 	more = len(lags) == maxItems

@@ -33,7 +33,7 @@ func (s *Stream) watchLag(ctx context.Context, oldest []ledger.Lag) {
 		alarm.Message += fmt.Sprintf(": %.300s", s.failure.Error())
 	}
 	// It must last through a turn in which this gateway waits for the broker.
-	if s.Alarms.Raise(ctx, alarm, s.turnLength()+ledgerWait) == nil {
+	if s.Alarms.Raise(ctx, alarm, s.turnLength()+ledgerTimeout) == nil {
 		s.alarmed = time.Now()
 	}
 }

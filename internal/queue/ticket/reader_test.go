@@ -40,7 +40,7 @@ func namedStates(ids []string) (holds []rules.Hold) {
 func TestACrowdOfPollersCostsFewReadsAndEachHearsOfItsOwnHold(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		var reads, rows int
-		d := NewDesk(ledgerFunc(func(_ context.Context, ids []string) ([]rules.Hold, error) {
+		d := NewReader(ledgerFunc(func(_ context.Context, ids []string) ([]rules.Hold, error) {
 			reads, rows = reads+1, rows+len(ids)
 			return namedStates(ids), nil
 		}))
@@ -72,7 +72,7 @@ func TestACrowdOfPollersCostsFewReadsAndEachHearsOfItsOwnHold(t *testing.T) {
 func TestAnAnswerIsKeptForASecondAndAFailureIsNot(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		state, failure := rules.Queued, errors.New("the ledger is down")
-		d := NewDesk(ledgerFunc(func(context.Context, []string) ([]rules.Hold, error) {
+		d := NewReader(ledgerFunc(func(context.Context, []string) ([]rules.Hold, error) {
 			return []rules.Hold{{ID: "a", State: state}}, failure
 		}))
 		hears := func(want rules.State) {
@@ -93,7 +93,7 @@ func TestAnAnswerIsKeptForASecondAndAFailureIsNot(t *testing.T) {
 
 func TestALedgerThatHangsKeepsFewPollsWaitingAndNoneForLong(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		d := NewDesk(ledgerFunc(func(ctx context.Context, _ []string) ([]rules.Hold, error) {
+		d := NewReader(ledgerFunc(func(ctx context.Context, _ []string) ([]rules.Hold, error) {
 			<-ctx.Done()
 			return nil, ctx.Err()
 		}))
@@ -114,7 +114,7 @@ func TestALedgerThatHangsKeepsFewPollsWaitingAndNoneForLong(t *testing.T) {
 }
 
 func TestKeptRepliesAreBounded(t *testing.T) {
-	d, reply := NewDesk(nil), make([]byte, 64<<10)
+	d, reply := NewReader(nil), make([]byte, 64<<10)
 	for n := range 1000 {
 		d.keep(fmt.Sprint(n), &rules.Hold{Reply: reply}, time.Now())
 		if len(d.kept)*len(reply) > maxKept {

@@ -1,4 +1,4 @@
-package orders
+package reconcile
 
 import (
 	"time"
@@ -6,25 +6,25 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// lastingTurns is how many readings in a row make a difference real.
-const lastingTurns = 3
+// samplesToConfirm is how many readings in a row make a difference real.
+const samplesToConfirm = 3
 
-// reading is the shop's count of an item, between two readings of the ledger.
-type reading struct {
+// sample is the shop's count of an item, between two readings of the ledger.
+type sample struct {
 	before, after rules.Item
 	units         int
 }
 
-func booked(i rules.Item) int { return i.Held + i.Sold }
+func taken(i rules.Item) int { return i.Held + i.Sold }
 
 // excess and shortfall each give the ledger the benefit of the doubt.
-func (r reading) excess() int    { return r.units - max(booked(r.before), booked(r.after)) }
-func (r reading) shortfall() int { return min(booked(r.before), booked(r.after)) - r.units }
+func (r sample) excess() int    { return r.units - max(taken(r.before), taken(r.after)) }
+func (r sample) shortfall() int { return min(taken(r.before), taken(r.after)) - r.units }
 
-// streak is what the fleet remembers of an item's readings. It is zero while the books agree.
-type streak struct {
+// history is what the fleet remembers of an item's readings. It is zero while the books agree.
+type history struct {
 	// Excesses are the latest readings, oldest first.
-	Excesses [lastingTurns]int `json:"excesses"`
+	Excesses [samplesToConfirm]int `json:"excesses"`
 	// Drift and Missing are the units in the alarms that stand.
 	Drift   int `json:"drift"`
 	Missing int `json:"missing"`
@@ -35,17 +35,17 @@ type streak struct {
 
 	// Seq and Units are the last reading. LookedBy, in Unix milliseconds, is when every order will have
 	// been asked about since they last changed, and Calm counts the turns after that.
-	Seq      int64 `json:"seq"`
-	Units    int   `json:"units"`
-	LookedBy int64 `json:"looked_by"`
-	Calm     int   `json:"calm"`
+	Seq       int64 `json:"seq"`
+	Units     int   `json:"units"`
+	CheckedBy int64 `json:"looked_by"`
+	Stable    int   `json:"calm"`
 }
 
 // addExcess takes in a reading, and reports whether the sale must be paused.
-func (s *streak) addExcess(r reading, paused bool) (pause bool) {
+func (s *history) addExcess(r sample, paused bool) (pause bool) {
 	latest := max(r.excess(), 0)
 	copy(s.Excesses[:], s.Excesses[1:])
-	s.Excesses[lastingTurns-1] = latest
+	s.Excesses[samplesToConfirm-1] = latest
 	least, most := latest, latest
 	for _, excess := range s.Excesses {
 		least, most = min(least, excess), max(most, excess)
@@ -63,25 +63,25 @@ func (s *streak) addExcess(r reading, paused bool) (pause bool) {
 	return pause
 }
 
-// stands reports whether neither book has changed since the last reading, and starts afresh if one has.
-func (s *streak) stands(r reading) bool {
+// isUnchanged reports whether neither book has changed since the last reading, and starts afresh if one has.
+func (s *history) isUnchanged(r sample) bool {
 	s.Missing = min(s.Missing, max(r.shortfall()-s.Unconfirmed, 0)) // good news need not wait
 	if r.shortfall() <= 0 && s.Accepted == 0 {
-		s.Unconfirmed, s.Seq, s.Units, s.LookedBy, s.Calm = 0, 0, 0, 0, 0
+		s.Unconfirmed, s.Seq, s.Units, s.CheckedBy, s.Stable = 0, 0, 0, 0, 0
 		return false
 	}
 	if s.Seq == r.after.Seq && s.Units == r.units {
 		return true
 	}
-	s.Seq, s.Units, s.LookedBy, s.Calm = r.after.Seq, r.units, 0, 0
+	s.Seq, s.Units, s.CheckedBy, s.Stable = r.after.Seq, r.units, 0, 0
 	return false
 }
 
-// settle takes a calm reading, which is exact but for the units that the shop may not have.
+// confirm takes a calm reading, which is exact but for the units that the shop may not have.
 // Only such a one may lower what was accepted: orders in flight hide an excess for a time.
-func (s *streak) settle(r reading, unconfirmed int) {
+func (s *history) confirm(r sample, unconfirmed int) {
 	s.Missing, s.Unconfirmed = max(r.shortfall()-unconfirmed, 0), unconfirmed
 	s.Accepted = min(s.Accepted, max(r.excess()+unconfirmed, 0))
 }
 
-func (s *streak) lookedBy() time.Time { return time.UnixMilli(s.LookedBy) }
+func (s *history) checkedBy() time.Time { return time.UnixMilli(s.CheckedBy) }

@@ -6,21 +6,27 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
 )
 
+// Eraser is the part of the ledger that Retention uses.
+type Eraser interface {
+	Turn(ctx context.Context, name string, every time.Duration) (bool, error)
+	LastChanges(ctx context.Context) (map[string]time.Time, error)
+	EraseSales(ctx context.Context, sales []string) (erased int, err error)
+}
+
 // Retention erases the buyers and replies of sales that are long over.
 type Retention struct {
-	keeper *stock.Service
-	ledger *ledger.Ledger
+	stock  *stock.Service
+	ledger Eraser
 	retain time.Duration
 	log    *zap.Logger
 }
 
 // NewRetention keeps a sale's buyers for retain after it is over.
-func NewRetention(keeper *stock.Service, l *ledger.Ledger, retain time.Duration, log *zap.Logger) *Retention {
-	return &Retention{keeper: keeper, ledger: l, retain: retain, log: log}
+func NewRetention(service *stock.Service, l Eraser, retain time.Duration, log *zap.Logger) *Retention {
+	return &Retention{stock: service, ledger: l, retain: retain, log: log}
 }
 
 // Run returns when ctx ends.
@@ -41,7 +47,7 @@ func (r *Retention) Run(ctx context.Context) {
 }
 
 func (r *Retention) round(ctx context.Context, every time.Duration) error {
-	if !r.keeper.Up() {
+	if !r.stock.Up() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, every) // over before another gateway's turn
@@ -55,10 +61,10 @@ func (r *Retention) round(ctx context.Context, every time.Duration) error {
 	}
 	var sales []string
 	for name, over := range changes {
-		if sale, err := r.keeper.Sale(name); err == nil { // it is still in the file
+		if sale, err := r.stock.Sale(name); err == nil { // it is still in the file
 			over = sale.Ends
 		}
-		if !over.IsZero() && r.keeper.Now().Sub(over) >= r.retain {
+		if !over.IsZero() && r.stock.Now().Sub(over) >= r.retain {
 			sales = append(sales, name)
 		}
 	}

@@ -1,4 +1,4 @@
-package orders
+package follow
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
@@ -28,24 +29,24 @@ func turnRules() followRules {
 		"a freed unit sells on another gateway": func(s *followedSale) {
 			other := s.withUnits(1)
 			h := s.placed("ana", rules.Unpaid, "1")
-			want := stock.Want{Cache: other.keeper.Cache(rules.ItemID{Sale: s.sale, SKU: "a"}), Quantity: 1}
+			want := stock.Want{Cache: other.stock.Cache(rules.ItemID{Sale: s.sale, SKU: "a"}), Quantity: 1}
 			testenv.Eventually(s.t, "the other refuses from memory", func() bool {
-				return other.keeper.Check(stock.Attempt{Buyer: []byte("bo"), Wants: []stock.Want{want}}) != ""
+				return other.stock.Check(stock.Attempt{Buyer: []byte("bo"), Wants: []stock.Want{want}}) != ""
 			})
 			h.seenAs("-1").is(rules.Released)
 			other.placed("bo", rules.Sold, "2").has(0, 1)
 		},
 		"a turn is bounded, has its gateway alone, and starves no state": func(s *followedSale) {
-			s = s.withUnits(2 * looksPerTurn)
-			inParallel(looksPerTurn+10, func(i int) { s.placed(strconv.Itoa(i), rules.Unpaid, strconv.Itoa(i)) })
+			s = s.withUnits(2 * checksPerTurn)
+			inParallel(checksPerTurn+10, func(i int) { s.placed(strconv.Itoa(i), rules.Unpaid, strconv.Itoa(i)) })
 			last := s.placed("ana", rules.Sold, "sold")
-			testenv.Eventually(s.t, "all are due", func() bool { return s.keeper.Now().After(last.read().Due.Add(100 * time.Millisecond)) })
+			testenv.Eventually(s.t, "all are due", func() bool { return s.stock.Now().After(last.read().Due.Add(100 * time.Millisecond)) })
 
-			other := s.withUnits(2 * looksPerTurn)
+			other := s.withUnits(2 * checksPerTurn)
 			other.fake.answering = func(string) { s.t.Error("a second gateway asked during the first one's turn") }
 			var asked, sold, inFlight atomic.Int32
 			s.fake.answering = func(id string) {
-				if inFlight.Add(1) > looksAtOnce {
+				if inFlight.Add(1) > checksAtOnce {
 					s.t.Error("too many lookups at once")
 				}
 				defer inFlight.Add(-1)
@@ -59,7 +60,7 @@ func turnRules() followRules {
 			}
 			s.ok(s.takeTurn(s.t.Context()))
 			// On a slow machine a turn may run out of time before its last hold.
-			if n := asked.Load(); n == 0 || n > looksPerTurn || n >= looksPerTurn-2*keptLooks && sold.Load() != 1 {
+			if n := asked.Load(); n == 0 || n > checksPerTurn || n >= checksPerTurn-2*reservedChecks && sold.Load() != 1 {
 				s.t.Errorf("a turn made %d lookups, %d of them for the sold hold", n, sold.Load())
 			}
 		},
@@ -91,7 +92,7 @@ func raceExpiry(t *testing.T, url string) {
 		fleet[i%2].fake.set(strconv.Itoa(i), "new")
 	})
 	pay := func(i int) {
-		if _, err := fleet[1-i%2].settler.Report(t.Context(), "race", strconv.Itoa(i), Paid, "shop"); err != nil {
+		if _, err := fleet[1-i%2].settler.Report(t.Context(), "race", strconv.Itoa(i), orders.Paid, "shop"); err != nil {
 			t.Error(err)
 		}
 	}

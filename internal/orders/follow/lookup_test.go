@@ -1,4 +1,4 @@
-package orders
+package follow
 
 import (
 	"database/sql"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/lookup"
+	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -52,7 +53,7 @@ func (s *followedSale) asking(statusLookup string) tableShop {
 	s.t.Cleanup(lookups.Close)
 	*s.Orders = *cfg.Sales["launch"].Orders
 	s.Grace = -time.Hour
-	s.shop, s.statuses = lookups, newStatuses(s.Orders, lookups)
+	s.shop, s.statuses = lookups, orders.NewStatusReader(s.Orders, lookups)
 	return tableShop{s, db}
 }
 
@@ -67,9 +68,9 @@ func (s tableShop) order(id, buyer, state string, age time.Duration) {
 // troubled makes one look, and checks which alarm it gives cause for.
 func (h *followedHold) troubled(kind string) *followedHold {
 	h.t.Helper()
-	l := &look{saleFollower: h.saleFollower, hold: h.read()}
-	if h.ok(l.run(h.t.Context())); l.trouble.Kind != kind {
-		h.t.Fatalf("the look gave %+v; want the kind %q", l.trouble, kind)
+	l := &check{saleFollower: h.saleFollower, hold: h.read()}
+	if h.ok(l.run(h.t.Context())); l.alarm.Kind != kind {
+		h.t.Fatalf("the look gave %+v; want the kind %q", l.alarm, kind)
 	}
 	return h
 }

@@ -1,4 +1,4 @@
-package orders
+package follow
 
 import (
 	"errors"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
@@ -32,7 +33,7 @@ func senderRules() followRules {
 			s = s.withUnits(3)
 			first := s.placed("ana", rules.Unpaid, "1")
 			second := func(orderID string, to rules.State) *followedHold {
-				s.keeper.Adopt(first.read(), rules.Move{To: to, OrderID: orderID})
+				s.stock.Adopt(first.read(), rules.Move{To: to, OrderID: orderID})
 				var holds []rules.Hold
 				testenv.Eventually(s.t, "the order has a hold", func() bool {
 					holds, _ = s.ledger.OrderHolds(s.t.Context(), orderID)
@@ -48,18 +49,18 @@ func senderRules() followRules {
 		},
 		"a call that overtakes the shop's reply is to be made again": func(s *followedSale) {
 			h := s.sendingAs("1", "ana", time.Minute)
-			for _, kind := range []Kind{Paid, Closed} {
-				if _, err := s.settler.Report(s.t.Context(), s.sale, "1", kind, "shop"); !errors.Is(err, ErrNoOrder) {
-					s.t.Errorf("a call that changed nothing gave %v; want %v", err, ErrNoOrder)
+			for _, kind := range []orders.Kind{orders.Paid, orders.Closed} {
+				if _, err := s.settler.Report(s.t.Context(), s.sale, "1", kind, "shop"); !errors.Is(err, orders.ErrNoOrder) {
+					s.t.Errorf("a call that changed nothing gave %v; want %v", err, orders.ErrNoOrder)
 				}
 			}
-			h.is(rules.Sending).answered(rules.Unpaid, "1").reported(Paid).is(rules.Sold)
+			h.is(rules.Sending).answered(rules.Unpaid, "1").reported(orders.Paid).is(rules.Sold)
 		},
 		"a late yes without orders is oversold until a unit comes free": func(s *followedSale) {
 			ana := s.sending("ana", time.Millisecond).becomes(rules.Unknown).released()
 			bo := s.placed("bo", rules.Sold, "2")
 			ana.answered(rules.Sold, "1").is(rules.Oversold)
-			s.saleFollower = NewFollower(map[string]*config.Sale{s.sale: {}}, s.keeper, s.ledger, nil, s.log).sales[0]
+			s.saleFollower = New(map[string]*config.Sale{s.sale: {}}, s.stock, s.ledger, nil, s.log).sales[0]
 			s.run()
 			bo.released()
 			ana.becomes(rules.Sold).has(0, 1)
@@ -88,9 +89,9 @@ func statusRules() followRules {
 			h.looked().is(rules.Released)
 		},
 		"a refund restocks only if asked, and once": func(s *followedSale) {
-			h := s.placed("ana", rules.Unpaid, "1").seenAs("paid").seenAs("new").seenAs("-1").reported(Closed).is(rules.Sold)
+			h := s.placed("ana", rules.Unpaid, "1").seenAs("paid").seenAs("new").seenAs("-1").reported(orders.Closed).is(rules.Sold)
 			s.Restock = true
-			h.looked().is(rules.Released).reported(Closed).looked().has(0, 0)
+			h.looked().is(rules.Released).reported(orders.Closed).looked().has(0, 0)
 		},
 		"a revived order takes its units again": func(s *followedSale) {
 			h := s.placed("ana", rules.Unpaid, "1").seenAs("-1").seenAs("new").is(rules.Unpaid)
@@ -127,7 +128,7 @@ func statusRules() followRules {
 			s = s.withUnits(2)
 			old := s.placed("ana", rules.Unpaid, "1").seenAs("-1")
 			again := s.placed("ana", rules.Unpaid, "1")
-			old.seenAs("paid").is(rules.Released).reported(Paid).is(rules.Released)
+			old.seenAs("paid").is(rules.Released).reported(orders.Paid).is(rules.Released)
 			again.is(rules.Sold).has(0, 1)
 			if due := old.read().Due; !due.IsZero() {
 				s.t.Errorf("the old hold is still watched, at %v", due)
@@ -136,16 +137,16 @@ func statusRules() followRules {
 		"an answer is dropped if the hold changed while it was read": func(s *followedSale) {
 			s.Restock = true
 			h := s.placed("ana", rules.Unpaid, "1")
-			s.fake.answering = func(string) { h.reported(Paid) }
+			s.fake.answering = func(string) { h.reported(orders.Paid) }
 			h.seenAs("-1").is(rules.Sold).looked().is(rules.Sold)
 		},
 		"an answer is dropped if a newer hold came while it was read": func(s *followedSale) {
 			s = s.withUnits(2)
 			old := s.placed("ana", rules.Unpaid, "1").seenAs("-1")
-			s.fake.answering = func(string) { s.placed("ana", rules.Unpaid, "1").reported(Closed) }
+			s.fake.answering = func(string) { s.placed("ana", rules.Unpaid, "1").reported(orders.Closed) }
 			old.seenAs("new").is(rules.Released).has(0, 0)
 
-			old = s.placed("bo", rules.Unpaid, "2").reported(Closed)
+			old = s.placed("bo", rules.Unpaid, "2").reported(orders.Closed)
 			var again *followedHold
 			s.fake.answering = func(string) { again = s.sending("bo", time.Minute) }
 			old.seenAs("new")
@@ -154,9 +155,9 @@ func statusRules() followRules {
 		"the ledger refuses a second live hold for an order": func(s *followedSale) {
 			s = s.withUnits(2)
 			old := s.placed("ana", rules.Unpaid, "1").seenAs("-1")
-			move := s.apply(old.read(), Standing{Kind: Paid}, s.keeper.Now())
+			move := s.Apply(old.read(), orders.Status{Kind: orders.Paid}, s.stock.Now())
 			s.placed("ana", rules.Unpaid, "1")
-			_, err := s.keeper.Move(s.t.Context(), move)
+			_, err := s.stock.Move(s.t.Context(), move)
 			s.ok(err)
 			s.has(1, 0)
 		},
@@ -194,13 +195,13 @@ func expiryRules() followRules {
 		},
 		"without a status, calls do it all": func(s *followedSale) {
 			s.Status = config.Origin{}
-			s.placed("cy", rules.Unpaid, "3").overdueWith(config.CancelOnExpiry).looked().is(rules.Unpaid).reported(Closed).is(rules.Released)
+			s.placed("cy", rules.Unpaid, "3").overdueWith(config.CancelOnExpiry).looked().is(rules.Unpaid).reported(orders.Closed).is(rules.Released)
 			ana := s.placed("ana", rules.Unpaid, "1").overdueWith(config.ReleaseOnExpiry).looked().is(rules.Released)
 			bo := s.placed("bo", rules.Unpaid, "2")
-			ana.reported(Paid).reported(Paid).looked().is(rules.Oversold)
-			bo.reported(Closed)
+			ana.reported(orders.Paid).reported(orders.Paid).looked().is(rules.Oversold)
+			bo.reported(orders.Closed)
 			ana.looked().is(rules.Sold).has(0, 1)
-			if _, err := s.settler.Report(s.t.Context(), s.sale, "4", Paid, "shop"); !errors.Is(err, ErrNoOrder) || s.fake.cancels != 1 {
+			if _, err := s.settler.Report(s.t.Context(), s.sale, "4", orders.Paid, "shop"); !errors.Is(err, orders.ErrNoOrder) || s.fake.cancels != 1 {
 				s.t.Errorf("an order not seen gave %v, after %d cancels", err, s.fake.cancels)
 			}
 		},
@@ -256,9 +257,9 @@ func findRules() followRules {
 func operatorRules() followRules {
 	return followRules{
 		"an operator settles all but a sending hold, and is named": func(s *followedSale) {
-			sell := Verdict{To: rules.Sold, OrderID: "1", Actor: "olga"}
-			h := s.sending("ana", time.Minute).settled(Verdict{To: rules.Released}, ErrSending).settled(sell, ErrSending)
-			h.answered(rules.Unknown, "").settled(Verdict{To: rules.Released, From: rules.Unpaid}, ErrChanged)
+			sell := orders.Verdict{To: rules.Sold, OrderID: "1", Actor: "olga"}
+			h := s.sending("ana", time.Minute).settled(orders.Verdict{To: rules.Released}, orders.ErrSending).settled(sell, orders.ErrSending)
+			h.answered(rules.Unknown, "").settled(orders.Verdict{To: rules.Released, From: rules.Unpaid}, orders.ErrChanged)
 			h.settled(sell, nil).settled(sell, nil).is(rules.Sold).has(0, 1)
 			entries, err := s.ledger.Journal(s.t.Context(), rules.ItemID{Sale: s.sale, SKU: "a"}, 0, 10)
 			s.ok(err)
@@ -269,18 +270,18 @@ func operatorRules() followRules {
 		"an operator cannot give one order to two holds": func(s *followedSale) {
 			s = s.withUnits(2)
 			s.placed("ana", rules.Unpaid, "1")
-			s.placed("bo", rules.Unknown, "").settled(Verdict{To: rules.Sold, OrderID: "1"}, ErrOrderTaken).is(rules.Unknown)
+			s.placed("bo", rules.Unknown, "").settled(orders.Verdict{To: rules.Sold, OrderID: "1"}, orders.ErrOrderTaken).is(rules.Unknown)
 		},
 		"only news undoes an operator's release": func(s *followedSale) {
 			h := s.placed("ana", rules.Unknown, "1").released().seenAs("new").is(rules.Unpaid)
 			h.released().looked().is(rules.Released).seenAs("paid").is(rules.Sold)
-			h.released().looked().reported(Paid).is(rules.Released).seenAs("-1").seenAs("paid").is(rules.Sold)
+			h.released().looked().reported(orders.Paid).is(rules.Released).seenAs("-1").seenAs("paid").is(rules.Sold)
 		},
 	}
 }
 
 func TestLooksBackOffButKeepTheirAppointments(t *testing.T) {
-	r := policy{&config.Orders{
+	r := orders.Policy{&config.Orders{
 		Status: config.Origin{Kind: config.FromLookup}, StatusByOrder: true, Every: 5 * time.Second, Grace: time.Minute,
 		FollowFor: 72 * time.Hour, PayWithin: 24 * time.Hour, OnExpiry: config.CancelOnExpiry,
 	}}
@@ -301,8 +302,8 @@ func TestLooksBackOffButKeepTheirAppointments(t *testing.T) {
 		{rules.Released, 72 * time.Hour, 0},
 	} {
 		then := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
-		move := stay(&rules.Hold{State: c.state, OrderID: "1", Updated: then, SendBy: then})
-		if got := r.wait(&move, then.Add(c.age)).Truncate(time.Second); got != c.want {
+		move := orders.Stay(&rules.Hold{State: c.state, OrderID: "1", Updated: then, SendBy: then})
+		if got := r.NextCheck(&move, then.Add(c.age)).Truncate(time.Second); got != c.want {
 			t.Errorf("a hold that has been %s for %v waits %v; want %v", c.state, c.age, got, c.want)
 		}
 	}

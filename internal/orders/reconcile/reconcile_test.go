@@ -1,4 +1,4 @@
-package orders
+package reconcile
 
 import (
 	"context"
@@ -21,6 +21,7 @@ import (
 type countedSale struct {
 	*Reconciler
 	t      *testing.T
+	ledger *ledger.Ledger
 	units  int
 	during func()
 	asked  map[string]int
@@ -47,16 +48,17 @@ func openCountedSale(t *testing.T, url string, items int) *countedSale {
 	l, err := ledger.Open(url)
 	s.ok(err)
 	t.Cleanup(l.Close)
+	s.ledger = l
 	from := config.Origin{Kind: config.FromLookup, Name: "shop.value"}
 	file := &config.Sale{Items: map[string]*config.Item{}, Orders: &config.Orders{Status: from, Count: from, Every: time.Second}}
 	sale := stock.Sale{Name: "launch"}
 	for n := range items {
 		file.Items[fmt.Sprint(n)], sale.Items = &config.Item{}, append(sale.Items, stock.Offer{SKU: fmt.Sprint(n), Total: 100})
 	}
-	keeper := stock.New(l, nil, zap.NewNop())
-	s.ok(keeper.Start(t.Context(), []stock.Sale{sale}))
-	t.Cleanup(keeper.Close)
-	s.Reconciler = NewReconciler(Books{keeper, l, s, zap.NewNop()}, "launch", file)
+	service := stock.New(l, nil, zap.NewNop())
+	s.ok(service.Start(t.Context(), []stock.Sale{sale}))
+	t.Cleanup(service.Close)
+	s.Reconciler = New(Parts{service, l, s, zap.NewNop()}, "launch", file)
 	return s
 }
 
@@ -64,17 +66,17 @@ func openCountedSale(t *testing.T, url string, items int) *countedSale {
 func (s *countedSale) order(to rules.State, lookAgain time.Duration) rules.Hold {
 	s.t.Helper()
 	s.buyers++
-	shelf := s.Keeper.Cache(rules.ItemID{Sale: "launch", SKU: "0"})
-	attempt := stock.Attempt{Buyer: fmt.Append(nil, s.buyers), Wants: []stock.Want{{Cache: shelf, Quantity: 1}}}
+	cache := s.Stock.Cache(rules.ItemID{Sale: "launch", SKU: "0"})
+	attempt := stock.Attempt{Buyer: fmt.Append(nil, s.buyers), Wants: []stock.Want{{Cache: cache, Quantity: 1}}}
 	var grant *stock.Grant
 	testenv.Eventually(s.t, "a claim wins", func() bool {
-		grant, _ = s.Keeper.Claim(attempt, "order", time.Minute)
+		grant, _ = s.Stock.Claim(attempt, "order", time.Minute)
 		return grant != nil
 	})
-	s.Keeper.Settle(grant, rules.Move{To: to, Cause: rules.ShopSaidYes, LookAgain: lookAgain})
+	s.Stock.Settle(grant, rules.Move{To: to, Cause: rules.ShopSaidYes, LookAgain: lookAgain})
 	var h rules.Hold
 	testenv.Eventually(s.t, "the hold is settled", func() bool {
-		h, _ = s.Ledger.Hold(s.t.Context(), grant.Hold.ID)
+		h, _ = s.ledger.Hold(s.t.Context(), grant.Hold.ID)
 		return h.State == to
 	})
 	return h
@@ -88,7 +90,7 @@ func (s *countedSale) after(turns, units int, want string) {
 		s.ok(s.turn(s.t.Context(), time.Time{}))
 	}
 	var got []string
-	if sale, _ := s.Keeper.Sale("launch"); sale.Paused {
+	if sale, _ := s.Stock.Sale("launch"); sale.Paused {
 		got = append(got, "paused")
 	}
 	notes, err := s.Ledger.Notes(s.t.Context(), "alarm ")
@@ -101,7 +103,7 @@ func (s *countedSale) after(turns, units int, want string) {
 	}
 }
 
-func (s *countedSale) resume() { s.ok(s.Keeper.Pause(s.t.Context(), "launch", false, "ana")) }
+func (s *countedSale) resume() { s.ok(s.Stock.Pause(s.t.Context(), "launch", false, "ana")) }
 
 func TestReconciliation(t *testing.T) {
 	for name, server := range map[string]func(testing.TB) *testenv.Database{"sqlite": nil, "postgres": testenv.StartPostgres, "mariadb": testenv.StartMariaDB} {
@@ -126,7 +128,7 @@ func excessPausesOnce(s *countedSale) {
 	s.after(1, 4, "")
 	s.after(2, 5, "")
 	s.after(1, 5, "paused drift")
-	if actor := s.Keeper.Overrides()[0].Actor; actor != "reconciliation" {
+	if actor := s.Stock.Overrides()[0].Actor; actor != "reconciliation" {
 		s.t.Errorf("paused by %q", actor)
 	}
 	s.after(1, 6, "paused drift")
@@ -136,7 +138,7 @@ func excessPausesOnce(s *countedSale) {
 	s.after(9, 6, "drift")
 	s.after(3, 7, "paused drift")
 	s.resume()
-	s.after(9, 4, "") // mended for good, so the next is new
+	s.after(9, 4, "") // fixed for good, so the next is new
 	s.after(3, 5, "paused drift")
 }
 
@@ -145,7 +147,7 @@ func shortfallWaits(s *countedSale) {
 	s.after(9, 0, "")
 	unpaid := s.order(rules.Unpaid, time.Hour)
 	s.after(9, 0, "") // the shop may have closed it since the last look
-	_, err := s.Keeper.Move(s.t.Context(), rules.Move{Hold: unpaid, To: rules.Unpaid, LookAgain: 2 * time.Hour})
+	_, err := s.Stock.Move(s.t.Context(), rules.Move{Hold: unpaid, To: rules.Unpaid, LookAgain: 2 * time.Hour})
 	s.ok(err)
 	s.after(2, 0, "")
 	s.after(1, 0, "shortfall")

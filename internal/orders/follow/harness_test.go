@@ -1,4 +1,4 @@
-package orders
+package follow
 
 import (
 	"context"
@@ -18,6 +18,7 @@ import (
 	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/lookup"
+	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
@@ -96,7 +97,9 @@ type followedSale struct {
 	t       *testing.T
 	url     string
 	fake    *statusShop
-	settler *Settler
+	settler *orders.Settler
+	// ledger has the methods that only the tests call.
+	ledger *ledger.Ledger
 }
 
 func openFollowedSale(t *testing.T, url, name string, total int) *followedSale {
@@ -105,17 +108,18 @@ func openFollowedSale(t *testing.T, url, name string, total int) *followedSale {
 	l, err := ledger.Open(url)
 	s.ok(err)
 	t.Cleanup(l.Close)
-	keeper := stock.New(l, nil, zap.NewNop())
-	s.ok(keeper.Start(t.Context(), []stock.Sale{{Name: name, Items: []stock.Offer{{SKU: "a", Total: total}}}}))
-	t.Cleanup(keeper.Close)
-	testenv.Eventually(t, "the ledger is up", keeper.Up)
+	s.ledger = l
+	service := stock.New(l, nil, zap.NewNop())
+	s.ok(service.Start(t.Context(), []stock.Sale{{Name: name, Items: []stock.Offer{{SKU: "a", Total: total}}}}))
+	t.Cleanup(service.Close)
+	testenv.Eventually(t, "the ledger is up", service.Up)
 	sales := map[string]*config.Sale{name: {Orders: &config.Orders{
 		Status: config.Origin{Kind: config.FromLookup, Name: "status.state"}, StatusByOrder: true,
 		Unpaid: []string{"new"}, Paid: []string{"paid"}, Closed: []string{"-1"}, NotPlaced: []string{"draft", "missing"},
 		Every: 20 * time.Millisecond, Grace: time.Hour, FollowFor: time.Hour, OnExpiry: config.WaitOnExpiry,
 	}}}
-	s.saleFollower = NewFollower(sales, keeper, l, s.fake, zap.NewNop()).sales[0]
-	s.settler = NewSettler(keeper, l, func() map[string]*config.Sale { return sales })
+	s.saleFollower = New(sales, service, l, s.fake, zap.NewNop()).sales[0]
+	s.settler = orders.NewSettler(service, l, func() map[string]*config.Sale { return sales })
 	return s
 }
 
@@ -140,7 +144,7 @@ func (s *followedSale) run() {
 
 func (s *followedSale) has(held, sold int) {
 	s.t.Helper()
-	report, err := s.keeper.Report(s.t.Context(), s.sale)
+	report, err := s.stock.Report(s.t.Context(), s.sale)
 	s.ok(err)
 	if got := report.Items["a"]; got.Held != held || got.Sold != sold {
 		s.t.Fatalf("the item has %+v; want %d held and %d sold", got, held, sold)
@@ -148,7 +152,7 @@ func (s *followedSale) has(held, sold int) {
 }
 
 func (s *followedSale) shows(kind string) bool {
-	return slices.ContainsFunc(s.keeper.Status().Alarms, func(a fleet.Alarm) bool { return a.Kind == kind && a.Sale == s.sale })
+	return slices.ContainsFunc(s.stock.Status().Alarms, func(a fleet.Alarm) bool { return a.Kind == kind && a.Sale == s.sale })
 }
 
 func (s *followedSale) alarms(kind string) {
@@ -171,9 +175,9 @@ func (s *followedSale) sending(buyer string, timeout time.Duration) *followedHol
 func (s *followedSale) sendingAs(orderID, buyer string, timeout time.Duration) *followedHold {
 	s.t.Helper()
 	h := &followedHold{followedSale: s}
-	want := stock.Want{Cache: s.keeper.Cache(rules.ItemID{Sale: s.sale, SKU: "a"}), Quantity: 1}
+	want := stock.Want{Cache: s.stock.Cache(rules.ItemID{Sale: s.sale, SKU: "a"}), Quantity: 1}
 	testenv.Eventually(s.t, buyer+" wins", func() bool {
-		h.grant, _ = s.keeper.Claim(stock.Attempt{Buyer: []byte(s.sale + buyer), Wants: []stock.Want{want}, OrderID: []byte(orderID)}, "order", timeout)
+		h.grant, _ = s.stock.Claim(stock.Attempt{Buyer: []byte(s.sale + buyer), Wants: []stock.Want{want}, OrderID: []byte(orderID)}, "order", timeout)
 		return h.grant != nil
 	})
 	return h
@@ -186,7 +190,7 @@ func (s *followedSale) placed(buyer string, to rules.State, orderID string) *fol
 
 func (h *followedHold) answered(to rules.State, orderID string) *followedHold {
 	h.t.Helper()
-	h.keeper.Settle(h.grant, rules.Move{To: to, OrderID: orderID, LookAgain: FirstLook(h.Orders, to)})
+	h.stock.Settle(h.grant, rules.Move{To: to, OrderID: orderID, LookAgain: orders.FirstCheck(h.Orders, to)})
 	testenv.Eventually(h.t, "the sender's word is taken", func() bool { return h.read().Answered })
 	return h
 }
@@ -201,7 +205,7 @@ func (h *followedHold) read() *rules.Hold {
 // looked makes one look, due or not.
 func (h *followedHold) looked() *followedHold {
 	h.t.Helper()
-	h.ok((&look{saleFollower: h.saleFollower, hold: h.read()}).run(h.t.Context()))
+	h.ok((&check{saleFollower: h.saleFollower, hold: h.read()}).run(h.t.Context()))
 	return h
 }
 
@@ -212,14 +216,14 @@ func (h *followedHold) seenAs(status string) *followedHold {
 	return h.looked()
 }
 
-func (h *followedHold) reported(kind Kind) *followedHold {
+func (h *followedHold) reported(kind orders.Kind) *followedHold {
 	h.t.Helper()
 	_, err := h.settler.Report(h.t.Context(), h.sale, h.read().OrderID, kind, "shop")
 	h.ok(err)
 	return h
 }
 
-func (h *followedHold) settled(v Verdict, want error) *followedHold {
+func (h *followedHold) settled(v orders.Verdict, want error) *followedHold {
 	h.t.Helper()
 	if _, err := h.settler.Settle(h.t.Context(), h.grant.Hold.ID, v); !errors.Is(err, want) {
 		h.t.Fatalf("%+v gave %v; want %v", v, err, want)
@@ -229,7 +233,7 @@ func (h *followedHold) settled(v Verdict, want error) *followedHold {
 
 func (h *followedHold) released() *followedHold {
 	h.t.Helper()
-	return h.settled(Verdict{To: rules.Released, Actor: "olga"}, nil).is(rules.Released)
+	return h.settled(orders.Verdict{To: rules.Released, Actor: "olga"}, nil).is(rules.Released)
 }
 
 // overdueWith lets pay_within pass.
@@ -240,7 +244,7 @@ func (h *followedHold) overdueWith(policy config.Expiry) *followedHold {
 
 func (h *followedHold) expires() *followedHold {
 	hold := h.read()
-	testenv.Eventually(h.t, "the hold expires", func() bool { return h.expired(hold, h.keeper.Now().Add(-100*time.Millisecond)) })
+	testenv.Eventually(h.t, "the hold expires", func() bool { return h.Expired(hold, h.stock.Now().Add(-100*time.Millisecond)) })
 	return h
 }
 

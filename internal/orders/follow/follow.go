@@ -1,4 +1,4 @@
-package orders
+package follow
 
 import (
 	"context"
@@ -11,7 +11,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/ledger"
+	"github.com/stockgate/stockgate/internal/fleet"
+	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/sleep"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
@@ -26,24 +27,38 @@ const (
 	maxTurn = 5 * time.Second
 	// A turn's bounds: how many holds it looks at, and how many at once. They are ten times
 	// as high for a sale that never calls the shop.
-	looksPerTurn, looksAtOnce = 100, 4
-	// keptLooks are kept back for each later state, so that a backlog starves none.
-	keptLooks = 5
-	// ledgerWait bounds one call to the ledger.
-	ledgerWait = 5 * time.Second
+	checksPerTurn, checksAtOnce = 100, 4
+	// reservedChecks are kept back for each later state, so that a backlog starves none.
+	reservedChecks = 5
+	// ledgerTimeout bounds one call to the ledger.
+	ledgerTimeout = 5 * time.Second
+	// maxRetryWait is the longest time before a check that failed is tried again, unless orders.every is longer.
+	maxRetryWait = time.Minute
 )
+
+// Ledger is the part of the ledger that a Follower uses. It moves holds through the stock service instead.
+type Ledger interface {
+	orders.Ledger
+	AnyDue(ctx context.Context, sale string, states []rules.State, by time.Time) (bool, error)
+	Due(ctx context.Context, q stock.DueQuery) ([]rules.Hold, error)
+	UnpaidSince(ctx context.Context, sale string, since time.Time) (int, error)
+	Turn(ctx context.Context, name string, every time.Duration) (bool, error)
+	KeepTurn(ctx context.Context, name string, lasts time.Duration) error
+	Notes(ctx context.Context, prefix string) ([]fleet.Note, error)
+	Post(ctx context.Context, note fleet.Note, lasts time.Duration) error
+}
 
 // Follower follows each sale's orders until they are paid or closed, and for a while after.
 // Every gateway runs one. They take turns, so the shop is asked no more often for there being many.
 type Follower struct{ sales []*saleFollower }
 
 type saleFollower struct {
-	policy
+	orders.Policy
 	sale     string
-	statuses *statuses
-	shop     Shop
-	keeper   *stock.Service
-	ledger   *ledger.Ledger
+	statuses *orders.StatusReader
+	shop     orders.Shop
+	stock    *stock.Service
+	ledger   Ledger
 	log      *zap.Logger
 	// states are those that need looks, most urgent first.
 	states []rules.State
@@ -51,16 +66,16 @@ type saleFollower struct {
 	paysLater bool
 }
 
-// NewFollower touches nothing until Run.
-func NewFollower(sales map[string]*config.Sale, keeper *stock.Service, l *ledger.Ledger, shop Shop, log *zap.Logger) *Follower {
+// New touches nothing until Run.
+func New(sales map[string]*config.Sale, service *stock.Service, l Ledger, shop orders.Shop, log *zap.Logger) *Follower {
 	f := &Follower{}
 	for _, name := range slices.Sorted(maps.Keys(sales)) {
 		s := &saleFollower{
-			policy: rulesOf(sales[name]), sale: name, shop: shop, keeper: keeper, ledger: l,
+			Policy: orders.PolicyOf(sales[name]), sale: name, shop: shop, stock: service, ledger: l,
 			log: log.With(zap.String("sale", name)), states: []rules.State{rules.Oversold}, paysLater: sales[name].Orders != nil,
 		}
-		s.statuses = newStatuses(s.Orders, shop)
-		if s.HasStatus() || s.finds() {
+		s.statuses = orders.NewStatusReader(s.Orders, shop)
+		if s.HasStatus() || s.HasFind() {
 			s.states = append(s.states, rules.Unknown, rules.Unpaid, rules.Released, rules.Sold)
 		} else if s.PayWithin > 0 && s.OnExpiry != config.WaitOnExpiry {
 			s.states = append(s.states, rules.Unpaid)
@@ -86,7 +101,7 @@ func (s *saleFollower) period() time.Duration { return min(s.Every, maxPeriod) }
 
 func (s *saleFollower) repeat(ctx context.Context, every time.Duration, step func(context.Context) error) {
 	sleep.Every(ctx, every, func() {
-		if !s.keeper.Up() {
+		if !s.stock.Up() {
 			return
 		}
 		if err := step(ctx); err != nil && ctx.Err() == nil {
@@ -98,12 +113,12 @@ func (s *saleFollower) repeat(ctx context.Context, every time.Duration, step fun
 // takeTurn looks at the holds that are due, unless another gateway is at it or has just been.
 func (s *saleFollower) takeTurn(ctx context.Context) error {
 	name, began := "follow "+s.sale, time.Now()
-	reading, cancel := context.WithTimeout(ctx, ledgerWait)
+	readCtx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
-	if due, err := s.ledger.AnyDue(reading, s.sale, s.states, s.keeper.Now()); !due {
+	if due, err := s.ledger.AnyDue(readCtx, s.sale, s.states, s.stock.Now()); !due {
 		return err
 	}
-	if mine, err := s.ledger.Turn(reading, name, turnLease); !mine {
+	if mine, err := s.ledger.Turn(readCtx, name, turnLease); !mine {
 		return err
 	}
 	keep := func(ctx context.Context, lasts time.Duration) error {
@@ -115,13 +130,13 @@ func (s *saleFollower) takeTurn(ctx context.Context) error {
 	var renewing sync.WaitGroup
 	renewing.Go(func() { s.repeat(working, turnLease/3, func(context.Context) error { return keep(ctx, turnLease) }) })
 
-	most, atOnce := looksPerTurn, looksAtOnce
-	if !s.HasStatus() && !s.finds() && s.OnExpiry != config.CancelOnExpiry {
+	most, atOnce := checksPerTurn, checksAtOnce
+	if !s.HasStatus() && !s.HasFind() && s.OnExpiry != config.CancelOnExpiry {
 		most, atOnce = 10*most, 10*atOnce
 	}
-	holds, err := s.due(reading, most)
+	holds, err := s.due(readCtx, most)
 	if err == nil {
-		err = s.report(ctx, s.lookAtAll(ctx, holds, atOnce))
+		err = s.report(ctx, s.checkAll(ctx, holds, atOnce))
 	}
 	done()
 	renewing.Wait()
@@ -131,8 +146,8 @@ func (s *saleFollower) takeTurn(ctx context.Context) error {
 func (s *saleFollower) due(ctx context.Context, most int) ([]rules.Hold, error) {
 	var holds []rules.Hold
 	for i, state := range s.states {
-		limit := most - len(holds) - keptLooks*(len(s.states)-1-i)
-		some, err := s.ledger.Due(ctx, stock.DueQuery{Sale: s.sale, State: state, By: s.keeper.Now(), Limit: limit})
+		limit := most - len(holds) - reservedChecks*(len(s.states)-1-i)
+		some, err := s.ledger.Due(ctx, stock.DueQuery{Sale: s.sale, State: state, By: s.stock.Now(), Limit: limit})
 		if err != nil {
 			return nil, err
 		}
@@ -141,22 +156,22 @@ func (s *saleFollower) due(ctx context.Context, most int) ([]rules.Hold, error) 
 	return holds, nil
 }
 
-// lookAtAll leaves the holds that it has no time for as they are: due.
-func (s *saleFollower) lookAtAll(ctx context.Context, holds []rules.Hold, atOnce int) []*look {
-	var looks []*look
+// checkAll leaves the holds that it has no time for as they are: due.
+func (s *saleFollower) checkAll(ctx context.Context, holds []rules.Hold, atOnce int) []*check {
+	var checks []*check
 	var running sync.WaitGroup
 	slots, began := make(chan struct{}, atOnce), time.Now()
 	for i := range holds {
 		if slots <- struct{}{}; ctx.Err() != nil || time.Since(began) > maxTurn {
 			break
 		}
-		l := &look{saleFollower: s, hold: &holds[i]}
-		looks = append(looks, l)
+		c := &check{saleFollower: s, hold: &holds[i]}
+		checks = append(checks, c)
 		running.Go(func() {
-			l.err = l.run(ctx)
+			c.err = c.run(ctx)
 			<-slots
 		})
 	}
 	running.Wait()
-	return looks
+	return checks
 }

@@ -34,8 +34,8 @@ type Ledger interface {
 	Progress(ctx context.Context, ids []string) ([]rules.Hold, error)
 }
 
-// Desk answers any number of polls with a bounded number of reads. It runs nothing while nobody polls.
-type Desk struct {
+// Reader answers any number of polls with a bounded number of reads. It runs nothing while nobody polls.
+type Reader struct {
 	ledger Ledger
 
 	mu      sync.Mutex
@@ -57,12 +57,12 @@ type batch struct {
 	err   error
 }
 
-// NewDesk does no I/O.
-func NewDesk(ledger Ledger) *Desk { return &Desk{ledger: ledger, asked: map[string]*batch{}} }
+// NewReader does no I/O.
+func NewReader(ledger Ledger) *Reader { return &Reader{ledger: ledger, asked: map[string]*batch{}} }
 
 // Status may be a second old. The id must come from a ticket that has been verified.
-func (d *Desk) Status(id string) (Status, error) {
-	hold, b, err := d.ask(id)
+func (r *Reader) Status(id string) (Status, error) {
+	hold, b, err := r.ask(id)
 	if b != nil {
 		select {
 		case <-b.done:
@@ -81,78 +81,78 @@ func (d *Desk) Status(id string) (Status, error) {
 }
 
 // ask gives what is kept, or else the batch to wait for.
-func (d *Desk) ask(id string) (*rules.Hold, *batch, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if hold, ok := d.kept[id]; ok && time.Now().Before(d.keptUntil) {
+func (r *Reader) ask(id string) (*rules.Hold, *batch, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if hold, ok := r.kept[id]; ok && time.Now().Before(r.keptUntil) {
 		return hold, nil, nil
 	}
-	if b := d.asked[id]; b != nil {
+	if b := r.asked[id]; b != nil {
 		return nil, b, nil
 	}
-	if n := len(d.waiting); n == 0 || len(d.waiting[n-1].ids) == maxBatch {
+	if n := len(r.waiting); n == 0 || len(r.waiting[n-1].ids) == maxBatch {
 		if n == maxBatches {
 			return nil, nil, ErrBusy
 		}
-		d.waiting = append(d.waiting, &batch{done: make(chan struct{})})
+		r.waiting = append(r.waiting, &batch{done: make(chan struct{})})
 	}
-	b := d.waiting[len(d.waiting)-1]
-	b.ids, d.asked[id] = append(b.ids, id), b
-	if !d.reading {
-		d.reading = true
-		go d.readAll()
+	b := r.waiting[len(r.waiting)-1]
+	b.ids, r.asked[id] = append(b.ids, id), b
+	if !r.reading {
+		r.reading = true
+		go r.readAll()
 	}
 	return nil, b, nil
 }
 
-func (d *Desk) readAll() {
-	for b := d.next(); b != nil; b = d.next() {
+func (r *Reader) readAll() {
+	for b := r.next(); b != nil; b = r.next() {
 		began := time.Now()
-		d.read(b)
-		d.finish(b, began)
+		r.read(b)
+		r.finish(b, began)
 		time.Sleep(readEvery - time.Since(began))
 	}
 }
 
-func (d *Desk) next() (b *batch) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.reading = len(d.waiting) > 0; d.reading {
-		b, d.waiting[0] = d.waiting[0], nil
-		d.waiting = d.waiting[1:]
+func (r *Reader) next() (b *batch) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.reading = len(r.waiting) > 0; r.reading {
+		b, r.waiting[0] = r.waiting[0], nil
+		r.waiting = r.waiting[1:]
 	}
 	return b
 }
 
-func (d *Desk) read(b *batch) {
+func (r *Reader) read(b *batch) {
 	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
 	defer cancel()
-	holds, err := d.ledger.Progress(ctx, b.ids)
+	holds, err := r.ledger.Progress(ctx, b.ids)
 	b.holds, b.err = make(map[string]*rules.Hold, len(holds)), err
 	for _, h := range holds {
 		b.holds[h.ID] = &h
 	}
 }
 
-func (d *Desk) finish(b *batch, readAt time.Time) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+func (r *Reader) finish(b *batch, readAt time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	for _, id := range b.ids {
-		delete(d.asked, id)
+		delete(r.asked, id)
 		if b.err == nil {
-			d.keep(id, b.holds[id], readAt)
+			r.keep(id, b.holds[id], readAt)
 		}
 	}
 	close(b.done)
 }
 
-func (d *Desk) keep(id string, hold *rules.Hold, readAt time.Time) {
+func (r *Reader) keep(id string, hold *rules.Hold, readAt time.Time) {
 	size := keptPerHold
 	if hold != nil {
 		size += len(hold.Reply)
 	}
-	if d.keptBytes += size; d.keptBytes > maxKept || !time.Now().Before(d.keptUntil) {
-		d.kept, d.keptBytes, d.keptUntil = map[string]*rules.Hold{}, size, readAt.Add(freshFor)
+	if r.keptBytes += size; r.keptBytes > maxKept || !time.Now().Before(r.keptUntil) {
+		r.kept, r.keptBytes, r.keptUntil = map[string]*rules.Hold{}, size, readAt.Add(freshFor)
 	}
-	d.kept[id] = hold
+	r.kept[id] = hold
 }

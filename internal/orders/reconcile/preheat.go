@@ -1,4 +1,4 @@
-package orders
+package reconcile
 
 import (
 	"context"
@@ -26,7 +26,7 @@ const (
 
 // Preheater keeps a sale's looked-up totals in step with the shop, each until its item's first hold.
 type Preheater struct {
-	Books
+	Parts
 	sale   string
 	totals map[string]config.Origin
 	every  time.Duration
@@ -36,8 +36,8 @@ type Preheater struct {
 }
 
 // NewPreheater returns nil if none of the sale's totals is looked up.
-func NewPreheater(b Books, name string, sale *config.Sale) *Preheater {
-	p := &Preheater{Books: b, sale: name, totals: map[string]config.Origin{}, tried: make(chan struct{})}
+func NewPreheater(parts Parts, name string, sale *config.Sale) *Preheater {
+	p := &Preheater{Parts: parts, sale: name, totals: map[string]config.Origin{}, tried: make(chan struct{})}
 	for sku, item := range sale.Items {
 		if item.Total.Lookup.Kind != "" {
 			p.totals[sku] = item.Total.Lookup
@@ -57,7 +57,7 @@ func (p *Preheater) Tried() <-chan struct{} { return p.tried }
 func (p *Preheater) Run(ctx context.Context) {
 	tried := sync.OnceFunc(func() { close(p.tried) })
 	for {
-		if err := p.step(ctx); err != nil && ctx.Err() == nil && p.Keeper.Up() {
+		if err := p.step(ctx); err != nil && ctx.Err() == nil && p.Stock.Up() {
 			p.Log.Warn("the totals could not be put in the ledger; this is tried again", zap.String("sale", p.sale), zap.Error(err))
 		}
 		tried()
@@ -68,12 +68,12 @@ func (p *Preheater) Run(ctx context.Context) {
 }
 
 func (p *Preheater) step(ctx context.Context) error {
-	if !p.Keeper.Up() {
+	if !p.Stock.Up() {
 		return nil
 	}
 	alarm := fleet.Alarm{Kind: "total_unread", Sale: p.sale}
 	skus := slices.DeleteFunc(slices.Sorted(maps.Keys(p.totals)), func(sku string) bool {
-		return p.Keeper.Item(rules.ItemID{Sale: p.sale, SKU: sku}).Pinned
+		return p.Stock.Item(rules.ItemID{Sale: p.sale, SKU: sku}).Pinned
 	})
 	if len(skus) == 0 || p.saleOver(p.sale) {
 		return p.endAlarm(ctx, alarm)
@@ -85,7 +85,7 @@ func (p *Preheater) step(ctx context.Context) error {
 	for _, sku := range skus {
 		id := rules.ItemID{Sale: p.sale, SKU: sku}
 		total, err := p.read(ctx, sku)
-		switch item := p.Keeper.Item(id); {
+		switch item := p.Stock.Item(id); {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case err != nil:
@@ -93,7 +93,7 @@ func (p *Preheater) step(ctx context.Context) error {
 				alarm.Message = fmt.Sprintf("the total of item %q cannot be read: %v", sku, err)
 			}
 		case item.Seq == 0 || item.Total != total:
-			if err := p.Keeper.SetLookedUpTotal(ctx, id, total); err != nil {
+			if err := p.Stock.SetLookedUpTotal(ctx, id, total); err != nil {
 				return err
 			}
 		}

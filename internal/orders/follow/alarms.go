@@ -1,4 +1,4 @@
-package orders
+package follow
 
 import (
 	"context"
@@ -23,21 +23,21 @@ const (
 const alarmSlack = 5 * time.Second
 
 // report raises a turn's alarms. Each ends by itself when no look renews it.
-func (s *saleFollower) report(ctx context.Context, looks []*look) error {
-	ctx, cancel := context.WithTimeout(ctx, ledgerWait)
+func (s *saleFollower) report(ctx context.Context, checks []*check) error {
+	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
 	var failure error
-	worst := map[string]*look{}
-	for _, l := range looks {
-		if kind := l.trouble.Kind; kind != "" && (worst[kind] == nil || l.retry > worst[kind].retry) {
-			worst[kind] = l
+	worst := map[string]*check{}
+	for _, c := range checks {
+		if kind := c.alarm.Kind; kind != "" && (worst[kind] == nil || c.retry > worst[kind].retry) {
+			worst[kind] = c
 		}
-		if l.err != nil {
-			failure = l.err
+		if c.err != nil {
+			failure = c.err
 		}
 	}
-	for _, l := range worst {
-		failure = errors.Join(failure, s.raise(ctx, l.trouble, l.retry+alarmSlack))
+	for _, c := range worst {
+		failure = errors.Join(failure, s.raise(ctx, c.alarm, c.retry+alarmSlack))
 	}
 	return failure
 }
@@ -45,9 +45,9 @@ func (s *saleFollower) report(ctx context.Context, looks []*look) error {
 // raise keeps quiet about a failure until it has lasted. When it began is noted for the fleet, as turns pass round.
 func (s *saleFollower) raise(ctx context.Context, a fleet.Alarm, lasts time.Duration) error {
 	if a.Kind == unlistedStatus {
-		return s.keeper.Raise(ctx, a, lasts)
+		return s.stock.Raise(ctx, a, lasts)
 	}
-	now := s.keeper.Now()
+	now := s.stock.Now()
 	note := fleet.Note{Name: "since " + a.Key(), Value: strconv.FormatInt(now.UnixMilli(), 10)}
 	notes, err := s.ledger.Notes(ctx, note.Name)
 	if err != nil {
@@ -60,12 +60,12 @@ func (s *saleFollower) raise(ctx context.Context, a fleet.Alarm, lasts time.Dura
 	if err := s.ledger.Post(ctx, note, lasts); err != nil || now.Sub(time.UnixMilli(since)) < 2*s.Every {
 		return err
 	}
-	return s.keeper.Raise(ctx, a, lasts)
+	return s.stock.Raise(ctx, a, lasts)
 }
 
 // reportOverdue counts the orders that are unpaid after pay_within.
 func (s *saleFollower) reportOverdue(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, ledgerWait)
+	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
 	every := min(s.Every, alarmSlack)
 	if mine, err := s.ledger.Turn(ctx, "overdue "+s.sale, every); !mine {
@@ -75,16 +75,16 @@ func (s *saleFollower) reportOverdue(ctx context.Context) error {
 	if s.OnExpiry != config.WaitOnExpiry {
 		allowed += 2*s.Every + alarmSlack // the time that ending an order takes when all is well
 	}
-	n, err := s.ledger.UnpaidSince(ctx, s.sale, s.keeper.Now().Add(-allowed))
+	n, err := s.ledger.UnpaidSince(ctx, s.sale, s.stock.Now().Add(-allowed))
 	a := fleet.Alarm{Kind: overdue, Sale: s.sale, Message: fmt.Sprintf(
 		"orders that are still unpaid after %v: %d; their units stay held until the shop closes them or an operator releases them", s.PayWithin, n)}
 	switch {
 	case err != nil:
 		return err
 	case n > 0:
-		return s.keeper.Raise(ctx, a, every+alarmSlack)
-	case s.keeper.Shows(a):
-		return s.keeper.Raise(ctx, a, 0)
+		return s.stock.Raise(ctx, a, every+alarmSlack)
+	case s.stock.Shows(a):
+		return s.stock.Raise(ctx, a, 0)
 	}
 	return nil
 }
