@@ -15,18 +15,18 @@ import (
 )
 
 const (
-	// erasePage is how many holds share one reading of the journal, which has no index on them.
+	// erasePage is how many holds share one scan of the journal, which has no index on the hold's id.
 	erasePage = 20_000
-	// eraseBatch is how many are erased under one lock, and eraseRest lets sellers have it in between.
+	// eraseBatch is how many holds are erased in one transaction. erasePause lets a sale take the locks in between.
 	eraseBatch = 200
-	eraseRest  = 20 * time.Millisecond
+	erasePause = 20 * time.Millisecond
 )
 
-// ErrNotAtRest means that a hold still needs its buyer.
+// ErrNotAtRest means that a hold is not finished, so its buyer cannot be erased yet.
 var ErrNotAtRest = errors.New("is not at rest")
 
-// trace is where a hold names its buyer. It is whole for as long as the hold keeps its version.
-type trace struct {
+// erasure lists the rows in which a hold names its buyer. The list is complete while the hold keeps its version.
+type erasure struct {
 	id      string
 	version int64
 	state   rules.State
@@ -39,41 +39,42 @@ type entryID struct {
 	seq  int64
 }
 
-// EraseBuyer erases the buyer, key, request and reply of all the buyer's holds, and the buyer of their
-// entries. It counts the holds, also with an error. It stops at ErrNotAtRest, before it starts if it can.
+// EraseBuyer erases the buyer, key, request and reply of all the buyer's holds, and the buyer of their journal entries.
+// It returns the number of holds erased, even with an error. If a hold is not finished, it stops with ErrNotAtRest. It
+// checks each page of holds for that before it erases any of them.
 func (l *Ledger) EraseBuyer(ctx context.Context, buyer string) (erased int, err error) {
 	for {
-		traces, err := l.traces(ctx, "buyer = ?", buyer)
-		if err != nil || len(traces) == 0 {
+		erasures, err := l.findErasures(ctx, "buyer = ?", buyer)
+		if err != nil || len(erasures) == 0 {
 			return erased, err
 		}
-		for _, t := range traces {
-			if !t.state.AtRest() {
-				return erased, fmt.Errorf("hold %s %w: it is %s", t.id, ErrNotAtRest, t.state)
+		for _, h := range erasures {
+			if !h.state.AtRest() {
+				return erased, fmt.Errorf("hold %s %w: it is %s", h.id, ErrNotAtRest, h.state)
 			}
 		}
-		n, err := l.erase(ctx, traces)
+		n, err := l.erase(ctx, erasures)
 		if erased += n; err != nil {
 			return erased, err
 		}
 	}
 }
 
-// EraseSales does the same for every hold at rest whose lines are all in the sales.
-// A hold that changes meanwhile is left for the next call.
+// EraseSales erases the same fields as EraseBuyer, for every sold or released hold whose lines are all in the sales. A
+// hold that changes meanwhile is left for the next call.
 func (l *Ledger) EraseSales(ctx context.Context, sales []string) (erased int, err error) {
 	for _, sale := range sales {
 		for after := ""; ; {
-			traces, err := l.traces(ctx, "id > ? AND sale = ? AND state IN ('sold', 'released')", after, sale)
+			erasures, err := l.findErasures(ctx, "id > ? AND sale = ? AND state IN ('sold', 'released')", after, sale)
 			if err != nil {
 				return erased, err
 			}
-			if len(traces) == 0 {
+			if len(erasures) == 0 {
 				break
 			}
-			after = traces[len(traces)-1].id
-			n, err := l.erase(ctx, slices.DeleteFunc(traces, func(t *trace) bool {
-				return slices.ContainsFunc(t.lines, func(l rules.Line) bool { return !slices.Contains(sales, l.Sale) })
+			after = erasures[len(erasures)-1].id
+			n, err := l.erase(ctx, slices.DeleteFunc(erasures, func(h *erasure) bool {
+				return slices.ContainsFunc(h.lines, func(l rules.Line) bool { return !slices.Contains(sales, l.Sale) })
 			}))
 			if erased += n; err != nil {
 				return erased, err
@@ -83,53 +84,53 @@ func (l *Ledger) EraseSales(ctx context.Context, sales []string) (erased int, er
 	return erased, nil
 }
 
-// traces returns a page of the holds that are not erased yet, in order and without their entries.
-func (l *Ledger) traces(ctx context.Context, condition string, args ...any) ([]*trace, error) {
-	return collect(ctx, l.db, func(s schema.Scanner) (*trace, error) {
-		var t trace
+// findErasures returns a page of the holds that are not erased yet, ordered by id and without their journal entries.
+func (l *Ledger) findErasures(ctx context.Context, condition string, args ...any) ([]*erasure, error) {
+	return collect(ctx, l.db, func(s schema.Scanner) (*erasure, error) {
+		var h erasure
 		var lines []byte
-		if err := s.Scan(&t.id, &t.version, &t.state, &lines); err != nil {
+		if err := s.Scan(&h.id, &h.version, &h.state, &lines); err != nil {
 			return nil, err
 		}
-		if err := json.Unmarshal(lines, &t.lines); err != nil {
-			return nil, fmt.Errorf("the lines of hold %s are damaged: %w", t.id, err)
+		if err := json.Unmarshal(lines, &h.lines); err != nil {
+			return nil, fmt.Errorf("the lines of hold %s are damaged: %w", h.id, err)
 		}
-		return &t, nil
+		return &h, nil
 	}, l.dialect.Bind("SELECT id, version, state, hold_lines FROM stockgate_holds WHERE buyer <> '' AND "+condition+" ORDER BY id LIMIT ?"),
 		append(args, erasePage)...)
 }
 
-func (l *Ledger) erase(ctx context.Context, traces []*trace) (erased int, err error) {
-	if err := l.findEntries(ctx, traces); err != nil {
+func (l *Ledger) erase(ctx context.Context, erasures []*erasure) (erased int, err error) {
+	if err := l.findEntries(ctx, erasures); err != nil {
 		return 0, err
 	}
-	for batch := range slices.Chunk(traces, eraseBatch) {
+	for batch := range slices.Chunk(erasures, eraseBatch) {
 		n, err := l.eraseLocked(ctx, batch)
 		if erased += n; err != nil {
 			return erased, err
 		}
-		time.Sleep(eraseRest)
+		time.Sleep(erasePause)
 	}
 	return erased, nil
 }
 
-// findEntries does the slow part before any lock is taken.
-func (l *Ledger) findEntries(ctx context.Context, traces []*trace) error {
-	byID := make(map[string]*trace, len(traces))
-	for _, t := range traces {
-		byID[t.id] = t
+// findEntries finds the holds' journal entries. That is slow, so it is done before any lock is taken.
+func (l *Ledger) findEntries(ctx context.Context, erasures []*erasure) error {
+	byID := make(map[string]*erasure, len(erasures))
+	for _, h := range erasures {
+		byID[h.id] = h
 	}
-	for _, item := range itemsOf(traces) {
+	for _, item := range itemsOf(erasures) {
 		err := each(ctx, l.db, func(s schema.Scanner) error {
 			var id string
 			var seq int64
 			err := s.Scan(&id, &seq)
-			if t := byID[id]; t != nil {
-				t.entries = append(t.entries, entryID{item, seq})
+			if h := byID[id]; h != nil {
+				h.entries = append(h.entries, entryID{item, seq})
 			}
 			return err
 		}, l.dialect.Bind("SELECT hold_id, seq FROM stockgate_journal WHERE sale = ? AND sku = ? AND hold_id BETWEEN ? AND ?"),
-			item.Sale, item.SKU, traces[0].id, traces[len(traces)-1].id)
+			item.Sale, item.SKU, erasures[0].id, erasures[len(erasures)-1].id)
 		if err != nil {
 			return err
 		}
@@ -137,14 +138,14 @@ func (l *Ledger) findEntries(ctx context.Context, traces []*trace) error {
 	return nil
 }
 
-// eraseLocked erases the holds that are as they were traced. It takes their items' locks, or a
+// eraseLocked erases the holds that have not changed since they were read. It locks their items, because otherwise a
 // group commit that had already read a hold would write its key and reply back.
-func (l *Ledger) eraseLocked(ctx context.Context, batch []*trace) (erased int, err error) {
+func (l *Ledger) eraseLocked(ctx context.Context, batch []*erasure) (erased int, err error) {
 	bind := l.dialect.Bind
 	err = l.withItems(ctx, itemsOf(batch), func(tx *sql.Tx) error {
 		var ids []any
-		for _, t := range batch {
-			ids = append(ids, t.id)
+		for _, h := range batch {
+			ids = append(ids, h.id)
 		}
 		versions := make(map[string]int64, len(batch))
 		err := each(ctx, tx, func(s schema.Scanner) error {
@@ -159,10 +160,10 @@ func (l *Ledger) eraseLocked(ctx context.Context, batch []*trace) (erased int, e
 		}
 		ids = nil
 		seqs := map[rules.ItemID][]any{}
-		for _, t := range batch {
-			if versions[t.id] == t.version {
-				ids = append(ids, t.id)
-				for _, e := range t.entries {
+		for _, h := range batch {
+			if versions[h.id] == h.version {
+				ids = append(ids, h.id)
+				for _, e := range h.entries {
 					seqs[e.item] = append(seqs[e.item], e.seq)
 				}
 			}
@@ -189,10 +190,10 @@ func (l *Ledger) eraseLocked(ctx context.Context, batch []*trace) (erased int, e
 }
 
 // itemsOf lists the holds' items in the order in which the group commit locks them.
-func itemsOf(traces []*trace) []rules.ItemID {
+func itemsOf(erasures []*erasure) []rules.ItemID {
 	var items []rules.ItemID
-	for _, t := range traces {
-		for _, l := range t.lines {
+	for _, h := range erasures {
+		for _, l := range h.lines {
 			items = append(items, l.Item())
 		}
 	}
@@ -200,7 +201,7 @@ func itemsOf(traces []*trace) []rules.ItemID {
 	return slices.Compact(items)
 }
 
-// withItems commits work under the items' locks, with the group commit's limits on waiting and idling.
+// withItems runs work in a transaction that locks the items. It has the group commit's timeouts for locks and idling.
 func (l *Ledger) withItems(ctx context.Context, items []rules.ItemID, work func(*sql.Tx) error) error {
 	conn, err := l.db.Conn(ctx)
 	if err != nil {
@@ -222,7 +223,7 @@ func (l *Ledger) withItems(ctx context.Context, items []rules.ItemID, work func(
 	if err != nil {
 		return err
 	}
-	defer func() { _ = tx.Rollback() }() // nothing, after a commit
+	defer func() { _ = tx.Rollback() }() // does nothing after a commit
 	if timeouts != "" {
 		if _, err := tx.ExecContext(ctx, timeouts); err != nil {
 			return err

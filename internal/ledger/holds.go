@@ -12,7 +12,7 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// Page sizes.
+// The default and the largest size of a page of holds or journal entries.
 const (
 	DefaultPage = 100
 	MaxPage     = 1000
@@ -28,13 +28,13 @@ type HoldQuery struct {
 	Cause   rules.Cause
 	Buyer   string
 	OrderID string
-	// Cursor is the Next of the page before.
+	// Cursor is the Next of the previous page.
 	Cursor string
 	// Limit is DefaultPage if 0, and at most MaxPage.
 	Limit int
 }
 
-// HoldPage is some holds, oldest first.
+// HoldPage is one page of holds, oldest first.
 type HoldPage struct {
 	Holds []rules.Hold `json:"holds"`
 	// Next is empty on the last page.
@@ -57,7 +57,7 @@ func (l *Ledger) Holds(ctx context.Context, q HoldQuery) (HoldPage, error) {
 	w.and("buyer = ?", q.Buyer)
 	w.and("order_id = ?", q.OrderID)
 	if q.State != "" && !q.State.AtRest() {
-		w.sql += " AND due_at IS NOT NULL" // always true, and it opens the index
+		w.sql += " AND due_at IS NOT NULL" // always true, but it lets the database use the index
 	}
 	limit := pageSize(q.Limit)
 	holds, err := l.selectHolds(ctx, w.sql+" ORDER BY id LIMIT ?", append(w.args, limit+1)...)
@@ -113,7 +113,7 @@ func (l *Ledger) OrderHolds(ctx context.Context, orderID string) ([]rules.Hold, 
 	return l.selectHolds(ctx, "order_id = ? ORDER BY created_at DESC LIMIT ?", orderID, MaxPage)
 }
 
-// IsSending reports whether an order of the buyer's may be on its way to the shop.
+// IsSending reports whether one of the buyer's orders may be on its way to the shop.
 func (l *Ledger) IsSending(ctx context.Context, buyer string) (bool, error) {
 	return l.anyHold(ctx, "buyer = ? AND live = 1 AND state = 'sending'", buyer)
 }
@@ -132,7 +132,7 @@ func (l *Ledger) anyHold(ctx context.Context, condition string, args ...any) (bo
 	return len(rows) > 0, err
 }
 
-// UnpaidSince counts the sale's holds that have been unpaid since a time or longer.
+// UnpaidSince counts the sale's holds that became unpaid at or before a time, and still are.
 func (l *Ledger) UnpaidSince(ctx context.Context, sale string, since time.Time) (int, error) {
 	counts, err := collect(ctx, l.db, schema.ScanNumber, l.dialect.Bind(
 		"SELECT COUNT(*) FROM stockgate_holds WHERE state = 'unpaid' AND due_at IS NOT NULL AND sale = ? AND updated_at <= ?"), sale, since.UnixMilli())
@@ -142,7 +142,7 @@ func (l *Ledger) UnpaidSince(ctx context.Context, sale string, since time.Time) 
 	return int(counts[0]), nil
 }
 
-// LastDue is the time by which each of the sale's holds in a state is to be looked at. It is long past if none is.
+// LastDue returns the latest due time of the sale's holds in a state. If there are none, it returns the Unix epoch.
 func (l *Ledger) LastDue(ctx context.Context, sale string, state rules.State) (time.Time, error) {
 	var last int64
 	err := l.db.QueryRowContext(ctx, l.dialect.Bind(
@@ -151,7 +151,8 @@ func (l *Ledger) LastDue(ctx context.Context, sale string, state rules.State) (t
 	return schema.Time(last), err
 }
 
-// Progress returns those of the holds that exist, with only what a ticket shows: a stored request may be large.
+// Progress returns the holds with these ids, if they exist. It reads only the fields that a ticket shows, because a
+// stored request may be large.
 func (l *Ledger) Progress(ctx context.Context, ids []string) ([]rules.Hold, error) {
 	return collect(ctx, l.db, func(s schema.Scanner) (h rules.Hold, err error) {
 		err = s.Scan(&h.ID, &h.State, &h.Cause, &h.OrderID, &h.Reply)
@@ -159,13 +160,13 @@ func (l *Ledger) Progress(ctx context.Context, ids []string) ([]rules.Hold, erro
 	}, l.dialect.Bind("SELECT id, state, cause, COALESCE(order_id, ''), reply FROM stockgate_holds WHERE id IN ("+dialect.Placeholders(len(ids))+")"), arguments(ids)...)
 }
 
-// Backlog counts some of a route's holds in one state.
+// Backlog is the number of a route's holds that are waiting in one state.
 type Backlog struct {
 	Route  string
 	State  rules.State
 	Holds  int
 	Oldest time.Time
-	// Repeatable orders are for a broker.
+	// Repeatable is true if the orders go to a broker, so that sending one again is safe.
 	Repeatable bool
 }
 
@@ -181,7 +182,8 @@ func (l *Ledger) QueuedHolds(ctx context.Context, after string, limit int) ([]ru
 	return page.Holds, err
 }
 
-// Unreported counts, for every route, the holds that await a consumer's report. Oldest is the first publish.
+// Unreported counts, for every route, the holds that wait for a consumer's report. Oldest is when the first of them was
+// published.
 func (l *Ledger) Unreported(ctx context.Context) ([]Backlog, error) {
 	return collect(ctx, l.db, scanBacklog, `SELECT route, state, COUNT(*), MIN(updated_at), 1 FROM stockgate_holds
 		WHERE state = 'unpaid' AND due_at IS NOT NULL AND cause = 'published' GROUP BY route, state ORDER BY route`)

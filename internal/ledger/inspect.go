@@ -11,15 +11,16 @@ import (
 	"github.com/stockgate/stockgate/internal/ledger/schema"
 )
 
-// Inspection is what a gateway would find at a ledger's URL.
+// Inspection describes the database at a ledger's URL.
 type Inspection struct {
-	// Version is the schema's, or 0 if no gateway has made it yet. Known is this build's.
+	// Version is the version of the database's schema, or 0 if it has no tables yet. Known is the latest version that
+	// this build knows.
 	Version, Known int64
 	// Risks are the server's settings under which it may lose a commit.
 	Risks []string
 }
 
-// Inspect writes nothing, and makes no file.
+// Inspect reads the schema's version and the server's settings. It writes nothing, and creates no file.
 func Inspect(ctx context.Context, url string) (found Inspection, err error) {
 	l, err := Open(url)
 	if err != nil {
@@ -39,7 +40,7 @@ func Inspect(ctx context.Context, url string) (found Inspection, err error) {
 			return found, err
 		}
 	}
-	if err = l.reach(ctx); err == nil {
+	if err = l.checkServer(ctx); err == nil {
 		found.Version, err = l.version(ctx)
 	}
 	if err == nil && l.dialect.Risks != "" {
@@ -51,8 +52,8 @@ func Inspect(ctx context.Context, url string) (found Inspection, err error) {
 	return found, nil
 }
 
-// TryWriting fails unless a gateway could sell on the ledger that Inspect found. It rolls back what it writes.
-// Its errors are of the type *FixError.
+// TryWriting checks that a gateway could sell on the ledger that Inspect found. It rolls back what it writes. Its errors
+// are of the type *FixError.
 func TryWriting(ctx context.Context, url string, found Inspection) error {
 	l, err := Open(url)
 	if err != nil {
@@ -65,8 +66,8 @@ func TryWriting(ctx context.Context, url string, found Inspection) error {
 	case found.Version < found.Known:
 		err = l.dialect.Server.CheckCreate(ctx)
 	default:
-		if err = l.trySale(ctx); err == nil {
-			err = l.tryOtherTables(ctx)
+		if err = l.checkSale(ctx); err == nil {
+			err = l.checkOtherTables(ctx)
 		}
 	}
 	if err != nil {
@@ -75,8 +76,8 @@ func TryWriting(ctx context.Context, url string, found Inspection) error {
 	return l.withFix(err, "check that the gateway's user may write there")
 }
 
-// tryOtherTables needs the rights that a gateway uses outside the group commit. Its statements match no row.
-func (l *Ledger) tryOtherTables(ctx context.Context) error {
+// checkOtherTables checks the privileges that a gateway needs outside the group commit. Its statements match no row.
+func (l *Ledger) checkOtherTables(ctx context.Context) error {
 	for _, statement := range []string{
 		"INSERT INTO stockgate_ledger SELECT 1, '', '', 0 FROM stockgate_migrations WHERE 1 = 0 " + l.dialect.OnConflictIgnore("one"),
 		"INSERT INTO stockgate_overrides SELECT * FROM stockgate_overrides WHERE 1 = 0",

@@ -47,7 +47,7 @@ func (l *Ledger) Journal(ctx context.Context, item rules.ItemID, after int64, li
 		item.Sale, item.SKU, after, limit)
 }
 
-// Unconfirmed counts the item's held units whose orders the shop is not known to have.
+// Unconfirmed counts the item's held units whose orders may not have reached the shop.
 func (l *Ledger) Unconfirmed(ctx context.Context, item rules.ItemID) (units int, err error) {
 	for _, q := range []HoldQuery{{State: rules.Queued}, {State: rules.Sending}, {State: rules.Unknown}, {State: rules.Unpaid, Cause: rules.Published}} {
 		q.Sale, q.Limit = item.Sale, MaxPage
@@ -69,12 +69,12 @@ func (l *Ledger) Unconfirmed(ctx context.Context, item rules.ItemID) (units int,
 	return units, nil
 }
 
-// Item reads one item's row, which AddItems has made.
+// Item reads one item. AddItems must have created its row.
 func (l *Ledger) Item(ctx context.Context, id rules.ItemID) (rules.Item, error) {
 	return schema.ScanItem(l.db.QueryRowContext(ctx, l.dialect.Bind("SELECT "+schema.ItemColumns+" FROM stockgate_items WHERE sale = ? AND sku = ?"), id.Sale, id.SKU))
 }
 
-// Each item that is on sale has a note on the board, which expires when its sale ends.
+// onSaleNotes starts the name of the note that each item on sale has. The note expires when the sale ends.
 const onSaleNotes = "on sale "
 
 func onSaleNote(id rules.ItemID) string { return onSaleNotes + strconv.Quote(id.Sale) + " " + id.SKU }

@@ -16,7 +16,7 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// ErrBadCursor means that no page of the sale's journal gave that cursor.
+// ErrBadCursor means that the cursor did not come from a page of this sale's journal.
 var ErrBadCursor = errors.New("no such cursor")
 
 // JournalQuery selects entries of one sale. Any other field that is empty selects all.
@@ -31,7 +31,7 @@ type JournalQuery struct {
 	Limit  int
 }
 
-// JournalPage is some entries, item by item and oldest first.
+// JournalPage is one page of entries, item by item and oldest first.
 type JournalPage struct {
 	Entries []rules.Entry `json:"entries"`
 	// Next is empty on the last page.
@@ -75,7 +75,7 @@ func (l *Ledger) Entries(ctx context.Context, q JournalQuery) (JournalPage, erro
 	return JournalPage{entries[:limit], skuTag(last.SKU) + "-" + strconv.FormatInt(last.Seq, 10)}, nil
 }
 
-// resume gives the SKUs that are left at a cursor, and the last entry seen of the first.
+// resume returns the SKUs that remain at a cursor, and the last sequence number that was read for the first of them.
 func resume(skus []string, cursor string) ([]string, int64, error) {
 	if cursor == "" {
 		return skus, 0, nil
@@ -89,13 +89,13 @@ func resume(skus []string, cursor string) ([]string, int64, error) {
 	return skus[i:], after, nil
 }
 
-// skuTag keeps a cursor short, and fit for a URL or a header, whatever the SKU.
+// skuTag hashes a SKU, so that a cursor is short and safe in a URL or a header.
 func skuTag(sku string) string {
 	sum := sha256.Sum256([]byte(sku))
 	return hex.EncodeToString(sum[:8])
 }
 
-// LastChanges gives, for every sale that has an entry, the time of its newest.
+// LastChanges returns the time of each sale's newest journal entry. Sales with no entry are left out.
 func (l *Ledger) LastChanges(ctx context.Context) (map[string]time.Time, error) {
 	changes := map[string]time.Time{}
 	err := each(ctx, l.db, func(s schema.Scanner) error {
@@ -109,22 +109,22 @@ func (l *Ledger) LastChanges(ctx context.Context) (map[string]time.Time, error) 
 	return changes, err
 }
 
-// Cursor is the last entry of an item's journal that a reader is done with.
+// Cursor is the last entry of an item's journal that a reader has processed.
 type Cursor struct {
 	Item rules.ItemID
 	Seq  int64
 }
 
-// Lag is an item with entries past its cursor.
+// Lag is an item whose journal has entries after a reader's cursor.
 type Lag struct {
 	Cursor
 	// Age is that of the first such entry, by the ledger's clock.
 	Age time.Duration
 }
 
-// Lags lists the items on which a reader is behind, the longest wait first. No sales means all.
+// Lags lists the items on which a reader is behind, the longest wait first. An empty list of sales selects all.
 func (l *Ledger) Lags(ctx context.Context, reader string, sales []string, limit int) ([]Lag, error) {
-	// A subquery, as a join would let the planner start from the whole journal.
+	// This uses a subquery, because with a join the planner might scan the whole journal.
 	query := `SELECT i.sale, i.sku, COALESCE(c.seq, 0), COALESCE(` + l.dialect.Now + ` - (SELECT j.at FROM stockgate_journal j
 			WHERE j.sale = i.sale AND j.sku = i.sku AND j.seq = COALESCE(c.seq, 0) + 1), 0) AS age
 		FROM stockgate_items i LEFT JOIN stockgate_cursors c ON c.reader = ? AND c.sale = i.sale AND c.sku = i.sku
@@ -141,7 +141,7 @@ func (l *Ledger) Lags(ctx context.Context, reader string, sales []string, limit 
 	}, l.dialect.Bind(query+" ORDER BY age DESC, i.sale, i.sku LIMIT ?"), append(args, limit)...)
 }
 
-// SaveCursors records how far a reader has come. A late save may set it back, which only repeats entries.
+// SaveCursors records how far a reader has read. A late save may move a cursor back, which only repeats entries.
 func (l *Ledger) SaveCursors(ctx context.Context, reader string, cursors []Cursor) error {
 	if len(cursors) == 0 {
 		return nil

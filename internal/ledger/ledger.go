@@ -24,7 +24,7 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// maxConns bounds a gateway's connections, beside its writer's.
+// maxConns bounds the connections for everything except the group commit.
 const maxConns = 6
 
 // Ledger implements stock.Ledger.
@@ -79,7 +79,7 @@ func (l *Ledger) CommitForecast(ctx context.Context, f *stock.Forecast) ([]rules
 	return w.CommitForecast(ctx, f)
 }
 
-// Close must not overlap a Commit.
+// Close must not be called while a Commit is running.
 func (l *Ledger) Close() {
 	l.dialect.Writer.Close()
 	_ = l.db.Close() // everything is committed, so there is nothing to lose
@@ -95,7 +95,8 @@ func (e *FixError) Error() string { return fmt.Sprintf("%v; %s", e.Cause, e.Fix)
 
 func (e *FixError) Unwrap() error { return e.Cause }
 
-// withFix adds the fix to an error, or else the fallback. With neither, the error stays as it is.
+// withFix adds the dialect's advice to an error, or else the fallback. If there is neither, it returns the error as it
+// is.
 func (l *Ledger) withFix(err error, fallback string) error {
 	if err == nil {
 		return nil

@@ -8,16 +8,17 @@ import (
 	"github.com/stockgate/stockgate/internal/ledger/schema"
 )
 
-// maxNotes bounds one reading of the board.
+// maxNotes bounds the result of one call to Notes.
 const maxNotes = 1000
 
-// The board is where gateways leave each other notes that expire. Gateways write them again when they start.
+// The table stockgate_board holds notes: named values that expire, which gateways use to share alarms, turns and
+// schedules. Any row may be deleted, because gateways write their notes again when they start.
 
-// Turn reports true to one caller in the fleet, and then to none until every has passed.
-// It lets gateways share periodic work with no leader.
+// Turn lets gateways share periodic work without a leader. It returns true to one caller in the fleet, and then false to
+// all callers until the interval has passed.
 func (l *Ledger) Turn(ctx context.Context, name string, every time.Duration) (bool, error) {
 	d, name := l.dialect, "turn "+name
-	// Most callers are early, and reading spares them a commit.
+	// Most callers ask before the interval has passed. Reading first saves them a commit.
 	waits, err := collect(ctx, l.db, schema.ScanNumber, d.Bind("SELECT expires_at - "+d.Now+" FROM stockgate_board WHERE name = ?"), name)
 	switch {
 	case err != nil || (len(waits) > 0 && waits[0] > 0):
@@ -47,19 +48,19 @@ func (l *Ledger) Notes(ctx context.Context, prefix string) ([]fleet.Note, error)
 		prefix, prefix+"\U0010FFFF", maxNotes)
 }
 
-// TidyBoard deletes what expired more than an hour ago.
+// TidyBoard deletes the notes that expired more than an hour ago.
 func (l *Ledger) TidyBoard(ctx context.Context) error {
 	_, err := l.changesRow(ctx, "DELETE FROM stockgate_board WHERE expires_at < "+l.dialect.Now+" - 3600000")
 	return err
 }
 
-// KeepTurn makes a turn that the caller has taken end after lasts, be that sooner or later than it would.
+// KeepTurn extends or shortens a turn that the caller has taken, so that it ends after the given time.
 func (l *Ledger) KeepTurn(ctx context.Context, name string, lasts time.Duration) error {
 	return l.Post(ctx, fleet.Note{Name: "turn " + name}, lasts)
 }
 
-// Booked gives the time up to which the fleet has booked a named schedule, and the ledger's time.
-// The first is zero for a schedule that nobody has booked lately.
+// Booked returns the time up to which the fleet has booked a named schedule, and the ledger's time. The first is zero if
+// nobody has booked the schedule recently.
 func (l *Ledger) Booked(ctx context.Context, name string) (until, now time.Time, err error) {
 	var booked, clock int64
 	err = l.db.QueryRowContext(ctx, l.dialect.Bind("SELECT COALESCE(MAX(expires_at), 0), "+l.dialect.Now+" FROM stockgate_board WHERE name = ?"),
@@ -70,7 +71,8 @@ func (l *Ledger) Booked(ctx context.Context, name string) (until, now time.Time,
 	return until, schema.Time(clock), err
 }
 
-// Book moves the schedule on from what Booked gave. Of those who saw the same, one gets true.
+// Book extends the schedule from seen, which Booked returned, to until. It is a compare-and-swap: of all callers who saw
+// the same time, only one gets true.
 func (l *Ledger) Book(ctx context.Context, name string, seen, until time.Time) (bool, error) {
 	name = "schedule " + name
 	if seen.IsZero() {

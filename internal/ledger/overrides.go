@@ -10,17 +10,17 @@ import (
 	"github.com/stockgate/stockgate/internal/ledger/schema"
 )
 
-// maxOverrideRest is the longest that a change rests after it has met another.
-const maxOverrideRest = 100 * time.Millisecond
+// maxOverrideBackoff is the longest wait before a change is tried again after a conflict with another.
+const maxOverrideBackoff = 100 * time.Millisecond
 
-// AddOverrides implements stock.Ledger. It is one statement, so a frozen gateway keeps no lock. The
-// primary key makes each writer follow the last commit, so a reader who has seen a number has seen all below it.
-// It tries for as long as others get there first, until ctx ends.
+// AddOverrides numbers and records changes, all or none. It writes with one statement, so a frozen gateway holds no
+// lock. The primary key makes each writer continue from the last commit, so a reader who has seen a number has seen all
+// lower ones. If another writer takes the numbers first, it tries again until ctx ends.
 func (l *Ledger) AddOverrides(ctx context.Context, changes []fleet.Override) (err error) {
 	if len(changes) == 0 {
 		return nil
 	}
-	for rest := time.Millisecond; ; rest = min(2*rest, maxOverrideRest) {
+	for backoff := time.Millisecond; ; backoff = min(2*backoff, maxOverrideBackoff) {
 		var last, next int64
 		const lastSeq = "SELECT COALESCE(MAX(seq), 0) FROM stockgate_overrides"
 		if err := l.db.QueryRowContext(ctx, lastSeq).Scan(&last); err != nil {
@@ -35,9 +35,9 @@ func (l *Ledger) AddOverrides(ctx context.Context, changes []fleet.Override) (er
 			return nil
 		}
 		if l.db.QueryRowContext(ctx, lastSeq).Scan(&next) != nil || next == last {
-			return err // nobody else wrote, so that was not the cause
+			return err // nobody else wrote, so the error was not a conflict
 		}
-		time.Sleep(rand.N(rest))
+		time.Sleep(rand.N(backoff))
 	}
 }
 

@@ -19,13 +19,13 @@ import (
 //go:embed migrations
 var migrations embed.FS
 
-// reachTimeout keeps a gateway whose ledger hangs from being slow to serve the rest of the site.
-const reachTimeout = 3 * time.Second
+// pingTimeout keeps a ledger that hangs from delaying the gateway's start, and with it the rest of the site.
+const pingTimeout = 3 * time.Second
 
 // Prepare implements stock.Ledger.
 func (l *Ledger) Prepare(ctx context.Context) (stock.Identity, error) {
 	var identity stock.Identity
-	err := l.reach(ctx)
+	err := l.checkServer(ctx)
 	if err == nil {
 		err = l.migrate(ctx)
 	}
@@ -33,7 +33,7 @@ func (l *Ledger) Prepare(ctx context.Context) (stock.Identity, error) {
 		identity, err = l.identify(ctx)
 	}
 	if err == nil {
-		err = l.trySale(ctx) // or the first buyer would be the one to find out
+		err = l.checkSale(ctx) // so that a problem shows at startup, and not at the first order
 	}
 	if l.dialect.File != nil {
 		// A full disk is not permanent: space may be freed, and the gateway must serve the rest of the site meanwhile.
@@ -46,7 +46,7 @@ func (l *Ledger) Prepare(ctx context.Context) (stock.Identity, error) {
 		return identity, fmt.Errorf("%w: %s: %w", stock.ErrUnusable, l.dialect.Location, err)
 	}
 	if l.dialect.Server != nil && err != nil {
-		l.dropIdle() // a session keeps the settings that it began with, and would not see the operator's fix
+		l.dropIdle() // an open connection keeps its settings, and would not see the operator's fix
 	}
 	return identity, l.withFix(err, "")
 }
@@ -84,9 +84,9 @@ func (l *Ledger) migrate(ctx context.Context) error {
 	})
 }
 
-// version is 0 for a database with no ledger in it. It takes no lock and writes nothing.
+// version returns the schema's version, or 0 for a database with no ledger in it. It takes no lock and writes nothing.
 func (l *Ledger) version(ctx context.Context) (int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
 	var tables, version int64
 	err := l.db.QueryRowContext(ctx, l.dialect.HasMigrations).Scan(&tables)
@@ -96,7 +96,7 @@ func (l *Ledger) version(ctx context.Context) (int64, error) {
 	return version, err
 }
 
-// identify names a new ledger. Of gateways that start together, the first one's name stays.
+// identify returns the ledger's identity, and creates it for a new ledger. If gateways start together, the first wins.
 func (l *Ledger) identify(ctx context.Context) (stock.Identity, error) {
 	d := l.dialect
 	_, err := l.db.ExecContext(ctx, d.Bind(
@@ -114,15 +114,15 @@ func (l *Ledger) identify(ctx context.Context) (stock.Identity, error) {
 	return identity, err
 }
 
-// Secret returns the random text that the ledger was made with. It fails until some gateway has run Prepare.
+// Secret returns the random secret that was created with the ledger. It fails until some gateway has run Prepare.
 func (l *Ledger) Secret(ctx context.Context) (secret string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
 	err = l.db.QueryRowContext(ctx, "SELECT secret FROM stockgate_ledger").Scan(&secret)
 	return secret, err
 }
 
-// knownVersion is that of this build's last migration.
+// knownVersion returns the version of this build's last migration.
 func (l *Ledger) knownVersion() (int64, error) {
 	files, err := migrations.ReadDir("migrations/" + l.dialect.Name)
 	if err != nil {
@@ -131,21 +131,21 @@ func (l *Ledger) knownVersion() (int64, error) {
 	return goose.NumericComponent(files[len(files)-1].Name())
 }
 
-// reach fails if the server does not answer soon, or cannot hold a ledger.
-func (l *Ledger) reach(ctx context.Context) error {
+// checkServer fails if the server does not answer in time, or is not compatible.
+func (l *Ledger) checkServer(ctx context.Context) error {
 	if l.dialect.Server == nil {
 		return nil
 	}
-	soon, cancel := context.WithTimeout(ctx, reachTimeout)
+	pingCtx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
-	if err := l.db.PingContext(soon); err != nil {
+	if err := l.db.PingContext(pingCtx); err != nil {
 		return err
 	}
 	return l.dialect.Server.CheckCompatible(ctx)
 }
 
-// trySale sells a unit of a made-up item with the writer's own statements, and rolls that back.
-func (l *Ledger) trySale(ctx context.Context) error {
+// checkSale sells one unit of a made-up item with the group commit's own statements, and rolls that back.
+func (l *Ledger) checkSale(ctx context.Context) error {
 	if l.dialect.Server == nil {
 		return nil
 	}
@@ -156,7 +156,7 @@ func (l *Ledger) trySale(ctx context.Context) error {
 		rules.Need{Items: []rules.ItemID{item.ID}, HoldIDs: []string{hold.ID}},
 		rules.Changes{
 			Items:   []rules.Item{item},
-			Updated: []rules.Update{{Hold: hold}}, // an update is an insert too, so it needs both rights
+			Updated: []rules.Update{{Hold: hold}}, // an update is an upsert, so it checks both privileges
 			Journal: []rules.Entry{{Sale: name, SKU: name, Seq: 1, At: now}},
 		})
 }

@@ -22,7 +22,7 @@ func collect[T any](ctx context.Context, q querier, scan func(schema.Scanner) (T
 	return schema.AppendRows(nil, rows, scan)
 }
 
-// arguments boxes values for database/sql.
+// arguments converts strings to the argument type of database/sql.
 func arguments(values []string) []any {
 	args := make([]any, len(values))
 	for i, v := range values {
@@ -31,7 +31,7 @@ func arguments(values []string) []any {
 	return args
 }
 
-// each runs a query and visits its rows, keeping none.
+// each runs a query and visits its rows one at a time, without collecting them.
 func each(ctx context.Context, q querier, visit func(schema.Scanner) error, query string, args ...any) error {
 	rows, err := q.QueryContext(ctx, query, args...)
 	if err != nil {
@@ -61,7 +61,7 @@ type where struct {
 	args []any
 }
 
-// and adds a condition of one placeholder, unless its value is empty.
+// and adds a condition with one placeholder, unless its value is empty.
 func (w *where) and(condition, value string) {
 	if value != "" {
 		w.sql += " AND " + condition

@@ -14,11 +14,11 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// View is a ledger as it was at one moment. It writes nothing, and takes no lock that a seller needs.
+// View is a read-only snapshot of a ledger. It takes no lock that a sale needs.
 type View struct {
 	ledger *Ledger
 	tx     *sql.Tx
-	// Items has every item's row, in order. Reading them fixed the moment.
+	// Items has every item, in order. The snapshot was taken when they were read.
 	Items []rules.Item
 }
 
@@ -101,7 +101,7 @@ func (v *View) EachEntry(ctx context.Context, visit func(*rules.Entry) error) er
 	}, "SELECT "+schema.EntryColumns+" FROM stockgate_journal ORDER BY sale, sku, seq")
 }
 
-// HoldRow is what an audit needs of a hold's row, with the columns that are otherwise derived from the rest.
+// HoldRow is what an audit needs of a hold's row. It includes the derived columns, so that the audit can check them.
 type HoldRow struct {
 	// Hold has no Lines if they cannot be read.
 	rules.Hold
@@ -110,7 +110,8 @@ type HoldRow struct {
 	HasDue                        bool
 }
 
-// The journal has no index on holds, which every winner would pay for. The database sorts it instead, on disk if it must.
+// The journal has no index on the hold's id, because that would slow every commit. So the database sorts the journal for
+// this query, on disk if it must.
 const holdsWithEntries = `
 	SELECT id, 0, sale, '', 0, buyer, COALESCE(order_id, ''), '', state, cause, 0,
 		hold_lines, mixed, COALESCE(live, 0), COALESCE(owns_order, 0), CASE WHEN due_at IS NULL THEN 0 ELSE 1 END
@@ -147,13 +148,13 @@ func (v *View) EachHold(ctx context.Context, hold func(HoldRow) error, entry fun
 	}, holdsWithEntries)
 }
 
-// HoldsOf reads a buyer's holds as they are now, up to MaxPage of them.
+// HoldsOf reads up to MaxPage of a buyer's current holds, outside the snapshot.
 func (v *View) HoldsOf(ctx context.Context, buyer string) ([]rules.Hold, error) {
 	page, err := v.ledger.Holds(ctx, HoldQuery{Buyer: buyer, Limit: MaxPage})
 	return page.Holds, err
 }
 
-// Overrides reads every change that operators have made, in order.
+// Overrides reads every change that operators have made, in order, outside the snapshot.
 func (v *View) Overrides(ctx context.Context) (all []fleet.Override, _ error) {
 	for after := int64(0); ; after = all[len(all)-1].Seq {
 		page, err := v.ledger.Overrides(ctx, after, MaxPage)
@@ -164,10 +165,10 @@ func (v *View) Overrides(ctx context.Context) (all []fleet.Override, _ error) {
 	}
 }
 
-// ItemsInUse reads them as they are now.
+// ItemsInUse is Ledger.ItemsInUse. It reads outside the snapshot.
 func (v *View) ItemsInUse(ctx context.Context) ([]stock.ItemInUse, time.Time, error) {
 	return v.ledger.ItemsInUse(ctx)
 }
 
-// Backlogs reads them as they are now.
+// Backlogs is Ledger.Backlogs. It reads outside the snapshot.
 func (v *View) Backlogs(ctx context.Context) ([]Backlog, error) { return v.ledger.Backlogs(ctx) }

@@ -28,10 +28,10 @@ const (
 	KindMySQL    Kind = "mysql"
 )
 
-// connectTimeout is for a URL that sets none.
+// connectTimeout applies if the URL sets no timeout.
 const connectTimeout = 3 * time.Second
 
-// KindOf reads the scheme. It is empty for one that is not known.
+// KindOf returns the kind that the URL's scheme names. It is empty for an unknown scheme.
 func KindOf(rawURL string) Kind {
 	switch scheme, _, _ := strings.Cut(rawURL, ":"); strings.ToLower(scheme) {
 	case "sqlite":
@@ -44,7 +44,7 @@ func KindOf(rawURL string) Kind {
 	return ""
 }
 
-// SQLite turns sqlite:PATH into a URI, to which ?parameters may be added.
+// SQLite turns sqlite:PATH into a path and a URI. The caller may add ?parameters to the URI.
 func SQLite(rawURL string) (path, uri string) {
 	_, path, _ = strings.Cut(rawURL, ":")
 	return path, (&url.URL{Scheme: "file", OmitHost: true, Path: path}).String()
@@ -76,15 +76,15 @@ func MySQL(rawURL string) (*mysql.Config, error) {
 	// Values are escaped by the driver, which is safe only in the character set that it picks.
 	query.Del("charset")
 	query.Del("collation")
-	if query.Has("strict") { // on which the driver panics
-		return nil, foreignParameter([]string{"strict"})
+	if query.Has("strict") { // the driver panics on this parameter
+		return nil, unknownParameter([]string{"strict"})
 	}
 	config, err := mysql.ParseDSN("/?" + query.Encode())
 	if err != nil {
 		return nil, errors.New("has a parameter that the MySQL driver does not take; tls may be true, false, preferred or skip-verify")
 	}
-	if foreign := slices.DeleteFunc(slices.Collect(maps.Keys(config.Params)), isSessionVariable); len(foreign) > 0 {
-		return nil, foreignParameter(foreign)
+	if unknown := slices.DeleteFunc(slices.Collect(maps.Keys(config.Params)), isSessionVariable); len(unknown) > 0 {
+		return nil, unknownParameter(unknown)
 	}
 	config.Net, config.Addr = "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306"))
 	if socket != "" {
@@ -94,15 +94,16 @@ func MySQL(rawURL string) (*mysql.Config, error) {
 	config.Passwd, _ = u.User.Password()
 	config.Timeout = cmp.Or(config.Timeout, connectTimeout)
 	config.Logger = &mysql.NopLogger{} // its errors reach the caller anyway
-	config.TLS = nil                   // ParseDSN made one for its default host; the connector makes it anew
+	config.TLS = nil                   // ParseDSN built it for the default host; the connector builds it again
 	if config.Params == nil {
 		config.Params = map[string]string{}
 	}
 	return config, nil
 }
 
-// isSessionVariable says whether MySQL could have a session variable of this name. The driver sends every parameter
-// that it does not know as SET name = value. Those of JDBC and other clients would then fail each connection.
+// isSessionVariable reports whether MySQL could have a session variable of this name. The driver sends every parameter
+// that it does not know as SET name = value, so a parameter meant for JDBC or another client would fail every
+// connection.
 func isSessionVariable(name string) bool {
 	switch name = strings.ToLower(name); name {
 	case "autocommit", "identity", "profiling", "timestamp":
@@ -113,7 +114,7 @@ func isSessionVariable(name string) bool {
 	return strings.Contains(name, "_") && !strings.ContainsAny(name, "-%+~") && !strings.HasPrefix(name, "ssl")
 }
 
-func foreignParameter(names []string) error {
+func unknownParameter(names []string) error {
 	slices.Sort(names)
 	return fmt.Errorf("has parameters that neither the MySQL driver nor the server takes: %.40q; remove them, "+
 		"and for TLS write tls=true, or tls=skip-verify to encrypt without verifying", names)

@@ -78,10 +78,10 @@ type File interface {
 	DiskFull(err error) error
 }
 
-// Placeholders gives n placeholders.
+// Placeholders returns n question marks, with commas between them.
 func Placeholders(n int) string { return strings.TrimSuffix(strings.Repeat("?,", n), ",") }
 
-// Assign sets each column to value, in which # stands for the column.
+// Assign returns the SET list that sets each column to value. In value, # stands for the column's name.
 func Assign(columns, value string) string {
 	var sets []string
 	for column := range strings.SplitSeq(columns, ", ") {
@@ -90,12 +90,12 @@ func Assign(columns, value string) string {
 	return strings.Join(sets, ", ")
 }
 
-// OnConflictUpdate is keepNew in standard SQL.
+// OnConflictUpdate is Dialect.OnConflictUpdate for SQLite and PostgreSQL.
 func OnConflictUpdate(key, columns string) string {
 	return "ON CONFLICT (" + key + ") DO UPDATE SET " + Assign(columns, "EXCLUDED.#")
 }
 
-// Discard closes a connection, where Close would hand it back to the pool with its locks and settings.
+// Discard really closes a connection. Close would return it to the pool with its locks and settings.
 func Discard(conn *sql.Conn) {
 	_ = conn.Raw(func(any) error { return driver.ErrBadConn })
 }

@@ -58,7 +58,7 @@ func claimRules() suite {
 			}
 			sale.hasCounts("a", 0, len(buyers))
 		},
-		"the window binds": func(t *testing.T, db string) {
+		"claims are refused before the sale starts and after it ends": func(t *testing.T, db string) {
 			plan := units(1)
 			plan.Starts = time.Now().Add(time.Hour)
 			openSale(t, db, plan).claim("ana", "").isRefused(refusal.NotStarted)
@@ -68,7 +68,7 @@ func claimRules() suite {
 			ended.claim("bo", "k").isRefused(refusal.Ended)
 			ended.claim("ana", "k").isReplayed("reply\x00\xff 1")
 		},
-		"a file sets the total only until the first hold": func(t *testing.T, db string) {
+		"the config sets the total only until the first hold": func(t *testing.T, db string) {
 			openSale(t, db, units(1))
 			openSale(t, db, units(2)).claim("ana", "").wins().fails()
 			sale := openSale(t, db, units(9))

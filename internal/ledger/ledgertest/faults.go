@@ -57,7 +57,7 @@ func faultRules() suite {
 				t.Fatalf("the hold was written %d times", h.Version)
 			}
 		},
-		"a settlement outlasts an outage": func(t *testing.T, db string) {
+		"a settlement is committed after an outage ends": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(2))
 			ana := sale.claim("ana", "").wins()
 			sale.aroundCommits(func(context.Context, rules.Need, func(rules.Snapshot) rules.Changes) error { return io.EOF })
@@ -73,17 +73,17 @@ func faultRules() suite {
 			sale.comesBack()
 			sale.claim("bo", "").wins()
 		},
-		"one bad claim never fails its neighbours": func(t *testing.T, db string) {
+		"one bad claim never fails the others in its batch": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(50))
 			var version string
 			_ = SQL(t, db).QueryRow("SELECT version()").Scan(&version) // SQLite has no such function
 			sale.aroundCommits(func(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) error {
-				time.Sleep(5 * time.Millisecond) // lets a batch gather
+				time.Sleep(5 * time.Millisecond) // so that several claims join the batch
 				return sale.ledger.Ledger.Commit(ctx, need, func(s rules.Snapshot) rules.Changes {
 					c := decide(s)
 					if slices.ContainsFunc(c.Inserted, func(h *rules.Hold) bool { return h.Buyer == "buyer13" }) {
 						c.Items[0].Held = 51                    // the table's own check stops this
-						if strings.HasPrefix(version, "5.7.") { // which ignores checks, but not lengths
+						if strings.HasPrefix(version, "5.7.") { // MySQL 5.7 ignores CHECK, but enforces lengths
 							c.Journal[0].Actor = strings.Repeat("x", 256)
 						}
 					}

@@ -16,7 +16,7 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// pausesNextCommit stops a commit after it has locked, read and decided, until resume is called.
+// pausesNextCommit stops a commit after it has locked and read, until resume is called.
 func (s *sale) pausesNextCommit() (paused <-chan struct{}, resume func()) {
 	reached, goOn := make(chan struct{}), make(chan struct{})
 	s.aroundCommits(func(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) error {
@@ -32,8 +32,8 @@ func (s *sale) pausesNextCommit() (paused <-chan struct{}, resume func()) {
 	return reached, resume
 }
 
-// race runs first up to its decision on here, then second, and then lets first finish.
-// SQLite has one lock for everything, so there they run one after the other.
+// race runs first on the gateway here until it has its locks, then runs second, and then lets first finish. SQLite has
+// one lock for everything, so on SQLite they run one after the other.
 func race(db string, here *sale, first, second func()) {
 	if strings.HasPrefix(db, "sqlite:") {
 		second()
@@ -94,7 +94,7 @@ func fleetRules() suite {
 			ana.is(rules.Unknown)
 			bo.is(rules.Sold)
 		},
-		"a gateway frozen on the row lock loses it, and its claim": func(t *testing.T, db string) {
+		"a gateway that freezes with the row lock loses the lock and its claim": func(t *testing.T, db string) {
 			here, there := openSale(t, db, units(1)), openSale(t, db, units(1))
 			var frozen *claim
 			race(db, here, func() { frozen = here.claim("ana", "") }, func() {
@@ -113,7 +113,7 @@ func fleetRules() suite {
 			}
 			var settling sync.WaitGroup
 			for _, c := range claims {
-				settling.Go(func() { c.says(rules.Move{To: rules.Sold, Reply: make([]byte, 96<<10)}) })
+				settling.Go(func() { c.settles(rules.Move{To: rules.Sold, Reply: make([]byte, 96<<10)}) })
 			}
 			settling.Wait()
 			if h := claims[79].hold(); len(h.Reply) != 96<<10 {

@@ -23,22 +23,22 @@ type commitFunc func(context.Context, rules.Need, func(rules.Snapshot) rules.Cha
 // forecastFunc is Ledger.CommitForecast.
 type forecastFunc func(context.Context, *stock.Forecast) ([]rules.Item, time.Time, error)
 
-// tampered is a real ledger whose commits a test may stand in front of.
-type tampered struct {
+// hookedLedger is a real ledger whose commits a test can intercept.
+type hookedLedger struct {
 	*ledger.Ledger
 	around         atomic.Pointer[commitFunc]
 	aroundForecast atomic.Pointer[forecastFunc]
 }
 
-func (l *tampered) Commit(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) error {
+func (l *hookedLedger) Commit(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) error {
 	if around := l.around.Load(); around != nil {
 		return (*around)(ctx, need, decide)
 	}
 	return l.Ledger.Commit(ctx, need, decide)
 }
 
-// CommitForecast leaves a commit that is tampered with to Commit.
-func (l *tampered) CommitForecast(ctx context.Context, f *stock.Forecast) ([]rules.Item, time.Time, error) {
+// CommitForecast misses while Commit is intercepted, so that the batch goes through that hook.
+func (l *hookedLedger) CommitForecast(ctx context.Context, f *stock.Forecast) ([]rules.Item, time.Time, error) {
 	if l.around.Load() != nil {
 		return nil, time.Time{}, stock.ErrMissed
 	}
@@ -51,7 +51,7 @@ func (l *tampered) CommitForecast(ctx context.Context, f *stock.Forecast) ([]rul
 // sale is one gateway's view of a sale of the items a and b.
 type sale struct {
 	t       *testing.T
-	ledger  *tampered
+	ledger  *hookedLedger
 	service *stock.Service
 	timeout time.Duration
 }
@@ -84,7 +84,7 @@ func openSale(t *testing.T, url string, plan stock.Sale) *sale {
 
 func openSaleWith(t *testing.T, url string, plan stock.Sale, counters stock.Prededucter) *sale {
 	t.Helper()
-	s := &sale{t: t, ledger: &tampered{Ledger: Open(t, url)}, timeout: time.Minute}
+	s := &sale{t: t, ledger: &hookedLedger{Ledger: Open(t, url)}, timeout: time.Minute}
 	s.service = stock.New(s.ledger, counters, zaptest.NewLogger(t, zaptest.Level(zap.InfoLevel)))
 	if err := s.service.Start(t.Context(), []stock.Sale{plan}); err != nil {
 		t.Fatal(err)
@@ -110,9 +110,9 @@ func (s *sale) claim(buyer, key string, skus ...string) *claim {
 	grant, reason := s.service.Claim(s.attempt(buyer, key, skus...), "order", s.timeout)
 	c := &claim{sale: s, grant: grant, reason: reason}
 	if c.won() {
-		s.t.Cleanup(func() { // or Close would wait for it
+		s.t.Cleanup(func() { // Close waits until every hold is settled
 			if !c.settled {
-				c.says(rules.Move{To: rules.Unknown})
+				c.settles(rules.Move{To: rules.Unknown})
 			}
 		})
 	}
@@ -184,13 +184,14 @@ func (c *claim) hold() rules.Hold {
 	return h
 }
 
-// says gives the sender's word, and waits until it is committed and known in memory.
-func (c *claim) says(word rules.Move) *claim {
+// settles reports the outcome as the hold's sender, and waits until it is committed and known in memory.
+func (c *claim) settles(outcome rules.Move) *claim {
 	c.t.Helper()
 	c.settled = true
-	c.service.Settle(c.grant, word)
+	c.service.Settle(c.grant, outcome)
 	testenv.Eventually(c.t, "the hold is settled", func() bool { return c.hold().Answered })
-	// Settle gives up waiting on a slow machine. A move that is answered after it proves it done.
+	// Settle stops waiting on a slow machine. Moves are handled in order, so the answer to a later one shows that it is
+	// done.
 	if _, err := c.service.Move(context.WithoutCancel(c.t.Context()), rules.Move{Hold: c.grant.Hold, To: rules.Unknown}); err != nil {
 		c.t.Fatal(err)
 	}
@@ -199,15 +200,15 @@ func (c *claim) says(word rules.Move) *claim {
 
 func (c *claim) succeeds(orderID string) *claim {
 	c.t.Helper()
-	return c.says(rules.Move{To: rules.Sold, Cause: rules.ShopSaidYes, OrderID: orderID, Reply: []byte("reply\x00\xff " + orderID)})
+	return c.settles(rules.Move{To: rules.Sold, Cause: rules.ShopSaidYes, OrderID: orderID, Reply: []byte("reply\x00\xff " + orderID)})
 }
 
 func (c *claim) fails() {
 	c.t.Helper()
-	c.says(rules.Move{To: rules.Released, Cause: rules.ShopSaidNo})
+	c.settles(rules.Move{To: rules.Released, Cause: rules.ShopSaidNo})
 }
 
-// moves asks for a move as somebody other than the sender would.
+// moves asks for a move as an operator would, who is not the hold's sender.
 func (c *claim) moves(to rules.State, want rules.Result) *claim {
 	c.t.Helper()
 	got, err := c.service.Move(c.t.Context(), rules.Move{Hold: c.hold(), To: to})

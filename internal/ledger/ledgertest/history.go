@@ -27,14 +27,15 @@ const (
 	lostReply = "lost"
 )
 
-// step is part of an operation. Without a hold it reads the counts, and without a from it is a claim.
+// step is part of an operation. With no hold it reads the counts, with no from state it is a claim, and otherwise it is
+// a move.
 type step struct {
 	buyer    int
 	hold     string
 	from, to rules.State
 }
 
-// owners is the whole state of a sale that does one thing at a time: each buyer's live hold.
+// owners is the state of the sequential model: each buyer's live hold.
 type owners [historyBuyers]struct {
 	hold  string
 	state rules.State
@@ -85,15 +86,16 @@ func saleModel() porcupine.Model {
 	}).ToModel()
 }
 
-// recorder is one gateway's writer. It goes to the ledger itself, because a service's refusals from memory may be stale.
+// recorder acts as one gateway's writer. It calls the ledger directly, because a stock.Service may refuse from a stale
+// cache.
 type recorder struct {
 	t      *testing.T
 	id     int
 	ledger *ledger.Ledger
 	random *rand.Rand
 	began  time.Time
-	// owed are the moves that it has still to make.
-	owed []*rules.Move
+	// pending are the moves that it still has to make.
+	pending []*rules.Move
 	// open are operations whose reply was lost. They may take effect until a later commit has had the item's lock.
 	open, history []porcupine.Operation
 }
@@ -130,10 +132,11 @@ func (r *recorder) read() {
 	r.record([]step{{}}, called, fmt.Sprint(items[0].Held, " held, sold ", items[0].Sold))
 }
 
-// commit runs the moves that are owed and a claim or two. One reply in eight is lost, half of them with the write.
+// commit runs the pending moves and one or two claims. One reply in eight is lost, and in half of those cases nothing is
+// written.
 func (r *recorder) commit(n int) {
 	item := historyItem()
-	b := &rules.Batch{Terms: map[rules.ItemID]*rules.Terms{item: {PerBuyer: 1}}, Moves: r.owed}
+	b := &rules.Batch{Terms: map[rules.ItemID]*rules.Terms{item: {PerBuyer: 1}}, Moves: r.pending}
 	for i := range 1 + r.random.IntN(2) {
 		b.Claims = append(b.Claims, &rules.Claim{
 			HoldID: fmt.Sprint(r.id, "-", n, "-", i), Buyer: string(rune('a' + r.random.IntN(historyBuyers))),
@@ -141,10 +144,10 @@ func (r *recorder) commit(n int) {
 		})
 	}
 	var d rules.Decision
-	fate, called := r.random.IntN(16), r.now()
+	fault, called := r.random.IntN(16), r.now()
 	err := r.ledger.Commit(r.t.Context(), b.Need(), func(s rules.Snapshot) rules.Changes {
-		time.Sleep(time.Millisecond) // room for another gateway to get in, if the lock would let it
-		if d = rules.Decide(b, s); fate == 0 {
+		time.Sleep(time.Millisecond) // gives another gateway time to interfere, if the lock allowed it
+		if d = rules.Decide(b, s); fault == 0 {
 			return rules.Changes{}
 		}
 		return d.Changes
@@ -153,7 +156,7 @@ func (r *recorder) commit(n int) {
 	case errors.Is(err, stock.ErrCollision), errors.Is(err, stock.ErrRejected):
 		r.t.Errorf("only a constraint stopped what the item's lock should have: %v", err)
 	case errors.Is(err, stock.ErrConflict): // nothing was written
-	case err != nil || fate < 2:
+	case err != nil || fault < 2:
 		r.lost(b, &d, called)
 	default:
 		r.closeOpen()
@@ -175,16 +178,16 @@ func stepsOf(b *rules.Batch) (steps []step) {
 func (r *recorder) lost(b *rules.Batch, d *rules.Decision, called int64) {
 	r.record(stepsOf(b), called, lostReply)
 	for i, c := range b.Claims {
-		doubtful := rules.Hold{ID: c.HoldID, Buyer: c.Buyer, Lines: c.Lines, State: rules.Sending}
+		uncertain := rules.Hold{ID: c.HoldID, Buyer: c.Buyer, Lines: c.Lines, State: rules.Sending}
 		if i < len(d.Claims) {
-			doubtful.SendBy = d.Claims[i].Hold.SendBy // which names its sender
+			uncertain.SendBy = d.Claims[i].Hold.SendBy // SendBy identifies the sender
 		}
-		r.owed = append(r.owed, &rules.Move{Hold: doubtful, To: rules.Released, BySender: true})
+		r.pending = append(r.pending, &rules.Move{Hold: uncertain, To: rules.Released, BySender: true})
 	}
 }
 
 func (r *recorder) answered(b *rules.Batch, d *rules.Decision, called int64) {
-	r.owed = nil
+	r.pending = nil
 	var answers []string
 	for i := range b.Moves {
 		answer := "unchanged"
@@ -193,7 +196,7 @@ func (r *recorder) answered(b *rules.Batch, d *rules.Decision, called int64) {
 		}
 		answers = append(answers, answer)
 		if h := d.Moves[i].Hold; h.State == rules.Sold {
-			r.owed = append(r.owed, &rules.Move{Hold: h, To: rules.Released}) // or the sale would soon be over
+			r.pending = append(r.pending, &rules.Move{Hold: h, To: rules.Released}) // keeps the sale from selling out
 		}
 	}
 	for i := range b.Claims {
@@ -201,14 +204,14 @@ func (r *recorder) answered(b *rules.Batch, d *rules.Decision, called int64) {
 		if d.Claims[i].Won() {
 			answer = "done"
 			to := []rules.State{rules.Sold, rules.Released}[r.random.IntN(2)]
-			r.owed = append(r.owed, &rules.Move{Hold: d.Claims[i].Hold, To: to, BySender: true})
+			r.pending = append(r.pending, &rules.Move{Hold: d.Claims[i].Hold, To: to, BySender: true})
 		}
 		answers = append(answers, answer)
 	}
 	r.record(stepsOf(b), called, answers...)
 }
 
-// recordHistory has three gateways work on one item. The seed fixes their dice; the machine picks the interleaving.
+// recordHistory has three gateways work on one item. The seed fixes their random choices, but not how they interleave.
 func recordHistory(t *testing.T, db string, seed uint64) (history []porcupine.Operation) {
 	openSale(t, db, stock.Sale{Name: "launch", Items: []stock.Offer{{SKU: "a", Total: historyUnits}}}).service.Close()
 	var recorders []*recorder

@@ -26,7 +26,7 @@ func (s *sale) ledgerClaims() int64 { return s.service.Status().Ledger.Claims }
 
 func memoryRules() suite {
 	return suite{
-		"a holder skips Redis, whatever it would say": func(t *testing.T, db string) {
+		"a buyer with a hold skips Redis": func(t *testing.T, db string) {
 			counters := &fixedCounters{}
 			sale := openSaleWith(t, db, oneEach(5), counters)
 			sale.claim("ana", "k").wins().succeeds("1")
@@ -45,7 +45,7 @@ func memoryRules() suite {
 				t.Fatalf("%d claims were given back; want 2", n)
 			}
 		},
-		"a holder's refusal is remembered, but never in place of a replay": func(t *testing.T, db string) {
+		"the refusal of a buyer with a hold is cached, but a retry is still replayed": func(t *testing.T, db string) {
 			for want, plan := range map[refusal.Reason]stock.Sale{refusal.BuyerLimit: oneEach(1), refusal.SoldOut: units(1)} {
 				sku := map[refusal.Reason]string{refusal.BuyerLimit: "a", refusal.SoldOut: "b"}[want]
 				sale := openSale(t, db, plan)
@@ -72,7 +72,7 @@ func memoryRules() suite {
 			first.succeeds("1")
 			sale.claim("ana", "k").isReplayed("reply\x00\xff 1")
 		},
-		"a release ends a remembered refusal": func(t *testing.T, db string) {
+		"a release clears a cached refusal": func(t *testing.T, db string) {
 			sale := openSale(t, db, oneEach(5))
 			first := sale.claim("ana", "").wins()
 			sale.claim("ana", "").isRefused(refusal.BuyerLimit)
@@ -82,7 +82,7 @@ func memoryRules() suite {
 		"another gateway learns of winners and of freed units": func(t *testing.T, db string) {
 			here, there := openSale(t, db, units(2)), openSale(t, db, units(2))
 			ana := here.claim("ana", "k").wins().succeeds("1")
-			there.claim("bo", "k").wins() // sells out there before its sync has seen ana
+			there.claim("bo", "k").wins() // the other gateway sells out before its sync has seen ana's hold
 			there.claim("ana", "k").isReplayed("reply\x00\xff 1")
 			testenv.Eventually(t, "it is sold out there", func() bool { return there.service.Check(there.attempt("cy", "k")) == refusal.SoldOut })
 			ana.moves(rules.Released, rules.Moved)

@@ -11,11 +11,11 @@ import (
 
 func moveRules() suite {
 	return suite{
-		"nobody but its sender releases a sending hold": func(t *testing.T, db string) {
+		"only its sender may release a sending hold": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(1))
 			sale.claim("ana", "").wins().moves(rules.Released, rules.Forbidden).moves(rules.Unknown, rules.Forbidden).is(rules.Sending)
 		},
-		"a silent sender's hold becomes unknown, and its late yes counts": func(t *testing.T, db string) {
+		"a hold that is not settled in time becomes unknown, and a late yes still counts": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(1))
 			sale.timeout = time.Millisecond
 			late := sale.claim("ana", "k").wins().becomes(rules.Unknown)
@@ -47,7 +47,7 @@ func moveRules() suite {
 			}
 			sale.hasCounts("a", 0, 0)
 		},
-		"one order id on two holds is a doubt, and frees nothing": func(t *testing.T, db string) {
+		"a second hold with the same order id becomes unknown, and keeps its units": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(2))
 			sale.claim("ana", "", "a").wins().succeeds("7")
 			if h := sale.claim("bo", "", "b").wins().succeeds("7").is(rules.Unknown).hold(); h.Cause != rules.DuplicateOrder || h.OrderID != "7" {
@@ -62,7 +62,7 @@ func repeatRules() suite {
 	return suite{
 		"one gateway at a time sends a repeat": func(t *testing.T, db string) {
 			one, other := openSale(t, db, units(2)), openSale(t, db, units(2))
-			order := one.claim("ana", "k").wins().says(rules.Move{To: rules.Unpaid, Cause: rules.ShopSaidYes, OrderID: "7", LookAgain: time.Hour})
+			order := one.claim("ana", "k").wins().settles(rules.Move{To: rules.Unpaid, Cause: rules.ShopSaidYes, OrderID: "7", LookAgain: time.Hour})
 			begin := func(s *sale, seen rules.Hold, want refusal.Reason) *rules.Hold {
 				t.Helper()
 				begun, reason := s.service.BeginRepeat(&seen, time.Minute)
@@ -82,7 +82,7 @@ func repeatRules() suite {
 			begin(other, seen, refusal.InProgress)
 			begin(other, order.hold(), refusal.InProgress)
 			end(one, first, rules.RepeatAllowed)
-			begin(other, seen, refusal.InProgress) // its look at the status was before the first repeat
+			begin(other, seen, refusal.InProgress) // it read the hold before the first repeat
 
 			second := begin(other, order.hold(), "")
 			one.service.EndRepeat(first, rules.RepeatAllowed) // as after a commit whose reply was lost

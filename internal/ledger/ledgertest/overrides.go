@@ -47,7 +47,7 @@ func overrideRules() suite {
 				t.Fatalf("%d of %d overrides came back, or the long one changed", len(got), len(changes))
 			}
 		},
-		"a pause binds after the ledger has lost overrides": func(t *testing.T, db string) {
+		"a pause takes effect even after the ledger has lost overrides": func(t *testing.T, db string) {
 			here, there := openSale(t, db, units(5)), openSale(t, db, units(5))
 			must(t, here.service.Override(t.Context(), ban(1), ban(2), ban(3)))
 			must(t, there.service.Override(t.Context()))
@@ -60,7 +60,7 @@ func overrideRules() suite {
 				t.Fatalf("in force are %v; want what the ledger has", got)
 			}
 		},
-		"a total goes back to the file, and later files set it only if the item never had a hold": func(t *testing.T, db string) {
+		"a total can be reset to the config's, and later configs set it only if the item never had a hold": func(t *testing.T, db string) {
 			here, there := openSale(t, db, units(5)), openSale(t, db, units(5))
 			hasTotal := func(s *sale, want int) {
 				t.Helper()

@@ -36,10 +36,10 @@ func publishingRules() suite {
 			isAt("mq", nil, "[]")
 			isAt("other", nil, "[0]")
 		},
-		"a published order is unreported and unconfirmed, and one that the shop has is neither": func(t *testing.T, db string) {
+		"a published order counts as unreported and unconfirmed, and one that the shop accepted does not": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(2))
-			published := sale.dispatches(sale.queues("ana", true).wins().hold()).says(rules.Move{To: rules.Unpaid, Cause: rules.Published}).hold()
-			sale.claim("bo", "k").wins().says(rules.Move{To: rules.Unpaid, Cause: rules.ShopSaidYes}).is(rules.Unpaid)
+			published := sale.dispatches(sale.queues("ana", true).wins().hold()).settles(rules.Move{To: rules.Unpaid, Cause: rules.Published}).hold()
+			sale.claim("bo", "k").wins().settles(rules.Move{To: rules.Unpaid, Cause: rules.ShopSaidYes}).is(rules.Unpaid)
 			got, err := sale.ledger.Unreported(t.Context())
 			if must(t, err); len(got) != 1 || got[0].Route != "order" || got[0].Holds != 1 || !got[0].Oldest.Equal(published.Updated) {
 				t.Fatalf("unreported are %+v", got)
@@ -49,12 +49,12 @@ func publishingRules() suite {
 				t.Fatalf("%d units are unconfirmed, want 1", unconfirmed)
 			}
 		},
-		"a late word that an order was published does not undo its consumer's no": func(t *testing.T, db string) {
+		"a late report that an order was published does not undo its consumer's refusal": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(1))
 			queued := sale.queues("ana", true).wins().hold()
 			sale.timeout = time.Millisecond
 			sender := sale.dispatches(queued).becomes(rules.Unknown).moves(rules.Released, rules.Moved)
-			sender.says(rules.Move{To: rules.Unpaid, Cause: rules.Published}).is(rules.Released)
+			sender.settles(rules.Move{To: rules.Unpaid, Cause: rules.Published}).is(rules.Released)
 			sale.hasCounts("a", 0, 0)
 		},
 	}

@@ -38,9 +38,9 @@ func (s *sale) dispatches(h rules.Hold) *claim {
 
 func queueRules() suite {
 	return suite{
-		"a schedule is booked by one of those who saw it, and backlogs are counted by state": func(t *testing.T, db string) {
+		"only one of two callers books a schedule, and backlogs are counted by state": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(3))
-			for range 2 { // the first makes its row
+			for range 2 { // the first round inserts the row, and the second updates it
 				seen, now, err := sale.ledger.Booked(t.Context(), "order")
 				must(t, err)
 				until := now.Add(time.Hour + time.Duration(seen.UnixMilli()%1000+1)*time.Second)
@@ -75,12 +75,12 @@ func queueRules() suite {
 			if string(first.Request) != "request\x00ana" || sender == nil || here.dispatches(first) != nil {
 				t.Fatalf("%+v went to no sender, or to two", first)
 			}
-			sender.says(rules.Move{To: rules.Queued, Cause: rules.NeverSent})
+			sender.settles(rules.Move{To: rules.Queued, Cause: rules.NeverSent})
 			again := here.dispatches(here.waiting(rules.Queued)[0])
-			// The first sender's word arrives again, as after a lost commit.
+			// The first sender's outcome arrives again, as it does after a commit whose reply was lost.
 			late, err := there.service.Move(t.Context(), rules.Move{Hold: sender.grant.Hold, To: rules.Queued, BySender: true})
 			if must(t, err); late[0].Result != rules.Stale || again.grant.Hold.Buyer != "ana" {
-				t.Fatalf("the repeated word gave %+v, and the hold of %s is being sent", late, again.grant.Hold.Buyer)
+				t.Fatalf("the repeated outcome gave %+v, and the hold of %s is being sent", late, again.grant.Hold.Buyer)
 			}
 			if h := again.succeeds("1").is(rules.Sold).hold(); h.Request != nil {
 				t.Fatalf("the request is still kept: %q", h.Request)
@@ -89,7 +89,7 @@ func queueRules() suite {
 		"a queued order that may have arrived is sent again only if it is repeatable": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(2))
 			for buyer, repeatable := range map[string]bool{"ana": false, "bo": true} {
-				h := sale.dispatches(sale.queues(buyer, repeatable).wins().hold()).says(rules.Move{To: rules.Unknown}).hold()
+				h := sale.dispatches(sale.queues(buyer, repeatable).wins().hold()).settles(rules.Move{To: rules.Unknown}).hold()
 				again := sale.dispatches(h)
 				if (again != nil) != repeatable || (h.Request != nil) != repeatable {
 					t.Fatalf("%+v was given to the sender %+v", h, again)

@@ -40,13 +40,13 @@ func termRules() suite {
 			must(t, later.service.Override(t.Context(), fleet.Override{Setting: later.service.Overrides()[0].Setting}))
 			later.claim("bo", "").wins()
 		},
-		"nothing more is sent while max_unknown holds are in doubt": func(t *testing.T, db string) {
+		"nothing more is sent while max_unknown holds are unknown": func(t *testing.T, db string) {
 			plan := units(5)
 			plan.MaxUnknown = 2
 			sale := openSale(t, db, plan)
 			ana, bo, cy := sale.claim("ana", "").wins(), sale.claim("bo", "").wins(), sale.claim("cy", "").wins()
-			ana.says(rules.Move{To: rules.Unknown})
-			bo.says(rules.Move{To: rules.Unknown})
+			ana.settles(rules.Move{To: rules.Unknown})
+			bo.settles(rules.Move{To: rules.Unknown})
 			sale.claim("di", "").isRefused(refusal.Busy)
 			if sale.service.MaySend(&cy.grant.Hold) {
 				t.Fatal("a winner who was waiting may still be sent")

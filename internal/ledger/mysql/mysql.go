@@ -19,7 +19,7 @@ import (
 
 const nowMillis = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000"
 
-// With a binary log, crash recovery rolls back a transaction that the log has lost.
+// risks includes sync_binlog, because crash recovery rolls back a transaction that the binary log has lost.
 const risks = `SELECT 'innodb_flush_log_at_trx_commit is not 1' FROM DUAL WHERE @@innodb_flush_log_at_trx_commit IN (0, 2)
 	UNION ALL SELECT 'the binary log is on and sync_binlog is not 1' FROM DUAL WHERE @@log_bin AND @@sync_binlog <> 1`
 
@@ -29,7 +29,7 @@ func Open(url string) (*dialect.Dialect, error) {
 	if err != nil {
 		return nil, fmt.Errorf("ledger.url: %w", err)
 	}
-	// Together these put a batch of any size into one round trip. The driver escapes the values.
+	// Together these two settings send a batch of any size in one round trip. The driver escapes the values.
 	config.InterpolateParams, config.MultiStatements = true, true
 	config.ClientFoundRows = false // a row that is left alone must not count as changed
 	config.Params["autocommit"], config.Params["sql_mode"] = "1", "'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'"
@@ -53,7 +53,7 @@ func Open(url string) (*dialect.Dialect, error) {
 		Server:            server{db, config.DBName},
 		WithMigrationLock: func(ctx context.Context, migrate func() error) error { return withMigrationLock(ctx, db, migrate) },
 		IsPermanent: func(err error) bool {
-			// No right to the database, a wrong user or password, no such database, no right to a table.
+			// No access to the database, a wrong user or password (two codes), no such database, no access to a table.
 			return slices.Contains([]uint16{1044, 1045, 1698, 1049, 1142}, errorCode(err))
 		},
 	}, nil
@@ -68,9 +68,9 @@ func withMigrationLock(ctx context.Context, db *sql.DB, migrate func() error) er
 	if err != nil {
 		return err
 	}
-	defer dialect.Discard(conn) // which frees the lock
+	defer dialect.Discard(conn) // closing the connection releases the lock
 	var locked bool
-	// Lock names are the whole server's, and at most 64 characters.
+	// A lock's name is global to the server, and has at most 64 characters.
 	if err := conn.QueryRowContext(ctx, "SELECT GET_LOCK(LEFT(CONCAT('stockgate ', DATABASE()), 64), 30)").Scan(&locked); err != nil {
 		return err
 	}
@@ -87,7 +87,8 @@ func errorCode(err error) uint16 {
 	return 0
 }
 
-// classify wraps err in what it means for a batch. The server's text for a bad value quotes it, so that is left out.
+// classify wraps err in the stock error that tells the caller what to do with the batch. The server's message about a
+// bad value quotes the value, which may be private, so it is left out.
 func classify(err error) error {
 	switch code := errorCode(err); code {
 	case 1062:
@@ -109,8 +110,8 @@ type server struct {
 
 func (server) CheckCompatible(context.Context) error { return nil }
 
-// CheckCreate cannot roll a CREATE back, so it only prepares one. The server checks a user's rights, and read_only,
-// before it looks for a table, so a write that fails for want of the table would have been allowed.
+// CheckCreate only prepares a CREATE, because MySQL cannot roll one back. The server checks privileges and read_only
+// before it looks for a table. So if a write fails only because the table is missing, it would have been allowed.
 func (s server) CheckCreate(ctx context.Context) error {
 	create, err := s.db.PrepareContext(ctx, "CREATE TABLE IF NOT EXISTS stockgate_items (one BIGINT) ENGINE = InnoDB")
 	if err != nil {

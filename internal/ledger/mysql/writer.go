@@ -13,7 +13,7 @@ import (
 const (
 	sessionSettings = "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; " + timeouts
 	timeouts        = "SET SESSION innodb_lock_wait_timeout = 2, lock_wait_timeout = 2, net_read_timeout = 2, net_write_timeout = 2"
-	// MySQL has no limit on idling in a transaction, so the limit on idling at all is lowered while one is open.
+	// MySQL has no timeout for an idle transaction, so the timeout for an idle connection is lowered while one is open.
 	begin    = "SET SESSION wait_timeout = 2; START TRANSACTION; "
 	afterEnd = "; SET SESSION wait_timeout = 3600"
 )
@@ -22,7 +22,7 @@ const (
 type writer struct {
 	db   *sql.DB
 	conn *sql.Conn
-	// rollsBack is for a trial.
+	// rollsBack makes Commit roll back, for CheckCommit.
 	rollsBack bool
 }
 
@@ -58,7 +58,8 @@ func (w *writer) Close() {
 	}
 }
 
-// read takes the holds in statements after the lock's, so that they see what its last owner wrote.
+// read locks the items, and then reads the holds in later statements, so that it sees what the lock's previous owner
+// wrote.
 func (w *writer) read(ctx context.Context, need rules.Need) (rules.Snapshot, error) {
 	const holdsBy = "SELECT " + schema.HoldColumns + " FROM stockgate_holds FORCE INDEX "
 	putText := func(r schema.Row, s *string) { r.Text(*s, true) }
@@ -93,7 +94,7 @@ func (w *writer) read(ctx context.Context, need rules.Need) (rules.Snapshot, err
 	return s, rows.Err()
 }
 
-// write changes rows by inserting over them. Each exists, so its primary key is the one that it meets.
+// write updates rows with upserts. Each updated row exists, so the upsert always conflicts on its primary key.
 func (w *writer) write(ctx context.Context, c rules.Changes) error {
 	var q statements
 	insert(&q, "stockgate_items", schema.ItemColumns, schema.CountColumns, c.Items, schema.PutItem)
@@ -108,7 +109,7 @@ func (w *writer) write(ctx context.Context, c rules.Changes) error {
 	return err
 }
 
-// statements is the text and the values of one round trip.
+// statements collects the SQL and the values of one round trip.
 type statements struct {
 	sql  strings.Builder
 	args []any
@@ -125,7 +126,7 @@ func (q *statements) add(v any, present bool) {
 	q.args = append(q.args, v)
 }
 
-// list adds a statement that repeats each for every value, unless there are none.
+// list adds a statement in which the text each is repeated for every value. With no values it adds nothing.
 func list[T any](q *statements, head, each, between, tail string, values []T, put func(schema.Row, *T)) {
 	if len(values) == 0 {
 		return
@@ -136,7 +137,7 @@ func list[T any](q *statements, head, each, between, tail string, values []T, pu
 	}
 }
 
-// insert adds rows, or sets their changing columns if any are named.
+// insert adds an INSERT. If changing names some columns, it is an upsert that sets them.
 func insert[T any](q *statements, table, names, changing string, values []T, put func(schema.Row, *T)) {
 	if changing != "" && len(values) > 0 {
 		changing = " " + onDuplicate(changing)

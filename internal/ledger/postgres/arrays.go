@@ -9,7 +9,8 @@ import (
 	"github.com/stockgate/stockgate/internal/ledger/schema"
 )
 
-// columns gathers rows into one array for each column, for unnest.
+// columns turns rows into one array for each column. A statement turns them back into rows with unnest, so that its text
+// is the same for any number of rows.
 type columns struct {
 	// arrays are each an *array.
 	arrays []any
@@ -32,7 +33,8 @@ func columnsOf[T any](values []T, put func(schema.Row, *T)) *columns {
 	return c
 }
 
-// query gives the rows back. In a select list unnest streams, where in FROM it would first store each array.
+// query returns a SELECT that turns the arrays back into rows. In a select list unnest streams its rows, while in FROM
+// it would first store each array.
 func (c *columns) query() string {
 	var list []string
 	for _, a := range c.arrays {

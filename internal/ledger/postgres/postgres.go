@@ -31,7 +31,8 @@ func Open(url string) (*dialect.Dialect, error) {
 		return nil, fmt.Errorf("ledger.url: %w", err)
 	}
 	if config.DefaultQueryExecMode != pgx.QueryExecModeCacheStatement {
-		// Any other mode is meant for a pooler. Only this one suits a pooler and also sends the writer's binary arrays.
+		// A URL that sets another mode is meant for a pooler. CacheDescribe is the only mode that both works behind a
+		// pooler and can send the writer's arrays in binary form.
 		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
 	db := stdlib.OpenDB(*config)
@@ -60,13 +61,14 @@ func Open(url string) (*dialect.Dialect, error) {
 			return migrate()
 		},
 		IsPermanent: func(err error) bool {
-			// A wrong user or password, no such database or schema, no right to it.
+			// A wrong user or password, no such database or schema, or no access to it.
 			return slices.Contains([]string{"28000", "28P01", "3D000", "3F000", "42501"}, errorCode(err)) || poolerRefuses(err)
 		},
 	}, nil
 }
 
-// poolerRefuses finds a wrong password or database behind PgBouncer, which gives all of its errors one code.
+// poolerRefuses detects a wrong password or database behind PgBouncer. It reads the message, because PgBouncer gives all
+// of its errors the same code.
 func poolerRefuses(err error) bool {
 	return errorCode(err) == "08P01" &&
 		(strings.Contains(err.Error(), "authentication failed") || strings.Contains(err.Error(), "no such database"))
@@ -76,7 +78,7 @@ func isConnectError(err error) bool {
 	return errors.As(err, new(*pgconn.ConnectError))
 }
 
-// numbered turns each ? into $1, $2 and so on. No query here has one inside a string.
+// numbered turns each ? into $1, $2 and so on. None of the ledger's queries has a ? inside a string.
 func numbered(query string) string {
 	var b strings.Builder
 	for i, part := range strings.Split(query, "?") {
@@ -97,12 +99,12 @@ func errorCode(err error) string {
 
 const codeLockTimeout = "55P03"
 
-// classify wraps err in what it means for a batch.
+// classify wraps err in the stock error that tells the caller what to do with the batch.
 func classify(err error) error {
 	switch code := errorCode(err); {
 	case code == "23505":
 		return fmt.Errorf("%w: %w", stock.ErrCollision, err)
-	case code == "40001", code == "40P01", code == codeLockTimeout, code == "25P03": // the last: idle in the transaction
+	case code == "40001", code == "40P01", code == codeLockTimeout, code == "25P03": // 25P03: idle in the transaction for too long
 		return fmt.Errorf("%w: %w", stock.ErrConflict, err)
 	case strings.HasPrefix(code, "22"), strings.HasPrefix(code, "23"), strings.HasPrefix(code, "54"):
 		return fmt.Errorf("%w: %w", stock.ErrRejected, err)
@@ -110,7 +112,7 @@ func classify(err error) error {
 	return err
 }
 
-// into appends the rows of a queued query to a list.
+// into returns a callback that appends the rows of a queued query to a list.
 func into[T any](list *[]T, scan func(schema.Scanner) (T, error)) func(pgx.Rows) error {
 	return func(rows pgx.Rows) (err error) {
 		*list, err = pgx.AppendRows(*list, rows, func(r pgx.CollectableRow) (T, error) { return scan(r) })

@@ -35,7 +35,7 @@ func (s server) CheckCompatible(ctx context.Context) error {
 	case s.config.DefaultQueryExecMode != pgx.QueryExecModeCacheStatement:
 		return nil
 	}
-	// Other clients of a pooler can hide it from one try.
+	// The pooler's other clients can hide the problem from a single try, so there are three.
 	for i := 0; i < 3 && err == nil; i++ {
 		err = s.prepareTwice(ctx)
 	}
@@ -70,7 +70,7 @@ func (s server) CheckCreate(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }() // so does the server, if the connection breaks
-	_, err = tx.ExecContext(ctx, "CREATE TABLE stockgate_trial_"+rand.Text()+" (one BIGINT)")
+	_, err = tx.ExecContext(ctx, "CREATE TABLE stockgate_check_"+rand.Text()+" (one BIGINT)")
 	return err
 }
 
@@ -101,7 +101,7 @@ func (s server) Fix(err error) string {
 	return ""
 }
 
-// namesLedgerTable tells a missing right to a table from one to the schema, in whatever language the server writes.
+// namesLedgerTable distinguishes a missing privilege on a table from one on the schema, in any language of the server.
 func namesLedgerTable(err error) bool {
 	e, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && strings.Contains(e.Message, "stockgate_")

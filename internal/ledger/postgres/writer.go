@@ -15,8 +15,8 @@ import (
 const (
 	nowMillis = "floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint"
 
-	// The settings last for the transaction only, so they hold behind a pooler and harm nobody else.
-	// A plan made while a table is empty would otherwise scan it for good.
+	// These settings last only for the transaction, so they work behind a pooler and affect no other client. Sequential
+	// scans are off because a plan that was made while a table was empty would otherwise scan it forever.
 	txSettings = `SELECT
 		set_config('application_name', 'stockgate writer', true),
 		set_config('lock_timeout', '2s', true),
@@ -26,13 +26,13 @@ const (
 		set_config('enable_seqscan', 'off', true),
 		set_config('jit', 'off', true)`
 
-	// LATERAL takes the rows, and so the locks, in the order of the arrays.
+	// LATERAL reads the rows, and so takes the locks, in the order of the arrays.
 	lockItems = `SELECT i.* FROM unnest($1::text[], $2::text[]) AS u (a, b),
 		LATERAL (SELECT ` + schema.ItemColumns + ` FROM stockgate_items WHERE sale = u.a AND sku = u.b FOR UPDATE) AS i`
 	holdsByKey = `SELECT h.* FROM unnest($1::text[], $2::text[]) AS u (a, b),
 		LATERAL (` + schema.SelectHoldsWhere + `buyer = u.a AND live = 1 AND idempotency_key = u.b LIMIT 1) AS h`
 
-	// The idle limit misses a gateway that froze half way through sending or receiving a batch.
+	// The idle timeout does not end a gateway that froze in the middle of sending or receiving a batch. This does.
 	terminateFrozenWriters = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 		WHERE application_name = 'stockgate writer' AND usename = session_user AND datname = current_database()
 		AND wait_event IN ('ClientRead', 'ClientWrite') AND xact_start < clock_timestamp() - interval '2s'`
@@ -42,9 +42,9 @@ const (
 type writer struct {
 	config *pgx.ConnConfig
 	conn   *pgx.Conn
-	// statements has the text of each write, which depends only on its columns.
+	// statements caches the SQL of each write, which depends only on its columns.
 	statements map[string]string
-	// rollsBack is for a trial.
+	// rollsBack makes Commit roll back, for CheckCommit.
 	rollsBack bool
 }
 
@@ -70,7 +70,7 @@ func (w *writer) rollBack(ctx context.Context, cause error) {
 	if err == nil && errorCode(cause) == codeLockTimeout {
 		_, err = w.conn.Exec(ctx, terminateFrozenWriters)
 	}
-	// After a failover, the same connection may lead to a server that only reads.
+	// After a failover, this connection may lead to a read-only server (25006).
 	if err != nil || errorCode(cause) == "25006" {
 		w.Close()
 	}
@@ -92,7 +92,8 @@ func begin() *pgx.Batch {
 	return &b
 }
 
-// read takes the holds in statements after the lock's, so that they see what its last owner wrote.
+// read locks the items, and then reads the holds in later statements, so that it sees what the lock's previous owner
+// wrote.
 func (w *writer) read(ctx context.Context, need rules.Need) (rules.Snapshot, error) {
 	var s rules.Snapshot
 	b := begin()
@@ -119,7 +120,7 @@ func (w *writer) read(ctx context.Context, need rules.Need) (rules.Snapshot, err
 	return s, err
 }
 
-// write changes rows by inserting over them, which always finds them by their key, as a join might not.
+// write updates rows with upserts, which always find a row by its key. The plan for a join might not.
 func (w *writer) write(ctx context.Context, c rules.Changes) error {
 	var b pgx.Batch
 	w.insert(&b, "stockgate_items", schema.ItemColumns, "sale, sku", schema.CountColumns, columnsOf(c.Items, schema.PutItem))
@@ -134,7 +135,7 @@ func (w *writer) write(ctx context.Context, c rules.Changes) error {
 	return w.conn.SendBatch(ctx, &b).Close()
 }
 
-// insert queues rows. With a key, it sets the changing columns of the rows that have it.
+// insert queues an INSERT. With a key, it is an upsert that sets the changing columns.
 func (w *writer) insert(b *pgx.Batch, table, names, key, changing string, rows *columns) {
 	if len(rows.arrays) == 0 {
 		return

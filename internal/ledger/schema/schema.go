@@ -29,27 +29,30 @@ const (
 		"total_before, held_before, sold_before, total_after, held_after, sold_after"
 )
 
-// row takes a row's values, one column after another. Each dialect has its own.
+// Row receives the values of a row, one column after another. Each dialect implements it for its driver.
 type Row interface {
-	// Text and number write NULL unless present.
+	// Text and Number write NULL unless present is true.
 	Text(v string, present bool)
 	Number(v int64, present bool)
 	// Blob writes NULL for nil.
 	Blob(v []byte)
 }
 
+// PutTexts writes texts that are never NULL.
 func PutTexts(r Row, values ...string) {
 	for _, v := range values {
 		r.Text(v, true)
 	}
 }
 
+// PutNumbers writes numbers that are never NULL.
 func PutNumbers(r Row, values ...int64) {
 	for _, v := range values {
 		r.Number(v, true)
 	}
 }
 
+// Flag stores a boolean as 0 or 1.
 func Flag(b bool) int64 {
 	if b {
 		return 1
@@ -63,6 +66,7 @@ func putCounts(r Row, c rules.Counts) {
 	r.Number(int64(c.Sold), true)
 }
 
+// PutItem writes ItemColumns.
 func PutItem(r Row, item *rules.Item) {
 	PutTexts(r, item.ID.Sale, item.ID.SKU)
 	putCounts(r, item.Counts)
@@ -80,22 +84,28 @@ func putHold(r Row, h *rules.Hold) {
 	PutState(r, h)
 }
 
+// PutInserted writes HoldColumns for a new hold.
 func PutInserted(r Row, h **rules.Hold) { putHold(r, *h) }
-func PutUpdate(r Row, u *rules.Update)  { putHold(r, u.Hold) }
 
+// PutUpdate writes HoldColumns for a changed hold.
+func PutUpdate(r Row, u *rules.Update) { putHold(r, u.Hold) }
+
+// PutKey writes KeyColumns.
 func PutKey(r Row, h *rules.Hold) {
 	r.Number(1, h.State.Live())
 	r.Text(h.Key, h.Key != "")
 }
 
+// PutOrder writes OrderColumns.
 func PutOrder(r Row, h *rules.Hold) {
 	r.Text(h.OrderID, h.OrderID != "")
 	r.Number(1, h.OwnsOrder)
 }
 
+// PutState writes StateColumns.
 func PutState(r Row, h *rules.Hold) {
 	PutTexts(r, string(h.State), string(h.Cause))
-	// The column answered is 0, or 1 plus the RepeatState.
+	// The column answered is 0 until the hold's sender has settled it, and then 1 plus the RepeatState.
 	PutNumbers(r, h.Version, Flag(h.Answered)+int64(h.Repeat), h.Updated.UnixMilli(), h.SendBy.UnixMilli())
 	r.Number(h.Due.UnixMilli(), !h.Due.IsZero())
 	r.Blob(h.Reply)
@@ -103,6 +113,7 @@ func PutState(r Row, h *rules.Hold) {
 	r.Number(Flag(h.Repeatable), true)
 }
 
+// PutEntry writes EntryColumns.
 func PutEntry(r Row, e *rules.Entry) {
 	PutTexts(r, e.Sale, e.SKU)
 	PutNumbers(r, e.Seq, e.At.UnixMilli())
@@ -113,8 +124,10 @@ func PutEntry(r Row, e *rules.Entry) {
 	putCounts(r, e.After)
 }
 
+// Time converts a stored time, which is in Unix milliseconds.
 func Time(ms int64) time.Time { return time.UnixMilli(ms).UTC() }
 
+// ScanItem reads ItemColumns.
 func ScanItem(s Scanner) (rules.Item, error) {
 	var item rules.Item
 	var pinned int64
@@ -123,6 +136,7 @@ func ScanItem(s Scanner) (rules.Item, error) {
 	return item, err
 }
 
+// ScanHold reads HoldColumns.
 func ScanHold(s Scanner) (rules.Hold, error) {
 	var (
 		h                                                     rules.Hold
@@ -150,6 +164,7 @@ func ScanHold(s Scanner) (rules.Hold, error) {
 	return h, nil
 }
 
+// ScanEntry reads EntryColumns.
 func ScanEntry(s Scanner) (rules.Entry, error) {
 	var e rules.Entry
 	var at int64
@@ -159,21 +174,24 @@ func ScanEntry(s Scanner) (rules.Entry, error) {
 	return e, err
 }
 
+// ScanText reads a row of one text.
 func ScanText(s Scanner) (text string, err error) {
 	err = s.Scan(&text)
 	return text, err
 }
 
+// ScanNumber reads a row of one number.
 func ScanNumber(s Scanner) (n int64, err error) {
 	err = s.Scan(&n)
 	return n, err
 }
 
-// scanner is one row, from any driver.
+// Scanner is one row of a result, from any driver.
 type Scanner interface {
 	Scan(dest ...any) error
 }
 
+// AppendRows scans the remaining rows of a result set, and appends them to all.
 func AppendRows[T any](all []T, rows *sql.Rows, scan func(Scanner) (T, error)) ([]T, error) {
 	for rows.Next() {
 		v, err := scan(rows)

@@ -15,7 +15,8 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// crowd runs b.N calls from many buyers at once. Their ids are scattered, as real ones are.
+// crowd makes b.N calls from many buyers at once. Their ids are random, so they are scattered over the index as real
+// ones are.
 func crowd(b *testing.B, buyers int, buy func(buyer string)) {
 	var next atomic.Int64
 	var all sync.WaitGroup
@@ -42,7 +43,7 @@ func startService(b *testing.B, url string) *stock.Service {
 
 const benchReply = `200\nContent-Type:application/json\n\n{"order_id":"1234567"}`
 
-// groupCommit holds and settles a unit in DB-lock mode.
+// groupCommit returns a function that claims and settles one unit, without Redis.
 func groupCommit(b *testing.B, url string) func(buyer string) {
 	service := startService(b, url)
 	wants := []stock.Want{{Cache: service.Cache(rules.ItemID{Sale: "launch", SKU: "a"}), Quantity: 1}}

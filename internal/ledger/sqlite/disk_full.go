@@ -13,8 +13,8 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// diskFullGuard commits nothing after the disk has been full, until a trial write succeeds. A commit that changes nothing
-// succeeds on a full disk too, and would pass for the ledger being back.
+// diskFullGuard refuses all commits after the disk has been full, until a test write succeeds. Without it, a commit that
+// changes nothing would succeed on the full disk, and the ledger would seem healthy again.
 type diskFullGuard struct {
 	dialect.Writer
 	db   *sql.DB
@@ -22,7 +22,7 @@ type diskFullGuard struct {
 	full bool
 }
 
-// testWrite writes 256 KB, so that the last few bytes of a disk do not reopen the sale for one more refusal.
+// testWrite writes 256 KB, so that a few free bytes do not reopen the sale only to fail again.
 const testWrite = `INSERT OR REPLACE INTO stockgate_board (name, value, expires_at) VALUES ('room', hex(randomblob(131072)), 0);
 	DELETE FROM stockgate_board WHERE name = 'room'`
 
@@ -41,8 +41,8 @@ func (r *diskFullGuard) Commit(ctx context.Context, need rules.Need, decide func
 	return err
 }
 
-// isDiskFull includes I/O errors, which is all that SQLite says of a quota, of a limit on the size of files,
-// and of a disk too full for the log's index.
+// isDiskFull includes I/O errors, because that is how SQLite reports a quota, a limit on file size, and a disk that is
+// too full for the log's index.
 func isDiskFull(err error) bool {
 	return errors.Is(err, sqlite3.FULL) || errors.Is(err, sqlite3.IOERR) || errors.Is(err, syscall.ENOSPC)
 }

@@ -48,13 +48,15 @@ func Open(url string) (*dialect.Dialect, error) {
 				return err
 			}
 			defer lock.Close()
-			// Both are kept in the file. Small pages halve what a commit writes, since it touches indexes at random.
+			// Both settings are stored in the file. Small pages halve what a commit writes, because it changes indexes
+			// at random places.
 			if _, err := db.ExecContext(ctx, "PRAGMA page_size = 2048; PRAGMA journal_mode = wal"); err != nil {
 				return err
 			}
 			return migrate()
 		},
-		// A file does not come back as a server does.
+		// A server may become reachable again, but a problem with a file stays. So only a lock or a timeout is
+		// temporary.
 		IsPermanent: func(err error) bool {
 			return !errors.Is(err, sqlite3.BUSY) && !errors.Is(err, sqlite3.INTERRUPT) && !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, stock.ErrUnusable)
 		},
@@ -88,7 +90,7 @@ func (f file) DiskFull(err error) error {
 	return diskFullError(f.path, err)
 }
 
-// classify wraps err in what it means for a batch.
+// classify wraps err in the stock error that tells the caller what to do with the batch.
 func classify(err error) error {
 	switch {
 	case errors.Is(err, sqlite3.CONSTRAINT_UNIQUE):

@@ -37,7 +37,7 @@ func TestALedgerThatCannotBeOpenedStopsTheStart(t *testing.T) {
 	}
 }
 
-// sharedFile is two gateways' ledgers on one file.
+// sharedFile opens two gateways' ledgers on one file.
 func sharedFile(t *testing.T) (one, other *ledger.Ledger) {
 	url := newDatabase(t)
 	one, other = ledgertest.Open(t, url), ledgertest.Open(t, url)
@@ -47,7 +47,7 @@ func sharedFile(t *testing.T) (one, other *ledger.Ledger) {
 	return one, other
 }
 
-// sendingHolds differ from their neighbours in which columns are NULL.
+// sendingHolds returns holds in which different columns are NULL from one to the next.
 func sendingHolds(prefix string, n, replySize int) (holds []*rules.Hold) {
 	now := time.UnixMilli(1e12).UTC()
 	for i := range n {
@@ -74,7 +74,7 @@ func mustWrite(t *testing.T, l *ledger.Ledger, c rules.Changes) {
 	}
 }
 
-// shows fails unless a decision about the hold is shown just that.
+// shows fails unless a commit that asks for the hold reads exactly want.
 func shows(t *testing.T, l *ledger.Ledger, id string, want ...rules.Hold) {
 	t.Helper()
 	var got []rules.Hold
@@ -98,7 +98,7 @@ func TestEveryRowIsStoredAsGiven(t *testing.T) {
 
 func TestADecisionSeesTheLatestVersionOfAHold(t *testing.T) {
 	one, other := sharedFile(t)
-	for name, mover := range map[string]*ledger.Ledger{"its granter": one, "another gateway": other} {
+	for name, mover := range map[string]*ledger.Ledger{"the gateway that granted it": one, "another gateway": other} {
 		h := sendingHolds(name, 1, 0)[0]
 		mustWrite(t, one, rules.Changes{Inserted: []*rules.Hold{h}})
 		shows(t, one, h.ID, *h)
@@ -108,7 +108,7 @@ func TestADecisionSeesTheLatestVersionOfAHold(t *testing.T) {
 	}
 }
 
-// The failed batch is larger than the page cache, from which SQLite would spill it into the log.
+// The failed batch is larger than the page cache, so SQLite may write part of it to the log before the rollback.
 func TestNothingOfAFailedBatchIsKept(t *testing.T) {
 	one, other := sharedFile(t)
 	failed := sendingHolds("failed", 30, 900<<10)

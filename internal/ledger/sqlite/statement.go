@@ -7,7 +7,7 @@ import (
 	"github.com/ncruces/go-sqlite3"
 )
 
-// statement binds and scans a statement's values without database/sql's boxing.
+// statement is a prepared statement. It binds and scans values directly, without the allocations of database/sql.
 type statement struct {
 	stmt *sqlite3.Stmt
 	// values are what the parameters are bound to. Most are the same from row to row, and are left so.
@@ -64,7 +64,7 @@ func (r *statement) rewind() {
 	}
 }
 
-// Scan knows the types that scanItem and scanHold use.
+// Scan supports the types that schema.ScanItem and schema.ScanHold use.
 func (r *statement) Scan(dest ...any) error {
 	s := r.stmt
 	for i, d := range dest {

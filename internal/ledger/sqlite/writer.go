@@ -14,12 +14,13 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// writer runs statements that stay prepared. The write lock on the file stands in for the item locks.
+// writer runs the group commit with statements that stay prepared. It locks no rows, because it has the write lock on
+// the whole file.
 type writer struct {
 	uri        string
 	conn       *sqlite3.Conn
 	statements map[string]*statement
-	// updates has the statement for each set of changed indexes: see updateSQL.
+	// updates caches the UPDATE for each combination of changed indexes: see updateSQL.
 	updates              [2][2]string
 	addHolds, addEntries multiInsert
 	recent               recentHolds
@@ -32,7 +33,8 @@ const updateItem = "UPDATE stockgate_items SET total = ?3, held = ?4, sold = ?5,
 func newWriter(uri string) *writer {
 	vfs.Register(gatheringName, gatheringVFS{vfs.Find("")})
 	return &writer{
-		// A checkpoint writes each page once however often it changed, so rarer ones write less. This is 64 MB of log.
+		// A checkpoint writes each page once, however often it changed, so fewer checkpoints write less. 32,000 pages
+		// are 64 MB of log.
 		uri:        uri + gathering + "&_pragma=cache_size(-8000)&_pragma=wal_autocheckpoint(32000)",
 		addHolds:   newMultiInsert("stockgate_holds", schema.HoldColumns),
 		addEntries: newMultiInsert("stockgate_journal", schema.EntryColumns),
@@ -135,7 +137,7 @@ func (w *writer) write(c rules.Changes) {
 	insertRows(w, w.addEntries, c.Journal, schema.PutEntry)
 }
 
-// updateSQL leaves out columns that did not change, because SQLite rewrites the index of any that is named.
+// updateSQL leaves out indexed columns that did not change, because SQLite rewrites the index of every column in a SET.
 func (w *writer) updateSQL(u rules.Update) string {
 	query := &w.updates[schema.Flag(u.KeyChanged)][schema.Flag(u.OrderChanged)]
 	if *query == "" {
@@ -190,8 +192,8 @@ func (w *writer) query(query string, each func(schema.Scanner) error, args ...st
 	w.err = errors.Join(r.err, r.stmt.Reset())
 }
 
-// multiInsert is a table's INSERT for several numbers of rows, from the most down to one.
-// The rows of one statement share its cursors, which stay where the next row goes.
+// multiInsert is a table's INSERT in several sizes, from the most rows down to one. Inserting several rows with one
+// statement is faster, because SQLite keeps its position in each index between them.
 type multiInsert []sizedInsert
 
 type sizedInsert struct {
@@ -202,7 +204,8 @@ type sizedInsert struct {
 func newMultiInsert(table, columns string) (sizes multiInsert) {
 	values := "(" + dialect.Placeholders(strings.Count(columns, ",")+1) + ")"
 	for _, rows := range []int{16, 4, 1} {
-		// Any error rolls the whole transaction back, so OR FAIL spares SQLite the means of undoing one statement.
+		// Any error rolls back the whole transaction, so OR FAIL lets SQLite skip the journal that would undo one
+		// statement.
 		sizes = append(sizes, sizedInsert{rows, "INSERT OR FAIL INTO " + table + " (" + columns + ") VALUES " + values + strings.Repeat(","+values, rows-1)})
 	}
 	return sizes
