@@ -7,6 +7,7 @@ import (
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/request/strict"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 	"github.com/stockgate/stockgate/upstream"
@@ -39,7 +40,7 @@ func newSaleOrder(route *config.Route, parts Parts) saleOrder {
 	}
 	for _, sale := range route.Order.Sale {
 		for sku := range parts.Config.Sales[sale].Items {
-			shelf, folded := parts.Stock.Cache(rules.ItemID{Sale: sale, SKU: sku}), string(request.Lookalike(nil, []byte(sku)))
+			shelf, folded := parts.Stock.Cache(rules.ItemID{Sale: sale, SKU: sku}), string(strict.Lookalike(nil, []byte(sku)))
 			o.shelves[sku], o.lookalikes[folded] = append(o.shelves[sku], shelf), append(o.lookalikes[folded], shelf)
 		}
 	}
@@ -160,8 +161,8 @@ func (o *saleOrder) other(r *request.Request, sku []byte, now time.Time) refusal
 		return refusal.New(refusal.NotInSale, "")
 	}
 	var folded [64]byte
-	alike := !o.isOrdinary(o.lookalikes[string(request.Lookalike(folded[:0], sku))], now)
-	if number := request.LeadingInteger(folded[:0], sku); len(number) > 0 { // PHP and MySQL read 1001abc as 1001
+	alike := !o.isOrdinary(o.lookalikes[string(strict.Lookalike(folded[:0], sku))], now)
+	if number := strict.LeadingInteger(folded[:0], sku); len(number) > 0 { // PHP and MySQL read 1001abc as 1001
 		alike = alike || !o.isOrdinary(o.lookalikes[string(number)], now)
 	}
 	if alike {

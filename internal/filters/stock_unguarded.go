@@ -3,7 +3,7 @@ package filters
 import (
 	"sync/atomic"
 
-	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/request/strict"
 	"github.com/stockgate/stockgate/internal/stock"
 )
 
@@ -28,9 +28,9 @@ func (u *unguardedSKUs) has(sku []byte) bool {
 	if folded == nil || folded.from != unguarded {
 		folded = &foldedSKUs{from: unguarded, set: map[string]bool{}}
 		for _, each := range unguarded.SKUs {
-			folded.set[string(request.Lookalike(nil, []byte(each)))] = true
+			folded.set[string(strict.Lookalike(nil, []byte(each)))] = true
 		}
 		u.cached.Store(folded)
 	}
-	return folded.set[string(request.Lookalike(nil, sku))] || folded.set[string(request.LeadingInteger(nil, sku))]
+	return folded.set[string(strict.Lookalike(nil, sku))] || folded.set[string(strict.LeadingInteger(nil, sku))]
 }

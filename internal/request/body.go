@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
 // body remembers the one attempt to read the request's body.
@@ -36,7 +37,7 @@ func (r *Request) BodyStream() io.Reader {
 		stream = r.HTTP.Request.BodyStream()
 	}
 	if len(r.body.watches) > 0 {
-		return r.newWatchedUpload(stream)
+		return strict.WatchUpload(stream, r.parsedHeaders(), r.body.allowsField, &r.body.stopped)
 	}
 	return stream
 }

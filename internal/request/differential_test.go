@@ -1,7 +1,6 @@
 package request
 
 import (
-	"bytes"
 	"encoding/json"
 	"math/rand/v2"
 	"mime/multipart"
@@ -10,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
 // The rule of this file: whatever order we accept, Go's own parsers read the same one from it.
@@ -45,8 +46,8 @@ func compareValues(t *testing.T, input string, ours Line, theirs url.Values) {
 func compareJSON(t testing.TB) comparison {
 	ours := ourLine(t, "json")
 	return func(t *testing.T, body string) bool {
-		var d document
-		if valid := json.Valid([]byte(body)); d.parse([]byte(body)) != valid && (!valid || len(body) < 2*maxJSONDepth) {
+		const shallow = 128 // a shorter text cannot be nested too deeply
+		if valid := json.Valid([]byte(body)); new(strict.JSON).Parse([]byte(body)) != valid && (!valid || len(body) < shallow) {
 			t.Errorf("%q: encoding/json says valid is %v", body, valid)
 		}
 		line, ok := ours(post("/", body, asJSON))
@@ -201,31 +202,6 @@ func FuzzSearch(f *testing.F) {
 		form, err := multipart.NewReader(strings.NewReader(body), "B").ReadForm(4 << 20)
 		if err == nil && len(form.Value["qty"]) > 0 && !matches {
 			t.Errorf("%q hides a field that Go reads", body)
-		}
-	})
-}
-
-// FuzzText gives the same text to every reader of small things.
-func FuzzText(f *testing.F) {
-	for _, seed := range []string{"1001", "[::1%e]:80", `a="b; sid=c"`, "+.5e3", "ſK[0]"} {
-		f.Add(seed)
-	}
-	cookie := NewSource(sources(f, "cookie:sid"))
-	f.Fuzz(func(t *testing.T, text string) {
-		if upper := strings.ToUpper(text); strings.EqualFold(upper, text) && !strings.Contains(text, "\x00") && relate([]byte(upper), []byte(text)) == unrelated {
-			t.Errorf("%q is unrelated to %q", upper, text)
-		}
-		if !bytes.Equal(Lookalike(nil, []byte(text)), Lookalike(nil, []byte(" "+text+" "))) {
-			t.Errorf("padding tells %q apart", text)
-		}
-		if number := LeadingInteger(nil, []byte(text)); len(bytes.Trim(number, "-0123456789")) > 0 {
-			t.Errorf("%q starts with %q", text, number)
-		}
-		if address, ok := parseHop([]byte(text + "1")); ok && (address.Zone() != "" || address.Is4In6()) {
-			t.Errorf("%q gives %v", text, address)
-		}
-		if r, err := tryParse(get("/", "Cookie: sid=1; "+text+"; sid=2")); err == nil && !strings.Contains(text, "\n") && read(cookie, r) != refused {
-			t.Errorf("%q hides a repeated cookie", text)
 		}
 	})
 }

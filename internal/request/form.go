@@ -9,7 +9,7 @@ func (o *formOrigin) read(r *Request) (reading, refusal.Refusal) {
 	if refused := r.decodeBody(); refused.IsSet() {
 		return reading{}, refused
 	}
-	if len(r.body.bytes) > 0 && !r.content.isForm && !r.content.isJSON {
+	if len(r.body.bytes) > 0 && !r.content.IsForm && !r.content.IsJSON {
 		return reading{}, refusal.New(refusal.BadRequest, "The body is not a form.")
 	}
 	var seen sightings

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
 // Has is a match's list of sources that must each yield a value. It is safe for concurrent use.
@@ -76,14 +77,14 @@ func (c *choice) match(r *Request) (matches bool, doubt refusal.Refusal) {
 		matches, doubt = c.mayYield(r), refused
 	}
 	if !matches && r.repeats > repeats && c.mayYield(r) { // the repeats may match once they are joined
-		return true, r.refuseValue(c.label, ambiguous)
+		return true, refuseValue(c.label, ambiguous)
 	}
 	return matches, doubt
 }
 
 // mayYield reports whether any reading of an ambiguous request gives the source a value.
 func (c *choice) mayYield(r *Request) (found bool) {
-	unknown := c.eachReading(r, func(value []byte) { found = found || c.yields(value) })
+	unknown := c.eachCandidate(r, func(value []byte) { found = found || c.yields(value) })
 	return found || unknown
 }
 
@@ -93,12 +94,12 @@ func (c *choice) matchParameter(r *Request, p *parameter) (matches bool, doubt r
 	}
 	if unread := c.searchBody(r); unread.IsSet() {
 		// A query that plainly has the field is believed, so that index.php?route=upload can take a large file.
-		own, repeats, ok := r.query.find(p.names)
-		if c.From.Kind == config.FromQuery && ok && own != nil && len(own.value) > 0 {
+		own, repeats, ok := r.query.Find(&p.Parameter)
+		if c.From.Kind == config.FromQuery && ok && own != nil && len(own.Value) > 0 {
 			if r.repeats += repeats; unread.Reason == refusal.TooLarge {
 				unread = refusal.None()
 			}
-			return c.yields(own.value), unread
+			return c.yields(own.Value), unread
 		}
 		if c.From.Kind == config.FromJSON || c.mayYield(r) || c.takesBlank(r, p) || !r.watchUpload(c, p) {
 			return true, unread
@@ -111,10 +112,10 @@ func (c *choice) matchParameter(r *Request, p *parameter) (matches bool, doubt r
 		var found reading
 		if found, refused = p.agree(r, seen.in(c.From.Kind), &seen); !refused.IsSet() {
 			if len(found.stray) > 0 && c.yields(found.stray) {
-				return true, r.refuseValue(c.label, contradicted)
+				return true, refuseValue(c.label, contradicted)
 			}
 			if len(found.value) == 0 && c.takesBlank(r, p) {
-				return true, r.refuseValue(c.label, ambiguous)
+				return true, refuseValue(c.label, ambiguous)
 			}
 			return c.yields(found.value), refusal.None()
 		}
@@ -126,19 +127,19 @@ func (c *choice) asksOnlyPresence() bool { return c.Pattern == nil && c.Default 
 
 // takesBlank reports whether a source that asks only for a field's presence finds it empty: PHP's isset is true of that.
 func (c *choice) takesBlank(r *Request, p *parameter) bool {
-	blank := func(f field) bool { return len(f.value) == 0 && p.goesBy(f.name) }
-	return c.asksOnlyPresence() && (slices.ContainsFunc(r.query.list, blank) || slices.ContainsFunc(r.content.form.list, blank))
+	blank := func(f strict.Field) bool { return len(f.Value) == 0 && p.Matches(f.Name) }
+	return c.asksOnlyPresence() && (slices.ContainsFunc(r.query.All(), blank) || slices.ContainsFunc(r.content.Form.All(), blank))
 }
 
 // searchBody leaves alone an upload of a type that has no fields.
 func (c *choice) searchBody(r *Request) refusal.Refusal {
-	if contentType, ok := r.header("Content-Type"); ok && mediaOf(contentType) == opaqueMedia && c.From.Kind != config.FromJSON {
+	if !r.parsedHeaders().MayHaveFields() && c.From.Kind != config.FromJSON {
 		return refusal.None()
 	}
 	return r.searchBody()
 }
 
-func (s *sightings) in(kind config.SourceKind) sighting {
+func (s *sightings) in(kind config.SourceKind) strict.Value {
 	if kind == config.FromQuery {
 		return s.query
 	}

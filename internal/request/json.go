@@ -19,14 +19,3 @@ func (o *jsonOrigin) read(r *Request) (reading, refusal.Refusal) {
 	}
 	return o.agree(r, seen.json, &seen)
 }
-
-// decodeJSON refuses a body that is there and is not JSON.
-func (r *Request) decodeJSON(orForm bool) refusal.Refusal {
-	if refused := r.decodeBody(); refused.IsSet() {
-		return refused
-	}
-	if r.content.isJSON || len(r.body.bytes) == 0 || orForm && r.content.isForm && !startsLikeJSON(r.body.bytes) {
-		return refusal.None()
-	}
-	return refusal.New(refusal.BadRequest, invalidJSON)
-}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
 // Tokens verifies the tokens that jwt sources read.
@@ -27,8 +28,8 @@ func (o *jwtOrigin) read(r *Request) (reading, refusal.Refusal) {
 	if !ok {
 		return reading{}, refused
 	}
-	if startsWith(token, "Bearer ") {
-		token = trimBlanks(token[len("Bearer "):])
+	if strict.HasPrefixFold(token, "Bearer ") {
+		token = strict.TrimBlanks(token[len("Bearer "):])
 	}
 	if r.buyer.thrifty && !r.settings.Tokens.IsCheap(o.config, token) {
 		r.lookups.wanted = true

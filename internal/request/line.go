@@ -1,11 +1,14 @@
 package request
 
-import "github.com/stockgate/stockgate/internal/refusal"
+import (
+	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/request/strict"
+)
 
 // lineOrigin is the source line:FIELD, a field of the order line that is being read.
 type lineOrigin struct {
 	label string
-	path  jsonPath
+	path  strict.JSONPath
 }
 
 func (o *lineOrigin) read(r *Request) (reading, refusal.Refusal) {
@@ -15,11 +18,11 @@ func (o *lineOrigin) read(r *Request) (reading, refusal.Refusal) {
 	if r.line == 0 {
 		return reading{}, refusal.None()
 	}
-	found, problem := r.content.json.scalar(r.line, o.path)
-	if problem != "" {
-		return reading{}, r.refuseValue(o.label, problem)
+	found, problem := r.content.JSON.Scalar(r.line, o.path)
+	if problem != strict.NoProblem {
+		return reading{}, refuseJSON(o.label, problem)
 	}
-	return reading{value: found.value}, refusal.None()
+	return reading{value: found.Text}, refusal.None()
 }
 
 // addRows reads a line from each row of the order's lookup.

@@ -137,20 +137,15 @@ func (o jsonListOrigin) read(r *Request) (reading, refusal.Refusal) {
 	if refused := r.decodeJSON(o.takesForm); refused.IsSet() {
 		return reading{}, refused
 	}
-	json, array := &r.content.json, noNode
-	if r.content.isJSON {
-		array, _ = json.find(0, o.path)
-	}
-	if array == noNode || json.kind(array) != '[' {
+	if !r.content.IsJSON {
 		return o.jsonOrigin.read(r)
 	}
-	if refused := r.parseQuery(); refused.IsSet() {
+	array, ok, _ := r.content.JSON.Array(o.Path)
+	if !ok {
+		return o.jsonOrigin.read(r)
+	}
+	if refused := o.checkOnlyInJSON(r); refused.IsSet() {
 		return reading{}, refused
 	}
-	for _, others := range [...]*fields{&r.query, &r.content.form} {
-		if rival, _, ok := others.find(o.names); !ok || rival != nil {
-			return reading{}, r.refuseValue(o.label, contradicted)
-		}
-	}
-	return reading{value: json.text[json.nodes[array].start:json.nodes[array].end]}, refusal.None()
+	return reading{value: r.content.JSON.Raw(array)}, refusal.None()
 }

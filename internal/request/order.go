@@ -6,6 +6,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
 const (
@@ -37,8 +38,7 @@ type Order struct {
 func NewOrder(c *config.Order) *Order {
 	o := &Order{config: c, sku: NewSource(c.SKU), quantity: NewSource(c.Quantity), key: NewSource(c.IdempotencyKey)}
 	if c.Lines != nil && c.Lines.Kind == config.FromJSON {
-		lines := jsonParameter(c.Lines.String(), c.Lines.Name)
-		o.lines = &lines
+		o.lines = &parameter{strict.JSONParameter(c.Lines.Name), c.Lines.String()}
 	}
 	return o
 }
@@ -68,46 +68,40 @@ func (o *Order) Lines(r *Request) ([]Line, refusal.Refusal) {
 	return r.lines, refusal.None()
 }
 
+// addLines reads a line from each element of the order's JSON array.
 func (o *Order) addLines(r *Request) refusal.Refusal {
-	array, refused := o.findLines(r)
-	if refused.IsSet() {
+	const notAList = "must be a list of one or more lines."
+	if refused := r.decodeJSON(false); refused.IsSet() {
 		return refused
 	}
-	nodes := r.content.json.nodes
-	for n := array + 1; n < nodes[array].next && !refused.IsSet(); n = nodes[n].next {
+	if refused := o.lines.checkOnlyInJSON(r); refused.IsSet() {
+		return refused
+	}
+	if !r.content.IsJSON {
+		return refuseValue(o.lines.label, notAList)
+	}
+	array, ok, problem := r.content.JSON.Array(o.lines.Path)
+	if problem != strict.NoProblem {
+		return refuseJSON(o.lines.label, problem)
+	}
+	if !ok {
+		return refuseValue(o.lines.label, notAList)
+	}
+	for n := range r.content.JSON.Elements(array) {
 		if len(r.lines) == maxLines {
 			return refusal.New(refusal.BadRequest, "An order may have at most 1,000 lines.")
 		}
 		r.line = n
-		refused = o.addLine(r)
+		refused := o.addLine(r)
 		r.line = 0
-	}
-	return refused
-}
-
-func (o *Order) findLines(r *Request) (int32, refusal.Refusal) {
-	if refused := r.decodeJSON(false); refused.IsSet() {
-		return noNode, refused
-	}
-	if refused := r.parseQuery(); refused.IsSet() {
-		return noNode, refused
-	}
-	for _, others := range [...]*fields{&r.query, &r.content.form} {
-		if rival, _, ok := others.find(o.lines.names); !ok || rival != nil {
-			return noNode, r.refuseValue(o.lines.label, contradicted)
+		if refused.IsSet() {
+			return refused
 		}
 	}
-	json, array, problem := &r.content.json, noNode, ""
-	if r.content.isJSON {
-		array, problem = json.find(0, o.lines.path)
+	if len(r.lines) == 0 {
+		return refuseValue(o.lines.label, notAList)
 	}
-	if problem == "" && (array == noNode || json.kind(array) != '[' || json.nodes[array].next == array+1) {
-		problem = "must be a list of one or more lines."
-	}
-	if problem != "" {
-		return noNode, r.refuseValue(o.lines.label, problem)
-	}
-	return array, refusal.None()
+	return refusal.None()
 }
 
 func (o *Order) addLine(r *Request) refusal.Refusal {
@@ -117,9 +111,9 @@ func (o *Order) addLine(r *Request) refusal.Refusal {
 	case refused.IsSet():
 		return refused
 	case len(sku) == 0:
-		return r.refuseValue(o.sku.label, "is missing: it names the item.")
+		return refuseValue(o.sku.label, "is missing: it names the item.")
 	case !isPlainText(sku), len(sku) > maxIdentifier && isPadded(sku):
-		return r.refuseValue(o.sku.label, notIdentifier)
+		return refuseValue(o.sku.label, notIdentifier)
 	}
 	quantity, refused := o.readQuantity(r)
 	if !refused.IsSet() && r.repeats > repeats {
@@ -136,7 +130,7 @@ func (o *Order) addLine(r *Request) refusal.Refusal {
 // isPadded reports whether a long SKU is mostly blanks or zeros, so that a shop which cuts it to fit a column
 // could be left with a short one.
 func isPadded(sku []byte) bool {
-	return len(Lookalike(nil, sku[:maxIdentifier])) < maxIdentifier/2
+	return len(strict.Lookalike(nil, sku[:maxIdentifier])) < maxIdentifier/2
 }
 
 func (o *Order) readQuantity(r *Request) (int, refusal.Refusal) {
@@ -149,7 +143,7 @@ func (o *Order) readQuantity(r *Request) (int, refusal.Refusal) {
 	}
 	quantity := parseQuantity(text)
 	if quantity == 0 {
-		return 0, r.refuseValue(o.quantity.label, "must be a whole number from 1 to 1000000000.")
+		return 0, refuseValue(o.quantity.label, "must be a whole number from 1 to 1000000000.")
 	}
 	return quantity, refusal.None()
 }
@@ -158,7 +152,7 @@ func (o *Order) readQuantity(r *Request) (int, refusal.Refusal) {
 func parseQuantity(text []byte) int {
 	var n int64
 	for _, c := range text {
-		if n = n*10 + int64(c-'0'); !isDigit(c) || n == 0 || n > maxQuantity {
+		if n = n*10 + int64(c-'0'); c < '0' || c > '9' || n == 0 || n > maxQuantity {
 			return 0
 		}
 	}
@@ -172,7 +166,7 @@ func (s *Source) readIdentifier(r *Request) ([]byte, refusal.Refusal) {
 		return nil, refused
 	}
 	if !isIdentifier(value) {
-		return nil, r.refuseValue(s.label, notIdentifier)
+		return nil, refuseValue(s.label, notIdentifier)
 	}
 	return value, refusal.None()
 }

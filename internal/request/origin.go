@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
 // maxLocalPath keeps a path, escaped again into a URL, within what proxies allow in a header.
@@ -17,7 +19,7 @@ func (r *Request) IsPageLoad() bool {
 
 // IsHTTPS reports whether the client spoke TLS, to the gateway or to a trusted proxy.
 func (r *Request) IsHTTPS() bool {
-	return r.HTTP.IsTLS() || is(r.forwarded(fasthttp.HeaderXForwardedProto), "https")
+	return r.HTTP.IsTLS() || strict.EqualFold(r.forwarded(fasthttp.HeaderXForwardedProto), "https")
 }
 
 // forwarded is the first value of a trusted proxy's header.
@@ -34,7 +36,7 @@ func (r *Request) ReferringPath() string {
 	header := &r.HTTP.Request.Header
 	scheme, rest, _ := bytes.Cut(header.Peek(fasthttp.HeaderReferer), []byte("://"))
 	slash := bytes.IndexByte(rest, '/')
-	if slash <= 0 || !is(scheme, "http") && !is(scheme, "https") {
+	if slash <= 0 || !strict.EqualFold(scheme, "http") && !strict.EqualFold(scheme, "https") {
 		return ""
 	}
 	if host := rest[:slash]; !bytes.EqualFold(host, header.Host()) && !bytes.EqualFold(host, r.forwarded(fasthttp.HeaderXForwardedHost)) {

@@ -3,124 +3,96 @@ package request
 import (
 	"bytes"
 	"cmp"
-	"slices"
-	"strings"
 
 	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
-// parameter is a field as the query, a form and JSON each spell it. Many shops merge the three,
-// each in an order of its own, so a source that reads one of them checks the other two.
+// parameter is a field that the query, a form or JSON may have. Many shops merge the three, each in an order of its
+// own, so a source that reads one of them checks the other two.
 type parameter struct {
+	strict.Parameter
 	label string
-	names [][]byte
-	path  jsonPath
 }
 
-// fieldParameter starts from a query or form name, such as order[sku].
-func fieldParameter(label, name string) parameter {
-	p := parameter{label: label, names: [][]byte{[]byte(name)}}
-	for _, key := range strings.FieldsFunc(strings.ReplaceAll(name, "[]", "[0]"), func(c rune) bool { return c == '[' || c == ']' }) {
-		p.path = append(p.path, newJSONStep(key))
-	}
-	return p
-}
-
-// jsonParameter starts from a JSON path, such as order.sku.
-func jsonParameter(label, path string) parameter {
-	p := parameter{label: label, path: newJSONPath(path)}
-	if len(p.path) > 0 {
-		p.names = [][]byte{[]byte(path)}
-	}
-	if first, rest, nested := strings.Cut(path, "."); nested && len(p.path) > 0 {
-		p.names = append(p.names, []byte(first+"["+strings.ReplaceAll(rest, ".", "][")+"]"))
-	}
-	return p
-}
-
-// goesBy reports whether some shop takes a field of this name for the parameter.
-func (p *parameter) goesBy(key []byte) bool {
-	return slices.ContainsFunc(p.names, func(name []byte) bool { return relate(key, name) != unrelated })
-}
-
-// sighting is what one part of the request says of a parameter.
-type sighting struct {
-	value   []byte
-	present bool
-}
-
-func (p *parameter) inQuery(r *Request) (sighting, refusal.Refusal) {
+func (p *parameter) inQuery(r *Request) (strict.Value, refusal.Refusal) {
 	if refused := r.parseQuery(); refused.IsSet() {
-		return sighting{}, refused
+		return strict.Value{}, refused
 	}
 	return p.inFields(r, &r.query)
 }
 
-func (p *parameter) inFields(r *Request, f *fields) (sighting, refusal.Refusal) {
-	found, repeats, ok := f.find(p.names)
+func (p *parameter) inFields(r *Request, f *strict.Fields) (strict.Value, refusal.Refusal) {
+	found, repeats, ok := f.Find(&p.Parameter)
 	r.repeats += repeats
 	switch {
-	case !ok && f == &r.content.form && r.content.problem != "":
-		return sighting{}, refusal.New(refusal.BadRequest, r.content.problem)
+	case !ok && f == &r.content.Form && r.content.Problem != "":
+		return strict.Value{}, refusal.New(refusal.BadRequest, r.content.Problem)
 	case !ok:
-		return sighting{}, r.refuseValue(p.label, ambiguous)
+		return strict.Value{}, refuseValue(p.label, ambiguous)
 	case found == nil:
-		return sighting{}, refusal.None()
+		return strict.Value{}, refusal.None()
 	}
-	return sighting{found.value, true}, refusal.None()
+	return strict.Value{Text: found.Value, Present: true}, refusal.None()
 }
 
-func (p *parameter) inJSON(r *Request) (sighting, refusal.Refusal) {
-	found, problem := r.content.json.scalar(0, p.path)
-	if problem != "" {
-		return sighting{}, r.refuseValue(p.label, problem)
+func (p *parameter) inJSON(r *Request) (strict.Value, refusal.Refusal) {
+	found, problem := r.content.JSON.Scalar(strict.Root, p.Path)
+	if problem != strict.NoProblem {
+		return strict.Value{}, refuseJSON(p.label, problem)
 	}
 	return found, refusal.None()
 }
 
 // sightings has the parameter as each part of the request gives it.
-type sightings struct{ query, form, json sighting }
+type sightings struct{ query, form, json strict.Value }
 
 // look needs the body decoded first, if the body is to count.
 func (p *parameter) look(r *Request, seen *sightings, anyJSON bool) (refused refusal.Refusal) {
 	if seen.query, refused = p.inQuery(r); refused.IsSet() {
 		return refused
 	}
-	if seen.form, refused = p.inFields(r, &r.content.form); refused.IsSet() {
+	if seen.form, refused = p.inFields(r, &r.content.Form); refused.IsSet() {
 		return refused
 	}
 	// Only an object has members that a shop could merge with the query.
-	if r.content.isJSON && (anyJSON || r.content.json.kind(0) == '{') {
+	if r.content.IsJSON && (anyJSON || r.content.JSON.IsObject()) {
 		seen.json, refused = p.inJSON(r)
-	} else if r.mayHideJSON(anyJSON) {
-		r.searchJSON(p, func(field) { refused = refusal.New(refusal.BadRequest, cmp.Or(r.content.problem, invalidJSON)) })
+	} else if r.content.MayHideJSON(anyJSON) {
+		r.content.SearchJSON(&p.Parameter, func(strict.Field) {
+			refused = refusal.New(refusal.BadRequest, cmp.Or(r.content.Problem, strict.InvalidJSON))
+		})
 	}
 	return refused
 }
 
-// mayHideJSON reports whether the body is not valid JSON, and a shop might read it as JSON all the same.
-func (r *Request) mayHideJSON(anyType bool) bool {
-	c := &r.content
-	if !c.decoded || c.isJSON || len(r.body.bytes) == 0 {
-		return false
-	}
-	return c.search.mayBeJSON || anyType && (!c.isForm || c.problem != "" || startsLikeJSON(r.body.bytes))
-}
-
 // agree refuses when the parts of the request that have the parameter differ on its value.
-func (p *parameter) agree(r *Request, own sighting, seen *sightings) (reading, refusal.Refusal) {
+func (p *parameter) agree(r *Request, own strict.Value, seen *sightings) (reading, refusal.Refusal) {
 	first := own
-	for _, other := range [...]*sighting{&seen.query, &seen.form, &seen.json} {
+	for _, other := range [...]*strict.Value{&seen.query, &seen.form, &seen.json} {
 		switch {
-		case !other.present:
-		case !first.present:
+		case !other.Present:
+		case !first.Present:
 			first = *other
-		case !bytes.Equal(first.value, other.value):
-			return reading{}, r.refuseValue(p.label, contradicted)
+		case !bytes.Equal(first.Text, other.Text):
+			return reading{}, refuseValue(p.label, contradicted)
 		}
 	}
-	if !own.present {
-		return reading{stray: first.value}, refusal.None()
+	if !own.Present {
+		return reading{stray: first.Text}, refusal.None()
 	}
-	return reading{value: own.value}, refusal.None()
+	return reading{value: own.Text}, refusal.None()
+}
+
+// checkOnlyInJSON refuses a request whose query or form has the parameter too. An array cannot be compared with those.
+func (p *parameter) checkOnlyInJSON(r *Request) refusal.Refusal {
+	if refused := r.parseQuery(); refused.IsSet() {
+		return refused
+	}
+	for _, fields := range [...]*strict.Fields{&r.query, &r.content.Form} {
+		if found, _, ok := fields.Find(&p.Parameter); !ok || found != nil {
+			return refuseValue(p.label, contradicted)
+		}
+	}
+	return refusal.None()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
 // WriteRefusal replaces whatever the response holds with the reply to a refusal.
@@ -120,11 +121,11 @@ func prefersHTML(accept []byte) bool {
 	for entry := range bytes.SplitSeq(accept, []byte(",")) {
 		mediaType, parameters, _ := bytes.Cut(entry, []byte(";"))
 		switch mediaType = bytes.TrimSpace(mediaType); {
-		case is(mediaType, "text/html"):
+		case strict.EqualFold(mediaType, "text/html"):
 			page = weight(parameters)
-		case is(mediaType, "application/json"), is(mediaType, "application/problem+json"):
+		case strict.EqualFold(mediaType, "application/json"), strict.EqualFold(mediaType, "application/problem+json"):
 			json = max(json, weight(parameters))
-		case is(mediaType, "*/*"), is(mediaType, "application/*"):
+		case strict.EqualFold(mediaType, "*/*"), strict.EqualFold(mediaType, "application/*"):
 			wildcard = max(wildcard, weight(parameters))
 		}
 	}
@@ -133,7 +134,7 @@ func prefersHTML(accept []byte) bool {
 
 func weight(parameters []byte) float64 {
 	for parameter := range bytes.SplitSeq(parameters, []byte(";")) {
-		if name, value, _ := bytes.Cut(bytes.TrimSpace(parameter), []byte("=")); is(name, "q") {
+		if name, value, _ := bytes.Cut(bytes.TrimSpace(parameter), []byte("=")); strict.EqualFold(name, "q") {
 			q, _ := fasthttp.ParseUfloat(value) // negative when malformed, which ranks last
 			return q
 		}

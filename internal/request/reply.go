@@ -11,6 +11,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
 // maxReplySize bounds a reply once it is decompressed.
@@ -29,7 +30,7 @@ type Reply struct {
 	text    Text
 
 	parsed, isJSON bool
-	json           document
+	json           strict.JSON
 }
 
 // NewReply wraps a response. The Reply lives as long as the response does.
@@ -96,7 +97,7 @@ func (s *Source) ReadReply(reply *Reply) (value []byte, ok bool) {
 				found = values[0]
 			}
 		case *jsonOrigin:
-			found = reply.jsonValue(origin.path)
+			found = reply.jsonValue(origin.Path)
 		case replyBodyOrigin:
 			// Without a pattern, nothing else would stop an error message from becoming an order's id.
 			if text := reply.wholeValue(); c.Pattern != nil || reply.Status()/100 == 2 && looksLikeID(text) {
@@ -110,17 +111,17 @@ func (s *Source) ReadReply(reply *Reply) (value []byte, ok bool) {
 	return nil, false
 }
 
-func (r *Reply) jsonValue(path jsonPath) []byte {
+func (r *Reply) jsonValue(path strict.JSONPath) []byte {
 	if !r.parsed {
 		text, err := r.Text()
-		r.parsed, r.json.trusted = true, true
-		r.isJSON = err == nil && r.json.parse(text.Bytes)
+		r.parsed, r.json.Trusted = true, true
+		r.isJSON = err == nil && r.json.Parse(text.Bytes)
 	}
 	if !r.isJSON {
 		return nil
 	}
-	found, _ := r.json.scalar(0, path)
-	return found.value
+	found, _ := r.json.Scalar(strict.Root, path)
+	return found.Text
 }
 
 // NewReplySource is NewSource for a value that may be the whole body of the shop's reply.

@@ -13,6 +13,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
 // These stop one large request from pinning its memory in the pool.
@@ -53,10 +54,11 @@ type Request struct {
 
 	peer, address netip.Addr
 	body          body
-	content       content
-	headers       fields
-	query         fields
-	pathValues    []field
+	content       strict.Body
+	headers       strict.Headers
+	query         strict.Fields
+	parsed        struct{ headers, query, body bool }
+	pathValues    []strict.Field
 	oneValue      [1][]byte // lets Values return one value without allocating
 	repeats       int
 	buyerSource   *Source
@@ -78,9 +80,9 @@ func (r *Request) Reset(ctx *fasthttp.RequestCtx, s *Settings) {
 		HTTP:       ctx,
 		settings:   s,
 		scratch:    reuse(r.scratch, maxKeptBuffer),
-		headers:    r.headers.emptied(),
-		query:      r.query.emptied(),
-		content:    content{form: r.content.form.emptied(), json: r.content.json.emptied()},
+		headers:    r.headers.Emptied(),
+		query:      r.query.Emptied(),
+		content:    r.content.Emptied(),
 		pathValues: r.pathValues[:0],
 		lines:      reuse(r.lines, maxKeptEntries),
 	}

@@ -15,6 +15,8 @@ import (
 )
 
 const (
+	crlf = "\r\n"
+
 	asJSON      = "Content-Type: application/json"
 	asForm      = "Content-Type: application/x-www-form-urlencoded"
 	asMultipart = "Content-Type: multipart/form-data; boundary=B"

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
 // What can be wrong with a value, as the end of a sentence that starts with its source.
@@ -80,15 +81,15 @@ func newOrigin(from config.Origin, takesForm bool) origin {
 	case config.FromCookie:
 		return &cookieOrigin{label, []byte(from.Name)}
 	case config.FromQuery:
-		return &queryOrigin{fieldParameter(label, from.Name)}
+		return &queryOrigin{parameter{strict.FieldParameter(from.Name), label}}
 	case config.FromForm:
-		return &formOrigin{fieldParameter(label, from.Name)}
+		return &formOrigin{parameter{strict.FieldParameter(from.Name), label}}
 	case config.FromPath:
 		return pathOrigin(from.Name)
 	case config.FromJSON:
-		return &jsonOrigin{jsonParameter(label, from.Name), takesForm}
+		return &jsonOrigin{parameter{strict.JSONParameter(from.Name), label}, takesForm}
 	case config.FromLine:
-		return &lineOrigin{label, newJSONPath(from.Name)}
+		return &lineOrigin{label, strict.NewJSONPath(from.Name)}
 	case config.FromLookup:
 		name, field := from.Lookup()
 		return &lookupOrigin{name, field}
@@ -116,14 +117,14 @@ func (s *Source) Read(r *Request) (value []byte, ok bool, refused refusal.Refusa
 			stray = nil
 		}
 		if value, ok = c.clean(found.value); !ok {
-			return nil, false, r.refuseValue(c.label, wrongPattern)
+			return nil, false, refuseValue(c.label, wrongPattern)
 		}
 		if len(value) > 0 {
 			break
 		}
 	}
 	if len(stray) > 0 {
-		return nil, false, r.refuseValue(s.label, contradicted)
+		return nil, false, refuseValue(s.label, contradicted)
 	}
 	return value, len(value) > 0, refusal.None()
 }
@@ -168,6 +169,14 @@ func (c *choice) clean(value []byte) ([]byte, bool) {
 }
 
 // refuseValue names the source, and never repeats what the client sent.
-func (r *Request) refuseValue(label, problem string) refusal.Refusal {
+func refuseValue(label, problem string) refusal.Refusal {
 	return refusal.New(refusal.BadRequest, "The value of "+label+" "+problem)
+}
+
+// refuseJSON is refuseValue for a JSON path that does not lead to one value.
+func refuseJSON(label string, problem strict.Problem) refusal.Refusal {
+	if problem == strict.Ambiguous {
+		return refuseValue(label, ambiguous)
+	}
+	return refuseValue(label, misshapen)
 }

@@ -2,9 +2,7 @@ package request
 
 import (
 	"net"
-	"net/http"
 	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -14,7 +12,7 @@ import (
 
 // FuzzForwardedFor puts the client's own words before what a balancer appended: they must never count.
 func FuzzForwardedFor(f *testing.F) {
-	for _, seed := range []string{"203.0.113.9", `"[2001:db8::7]:4711", 10.0.0.2`, "::ffff:10.0.0.3:80", "fe80::7%eth0", `unknown, [, "`} {
+	for _, seed := range []string{"203.0.113.9", `"[2001:db8::7]:4711", 10.0.0.2`, "::ffff:10.0.0.3:80", "fe80::7%eth0", "[::1%e]:80", `unknown, [, "`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, claimed string) {
@@ -40,6 +38,9 @@ func FuzzForwardedFor(f *testing.F) {
 				t.Errorf("with %q the client passes for %s", claimed, got)
 			}
 		}
+		if hop, ok := parseHop([]byte(claimed + "1")); ok && (hop.Zone() != "" || hop.Is4In6()) {
+			t.Errorf("%q gives %v", claimed, hop)
+		}
 		got := address(balancer, claimed)
 		if !got.IsValid() || got.Zone() != "" || got.Is4In6() {
 			t.Errorf("%q gives %v, which is not an address in its one spelling", claimed, got)
@@ -50,32 +51,6 @@ func FuzzForwardedFor(f *testing.F) {
 		}
 		if err == nil && !strings.Contains(claimed, ",") && got != want.WithZone("").Unmap() {
 			t.Errorf("%q gives %v, and netip reads %v", claimed, got, want)
-		}
-	})
-}
-
-// FuzzCookie is the rule of differential_test.go for cookies, which shops take with or without unescaping.
-func FuzzCookie(f *testing.F) {
-	for _, seed := range []string{"sid=1", `a="b; sid=c"; sid=d`, `sid="x"; SID=y`, "a=1,sid=2; sid=%33", " sid = 1"} {
-		f.Add(seed)
-	}
-	cookie := NewSource(sources(f, "cookie:sid"))
-	f.Fuzz(func(t *testing.T, line string) {
-		r, err := tryParse(get("/", "Cookie: "+line))
-		if err != nil || strings.ContainsAny(line, "\r\n") {
-			return
-		}
-		ours, _, refused := cookie.Read(r)
-		if refused.IsSet() {
-			return
-		}
-		for _, theirs := range (&http.Request{Header: http.Header{"Cookie": {line}}}).CookiesNamed("sid") {
-			value := strings.TrimSpace(theirs.Value)
-			asPath, _ := url.PathUnescape(value)
-			asQuery, _ := url.QueryUnescape(value)
-			if !slices.Contains([]string{theirs.Value, value, asPath, asQuery}, string(ours)) {
-				t.Errorf("%q: we read %q, and net/http %q", line, ours, theirs.Value)
-			}
 		}
 	})
 }

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
 // maxValues bounds the buckets or turns that one request can take.
@@ -56,11 +58,11 @@ func (s *Source) appendValues(values [][]byte, r *Request, followBuyer bool) (_ 
 				add(buyer)
 			}
 		case *queryOrigin, *formOrigin, *jsonOrigin:
-			if r.parseQuery().IsSet() || c.searchBody(r).IsSet() || c.eachReading(r, add) {
+			if r.parseQuery().IsSet() || c.searchBody(r).IsSet() || c.eachCandidate(r, add) {
 				return nil, false
 			}
 		case *headerOrigin, *cookieOrigin:
-			if c.eachReading(r, add) {
+			if c.eachCandidate(r, add) {
 				return nil, false
 			}
 		default:
@@ -71,4 +73,19 @@ func (s *Source) appendValues(values [][]byte, r *Request, followBuyer bool) (_ 
 		}
 	}
 	return values, true
+}
+
+// eachCandidate gives visit every value that some shop might read for a header, cookie or field. It reports whether
+// there is also a value that could be anything.
+func (c *choice) eachCandidate(r *Request, visit func(value []byte)) (unknown bool) {
+	candidates := strict.Candidates{Visit: visit}
+	if p := c.parameter(); p != nil {
+		candidates.InParameter(&r.query, &r.content, &p.Parameter, c.From.Kind == config.FromJSON)
+	} else if cookie, ok := c.origin.(*cookieOrigin); ok {
+		candidates.InCookies(r.parsedHeaders(), cookie.name)
+	} else {
+		candidates.InHeaders(r.parsedHeaders(), c.From.Name)
+	}
+	candidates.Finish()
+	return candidates.Unknown
 }

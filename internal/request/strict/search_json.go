@@ -1,29 +1,41 @@
-package request
+package strict
 
 import (
 	"bytes"
 	"unicode/utf8"
 )
 
-// searchJSON gives visit every value that a lenient parser might find for p in a body that is not valid JSON.
+// MayHideJSON reports whether the body is not valid JSON, and a shop might read it as JSON all the same. anyType is
+// true for a shop that ignores the Content-Type.
+func (b *Body) MayHideJSON(anyType bool) bool {
+	if b.IsJSON || b.IsEmpty() {
+		return false
+	}
+	return b.search.mayBeJSON || anyType && (b.Problem != "" || !b.IsPlainForm())
+}
+
+// SearchJSON gives visit every value that a lenient parser might find for p in a body that is not valid JSON.
 // Such parsers take comments, bare keys and UTF-16, so it looks for the path's first key at any depth.
-func (r *Request) searchJSON(p *parameter, visit func(field)) {
-	s := &r.content.search
+func (b *Body) SearchJSON(p *Parameter, visit func(Field)) {
+	s := &b.search
 	if s.json == nil {
-		texts, _ := r.BodyTexts() // searchBody has refused a body without them
+		texts := s.texts
+		if !s.done { // The body had no Problem, so it is not compressed.
+			texts = [][]byte{b.raw}
+		}
 		s.json = normalJSON(bytes.Join(texts, []byte("\n")))
 	}
-	if len(p.path) == 0 || p.path[0].index >= 0 || !isASCII(p.path[0].key) { // there is no key to look for
+	if len(p.Path) == 0 || p.Path[0].index >= 0 || !isASCII(p.Path[0].key) { // there is no key to look for
 		if bytes.ContainsAny(s.json, "{[") {
-			visit(field{odd: true, anyValue: true})
+			visit(Field{ambiguous: true, UnknownValue: true})
 		}
 		return
 	}
-	key := string(bytes.ToLower(p.path[0].key))
+	key := string(bytes.ToLower(p.Path[0].key))
 	_, text, _ := bytes.Cut(s.json, []byte("{"))
 	found := 0
 	for i, c := range text {
-		if lowerASCII(c) != key[0] && isAlphanumeric(key[0]) || isWordByte(at(text, i-1)) || !startsWith(text[i:], key) {
+		if lowerASCII(c) != key[0] && isAlphanumeric(key[0]) || isWordByte(byteAt(text, i-1)) || !HasPrefixFold(text[i:], key) {
 			continue
 		}
 		after := text[i+len(key):]
@@ -36,10 +48,10 @@ func (r *Request) searchJSON(p *parameter, visit func(field)) {
 		}
 		quoted, opened := bytes.CutPrefix(after[skipBlanks(after, 1):], []byte(`"`))
 		value, _, closed := bytes.Cut(quoted[:min(len(quoted), maxSearchedValue)], []byte(`"`))
-		known := after[0] == ':' && opened && closed && len(p.path) == 1 && isPlainValue(value)
+		known := after[0] == ':' && opened && closed && len(p.Path) == 1 && isPlainValue(value)
 		found++
-		visit(field{value: value, odd: true, anyValue: !known || found > sureFields})
-		if found > sureFields {
+		visit(Field{Value: value, ambiguous: true, UnknownValue: !known || found > UsualFieldLimit})
+		if found > UsualFieldLimit {
 			return
 		}
 	}
@@ -67,7 +79,7 @@ func normalJSON(text []byte) []byte {
 
 func looseEscape(text []byte) (c rune, size int) {
 	digits := 0
-	switch at(text, 1) {
+	switch byteAt(text, 1) {
 	case 'u':
 		digits = 4
 	case 'x':

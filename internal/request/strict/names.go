@@ -1,7 +1,9 @@
-package request
+package strict
 
 import (
 	"bytes"
+	"slices"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 )
@@ -59,7 +61,7 @@ func subscriptsOverlap(a, b []byte) bool {
 			return true // PHP drops a tail that is no subscript
 		}
 		// An empty subscript is the next free index, whichever that is.
-		first, second = trimBlanks(first), trimBlanks(second)
+		first, second = TrimBlanks(first), TrimBlanks(second)
 		if len(first) > 0 && len(second) > 0 && !equalFolded(bytes.TrimLeft(first, "+0"), bytes.TrimLeft(second, "+0")) {
 			return false
 		}
@@ -99,13 +101,34 @@ func foldCase(c rune) rune {
 	return unicode.ToLower(unicode.ToUpper(least))
 }
 
-func lowerASCII(c byte) byte {
-	if 'A' <= c && c <= 'Z' {
-		return c | 0x20
-	}
-	return c
+// Parameter is the name of one field, as the query, a form and JSON each spell it.
+type Parameter struct {
+	Path  JSONPath
+	names [][]byte
 }
 
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+// FieldParameter starts from a query or form name, such as order[sku].
+func FieldParameter(name string) Parameter {
+	p := Parameter{names: [][]byte{[]byte(name)}}
+	for _, key := range strings.FieldsFunc(strings.ReplaceAll(name, "[]", "[0]"), func(c rune) bool { return c == '[' || c == ']' }) {
+		p.Path = append(p.Path, newJSONStep(key))
+	}
+	return p
+}
 
-func isAlphanumeric(c byte) bool { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'z' }
+// JSONParameter starts from a JSON path, such as order.sku.
+func JSONParameter(path string) Parameter {
+	p := Parameter{Path: NewJSONPath(path)}
+	if len(p.Path) > 0 {
+		p.names = [][]byte{[]byte(path)}
+	}
+	if first, rest, nested := strings.Cut(path, "."); nested && len(p.Path) > 0 {
+		p.names = append(p.names, []byte(first+"["+strings.ReplaceAll(rest, ".", "][")+"]"))
+	}
+	return p
+}
+
+// Matches reports whether some shop takes a field of this name for the parameter.
+func (p *Parameter) Matches(key []byte) bool {
+	return slices.ContainsFunc(p.names, func(name []byte) bool { return relate(key, name) != unrelated })
+}

@@ -1,4 +1,4 @@
-package request
+package strict
 
 import (
 	"bytes"
@@ -13,12 +13,12 @@ const (
 
 // addMultipart reads a form as browsers and HTTP libraries write it, and reports false for anything
 // else. mime/multipart is no help here: what it forgives is just where parsers part ways.
-func (r *Request) addMultipart(body, contentType []byte, odd bool) bool {
+func (f *Fields) addMultipart(body, contentType []byte, ambiguous bool) bool {
 	boundary := boundaryOf(contentType)
 	if boundary == nil {
 		return false
 	}
-	delimiter := r.keep(append(append(r.scratch, "--"...), boundary...))
+	delimiter := f.decoded.keep(append(append(f.decoded, "--"...), boundary...))
 	rest, ok := bytes.CutPrefix(body, delimiter)
 	for count := 0; ok && count <= maxFields; count++ {
 		if end, closed := bytes.CutPrefix(rest, []byte("--")); closed {
@@ -26,7 +26,7 @@ func (r *Request) addMultipart(body, contentType []byte, odd bool) bool {
 		}
 		var part []byte
 		if part, rest, ok = bytes.Cut(rest, delimiter); ok {
-			ok = r.addPart(part, odd || count >= sureFields)
+			ok = f.addPart(part, ambiguous || count >= UsualFieldLimit)
 		}
 	}
 	return false
@@ -35,25 +35,25 @@ func (r *Request) addMultipart(body, contentType []byte, odd bool) bool {
 // boundaryOf allows no parameter in which a parser that searches for "boundary" could find another.
 func boundaryOf(contentType []byte) (boundary []byte) {
 	mediaType, parameters, _ := bytes.Cut(contentType, []byte(";"))
-	if !is(trimBlanks(mediaType), "multipart/form-data") {
+	if !EqualFold(TrimBlanks(mediaType), "multipart/form-data") {
 		return nil
 	}
 	for parameter := range bytes.SplitSeq(parameters, []byte(";")) {
-		name, value, _ := bytes.Cut(trimBlanks(parameter), []byte("="))
+		name, value, _ := bytes.Cut(TrimBlanks(parameter), []byte("="))
 		if string(name) == "boundary" && boundary == nil && len(value) > 0 {
 			boundary = unquote(value)
-		} else if !is(name, "charset") {
+		} else if !EqualFold(name, "charset") {
 			return nil
 		}
 	}
-	if len(boundary) == 0 || len(boundary) > maxBoundary || !madeOf(boundary, "-_.+=/:*") || contains(boundary, "boundary=") {
+	if len(boundary) == 0 || len(boundary) > maxBoundary || !madeOf(boundary, "-_.+=/:*") || containsFold(boundary, "boundary=") {
 		return nil
 	}
 	return boundary
 }
 
 // addPart takes all that lies between two delimiters.
-func (r *Request) addPart(part []byte, odd bool) bool {
+func (f *Fields) addPart(part []byte, ambiguous bool) bool {
 	part, opened := bytes.CutPrefix(part, []byte(crlf))
 	part, closed := bytes.CutSuffix(part, []byte(crlf))
 	headers, value, split := bytes.Cut(part, []byte(crlf+crlf))
@@ -66,23 +66,22 @@ func (r *Request) addPart(part []byte, odd bool) bool {
 		if !ok || !madeOf(key, "-") || bytes.ContainsAny(text, "\r\n\x00") {
 			return false
 		}
-		text = trimBlanks(text)
-		if is(key, "Content-Disposition") && name == nil {
+		text = TrimBlanks(text)
+		if EqualFold(key, "Content-Disposition") && name == nil {
 			var file bool
 			name, file = dispositionOf(text)
-			ok, odd = name != nil, odd || file
+			ok, ambiguous = name != nil, ambiguous || file
 		} else {
 			ok = harmlessPartHeader(key, text, len(value))
-			odd = odd || is(key, "Content-Type") && !startsWith(text, "text/plain")
+			ambiguous = ambiguous || EqualFold(key, "Content-Type") && !HasPrefixFold(text, "text/plain")
 		}
 		if !ok {
 			return false
 		}
 	}
-	form := &r.content.form
-	form.list = append(form.list, field{name: name, value: value, odd: odd})
-	if decoded, _ := r.unescape(name, '+'); !bytes.Equal(decoded, name) {
-		form.list = append(form.list, field{name: decoded, value: value, odd: true})
+	f.list = append(f.list, Field{Name: name, Value: value, ambiguous: ambiguous})
+	if decoded, _ := f.decoded.unescape(name, '+'); !bytes.Equal(decoded, name) {
+		f.list = append(f.list, Field{Name: decoded, Value: value, ambiguous: true})
 	}
 	return name != nil
 }
@@ -90,11 +89,11 @@ func (r *Request) addPart(part []byte, odd bool) bool {
 // harmlessPartHeader reports whether a header leaves the part's name and bytes as they are.
 func harmlessPartHeader(key, text []byte, size int) bool {
 	switch {
-	case is(key, "Content-Type"):
-		return readableCharsets(text) && !startsWith(text, "multipart/") && !contains(text, "content-disposition")
-	case is(key, "Content-Transfer-Encoding"):
-		return is(text, "8bit") || is(text, "7bit") || is(text, "binary")
-	case is(key, "Content-Length"):
+	case EqualFold(key, "Content-Type"):
+		return readableCharsets(text) && !HasPrefixFold(text, "multipart/") && !containsFold(text, "content-disposition")
+	case EqualFold(key, "Content-Transfer-Encoding"):
+		return EqualFold(text, "8bit") || EqualFold(text, "7bit") || EqualFold(text, "binary")
+	case EqualFold(key, "Content-Length"):
 		return string(text) == strconv.Itoa(size)
 	}
 	return false
@@ -103,8 +102,8 @@ func harmlessPartHeader(key, text []byte, size int) bool {
 // dispositionOf reads `form-data; name="NAME"`, which only a file's name may follow.
 func dispositionOf(text []byte) (name []byte, file bool) {
 	kind, text, _ := bytes.Cut(text, []byte(";"))
-	text, named := bytes.CutPrefix(trimBlanks(text), []byte("name="))
-	if !is(kind, "form-data") || !named {
+	text, named := bytes.CutPrefix(TrimBlanks(text), []byte("name="))
+	if !EqualFold(kind, "form-data") || !named {
 		return nil, false
 	}
 	name, rest, file := bytes.Cut(text, []byte(";"))
@@ -126,22 +125,12 @@ func dispositionOf(text []byte) (name []byte, file bool) {
 // onlyFileNames reports whether every "name" that is assigned in text is a filename.
 func onlyFileNames(text []byte) bool {
 	for i := range text {
-		if !startsWith(text[i:], "name") || i >= 4 && is(text[i-4:i], "file") {
+		if !HasPrefixFold(text[i:], "name") || i >= 4 && EqualFold(text[i-4:i], "file") {
 			continue
 		}
-		if after := trimBlanks(text[i+4:]); len(after) > 0 && (after[0] == '=' || after[0] == '*') {
+		if after := TrimBlanks(text[i+4:]); len(after) > 0 && (after[0] == '=' || after[0] == '*') {
 			return false
 		}
 	}
-	return startsWith(trimBlanks(text), "filename")
-}
-
-// madeOf reports whether text has only letters, digits and the given signs.
-func madeOf(text []byte, signs string) bool {
-	for _, c := range text {
-		if !isAlphanumeric(c) && bytes.IndexByte([]byte(signs), c) < 0 {
-			return false
-		}
-	}
-	return true
+	return HasPrefixFold(TrimBlanks(text), "filename")
 }

@@ -1,4 +1,4 @@
-package request
+package strict
 
 import (
 	"bytes"
@@ -20,7 +20,7 @@ const (
 //
 // It reports false if a name cannot be told, or if visit does. whole is the last offset up to which text can be cut
 // without cutting a part's headers or a value that was read.
-func searchParts(text []byte, from, to int, boundary []byte, visit func(field) bool) (whole int, ok bool) {
+func searchParts(text []byte, from, to int, boundary []byte, visit func(Field) bool) (whole int, ok bool) {
 	const first = len("content")
 	start, end, budget := from, from, 4*maxFields
 	for i := from; i < to; i++ {
@@ -28,7 +28,7 @@ func searchParts(text []byte, from, to int, boundary []byte, visit func(field) b
 		if i += dash; dash < 0 || i >= to {
 			break
 		}
-		if !startsWith(text[i:], "content-disposition") && !startsWith(text[i:], "content-id:") {
+		if !HasPrefixFold(text[i:], "content-disposition") && !HasPrefixFold(text[i:], "content-id:") {
 			continue
 		}
 		headers, size := cutPartHeaders(text[i:])
@@ -37,7 +37,7 @@ func searchParts(text []byte, from, to int, boundary []byte, visit func(field) b
 		}
 		value, valueSize := plainPartValue(text[:i], headers, text[i+len(headers):], boundary)
 		if !searchNames(headers, func(name []byte) bool {
-			return visit(field{name: name, value: value, odd: true, anyValue: valueSize == 0})
+			return visit(Field{Name: name, Value: value, ambiguous: true, UnknownValue: valueSize == 0})
 		}) {
 			return 0, false
 		}
@@ -82,11 +82,11 @@ func plainPartValue(before, headers, after, boundary []byte) (value []byte, size
 		return nil, 0
 	}
 	size = 3*len(crlf) + len(value) + len(delimiter)
-	if !startsWith(after[size:], crlf) && !startsWith(after[size:], "--") {
+	if !HasPrefixFold(after[size:], crlf) && !HasPrefixFold(after[size:], "--") {
 		return nil, 0
 	}
 	for _, line := range bytes.Split(headers, []byte(crlf))[1:] {
-		if key, text, _ := bytes.Cut(line, []byte(":")); !harmlessPartHeader(key, trimBlanks(text), len(value)) {
+		if key, text, _ := bytes.Cut(line, []byte(":")); !harmlessPartHeader(key, TrimBlanks(text), len(value)) {
 			return nil, 0
 		}
 	}
@@ -100,9 +100,9 @@ func isPlainValue(value []byte) bool {
 
 // searchNames reads the headers line by line, and with their lines joined in PHP's way and in the standard way.
 func searchNames(headers []byte, visit func(name []byte) bool) bool {
-	if startsWith(headers, "content-id:") { // Rack's name for a part that has no other
-		id, _, _ := bytes.Cut(trimBlanks(headers[len("content-id:"):]), []byte("\n"))
-		return visit(trimBlanks(id))
+	if HasPrefixFold(headers, "content-id:") { // Rack's name for a part that has no other
+		id, _, _ := bytes.Cut(TrimBlanks(headers[len("content-id:"):]), []byte("\n"))
+		return visit(TrimBlanks(id))
 	}
 	var joined []byte
 	folded := false
@@ -122,27 +122,27 @@ func searchNameParameters(text []byte, visit func(name []byte) bool) bool {
 	const maxNames = 16 // for one part, so that the work stays in proportion to the body
 	count := 0
 	for i := range text {
-		if !startsWith(text[i:], "name") || i >= 4 && is(text[i-4:i], "file") {
+		if !HasPrefixFold(text[i:], "name") || i >= 4 && EqualFold(text[i-4:i], "file") {
 			continue
 		}
-		rest := trimBlanks(text[i+4:])
-		if at(rest, 0) == '*' {
+		rest := TrimBlanks(text[i+4:])
+		if byteAt(rest, 0) == '*' {
 			return false // RFC 2231 spreads a name over several parameters, in any charset
 		}
-		if at(rest, 0) != '=' {
+		if byteAt(rest, 0) != '=' {
 			continue
 		}
 		rest, _, _ = bytes.Cut(bytes.TrimLeft(rest, "= \t\r\n\v\f"), []byte("\n"))
-		if at(rest, 0) == '?' || bytes.Contains(rest, []byte("=?")) {
+		if byteAt(rest, 0) == '?' || bytes.Contains(rest, []byte("=?")) {
 			return false // RFC 2047 does the like
 		}
 		var quote byte
-		if at(rest, 0) == '"' || at(rest, 0) == '\'' {
+		if byteAt(rest, 0) == '"' || byteAt(rest, 0) == '\'' {
 			quote, rest = rest[0], rest[1:]
 		}
 		// Each place where some parser ends the name gives one.
 		for end := 0; end <= len(rest); end++ {
-			closed := end == len(rest) || quote != 0 && rest[end] == quote && at(rest, end-1) != '\\'
+			closed := end == len(rest) || quote != 0 && rest[end] == quote && byteAt(rest, end-1) != '\\'
 			if !closed && bytes.IndexByte([]byte("\"';,( \t\r\v\f"), rest[end]) < 0 {
 				continue
 			}
@@ -161,6 +161,6 @@ func visitSpellings(name []byte, visit func(name []byte) bool) bool {
 	if !bytes.ContainsAny(name, `\%`) {
 		return visit(name)
 	}
-	decoded, _ := new(Request).unescape(bytes.ReplaceAll(name, []byte(`\`), nil), '+')
+	decoded, _ := new(buffer).unescape(bytes.ReplaceAll(name, []byte(`\`), nil), '+')
 	return visit(name) && visit(decoded)
 }

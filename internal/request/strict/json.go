@@ -1,4 +1,4 @@
-package request
+package strict
 
 import "math"
 
@@ -7,16 +7,15 @@ const (
 	maxJSONValues = 50_000
 )
 
-// document is valid JSON with an index of its values. Libraries either keep one of two equal keys
+// JSON is valid JSON with an index of its values. Libraries either keep one of two equal keys
 // without a word, or allocate; this does neither.
-type document struct {
+type JSON struct {
 	text []byte
 	// nodes has the values in the order in which they start, so node 0 is the whole text.
-	nodes []node
-	// unescaped only grows, like a Request's scratch.
-	unescaped []byte
-	// trusted is for what the shop itself wrote: there a key in another spelling is another key.
-	trusted bool
+	nodes     []node
+	unescaped buffer
+	// Trusted is for what the shop itself wrote: there a key in another spelling is another key.
+	Trusted bool
 }
 
 // node places one value, and its key if it has one, in the text. The key is without its quotes.
@@ -27,12 +26,12 @@ type node struct {
 	next int32
 }
 
-func (d *document) emptied() document {
-	return document{nodes: reuse(d.nodes, maxKeptEntries), unescaped: reuse(d.unescaped, maxKeptBuffer)}
+func (d *JSON) emptied() JSON {
+	return JSON{nodes: reuse(d.nodes, maxKeptEntries), unescaped: d.unescaped.emptied()}
 }
 
-// parse reports whether text is exactly one JSON value, within bounds. It does not check UTF-8.
-func (d *document) parse(text []byte) bool {
+// Parse reports whether text is exactly one JSON value, within bounds. It does not check UTF-8.
+func (d *JSON) Parse(text []byte) bool {
 	d.text, d.nodes = text, d.nodes[:0]
 	if len(text) > math.MaxInt32 {
 		return false
@@ -42,12 +41,12 @@ func (d *document) parse(text []byte) bool {
 }
 
 // scanValue, like every scan function, returns the offset after what starts at i, or -1.
-func (d *document) scanValue(i, keyStart, keyEnd, depth int) int {
+func (d *JSON) scanValue(i, keyStart, keyEnd, depth int) int {
 	self := len(d.nodes)
 	if i >= len(d.text) || self == maxJSONValues {
 		return -1
 	}
-	d.nodes = append(d.nodes, node{keyStart: int32(keyStart), keyEnd: int32(keyEnd), start: int32(i)}) //nolint:gosec // parse bounds the text
+	d.nodes = append(d.nodes, node{keyStart: int32(keyStart), keyEnd: int32(keyEnd), start: int32(i)}) //nolint:gosec // Parse bounds the text
 	switch d.text[i] {
 	case '"':
 		i = scanString(d.text, i)
@@ -64,22 +63,22 @@ func (d *document) scanValue(i, keyStart, keyEnd, depth int) int {
 	default:
 		i = scanNumber(d.text, i)
 	}
-	d.nodes[self].end, d.nodes[self].next = int32(i), int32(len(d.nodes)) //nolint:gosec // parse bounds the text
+	d.nodes[self].end, d.nodes[self].next = int32(i), int32(len(d.nodes)) //nolint:gosec // Parse bounds the text
 	return i
 }
 
-func (d *document) scanMembers(i int, closer byte, depth int) int {
+func (d *JSON) scanMembers(i int, closer byte, depth int) int {
 	text := d.text
 	if depth > maxJSONDepth {
 		return -1
 	}
-	if i = skipBlanks(text, i+1); at(text, i) == closer {
+	if i = skipBlanks(text, i+1); byteAt(text, i) == closer {
 		return i + 1
 	}
 	for {
 		var keyStart, keyEnd int
 		if closer == '}' {
-			if at(text, i) != '"' {
+			if byteAt(text, i) != '"' {
 				return -1
 			}
 			keyStart = i + 1
@@ -87,7 +86,7 @@ func (d *document) scanMembers(i int, closer byte, depth int) int {
 				return -1
 			}
 			keyEnd = i - 1
-			if i = skipBlanks(text, i); at(text, i) != ':' {
+			if i = skipBlanks(text, i); byteAt(text, i) != ':' {
 				return -1
 			}
 			i = skipBlanks(text, i+1)
@@ -95,7 +94,7 @@ func (d *document) scanMembers(i int, closer byte, depth int) int {
 		if i = d.scanValue(i, keyStart, keyEnd, depth); i < 0 {
 			return -1
 		}
-		switch i = skipBlanks(text, i); at(text, i) {
+		switch i = skipBlanks(text, i); byteAt(text, i) {
 		case closer:
 			return i + 1
 		case ',':
@@ -115,11 +114,11 @@ func scanString(text []byte, i int) int {
 			return -1
 		case c == '\\':
 			i++
-			if at(text, i) == 'u' {
+			if byteAt(text, i) == 'u' {
 				if _, ok := hexValue(text[i+1:], 4); !ok {
 					return -1
 				}
-			} else if escaped(at(text, i)) == 0 {
+			} else if escaped(byteAt(text, i)) == 0 {
 				return -1
 			}
 		}
@@ -150,16 +149,16 @@ func scanNumber(text []byte, i int) int {
 	if text[i] == '-' {
 		i++
 	}
-	if at(text, i) == '0' {
+	if byteAt(text, i) == '0' {
 		i++
 	} else {
 		i = scanDigits(text, i)
 	}
-	if at(text, i) == '.' {
+	if byteAt(text, i) == '.' {
 		i = scanDigits(text, i+1)
 	}
-	if at(text, i)|0x20 == 'e' {
-		if i++; at(text, i) == '+' || at(text, i) == '-' {
+	if byteAt(text, i)|0x20 == 'e' {
+		if i++; byteAt(text, i) == '+' || byteAt(text, i) == '-' {
 			i++
 		}
 		i = scanDigits(text, i)
@@ -168,10 +167,10 @@ func scanNumber(text []byte, i int) int {
 }
 
 func scanDigits(text []byte, i int) int {
-	if !isDigit(at(text, i)) {
+	if !isDigit(byteAt(text, i)) {
 		return -1
 	}
-	for isDigit(at(text, i)) {
+	for isDigit(byteAt(text, i)) {
 		i++
 	}
 	return i
@@ -189,12 +188,4 @@ func skipBlanks(text []byte, i int) int {
 		i++
 	}
 	return i
-}
-
-// at returns 0 outside the text, and so for the -1 of a scan that failed.
-func at(text []byte, i int) byte {
-	if i < 0 || i >= len(text) {
-		return 0
-	}
-	return text[i]
 }

@@ -1,4 +1,4 @@
-package request
+package strict
 
 import (
 	"bytes"
@@ -22,7 +22,7 @@ func Lookalike(dst, sku []byte) []byte {
 			return strconv.AppendUint(dst[:start], n, 10)
 		}
 	}
-	if digits := bytes.TrimPrefix(text, []byte("+")); isDigit(at(digits, 0)) && len(bytes.Trim(digits, "0123456789_")) == 0 {
+	if digits := bytes.TrimPrefix(text, []byte("+")); isDigit(byteAt(digits, 0)) && len(bytes.Trim(digits, "0123456789_")) == 0 {
 		return appendDigits(dst[:start], digits)
 	}
 	if len(text) > 0 && numberLength(text) == len(text) {
@@ -102,15 +102,15 @@ func appendDigits(dst, digits []byte) []byte {
 // numberLength measures the decimal number that folded text starts with.
 func numberLength(text []byte) int {
 	i := 0
-	if at(text, 0) == '+' || at(text, 0) == '-' {
+	if byteAt(text, 0) == '+' || byteAt(text, 0) == '-' {
 		i++
 	}
 	end := scanDigits(text, i)
-	if point := max(i, end); at(text, point) == '.' && (end > 0 || isDigit(at(text, point+1))) {
+	if point := max(i, end); byteAt(text, point) == '.' && (end > 0 || isDigit(byteAt(text, point+1))) {
 		end = max(point+1, scanDigits(text, point+1))
 	}
-	if at(text, end) == 'e' {
-		if i = end + 1; at(text, i) == '+' || at(text, i) == '-' {
+	if byteAt(text, end) == 'e' {
+		if i = end + 1; byteAt(text, i) == '+' || byteAt(text, i) == '-' {
 			i++
 		}
 		end = max(end, scanDigits(text, i))
