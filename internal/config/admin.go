@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net"
 	"strings"
+
+	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
 // Admin is the operators' listener.
@@ -34,53 +36,53 @@ const (
 	maxTokenName = 64
 )
 
-func (a *Admin) check(at *place, c *Config) {
-	listen := at.key("listen")
+func (a *Admin) Check(at *decode.Place, c *Config) {
+	listen := at.Key("listen")
 	checkListen(listen)
 	host, _, err := net.SplitHostPort(a.Listen)
 	switch {
-	case err != nil || listen.broken:
+	case err != nil || listen.HasError:
 	case sameListener(a.Listen, c.Listen):
-		listen.errorf("is also where buyers connect; give the admin listener a port of its own")
+		listen.Errorf("is also where buyers connect; give the admin listener a port of its own")
 	case !isLoopback(host) && a.TLS == nil:
-		listen.warnf("other machines can reach it, and the token travels in plain HTTP; use 127.0.0.1, add tls, or keep it on a private network")
+		listen.Warnf("other machines can reach it, and the token travels in plain HTTP; use 127.0.0.1, add tls, or keep it on a private network")
 	}
-	if tokens := at.key("tokens"); at.key("token").missing() && len(a.Tokens) == 0 && !tokens.unread {
-		at.keyErrorf("has no token, and is never open without one; add token: \"${ADMIN_TOKEN}\"")
+	if tokens := at.Key("tokens"); at.Key("token").Missing() && len(a.Tokens) == 0 && !tokens.Unread {
+		at.KeyErrorf("has no token, and is never open without one; add token: \"${ADMIN_TOKEN}\"")
 	}
-	checkBearer(at.key("token"))
-	a.checkTokens(at.key("tokens"))
+	checkBearer(at.Key("token"))
+	a.checkTokens(at.Key("tokens"))
 }
 
 // checkTokens lets a name repeat, so that an old token and its successor can overlap.
-func (a *Admin) checkTokens(at *place) {
+func (a *Admin) checkTokens(at *decode.Place) {
 	owners := map[string]string{a.Token: "admin.token"}
 	for i, t := range a.Tokens {
-		switch name := at.index(i).key("name"); {
-		case !name.sound():
+		switch name := at.Index(i).Key("name"); {
+		case !name.Valid():
 		case strings.EqualFold(t.Name, AdminName):
-			name.errorf("is the name that admin.token's changes are recorded under; choose another")
-		case !isWord(t.Name, "-_.@") || len(t.Name) > maxTokenName:
-			name.errorf("is not a token's name; use up to %d letters, digits and - _ . @", maxTokenName)
+			name.Errorf("is the name that admin.token's changes are recorded under; choose another")
+		case !decode.IsWord(t.Name, "-_.@") || len(t.Name) > maxTokenName:
+			name.Errorf("is not a token's name; use up to %d letters, digits and - _ . @", maxTokenName)
 		}
-		token := at.index(i).key("token")
-		if owner, taken := owners[t.Token]; taken && token.sound() {
-			token.errorf("is the same as %s, so its name and role would be in doubt; give each its own", owner)
+		token := at.Index(i).Key("token")
+		if owner, taken := owners[t.Token]; taken && token.Valid() {
+			token.Errorf("is the same as %s, so its name and role would be ambiguous; give each its own", owner)
 		}
 		checkBearer(token)
-		owners[t.Token] = token.path
+		owners[t.Token] = token.Path
 	}
 }
 
-func checkBearer(at *place) {
+func checkBearer(at *decode.Place) {
 	switch {
-	case !at.sound():
-	case at.text == "":
-		at.empty()
-	case strings.ContainsFunc(at.text, func(r rune) bool { return r <= ' ' || r > '~' }):
-		at.errorf("holds a space, a line break or a character outside ASCII, which a Bearer token cannot; remove it")
-	case len(at.text) < shortToken:
-		at.warnf("is short enough to guess; use %d characters or more, such as the output of openssl rand -hex 16", shortToken)
+	case !at.Valid():
+	case at.Text == "":
+		at.ReportEmpty()
+	case strings.ContainsFunc(at.Text, func(r rune) bool { return r <= ' ' || r > '~' }):
+		at.Errorf("holds a space, a line break or a character outside ASCII, which a Bearer token cannot; remove it")
+	case len(at.Text) < shortToken:
+		at.Warnf("is short enough to guess; use %d characters or more, such as the output of openssl rand -hex 16", shortToken)
 	}
 }
 
@@ -91,10 +93,9 @@ func LoadAdmin(path string, env func(string) (string, bool)) (*Admin, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, f := new(Config), newFile(path, env)
-	err = f.read(data, c, c)
+	c, f, err := parse(path, data, env)
 	switch {
-	case c.Admin != nil && c.Admin.Listen != "" && !f.root.key("admin").key("listen").broken:
+	case c.Admin != nil && c.Admin.Listen != "" && !f.Root().Key("admin").Key("listen").HasError:
 		return c.Admin, nil
 	case err != nil:
 		return nil, err

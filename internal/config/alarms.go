@@ -4,6 +4,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
 // Alarms says where alarms go, beside the log and the status. Its values are secrets, and are never shown.
@@ -16,20 +18,20 @@ type Alarms struct {
 	Timeout time.Duration `yaml:"timeout" default:"5s" min:"10ms" max:"1m"`
 }
 
-func (a *Alarms) check(at *place, _ *Config) {
-	u := at.key("webhook").url("https://chat.example/hooks/abc", "https", "http")
+func (a *Alarms) Check(at *decode.Place, _ *Config) {
+	u := parseURL(at.Key("webhook"), "https://chat.example/hooks/abc", "https", "http")
 	if u != nil && u.Scheme == "http" && !isLoopback(u.Hostname()) {
-		at.key("webhook").warnf("is plain HTTP, so the network can read it and its headers; use https://")
+		at.Key("webhook").Warnf("is plain HTTP, so the network can read it and its headers; use https://")
 	}
 	for name, value := range a.Headers {
-		switch header := at.key("headers").key(name); {
-		case !header.sound():
+		switch header := at.Key("headers").Key(name); {
+		case !header.Valid():
 		case !isToken(name):
-			header.keyErrorf("is not a header's name; write it like Authorization")
+			header.KeyErrorf("is not a header's name; write it like Authorization")
 		case strings.EqualFold(name, "Host"), strings.EqualFold(name, "Content-Length"), strings.EqualFold(name, "Transfer-Encoding"):
-			header.keyErrorf("is set by the gateway; remove it")
+			header.KeyErrorf("is set by the gateway; remove it")
 		case strings.ContainsFunc(value, unicode.IsControl):
-			header.errorf("holds a line break or another control character, which a header cannot; remove it")
+			header.Errorf("holds a line break or another control character, which a header cannot; remove it")
 		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
 // Call is a request that the gateway makes of the shop, with {NAME} for each parameter.
@@ -67,66 +69,66 @@ func (c *Call) needs() []string {
 	return names
 }
 
-func (c *Call) check(at *place, cfg *Config) {
+func (c *Call) Check(at *decode.Place, cfg *Config) {
 	c.checkRequest(at, cfg, "post", "put", "patch", "delete", "get")
 	given := []string{"order_id", "hold_id", "buyer", "sku", "since"}
 	for _, name := range c.needs() {
-		if !slices.Contains(given, name) && !at.broken {
-			at.keyErrorf("{%s} is not known here; %s", name, suggest(name, given))
+		if !slices.Contains(given, name) && !at.HasError {
+			at.KeyErrorf("{%s} is not known here; %s", name, decode.Suggest(name, given))
 		}
 	}
 }
 
-func (c *Call) checkRequest(at *place, cfg *Config, methods ...string) {
-	resolve(at.key("upstream"), c.Upstream, "upstreams", cfg.Upstreams)
+func (c *Call) checkRequest(at *decode.Place, cfg *Config, methods ...string) {
+	resolve(at.Key("upstream"), c.Upstream, "upstreams", cfg.Upstreams)
 	first := ""
 	for _, key := range methods {
-		switch target := at.key(key); {
-		case !target.given:
+		switch target := at.Key(key); {
+		case !target.Given:
 		case first != "":
-			target.keyErrorf("cannot go with %s; keep one", first)
+			target.KeyErrorf("cannot go with %s; keep one", first)
 		default:
 			first = key
 			checkTarget(target)
 		}
 	}
-	if first == "" && !at.broken {
-		at.keyErrorf("does not say what to request; add %s, as in %s: /api/orders", either(methods), methods[0])
+	if first == "" && !at.HasError {
+		at.KeyErrorf("does not say what to request; add %s, as in %s: /api/orders", decode.JoinOr(methods), methods[0])
 	}
-	checkHeaders(at.key("headers"), c.Headers)
-	c.checkBody(at.key("body"), first)
+	checkHeaders(at.Key("headers"), c.Headers)
+	c.checkBody(at.Key("body"), first)
 }
 
 // checkHeaders is for the headers of a request that the gateway makes itself.
-func checkHeaders(at *place, headers map[string]string) {
+func checkHeaders(at *decode.Place, headers map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
-		switch header := at.key(name); {
+		switch header := at.Key(name); {
 		case !isToken(name) || isFraming(name):
-			header.keyErrorf("is not a header that can be set; remove it")
-		case strings.ContainsFunc(headers[name], isInvisible):
-			header.errorf("holds a line break or control character; keep it to one line")
+			header.KeyErrorf("is not a header that can be set; remove it")
+		case strings.ContainsFunc(headers[name], decode.IsInvisible):
+			header.Errorf("holds a line break or control character; keep it to one line")
 		}
 	}
 }
 
-func checkTarget(at *place) {
-	switch filled := ParseTemplate(at.text).with("0"); {
-	case !at.sound():
-	case !strings.HasPrefix(at.text, "/") || strings.ContainsFunc(at.text, func(r rune) bool { return r <= ' ' || r > '~' || r == '#' }):
-		at.errorf("is not a path to request; start it with / and percent-escape spaces, as in /api/cart")
+func checkTarget(at *decode.Place) {
+	switch filled := ParseTemplate(at.Text).with("0"); {
+	case !at.Valid():
+	case !strings.HasPrefix(at.Text, "/") || strings.ContainsFunc(at.Text, func(r rune) bool { return r <= ' ' || r > '~' || r == '#' }):
+		at.Errorf("is not a path to request; start it with / and percent-escape spaces, as in /api/cart")
 	case strings.ContainsAny(filled, "{}"):
-		at.errorf("has a brace out of place; write {NAME} with letters, digits and _, or %%7B and %%7D for plain braces")
+		at.Errorf("has a brace out of place; write {NAME} with letters, digits and _, or %%7B and %%7D for plain braces")
 	}
 }
 
-func (c *Call) checkBody(at *place, method string) {
+func (c *Call) checkBody(at *decode.Place, method string) {
 	switch body := ParseTemplate(c.Body); {
-	case !at.sound() || c.Body == "":
+	case !at.Valid() || c.Body == "":
 	case method == "get":
-		at.keyErrorf("a get has no body; use post, or remove it")
+		at.KeyErrorf("a get has no body; use post, or remove it")
 	case c.Format() == JSONBody && !json.Valid([]byte(body.with("0"))):
-		at.errorf(`is not valid JSON; write it like '{"id": "{order_id}"}'`)
+		at.Errorf(`is not valid JSON; write it like '{"id": "{order_id}"}'`)
 	case c.Format() == "" && len(body.names()) > 0:
-		at.errorf("parameters can be escaped only in JSON and forms; change Content-Type, or move them to the path")
+		at.Errorf("parameters can be escaped only in JSON and forms; change Content-Type, or move them to the path")
 	}
 }

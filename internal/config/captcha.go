@@ -3,6 +3,8 @@ package config
 import (
 	"slices"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
 // The providers of captchas.
@@ -51,105 +53,105 @@ type Captcha struct {
 // Score runs from 0, a script, to 1, a person.
 type Score float64
 
-func (s *Score) parse(at *place) {
-	number, unit, ok := splitNumber(at.text)
+func (s *Score) ParseText(at *decode.Place) {
+	number, unit, ok := decode.SplitNumber(at.Text)
 	if !ok || unit != "" || number > 1 {
-		at.errorf("%s is not a score; write a number from 0 to 1, such as 0.5", at.shown())
+		at.Errorf("%s is not a score; write a number from 0 to 1, such as 0.5", at.Display())
 	}
 	*s = Score(number)
 }
 
-func (k *Captcha) check(at *place, c *Config) {
-	if !at.key("provider").broken {
+func (k *Captcha) Check(at *decode.Place, c *Config) {
+	if !at.Key("provider").HasError {
 		k.checkProvider(at)
 	}
-	k.checkBind(at.key("bind"), c)
+	k.checkBind(at.Key("bind"), c)
 	asks := func(f Filter) bool { return f.Kind == CaptchaFilter && c.Captchas[f.Name] == k }
 	if !slices.ContainsFunc(c.Routes, func(r *Route) bool { return slices.ContainsFunc(r.Filters, asks) }) {
-		at.warnf("no route uses this captcha, so it stops nobody; add it to a route's filters, or remove it")
+		at.Warnf("no route uses this captcha, so it stops nobody; add it to a route's filters, or remove it")
 	}
 }
 
-func (k *Captcha) checkProvider(at *place) {
+func (k *Captcha) checkProvider(at *decode.Place) {
 	remote := []string{Turnstile, HCaptcha, ReCaptcha, GeeTest}
 	for key, providers := range map[string][]string{
 		"difficulty": {PoW}, "site_key": remote, "secret": remote, "verify_url": remote, "timeout": remote, "max_in_flight": remote,
 		"hostnames": {Turnstile, HCaptcha, ReCaptcha}, "min_score": {ReCaptcha}, "action": {Turnstile, ReCaptcha},
 	} {
-		if entry := at.key(key); entry.sound() && !slices.Contains(providers, k.Provider) {
-			entry.keyErrorf("means nothing to %s; remove it, or set provider to %s", k.Provider, either(providers))
+		if entry := at.Key(key); entry.Valid() && !slices.Contains(providers, k.Provider) {
+			entry.KeyErrorf("means nothing to %s; remove it, or set provider to %s", k.Provider, decode.JoinOr(providers))
 		}
 	}
 	if k.Provider == PoW {
 		return
 	}
 	for _, key := range []string{"site_key", "secret"} {
-		at.key(key).checkLineEnd()
-		if at.key(key).missing() {
-			at.keyErrorf("%q is missing; add the one that %s gave you", key, k.Provider)
+		checkLineEnd(at.Key(key))
+		if at.Key(key).Missing() {
+			at.KeyErrorf("%q is missing; add the one that %s gave you", key, k.Provider)
 		}
 	}
-	u := at.key("verify_url").url("https://captcha.example/siteverify", "https", "http")
+	u := parseURL(at.Key("verify_url"), "https://captcha.example/siteverify", "https", "http")
 	if u != nil && u.Scheme == "http" && !isLoopback(u.Hostname()) {
-		at.key("verify_url").warnf("is plain HTTP, so the network can read the secret and forge a pass; use https://")
+		at.Key("verify_url").Warnf("is plain HTTP, so the network can read the secret and forge a pass; use https://")
 	}
-	if score := at.key("min_score"); score.sound() && at.key("action").missing() {
-		score.keyErrorf("only reCAPTCHA v3 has scores; add action: checkout to select it, or remove this")
+	if score := at.Key("min_score"); score.Valid() && at.Key("action").Missing() {
+		score.KeyErrorf("only reCAPTCHA v3 has scores; add action: checkout to select it, or remove this")
 	}
-	if action := at.key("action"); action.sound() && (len(k.Action) > 32 || !isWord(k.Action, "_")) {
-		action.errorf("%s is not an action; write up to 32 letters, digits and _", action.shown())
+	if action := at.Key("action"); action.Valid() && (len(k.Action) > 32 || !decode.IsWord(k.Action, "_")) {
+		action.Errorf("%s is not an action; write up to 32 letters, digits and _", action.Display())
 	}
 }
 
 // checkBind allows what a client sends with every request, since the value is also read where the token is earned.
-func (k *Captcha) checkBind(at *place, c *Config) {
+func (k *Captcha) checkBind(at *decode.Place, c *Config) {
 	read := c.Reached(k.Bind)
 	if read.has(FromBuyer) {
-		if at.file.root.key("buyer").missing() {
-			at.errorf("the captcha's URL belongs to no route, so it reads the file's buyer; add buyer at the top level")
+		if at.Root().Key("buyer").Missing() {
+			at.Errorf("the captcha's URL belongs to no route, so it reads the file's buyer; add buyer at the top level")
 		}
 		read = append(read, c.Reached(c.Buyer)...)
 	}
 	for _, kind := range []SourceKind{FromQuery, FromForm, FromPath, FromJSON, FromLine} {
 		if read.has(kind) {
-			at.errorf("needs a %s: source, which the request that solves the captcha does not have; bind to ip, a header or a cookie", kind)
+			at.Errorf("needs a %s: source, which the request that solves the captcha does not have; bind to ip, a header or a cookie", kind)
 			return
 		}
 	}
 }
 
 // checkCaptcha is for a route's captcha filter.
-func (r *Route) checkCaptcha(at *place, name string, c *Config) {
+func (r *Route) checkCaptcha(at *decode.Place, name string, c *Config) {
 	k := resolve(at, name, "captchas", c.Captchas)
 	if k != nil && len(c.Buyer) > 0 && c.Reached(k.Bind).has(FromBuyer) && !slices.EqualFunc(r.Buyer, c.Buyer, func(a, b Source) bool { return a.equal(b) }) {
-		at.warnf("the token is bound to the file's buyer, and this route has its own; be sure that both give the same value")
+		at.Warnf("the token is bound to the file's buyer, and this route has its own; be sure that both give the same value")
 	}
 }
 
 const shortSecret = 16
 
-func (c *Config) checkCaptchas(at *place) {
+func (c *Config) checkCaptchas(at *decode.Place) {
 	for name := range c.Captchas {
-		if !isWord(name, "-_") {
-			at.key("captchas").key(name).keyErrorf("the name goes into a URL and a cookie's name; use only ASCII letters, digits, - and _")
+		if !decode.IsWord(name, "-_") {
+			at.Key("captchas").Key(name).KeyErrorf("the name goes into a URL and a cookie's name; use only ASCII letters, digits, - and _")
 		}
 	}
-	secrets := []*place{at.key("secret")}
+	secrets := []*decode.Place{at.Key("secret")}
 	for i := range c.PreviousSecrets {
-		secrets = append(secrets, at.key("previous_secrets").index(i))
+		secrets = append(secrets, at.Key("previous_secrets").Index(i))
 	}
 	for i, secret := range secrets {
-		secret.checkLineEnd()
+		checkLineEnd(secret)
 		switch {
-		case !secret.sound():
-		case i > 0 && secret.text == LedgerSecret && at.key("ledger").missing():
-			secret.errorf("there is no ledger to have a secret; remove this")
-		case len(secret.text) < shortSecret && (i == 0 || secret.text != LedgerSecret):
-			secret.errorf("is short enough to guess; use %d characters or more, such as the output of openssl rand -hex 32", shortSecret)
+		case !secret.Valid():
+		case i > 0 && secret.Text == LedgerSecret && at.Key("ledger").Missing():
+			secret.Errorf("there is no ledger to have a secret; remove this")
+		case len(secret.Text) < shortSecret && (i == 0 || secret.Text != LedgerSecret):
+			secret.Errorf("is short enough to guess; use %d characters or more, such as the output of openssl rand -hex 32", shortSecret)
 		}
 	}
-	if len(c.Captchas) > 0 && at.key("secret").missing() && at.key("ledger").missing() {
-		at.key("captchas").warnf("with no secret and no ledger to keep one, tokens hold only on this gateway until it stops; add secret: \"${SECRET}\"")
+	if len(c.Captchas) > 0 && at.Key("secret").Missing() && at.Key("ledger").Missing() {
+		at.Key("captchas").Warnf("with no secret and no ledger to keep one, tokens hold only on this gateway until it stops; add secret: \"${SECRET}\"")
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
 // CORS lets pages on other origins read the gateway's own replies. The shop's are left alone.
@@ -21,31 +23,31 @@ type CORS struct {
 	MaxAge time.Duration `yaml:"max_age" default:"10m" min:"0s" max:"24h"`
 }
 
-func (c *CORS) check(at *place, _ *Config) {
+func (c *CORS) Check(at *decode.Place, _ *Config) {
 	for i, origin := range c.Origins {
-		switch entry := at.key("origins").index(i); {
-		case !entry.sound():
+		switch entry := at.Key("origins").Index(i); {
+		case !entry.Valid():
 		case origin != "*":
-			c.Origins[i] = entry.origin()
+			c.Origins[i] = parseOrigin(entry)
 		case len(c.Origins) > 1:
-			entry.errorf(`"*" is every origin; keep it alone, or remove it`)
+			entry.Errorf(`"*" is every origin; keep it alone, or remove it`)
 		}
 	}
 	if slices.Contains(c.Origins, "*") {
-		if credentials := at.key("credentials"); credentials.given && c.Credentials {
-			credentials.errorf(`cannot go with "*", or any site could read a buyer's replies; list the origins`)
+		if credentials := at.Key("credentials"); credentials.Given && c.Credentials {
+			credentials.Errorf(`cannot go with "*", or any site could read a buyer's replies; list the origins`)
 		}
 		c.Credentials = false
 	}
-	checkHeaderNames(at.key("headers"), c.Headers)
-	checkHeaderNames(at.key("expose"), c.Expose)
+	checkHeaderNames(at.Key("headers"), c.Headers)
+	checkHeaderNames(at.Key("expose"), c.Expose)
 }
 
-// origin spells the value as a browser does (RFC 6454, section 6.2).
-func (at *place) origin() string {
-	u, err := url.Parse(strings.TrimSuffix(strings.ToLower(at.text), "/"))
-	if err != nil || u.Scheme == "" || !isWord(u.Host, "-._:[]") || u.String() != u.Scheme+"://"+u.Host {
-		at.errorf("is not an origin; write a scheme and a host in ASCII, with no path or wildcard, as in https://shop.example")
+// parseOrigin returns the value as a browser would write it (RFC 6454, section 6.2).
+func parseOrigin(at *decode.Place) string {
+	u, err := url.Parse(strings.TrimSuffix(strings.ToLower(at.Text), "/"))
+	if err != nil || u.Scheme == "" || !decode.IsWord(u.Host, "-._:[]") || u.String() != u.Scheme+"://"+u.Host {
+		at.Errorf("is not an origin; write a scheme and a host in ASCII, with no path or wildcard, as in https://shop.example")
 		return ""
 	}
 	if port := u.Port(); u.Scheme == "http" && port == "80" || u.Scheme == "https" && port == "443" {
@@ -54,10 +56,10 @@ func (at *place) origin() string {
 	return u.String()
 }
 
-func checkHeaderNames(at *place, names []string) {
+func checkHeaderNames(at *decode.Place, names []string) {
 	for i, name := range names {
-		if entry := at.index(i); entry.sound() && (!isToken(name) || name == "*") {
-			entry.errorf("%s is not a header's name; list each by name, as in [Authorization, Content-Type]", entry.shown())
+		if entry := at.Index(i); entry.Valid() && (!isToken(name) || name == "*") {
+			entry.Errorf("%s is not a header's name; list each by name, as in [Authorization, Content-Type]", entry.Display())
 		}
 	}
 }

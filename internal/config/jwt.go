@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
 const (
@@ -48,12 +50,12 @@ type JWT struct {
 // Algorithm is a signing algorithm, spelt as in a token's header.
 type Algorithm string
 
-func (a *Algorithm) parse(at *place) {
+func (a *Algorithm) ParseText(at *decode.Place) {
 	known := strings.Fields("HS256 HS384 HS512 RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512 EdDSA")
-	if i := slices.IndexFunc(known, func(name string) bool { return strings.EqualFold(name, at.text) }); i >= 0 {
+	if i := slices.IndexFunc(known, func(name string) bool { return strings.EqualFold(name, at.Text) }); i >= 0 {
 		*a = Algorithm(known[i])
 	} else {
-		at.errorf("%s is not a signing algorithm; write the alg from a token's header: %s", at.shown(), either(known))
+		at.Errorf("%s is not a signing algorithm; write the alg from a token's header: %s", at.Display(), decode.JoinOr(known))
 	}
 }
 
@@ -79,92 +81,92 @@ func algorithmsOf(key crypto.PublicKey) []string {
 	return nil
 }
 
-func (j *JWT) check(at *place, c *Config) {
+func (j *JWT) Check(at *decode.Place, c *Config) {
 	c.JWTs = append(c.JWTs, j)
-	if from := at.key("from"); from.sound() && (!j.From.From.Kind.isSent() || j.From.JWT != nil) {
-		from.errorf("a token must come from the request; use header:, cookie:, query:, form: or json:")
+	if from := at.Key("from"); from.Valid() && (!j.From.From.Kind.isSent() || j.From.JWT != nil) {
+		from.Errorf("a token must come from the request; use header:, cookie:, query:, form: or json:")
 	}
 	for _, name := range []string{"issuer", "secret", "secret_base64", "public_key", "jwks"} {
-		if value := at.key(name); value.sound() && value.text == "" {
-			value.empty()
+		if value := at.Key(name); value.Valid() && value.Text == "" {
+			value.ReportEmpty()
 		}
 	}
-	at.key("secret").checkLineEnd()
-	at.key("issuer").checkLineEnd()
+	checkLineEnd(at.Key("secret"))
+	checkLineEnd(at.Key("issuer"))
 	for i, audience := range j.Audience {
-		at.key("audience").index(i).checkLineEnd()
-		if value := at.key("audience").index(i); value.sound() && audience == "" {
-			value.empty()
+		checkLineEnd(at.Key("audience").Index(i))
+		if value := at.Key("audience").Index(i); value.Valid() && audience == "" {
+			value.ReportEmpty()
 		}
 	}
-	if at.key("algorithm").sound() {
+	if at.Key("algorithm").Valid() {
 		j.checkKey(at)
 	}
 }
 
-func (j *JWT) checkKey(at *place) {
+func (j *JWT) checkKey(at *decode.Place) {
 	names := []string{"secret", "secret_base64", "public_key", "jwks"}
 	fitting := names[2:]
 	if j.Algorithm.IsHMAC() {
 		fitting = names[:2]
 	}
-	given := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return at.key(name).missing() })
+	given := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return at.Key(name).Missing() })
 	if len(given) == 0 {
-		at.keyErrorf("%s needs a key; add %s", j.Algorithm, either(fitting))
+		at.KeyErrorf("%s needs a key; add %s", j.Algorithm, decode.JoinOr(fitting))
 		return
 	}
-	switch key := at.key(given[0]); {
+	switch key := at.Key(given[0]); {
 	case len(given) > 1:
-		at.key(given[1]).keyErrorf("cannot go with %s; keep one", given[0])
-	case !key.sound():
+		at.Key(given[1]).KeyErrorf("cannot go with %s; keep one", given[0])
+	case !key.Valid():
 	case !slices.Contains(fitting, given[0]):
-		key.keyErrorf("does not go with %s; use %s, or change the algorithm", j.Algorithm, either(fitting))
+		key.KeyErrorf("does not go with %s; use %s, or change the algorithm", j.Algorithm, decode.JoinOr(fitting))
 	case j.Algorithm.IsHMAC():
 		j.Key = j.readSecret(key)
 	case j.PublicKey != "":
 		j.Key = j.readPublicKey(key)
 	default:
-		if u := key.url("https://id.example/.well-known/jwks.json", "https", "http"); u != nil && u.Scheme == "http" {
+		if u := parseURL(key, "https://id.example/.well-known/jwks.json", "https", "http"); u != nil && u.Scheme == "http" {
 			if address, _ := netip.ParseAddr(u.Hostname()); !address.IsLoopback() && u.Hostname() != "localhost" {
-				key.warnf("is plain HTTP, so whoever is on the network can swap the keys; use https://")
+				key.Warnf("is plain HTTP, so whoever is on the network can swap the keys; use https://")
 			}
 		}
 	}
 }
 
-func (j *JWT) readSecret(at *place) []byte {
+func (j *JWT) readSecret(at *decode.Place) []byte {
 	secret := []byte(j.Secret)
 	if j.SecretBase64 != "" {
 		text := strings.NewReplacer("-", "+", "_", "/").Replace(strings.TrimRight(strings.TrimSpace(j.SecretBase64), "="))
 		var err error
 		if secret, err = base64.RawStdEncoding.DecodeString(text); err != nil || len(secret) == 0 {
-			at.errorf("is not base64; if the shop signs with the text as it stands, use secret")
+			at.Errorf("is not base64; if the shop signs with the text as it stands, use secret")
 		}
-		at.checkDecodedLineEnd(string(secret))
+		checkDecodedLineEnd(at, string(secret))
 	}
 	if strings.Contains(string(secret), pemStart) {
-		at.errorf("is a PEM key, and as a secret it would let anyone who has it sign; use public_key, with the algorithm of that key")
+		at.Errorf("is a PEM key, and as a secret it would let anyone who has it sign; use public_key, with the algorithm of that key")
 	}
 	return secret
 }
 
-func (j *JWT) readPublicKey(at *place) crypto.PublicKey {
+func (j *JWT) readPublicKey(at *decode.Place) crypto.PublicKey {
 	text := []byte(j.PublicKey)
 	if !strings.Contains(j.PublicKey, pemStart) {
 		var err error
-		if text, err = readKeyFile(at.absolute(j.PublicKey)); err != nil { // not shown: it may be a pasted key
-			at.errorf("is neither PEM text nor a file that can be read; give a path from this file, or text that starts with %s PUBLIC KEY-----", pemStart)
+		if text, err = readKeyFile(at.AbsolutePath(j.PublicKey)); err != nil { // not shown: it may be a pasted key
+			at.Errorf("is neither PEM text nor a file that can be read; give a path from this file, or text that starts with %s PUBLIC KEY-----", pemStart)
 			return nil
 		}
 	}
 	key := parsePublicKey(text)
 	switch algorithms := algorithmsOf(key); {
 	case strings.Contains(string(text), "PRIVATE KEY"):
-		at.errorf("is a private key, which the gateway must not hold; give its public half, from openssl pkey -pubout")
+		at.Errorf("is a private key, which the gateway must not hold; give its public half, from openssl pkey -pubout")
 	case len(algorithms) == 0:
-		at.errorf("is not a usable key; give a PEM public key or certificate, with its line breaks: RSA of 1024 to 8192 bits, P-256, P-384, P-521 or Ed25519")
+		at.Errorf("is not a usable key; give a PEM public key or certificate, with its line breaks: RSA of 1024 to 8192 bits, P-256, P-384, P-521 or Ed25519")
 	case !j.Algorithm.Fits(key):
-		at.errorf("is a key for %s, not for %s; change the algorithm or the key", either(algorithms), j.Algorithm)
+		at.Errorf("is a key for %s, not for %s; change the algorithm or the key", decode.JoinOr(algorithms), j.Algorithm)
 	}
 	return key
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stockgate/stockgate/internal/config/decode"
 	"github.com/stockgate/stockgate/internal/sqlurl"
 )
 
@@ -15,11 +16,11 @@ type Ledger struct {
 	Retain time.Duration `yaml:"retain" min:"1s" max:"3650d"`
 }
 
-func (l *Ledger) check(at *place, _ *Config) { checkDatabase(at.key("url"), &l.URL) }
+func (l *Ledger) Check(at *decode.Place, _ *Config) { checkDatabase(at.Key("url"), &l.URL) }
 
 // checkDatabase never shows the URL, which may hold a password.
-func checkDatabase(at *place, url *string) {
-	if !at.sound() || !at.isOneLine() {
+func checkDatabase(at *decode.Place, url *string) {
+	if !at.Valid() || !isOneLine(at) {
 		return
 	}
 	var err error
@@ -31,24 +32,24 @@ func checkDatabase(at *place, url *string) {
 	case sqlurl.KindMySQL:
 		_, err = sqlurl.MySQL(*url)
 	default:
-		at.errorf("is no known kind of database; write it like sqlite:stockgate.db, postgres://user:password@host/database or mysql://user:password@host/database")
+		at.Errorf("is no known kind of database; write it like sqlite:stockgate.db, postgres://user:password@host/database or mysql://user:password@host/database")
 	}
 	if err != nil {
-		at.errorf("%v", err)
+		at.Errorf("%v", err)
 	}
 }
 
-func checkSQLite(at *place, url *string) {
+func checkSQLite(at *decode.Place, url *string) {
 	_, path, _ := strings.Cut(*url, ":")
 	path = strings.TrimPrefix(path, "//")
 	switch {
-	case path == "" || strings.HasSuffix(path, "/") || strings.ContainsFunc(path, isInvisible):
-		at.errorf("names no file; write it like sqlite:stockgate.db")
+	case path == "" || strings.HasSuffix(path, "/") || strings.ContainsFunc(path, decode.IsInvisible):
+		at.Errorf("names no file; write it like sqlite:stockgate.db")
 	case strings.Contains(path, ":memory:"):
-		at.errorf("a ledger in memory would sell everything again after a restart; name a file, as in sqlite:stockgate.db")
+		at.Errorf("a ledger in memory would sell everything again after a restart; name a file, as in sqlite:stockgate.db")
 	case strings.Contains(path, "?"):
-		at.errorf("takes no options; remove the ? and what follows")
+		at.Errorf("takes no options; remove the ? and what follows")
 	default:
-		*url = "sqlite:" + at.absolute(path)
+		*url = "sqlite:" + at.AbsolutePath(path)
 	}
 }

@@ -3,12 +3,14 @@ package config
 import (
 	"math"
 	"net/netip"
-	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
 // Limit is a set of token buckets, one for each value of By.
@@ -18,7 +20,7 @@ type Limit struct {
 	Rate Rate `yaml:"rate" required:"20/s"`
 	// Burst defaults to a second's worth, and at least 1.
 	Burst int `yaml:"burst" min:"1" max:"1000000000"`
-	// Shared keeps the buckets in Redis, for all gateways together. While Redis is away each counts alone.
+	// Shared keeps the buckets in Redis, for all gateways together. While Redis is unreachable, each gateway counts alone.
 	Shared bool `yaml:"shared"`
 	// Delay is how long a request may wait for a token rather than be refused. Default none.
 	Delay time.Duration `yaml:"delay" min:"0s" max:"1m"`
@@ -57,37 +59,40 @@ type Clients struct {
 	Networks []netip.Prefix
 }
 
-func (b *By) decode(at *place, n *yaml.Node) {
+func (b *By) DecodeYAML(at *decode.Place, n *yaml.Node) {
 	if n.Kind == yaml.ScalarNode {
-		if !at.readText(n) {
+		if !at.ReadText(n) {
 			return
 		}
-		if b.All = strings.EqualFold(strings.TrimSpace(at.text), "all"); b.All {
+		if b.All = strings.EqualFold(strings.TrimSpace(at.Text), "all"); b.All {
 			return
 		}
 	}
-	at.decodeList(n, reflect.ValueOf(&b.Sources).Elem(), `min:"1" max:"16"`)
+	at.List(n, &b.Sources, `min:"1" max:"16"`)
 }
 
-func (cs *Clients) decode(at *place, n *yaml.Node) {
-	at.into(n, &cs.Values)
+// AllowsNull lets the list stay in the file while its entries are commented out.
+func (*Clients) AllowsNull() bool { return true }
+
+func (cs *Clients) DecodeYAML(at *decode.Place, n *yaml.Node) {
+	at.Decode(n, &cs.Values)
 	for i, value := range cs.Values {
-		if network, ok := parseNetwork(value); ok {
+		if network, ok := decode.ParseNetwork(value); ok {
 			cs.Networks = append(cs.Networks, network)
 		}
-		if entry := at.index(i); value == "" && entry.sound() {
-			entry.empty()
+		if entry := at.Index(i); value == "" && entry.Valid() {
+			entry.ReportEmpty()
 		}
 	}
 }
 
 // checkNetworks finds entries that could never match, which in deny would let a client in unnoticed.
-func (cs *Clients) checkNetworks(at *place, onlyNetworks bool) {
+func (cs *Clients) checkNetworks(at *decode.Place, onlyNetworks bool) {
 	for i, value := range cs.Values {
 		address, _, isRange := strings.Cut(value, "/")
-		_, isAddress := parseNetwork(address)
-		if entry := at.index(i); entry.sound() && (onlyNetworks || isRange && isAddress) {
-			entry.network()
+		_, isAddress := decode.ParseNetwork(address)
+		if entry := at.Index(i); entry.Valid() && (onlyNetworks || isRange && isAddress) {
+			entry.Network()
 		}
 	}
 }
@@ -102,18 +107,52 @@ func (l *Limit) onlyNetworks() bool {
 	return l.By.All || len(l.By.Sources) == 1 && l.By.Sources[0].isPlain(FromIP)
 }
 
-func (l *Limit) check(at *place, c *Config) {
+func (l *Limit) Check(at *decode.Place, c *Config) {
 	l.burstFollows = l.Burst == 0
 	l.followRate()
-	l.By.Sources.checkNoLine(at.key("by"))
-	l.Exempt.checkNetworks(at.key("exempt"), l.onlyNetworks())
-	l.Deny.checkNetworks(at.key("deny"), l.onlyNetworks())
+	l.By.Sources.checkNoLine(at.Key("by"))
+	l.Exempt.checkNetworks(at.Key("exempt"), l.onlyNetworks())
+	l.Deny.checkNetworks(at.Key("deny"), l.onlyNetworks())
 	if l.Shared && c.Redis == nil {
-		at.key("shared").warnf("there is no redis, so each gateway counts alone; add redis, or remove shared")
+		at.Key("shared").Warnf("there is no redis, so each gateway counts alone; add redis, or remove shared")
 	}
 
 	spends := func(f Filter) bool { return f.Kind == LimitFilter && c.Limits[f.Name] == l }
 	if !slices.ContainsFunc(c.Routes, func(r *Route) bool { return slices.ContainsFunc(r.Filters, spends) }) {
-		at.warnf("no route uses this limit, so it limits nothing; add it to a route's filters, or remove it")
+		at.Warnf("no route uses this limit, so it limits nothing; add it to a route's filters, or remove it")
 	}
+}
+
+const maxTokens = 1_000_000_000
+
+func (r *Rate) ParseText(at *decode.Place) {
+	if !at.CheckHalfWidth() {
+		return
+	}
+	tokens, unit, ok := decode.SplitNumber(at.Text)
+	per := time.Second
+	switch strings.ToLower(strings.ReplaceAll(unit, " ", "")) {
+	case "/s", "/sec", "/second":
+	case "/m", "/min", "/minute":
+		per = time.Minute
+	case "/h", "/hour":
+		per = time.Hour
+	default:
+		ok = ok && unit == ""
+	}
+	switch {
+	case !ok:
+		at.Errorf("%s is not a rate; write N/s, N/m or N/h, such as 20/s", at.Display())
+	case unit == "":
+		at.Errorf("%s has no period; write %s/s or %[2]s/m", at.Display(), at.ExampleNumber())
+	case tokens < 0.001 || tokens > maxTokens:
+		at.Errorf("%s is out of range; write from 0.001 to %d before the slash", at.Display(), maxTokens)
+	default:
+		*r = Rate{Tokens: tokens, Per: per}
+	}
+}
+
+// String is the rate as the file writes it.
+func (r Rate) String() string {
+	return strconv.FormatFloat(r.Tokens, 'f', -1, 64) + "/" + r.Per.String()[1:2] // 1s, 1m0s or 1h0m0s
 }

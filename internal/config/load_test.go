@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 	"unicode/utf16"
+
+	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
 // testEnv's secrets all hold "hunter2", which no message may show.
@@ -123,31 +125,31 @@ const smallest = "upstreams: {shop: {servers: [http://shop]}}\nroutes: [{upstrea
 
 func TestBrokenYAMLIsExplained(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                     "1:1: the file is empty; it needs upstreams and routes, as in configs/proxy.yaml",
-		"log:\n\tlevel: info\n":                "2:1: a tab indents this line; YAML needs spaces",
-		"version: 1\nlisten：a\nlog: {}\n":      "2:7: " + fullWidthColon,
-		"listen：a\nlog: {}\n":                  "1:7: " + fullWidthColon,
-		"version: 1\nlisten:a\nlog: {}\n":      "2:7: there is no space after this colon; write key: value",
-		"version: 1\nlisten\nlog: {}\n":        "2:1: this line is not a key and a value; write key: value, with a space after the colon",
-		"admin: {token: ${TOKEN}}\n":           "1:16: a value with { in it needs quotes inside {...} or [...]; put it in quotes",
-		"match: {path: /a/{id}}\n":             "1:15: a value with { in it needs quotes inside {...} or [...]; put it in quotes",
-		"a: {by: ip，rate: 1/s}\n":              "1:11: this comma is full-width (，); write a plain , instead",
-		"a: {by: ip\nb: 1\n":                   "1:4: this { is not closed, or a comma is missing in it; write {key: value, key: value}",
-		"a: [one\nb: 1\n":                      "1:4: this [ is not closed, or a comma is missing in it; write [one, two]",
-		"a: 1\ntoken: \"hunter2\n":             "2:8: this quote is never closed; add the closing quote",
-		`pattern: "\d+"`:                       `1:11: a backslash in "double quotes" starts an escape; use 'single quotes' for patterns and paths`,
-		"token: *hunter2\n":                    "1:8: this alias has no anchor above it; define it first with &name, or quote a value that starts with *",
-		"host: *.shop.example\n":               "1:7: this alias has no anchor above it; define it first with &name, or quote a value that starts with *",
-		"```yaml\n" + smallest:                 "1:1: this is a Markdown code fence; remove it, and the one at the end",
-		"version:\u00a01\nlog: {}\n":           "1:9: this space is non-breaking or full-width; write a plain space after the colon",
-		"token: @hunter2\n":                    "1:8: a value cannot start with this character; put it in quotes",
-		"a:\n    b: 1\n  c: 2\n":               "3:3: this does not line up with the entries above, or follows a finished value; check the indentation and the quotes",
-		"a: 1\n  b: 2\n":                       `2:4: a key cannot start here; check this line's indentation and the colon on the line above, or quote a value that holds ": "`,
-		"a: 1\n<<<<<<< HEAD\nb: 2\n":           "2:1: this is the mark of a merge conflict; resolve the conflict",
-		"a: 1\n# caf\xe9\n":                    "2:6: " + notUTF8,
-		smallest + "---\nlisten: a:1\n":        "3:1: a second YAML document starts here; remove the --- and keep one",
-		smallest + "log:\n\u3000level: info\n": "4:1: a non-breaking or full-width space indents this line; use plain spaces",
-		strings.Repeat("#", maxFileSize+1):     "1:1: the file is larger than 4MB; is it the config?",
+		"":                                        "1:1: the file is empty; it needs upstreams and routes, as in configs/proxy.yaml",
+		"log:\n\tlevel: info\n":                   "2:1: a tab indents this line; YAML needs spaces",
+		"version: 1\nlisten：a\nlog: {}\n":         "2:7: " + fullWidthColon,
+		"listen：a\nlog: {}\n":                     "1:7: " + fullWidthColon,
+		"version: 1\nlisten:a\nlog: {}\n":         "2:7: there is no space after this colon; write key: value",
+		"version: 1\nlisten\nlog: {}\n":           "2:1: this line is not a key and a value; write key: value, with a space after the colon",
+		"admin: {token: ${TOKEN}}\n":              "1:16: a value with { in it needs quotes inside {...} or [...]; put it in quotes",
+		"match: {path: /a/{id}}\n":                "1:15: a value with { in it needs quotes inside {...} or [...]; put it in quotes",
+		"a: {by: ip，rate: 1/s}\n":                 "1:11: this comma is full-width (，); write a plain , instead",
+		"a: {by: ip\nb: 1\n":                      "1:4: this { is not closed, or a comma is missing in it; write {key: value, key: value}",
+		"a: [one\nb: 1\n":                         "1:4: this [ is not closed, or a comma is missing in it; write [one, two]",
+		"a: 1\ntoken: \"hunter2\n":                "2:8: this quote is never closed; add the closing quote",
+		`pattern: "\d+"`:                          `1:11: a backslash in "double quotes" starts an escape; use 'single quotes' for patterns and paths`,
+		"token: *hunter2\n":                       "1:8: this alias has no anchor above it; define it first with &name, or quote a value that starts with *",
+		"host: *.shop.example\n":                  "1:7: this alias has no anchor above it; define it first with &name, or quote a value that starts with *",
+		"```yaml\n" + smallest:                    "1:1: this is a Markdown code fence; remove it, and the one at the end",
+		"version:\u00a01\nlog: {}\n":              "1:9: this space is non-breaking or full-width; write a plain space after the colon",
+		"token: @hunter2\n":                       "1:8: a value cannot start with this character; put it in quotes",
+		"a:\n    b: 1\n  c: 2\n":                  "3:3: this does not line up with the entries above, or follows a finished value; check the indentation and the quotes",
+		"a: 1\n  b: 2\n":                          `2:4: a key cannot start here; check this line's indentation and the colon on the line above, or quote a value that holds ": "`,
+		"a: 1\n<<<<<<< HEAD\nb: 2\n":              "2:1: this is the mark of a merge conflict; resolve the conflict",
+		"a: 1\n# caf\xe9\n":                       "2:6: " + notUTF8,
+		smallest + "---\nlisten: a:1\n":           "3:1: a second YAML document starts here; remove the --- and keep one",
+		smallest + "log:\n\u3000level: info\n":    "4:1: a non-breaking or full-width space indents this line; use plain spaces",
+		strings.Repeat("#", decode.MaxFileSize+1): "1:1: the file is larger than 4MB; is it the config?",
 	} {
 		if _, _, err := Parse("f", []byte(text), nil); err == nil || err.Error() != "f:"+want {
 			t.Errorf("%.60q\n got %v\nwant f:%s", text, err, want)
@@ -187,6 +189,7 @@ func TestReadingIsBounded(t *testing.T) {
 		"more mistakes than one can": {smallest + "trusted_proxies: [" + strings.Repeat("x, ", 5000) + "]", "stopped after 200 problems"},
 	} {
 		_, _, err := Parse("f", []byte(c.text), nil)
+		const maxProblems = 200
 		if problems, _ := errors.AsType[Problems](err); len(problems) > maxProblems+1 || !strings.Contains(problems.Error(), c.want) {
 			t.Errorf("%s: got %.500v, want %q", name, err, c.want)
 		}
@@ -246,7 +249,7 @@ func FuzzParse(f *testing.F) {
 		}
 		for _, p := range append(problems, warnings...) {
 			if !shape.MatchString(p.String()) {
-				t.Errorf("not one line with a place and a mend: %q", p)
+				t.Errorf("not one line with a position and a fix: %q", p)
 			}
 		}
 	})

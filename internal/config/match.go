@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
 // Match holds conditions that must all be true. One that is left out is true.
@@ -22,96 +24,97 @@ type Match struct {
 	Has Sources `yaml:"has" min:"1" max:"16"`
 }
 
-func (m *Match) check(at *place, _ *Config) {
-	if host := at.key("host"); host.sound() {
+func (m *Match) Check(at *decode.Place, _ *Config) {
+	if host := at.Key("host"); host.Valid() {
 		m.Host = strings.TrimSuffix(strings.ToLower(m.Host), ".")
 		if addr, err := netip.ParseAddr(strings.Trim(m.Host, "[]")); err == nil {
 			m.Host = addr.String()
 		} else if !isHost(strings.TrimPrefix(m.Host, "*.")) {
-			host.errorf("is not a host name; write it like shop.example or *.shop.example, in ASCII, with no scheme, port or path")
+			host.Errorf("is not a host name; write it like shop.example or *.shop.example, in ASCII, with no scheme, port or path")
 		}
 	}
 	for i := range m.Method {
 		m.Method[i] = strings.ToUpper(strings.TrimSpace(m.Method[i]))
-		checkMethod(at.key("method").index(i), m.Method[i])
+		checkMethod(at.Key("method").Index(i), m.Method[i])
 	}
 	first := ""
 	for _, key := range []string{"path", "path_prefix", "path_regex"} {
-		if at.key(key).given && first != "" {
-			at.key(key).keyErrorf("cannot go with %s; keep one, or make match a list of alternatives", first)
-		} else if at.key(key).given {
+		if at.Key(key).Given && first != "" {
+			at.Key(key).KeyErrorf("cannot go with %s; keep one, or make match a list of alternatives", first)
+		} else if at.Key(key).Given {
 			first = key
 		}
 	}
-	checkPath(at.key("path"), true)
-	checkPath(at.key("path_prefix"), false)
+	checkPath(at.Key("path"), true)
+	checkPath(at.Key("path_prefix"), false)
 	for i, s := range m.Has {
-		source := at.key("has").index(i)
-		if source.sound() && s.From.Kind != FromIP && !s.From.Kind.isSent() {
-			source.errorf("%s is not known until a route is chosen; use header:, cookie:, query:, form:, json: or ip, and for the path, path_regex", s.From)
-		} else if source.sound() && s.Default != nil && s.Pattern == nil {
-			source.key("default").keyErrorf("makes every request match; remove it, or add a pattern")
+		source := at.Key("has").Index(i)
+		if source.Valid() && s.From.Kind != FromIP && !s.From.Kind.isSent() {
+			source.Errorf("%s is not known until a route is chosen; use header:, cookie:, query:, form:, json: or ip, and for the path, path_regex", s.From)
+		} else if source.Valid() && s.Default != nil && s.Pattern == nil {
+			source.Key("default").KeyErrorf("makes every request match; remove it, or add a pattern")
 		}
 	}
 }
 
 // checkMethod takes only known methods, since a guard on a misspelt one would guard nothing.
-func checkMethod(at *place, method string) {
+func checkMethod(at *decode.Place, method string) {
 	known := strings.Fields("GET HEAD POST PUT PATCH DELETE OPTIONS TRACE CONNECT QUERY PURGE " +
 		"PROPFIND PROPPATCH MKCOL COPY MOVE LOCK UNLOCK REPORT SEARCH")
-	if !at.sound() || slices.Contains(known, method) {
+	if !at.Valid() || slices.Contains(known, method) {
 		return
 	}
-	if meant := closest(method, known); meant != "" && isToken(method) {
-		at.errorf("%s is not a method; did you mean %q?", at.shown(), meant)
+	if meant := decode.Closest(method, known); meant != "" && isToken(method) {
+		at.Errorf("%s is not a method; did you mean %q?", at.Display(), meant)
 	} else {
-		at.errorf("%s is not a method; write one such as POST, a list such as [PUT, POST], or leave method out for any", at.shown())
+		at.Errorf("%s is not a method; write one such as POST, a list such as [PUT, POST], or leave method out for any", at.Display())
 	}
 }
 
-func checkPath(at *place, mayCapture bool) {
-	switch path := at.text; {
-	case !at.sound():
+func checkPath(at *decode.Place, mayCapture bool) {
+	switch path := at.Text; {
+	case !at.Valid():
 	case !strings.HasPrefix(path, "/"):
-		at.errorf("does not start with /; write only the path, such as /api/orders")
+		at.Errorf("does not start with /; write only the path, such as /api/orders")
 	case strings.ContainsAny(path, "?#"):
-		at.errorf("%s goes on past the path; remove the ? or # and what follows", at.shown())
+		at.Errorf("%s goes on past the path; remove the ? or # and what follows", at.Display())
 	case strings.Contains(path, "*"):
-		at.errorf("* is not a wildcard here; use path_prefix for all below a path, {NAME} in path for one segment, or path_regex")
-	case strings.ContainsFunc(path, isInvisible) || strings.TrimSpace(path) != path:
-		at.errorf("%s holds an invisible character or ends with a space; remove it", at.shown())
+		at.Errorf("* is not a wildcard here; use path_prefix for all below a path, {NAME} in path for one segment, or path_regex")
+	case strings.ContainsFunc(path, decode.IsInvisible) || strings.TrimSpace(path) != path:
+		at.Errorf("%s holds an invisible character or ends with a space; remove it", at.Display())
 	case !mayCapture && strings.ContainsAny(path, "{}"):
-		at.errorf("{NAME} works only in path; use path or path_regex")
+		at.Errorf("{NAME} works only in path; use path or path_regex")
 	default:
 		checkSegments(at)
 	}
 }
 
-func checkSegments(at *place) {
-	segments := strings.Split(at.text, "/")
+func checkSegments(at *decode.Place) {
+	segments := strings.Split(at.Text, "/")
 	for i, segment := range segments {
 		switch {
-		case at.broken:
-		case strings.HasPrefix(segment, ":") && isVariableName(segment[1:]):
-			at.errorf("%s would match only a real colon; write {NAME} in path for a segment that varies", at.shown())
+		case at.HasError:
+		case strings.HasPrefix(segment, ":") && decode.IsVariableName(segment[1:]):
+			at.Errorf("%s would match only a real colon; write {NAME} in path for a segment that varies", at.Display())
 		case !strings.ContainsAny(segment, "{}"):
 		case !isCapture(segment):
-			at.errorf("%s has a brace out of place; make {NAME} a whole segment, named with letters, digits, _ or -", at.shown())
+			at.Errorf("%s has a brace out of place; make {NAME} a whole segment, named with letters, digits, _ or -", at.Display())
 		case slices.Contains(segments[:i], segment):
-			at.errorf("%s has one {NAME} twice; give each its own name", at.shown())
+			at.Errorf("%s has one {NAME} twice; give each its own name", at.Display())
 		}
 	}
 }
 
 func isCapture(segment string) bool {
-	return len(segment) > 2 && segment[0] == '{' && segment[len(segment)-1] == '}' && isWord(segment[1:len(segment)-1], "_-")
+	return len(segment) > 2 && segment[0] == '{' && segment[len(segment)-1] == '}' && decode.IsWord(segment[1:len(segment)-1], "_-")
 }
 
 func (m Match) captures(name string) bool {
 	return slices.Contains(strings.Split(m.Path, "/"), "{"+name+"}")
 }
 
-// covers says whether m takes the plain form of every request that other is written for. In doubt it says no.
+// covers reports whether m matches every request that other is written for, ignoring unusual spellings of a path. If it
+// cannot tell, it returns false.
 func (m Match) covers(other Match) bool {
 	domain, isWildcard := strings.CutPrefix(m.Host, "*")
 	if m.Host != "" && m.Host != other.Host && (!isWildcard || !strings.HasSuffix(other.Host, domain)) {

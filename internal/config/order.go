@@ -4,6 +4,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/stockgate/stockgate/internal/config/condition"
+	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
 // Order says how to read an order from a request, and its outcome from the reply.
@@ -41,45 +47,45 @@ const (
 	Pass   Policy = "pass"
 )
 
-func (o *Order) check(at *place, c *Config) {
+func (o *Order) Check(at *decode.Place, c *Config) {
 	o.checkLines(at, c)
-	o.IdempotencyKey.checkNoLine(at.key("idempotency_key"))
+	o.IdempotencyKey.checkNoLine(at.Key("idempotency_key"))
 	o.checkOutcome(at, c)
-	o.warnOfSharedSKUs(at.key("sale"), c.Sales)
+	o.warnOfSharedSKUs(at.Key("sale"), c.Sales)
 	for i, s := range o.Quantity {
-		if fallback := at.key("quantity").index(i).key("default"); fallback.sound() {
+		if fallback := at.Key("quantity").Index(i).Key("default"); fallback.Valid() {
 			if n, err := strconv.ParseUint(*s.Default, 10, 31); err != nil || strings.HasPrefix(*s.Default, "0") || n == 0 {
-				fallback.errorf("%s is not a quantity; write a whole number from 1 up", fallback.shown())
+				fallback.Errorf("%s is not a quantity; write a whole number from 1 up", fallback.Display())
 			}
 		}
 	}
 }
 
-func (o *Order) checkLines(at *place, c *Config) {
-	lines := at.key("lines")
-	if lines.missing() {
-		o.SKU.checkNoLine(at.key("sku"))
-		o.Quantity.checkNoLine(at.key("quantity"))
+func (o *Order) checkLines(at *decode.Place, c *Config) {
+	lines := at.Key("lines")
+	if lines.Missing() {
+		o.SKU.checkNoLine(at.Key("sku"))
+		o.Quantity.checkNoLine(at.Key("quantity"))
 	}
-	if !lines.sound() {
+	if !lines.Valid() {
 		return
 	}
 	switch name, field := o.Lines.Lookup(); {
 	case o.Lines.Kind == FromJSON:
 	case o.Lines.Kind != FromLookup:
-		lines.errorf("%s cannot hold lines; write json:PATH of an array, or lookup:NAME", lines.shown())
+		lines.Errorf("%s cannot hold lines; write json:PATH of an array, or lookup:NAME", lines.Display())
 	case field != "":
-		lines.errorf("%s names a field, but the lines are the lookup's rows; write lookup:%s, and say where a reply has them in its rows", lines.shown(), name)
+		lines.Errorf("%s names a field, but the lines are the lookup's rows; write lookup:%s, and say where a reply has them in its rows", lines.Display(), name)
 	default:
 		checkLookupSource(lines, c, Origin{Kind: FromLookup, Name: name + ".sku"}) // any field will do
 	}
-	if at.key("other_items").missing() {
-		at.keyErrorf(`"other_items" is needed with lines; add other_items: pass to let ordinary items share a cart, or other_items: refuse`)
+	if at.Key("other_items").Missing() {
+		at.KeyErrorf(`"other_items" is needed with lines; add other_items: pass to let ordinary items share a cart, or other_items: refuse`)
 	}
 	fromLine := func(key string, sources Sources) {
 		for i, s := range sources {
-			if source := at.key(key).index(i); source.sound() && s.From.Kind != FromLine {
-				source.errorf("with lines, each line has its own %s; write line:FIELD", key)
+			if source := at.Key(key).Index(i); source.Valid() && s.From.Kind != FromLine {
+				source.Errorf("with lines, each line has its own %s; write line:FIELD", key)
 			}
 		}
 	}
@@ -87,43 +93,204 @@ func (o *Order) checkLines(at *place, c *Config) {
 	fromLine("quantity", o.Quantity)
 }
 
-// checkOrder holds the order against the rest of its route, and its sale.
-func (r *Route) checkOrder(route *place, c *Config) {
-	o, at, filters := r.Order, route.key("order"), route.key("filters")
-	if !r.Has(StockFilter) && !r.Has(StockCheckFilter) && !filters.broken && !filters.unread {
-		at.keyErrorf("no filter reads this order, so it guards nothing; add stock or stock_check to the route's filters")
+// checkOrder checks the order against the rest of its route, and against its sales.
+func (r *Route) checkOrder(route *decode.Place, c *Config) {
+	o, at, filters := r.Order, route.Key("order"), route.Key("filters")
+	if !r.Has(StockFilter) && !r.Has(StockCheckFilter) && !filters.HasError && !filters.Unread {
+		at.KeyErrorf("no filter reads this order, so it guards nothing; add stock or stock_check to the route's filters")
 	}
-	if r.Has(StockFilter) && at.key("outcome").missing() && !o.publishes() {
-		at.keyErrorf(`"outcome" is needed with the stock filter; add outcome: http_status if the shop answers 2xx for yes and 4xx for no`)
+	if r.Has(StockFilter) && at.Key("outcome").Missing() && !o.publishes() {
+		at.KeyErrorf(`"outcome" is needed with the stock filter; add outcome: http_status if the shop answers 2xx for yes and 4xx for no`)
 	}
 	if o.Queue != nil {
 		r.checkQueue(route, c)
 	}
-	r.checkReadable(route, at.key("sku"), "the SKU", o.SKU)
-	r.checkReadable(route, at.key("quantity"), "the quantity", o.Quantity)
-	r.checkReadable(route, at.key("idempotency_key"), "the key", o.IdempotencyKey)
+	r.checkReadable(route, at.Key("sku"), "the SKU", o.SKU)
+	r.checkReadable(route, at.Key("quantity"), "the quantity", o.Quantity)
+	r.checkReadable(route, at.Key("idempotency_key"), "the key", o.IdempotencyKey)
 
 	for i, name := range o.Sale {
-		listed := at.key("sale").index(i)
-		if slices.Index(o.Sale, name) < i && listed.sound() {
-			listed.errorf("is listed twice; remove one")
+		listed := at.Key("sale").Index(i)
+		if slices.Index(o.Sale, name) < i && listed.Valid() {
+			listed.Errorf("is listed twice; remove one")
 		} else if sale := resolve(listed, name, "sales", c.Sales); sale != nil {
 			o.checkSale(route, listed, sale)
 		}
 	}
 }
 
-func (o *Order) checkSale(route, listed *place, sale *Sale) {
-	at := route.key("order")
+func (o *Order) checkSale(route, listed *decode.Place, sale *Sale) {
+	at := route.Key("order")
 	if sale.limitsBuyers() && lacksBuyer(route) {
-		listed.errorf("this sale has per_buyer, but the route has no buyer; add a source such as buyer: header:X-User-Id to the route or the top level")
+		listed.Errorf("this sale has per_buyer, but the route has no buyer; add a source such as buyer: header:X-User-Id to the route or the top level")
 	}
 	if len(o.SKU) == 1 && o.SKU[0].Lower {
 		for sku := range sale.Items {
 			if sku != strings.ToLower(sku) {
-				at.key("sku").warnf("is lowered, so it never equals the sale's SKUs that have capitals; write those in lower case")
+				at.Key("sku").Warnf("is lowered, so it never equals the sale's SKUs that have capitals; write those in lower case")
 				break
 			}
+		}
+	}
+}
+
+// OutcomeKind is a way to tell the shop's yes from its no.
+type OutcomeKind string
+
+// The ways.
+const (
+	// ByHTTPStatus takes a 2xx for yes and a 4xx for no.
+	ByHTTPStatus OutcomeKind = "http_status"
+	// ByOrderStatus ignores the reply, and asks orders.status.
+	ByOrderStatus OutcomeKind = "order_status"
+	// ByConditions is written as the two conditions.
+	ByConditions OutcomeKind = "conditions"
+)
+
+// Outcome says how to judge the shop's reply.
+type Outcome struct {
+	Kind OutcomeKind
+	// Succeeded and Failed are both required in the long form.
+	Succeeded Condition `yaml:"succeeded"`
+	Failed    Condition `yaml:"failed"`
+}
+
+// Condition is an expression over the shop's reply.
+type Condition struct{ *condition.Condition }
+
+// Repeat is what a winner's repeat of its order gets.
+type Repeat string
+
+// The choices.
+const (
+	ReplayRepeat  Repeat = "replay"
+	ForwardRepeat Repeat = "forward"
+)
+
+func (o *Outcome) DecodeYAML(at *decode.Place, n *yaml.Node) {
+	type longForm Outcome
+	if n.Kind == yaml.MappingNode {
+		at.Decode(n, (*longForm)(o))
+		o.Kind = ByConditions
+		if at.Key("succeeded").Missing() || at.Key("failed").Missing() {
+			at.KeyErrorf("needs both conditions, since a reply may be neither; write {succeeded: json.code == 0, failed: json.code != 0}")
+		}
+	} else if at.ReadText(n) {
+		o.Kind = OutcomeKind(at.OneOf(string(ByHTTPStatus), string(ByOrderStatus)))
+	}
+}
+
+func (c *Condition) DecodeYAML(at *decode.Place, n *yaml.Node) {
+	if !at.ReadText(n) {
+		return
+	}
+	var mistake *condition.Mistake
+	if c.Condition, mistake = condition.Compile(at.Text); mistake == nil {
+		return
+	}
+	where, what := at.ValueAt, mistake.Message
+	switch {
+	case at.FromEnv():
+		what = at.Display() + " is not a condition"
+	case n.Style == 0:
+		where.Column += mistake.Offset
+	case n.Style == yaml.SingleQuotedStyle || n.Style == yaml.DoubleQuotedStyle:
+		where.Column += 1 + mistake.Offset
+	}
+	at.ErrorAt(where, `%s; write a condition over status, json, body or header("Name"), such as json.code == 0`, what)
+}
+
+// LooksUpID reports whether the order id comes from a lookup, and not from the reply.
+func (o *Order) LooksUpID() bool { return len(o.OrderID) > 0 && o.OrderID[0].From.Kind == FromLookup }
+
+func (o *Order) checkOutcome(at *decode.Place, c *Config) {
+	for i, s := range o.OrderID {
+		switch id, kind := at.Key("order_id").Index(i), s.From.Kind; {
+		case !id.Valid():
+		case kind != FromJSON && kind != FromHeader && kind != FromBody && kind != FromLookup:
+			id.Errorf("is read from the shop's reply, which has no %s; use json:PATH, header:NAME, body or lookup:NAME.FIELD", kind)
+		case (kind == FromLookup) != o.LooksUpID() && at.Key("order_id").Index(0).Valid():
+			id.Errorf("mixes lookups with sources in the reply; list only one kind")
+		}
+	}
+	outcome, noID := at.Key("outcome"), at.Key("order_id").Missing()
+	if o.OnRepeat == ForwardRepeat {
+		o.checkForwarding(at.Key("on_repeat"), c, noID)
+	}
+	if o.Outcome.Kind != ByOrderStatus {
+		return
+	}
+	if noID {
+		outcome.Errorf("needs to know which order to ask about; add order_id, such as lookup:cart.id")
+	}
+	for _, name := range o.Sale {
+		if sale := c.Sales[name]; sale != nil && !sale.Orders.HasStatus() {
+			outcome.Errorf("sale %s has no status to ask; add orders: {status: lookup:NAME.FIELD} to it", decode.Quote(name))
+		}
+	}
+}
+
+func (o *Order) checkForwarding(at *decode.Place, c *Config, noID bool) {
+	if noID {
+		at.Errorf("could not tell a second order from the first; add order_id, such as json:order_id")
+		return
+	}
+	for _, name := range o.Sale {
+		if sale := c.Sales[name]; sale != nil && !sale.Orders.HasStatus() {
+			at.Warnf("sale %s has no orders.status to say that an order is still unpaid, so its repeats are replayed; add orders: {status: lookup:NAME.FIELD} to it", decode.Quote(name))
+			return
+		}
+	}
+	at.Warnf("trusts the shop to reuse the unpaid order; if it makes a new one, each winner can get a second order, past per_buyer and the stock; test that, or write replay")
+}
+
+// Queue keeps a route's winning orders in the ledger, and delivers them later.
+type Queue struct {
+	// Rate is the whole fleet's. Required.
+	Rate Rate `yaml:"rate" required:"100/s"`
+	// MaxAge is how long an order may wait before it is released. Default 15m.
+	MaxAge time.Duration `yaml:"max_age" default:"15m" min:"1s" max:"7d"`
+	// MaxDepth is how many orders may wait. Default 100000.
+	MaxDepth int `yaml:"max_depth" default:"100000" min:"1" max:"1000000"`
+	// Broker takes the orders in place of the route's upstream. Default none.
+	Broker string `yaml:"broker"`
+}
+
+// publishes reports whether the order goes to a broker, so that there is no reply to read.
+func (o *Order) publishes() bool { return o.Queue != nil && o.Queue.Broker != "" }
+
+// checkQueue refuses settings that only work while the buyer's request is in flight.
+func (r *Route) checkQueue(route *decode.Place, c *Config) {
+	o, at := r.Order, route.Key("order")
+	queue := at.Key("queue")
+	if r.Has(StockCheckFilter) && !r.Has(StockFilter) {
+		queue.KeyErrorf("only the stock filter queues orders; add stock to the route's filters, or remove this")
+	}
+	const changes = "is looked up, and the shop's answer may change while the order waits; read it from the request, or remove queue"
+	if o.Lines != nil && o.Lines.Kind == FromLookup {
+		at.Key("lines").Errorf(changes)
+	}
+	for key, sources := range map[string]Sources{"sku": o.SKU, "quantity": o.Quantity} {
+		if sources.has(FromLookup) {
+			at.Key(key).Errorf(changes)
+		}
+	}
+	if o.LooksUpID() {
+		at.Key("order_id").Errorf("is looked up, and the shop's answer may change while the order waits; read it from the reply, or remove queue")
+	}
+	if o.OnRepeat == ForwardRepeat {
+		at.Key("on_repeat").Errorf("would send repeats past the queue; write replay, or remove queue")
+	}
+	if i := slices.IndexFunc(r.Filters, func(f Filter) bool { return f.Kind == OneAtATimeFilter }); i >= 0 {
+		route.Key("filters").Index(i).Warnf("ends when the order is queued, so it does not cover the delivery; remove it, or remove queue")
+	}
+	if !o.publishes() {
+		return
+	}
+	resolve(queue.Key("broker"), o.Queue.Broker, "brokers", c.Brokers)
+	for _, key := range []string{"outcome", "order_id"} {
+		if at.Key(key).Given {
+			at.Key(key).Warnf("has no effect, since a broker gives no reply; remove it")
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
 // MissingStatus stands for the status of an order that the shop has no row for.
@@ -13,7 +15,7 @@ const MissingStatus = "missing"
 type Orders struct {
 	// Status gives an order's status. Default none: the shop reports through the admin API.
 	Status Origin `yaml:"status"`
-	// Unpaid, Paid, Closed and NotPlaced sort the statuses, which compare as text.
+	// Unpaid, Paid, Closed and NotPlaced say what each status means. Statuses are compared as text.
 	Unpaid    []string `yaml:"unpaid" max:"100"`
 	Paid      []string `yaml:"paid" max:"100"`
 	Closed    []string `yaml:"closed" max:"100"`
@@ -22,7 +24,7 @@ type Orders struct {
 	Find Origin `yaml:"find"`
 	// Count gives the shop's own count of an item's live units. Default none.
 	Count Origin `yaml:"count"`
-	// Every is the least time between two looks at one order. Default 5s.
+	// Every is the least time between two checks of one order. Default 5s.
 	Every time.Duration `yaml:"every" default:"5s" min:"10ms" max:"24h"`
 	// Grace is how long after its last possible send an order may still turn up. Default 60s.
 	Grace time.Duration `yaml:"grace" default:"60s" min:"0s" max:"720h"`
@@ -54,12 +56,12 @@ const (
 // HasStatus reports whether the shop can be asked for an order's status. Orders may be nil.
 func (o *Orders) HasStatus() bool { return o != nil && o.Status.Kind != "" }
 
-func (o *Orders) check(at *place, c *Config) {
+func (o *Orders) Check(at *decode.Place, c *Config) {
 	use := func(key string, origin Origin, given ...string) {
-		switch source := at.key(key); {
-		case !source.sound():
+		switch source := at.Key(key); {
+		case !source.Valid():
 		case origin.Kind != FromLookup:
-			source.errorf("%s cannot be read once the request is over; write lookup:NAME.FIELD", source.shown())
+			source.Errorf("%s cannot be read once the request is over; write lookup:NAME.FIELD", source.Display())
 		default:
 			checkLookupUse(source, c, origin, given...)
 		}
@@ -68,14 +70,14 @@ func (o *Orders) check(at *place, c *Config) {
 	use("find", o.Find, "hold_id", "buyer", "sku", "since")
 	use("count", o.Count, "sku", "since")
 	given := map[string]bool{}
-	c.noteGiven(o.Status, given, map[string]bool{})
+	c.collectParams(o.Status, given, map[string]bool{})
 	o.StatusByOrder, o.StatusByHold, o.StatusByBuyer = given["order_id"], given["hold_id"], given["buyer"]
 	o.checkStatuses(at)
 	o.checkExpiry(at)
 }
 
-// noteGiven notes the parameters that a source must be given, also for the lookups that it draws on.
-func (c *Config) noteGiven(from Origin, given, seen map[string]bool) {
+// collectParams adds to given the parameters that a source needs, including those of the lookups that it uses.
+func (c *Config) collectParams(from Origin, given, seen map[string]bool) {
 	name, _ := from.Lookup()
 	if from.Kind == FromBuyer {
 		given["buyer"] = true
@@ -91,58 +93,59 @@ func (c *Config) noteGiven(from Origin, given, seen map[string]bool) {
 			continue
 		}
 		for _, source := range l.Params[param] {
-			c.noteGiven(source.From, given, seen)
+			c.collectParams(source.From, given, seen)
 		}
 	}
 }
 
-func (o *Orders) checkStatuses(at *place) {
+func (o *Orders) checkStatuses(at *decode.Place) {
 	listedIn := map[string]string{}
 	lists := [][]string{o.Unpaid, o.Paid, o.Closed, o.NotPlaced}
 	for n, key := range []string{"unpaid", "paid", "closed", "not_placed"} {
 		for i, status := range lists[n] {
-			switch entry := at.key(key).index(i); {
-			case !entry.sound():
+			switch entry := at.Key(key).Index(i); {
+			case !entry.Valid():
 			case listedIn[status] != "":
-				entry.errorf("%s is already listed in %s; a status has one meaning, so remove one", entry.shown(), listedIn[status])
+				entry.Errorf("%s is already listed in %s; a status has one meaning, so remove one", entry.Display(), listedIn[status])
 			default:
 				listedIn[status] = key
 			}
 		}
-		findsNothing := key == "not_placed" && at.key("find").given && slices.Equal(o.NotPlaced, []string{MissingStatus})
-		if len(lists[n]) > 0 && at.key("status").missing() && !findsNothing {
-			at.key(key).keyErrorf("no status is read, so this list does nothing; add status: lookup:NAME.FIELD, or remove it")
+		findsNothing := key == "not_placed" && at.Key("find").Given && slices.Equal(o.NotPlaced, []string{MissingStatus})
+		if len(lists[n]) > 0 && at.Key("status").Missing() && !findsNothing {
+			at.Key(key).KeyErrorf("no status is read, so this list does nothing; add status: lookup:NAME.FIELD, or remove it")
 		}
 	}
-	if at.key("status").sound() && len(listedIn) == 0 && !at.broken {
-		at.key("status").keyErrorf("no status has a meaning; list the shop's statuses under unpaid, paid and closed")
+	if at.Key("status").Valid() && len(listedIn) == 0 && !at.HasError {
+		at.Key("status").KeyErrorf("no status has a meaning; list the shop's statuses under unpaid, paid and closed")
 	}
 }
 
-func (o *Orders) checkExpiry(at *place) {
-	onExpiry, cancel := at.key("on_expiry"), at.key("cancel")
+func (o *Orders) checkExpiry(at *decode.Place) {
+	onExpiry, cancel := at.Key("on_expiry"), at.Key("cancel")
 	switch {
-	case onExpiry.broken:
-	case o.OnExpiry != WaitOnExpiry && at.key("pay_within").missing():
-		onExpiry.errorf("no order expires without pay_within; add pay_within: 15m")
-	case o.OnExpiry == CancelOnExpiry && cancel.missing():
-		onExpiry.errorf(`needs the call that cancels an order; add cancel: {upstream: NAME, post: "/orders/{order_id}/cancel"}`)
-	case o.OnExpiry != CancelOnExpiry && cancel.sound():
-		cancel.warnf("is never called; add pay_within and on_expiry: cancel, or remove it")
+	case onExpiry.HasError:
+	case o.OnExpiry != WaitOnExpiry && at.Key("pay_within").Missing():
+		onExpiry.Errorf("no order expires without pay_within; add pay_within: 15m")
+	case o.OnExpiry == CancelOnExpiry && cancel.Missing():
+		onExpiry.Errorf(`needs the call that cancels an order; add cancel: {upstream: NAME, post: "/orders/{order_id}/cancel"}`)
+	case o.OnExpiry != CancelOnExpiry && cancel.Valid():
+		cancel.Warnf("is never called; add pay_within and on_expiry: cancel, or remove it")
 	case o.OnExpiry == ReleaseOnExpiry:
-		onExpiry.warnf("frees units whose orders the shop may still take payment for, and those can be oversold; have the shop close them sooner, or use cancel")
+		onExpiry.Warnf("frees units whose orders the shop may still take payment for, and those can be oversold; have the shop close them sooner, or use cancel")
 	}
 }
 
-// checkFollowed warns of a route whose orders could never be told apart. A lookup by hold_id or buyer needs no id.
-func (o *Orders) checkFollowed(at *place, routes []*Route, sells func(*Route) bool) {
-	var blind []string
+// checkFollowed warns about a route whose orders cannot be followed, because it reads no order id. A lookup by hold_id
+// or buyer needs no id.
+func (o *Orders) checkFollowed(at *decode.Place, routes []*Route, sells func(*Route) bool) {
+	var withoutID []string
 	for _, r := range routes {
 		if sells(r) && len(r.Order.OrderID) == 0 && !r.Order.publishes() { // a broker's consumer reports the id
-			blind = append(blind, quote(r.Name))
+			withoutID = append(withoutID, decode.Quote(r.Name))
 		}
 	}
-	if len(blind) > 0 && at.key("find").missing() && (o.StatusByOrder || !o.HasStatus()) {
-		at.warnf("route %s reads no order id, so its orders cannot be followed by id; add order_id to its order, or find here", strings.Join(blind, ", "))
+	if len(withoutID) > 0 && at.Key("find").Missing() && (o.StatusByOrder || !o.HasStatus()) {
+		at.Warnf("route %s reads no order id, so its orders cannot be followed by id; add order_id to its order, or find here", strings.Join(withoutID, ", "))
 	}
 }

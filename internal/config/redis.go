@@ -6,9 +6,11 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
-// Redis is the server that turns losers away before they reach the ledger.
+// Redis is the server that refuses most losing requests before they reach the ledger.
 type Redis struct {
 	URL string `yaml:"url" required:"redis://127.0.0.1:6379"`
 	// Addresses are more sentinels or cluster nodes to ask, beside the URL's. Default: none.
@@ -37,26 +39,26 @@ type Breaker struct {
 	OpenFor time.Duration `yaml:"open_for" default:"2s" min:"1ms" max:"1h"`
 }
 
-func (r *Redis) check(at *place, _ *Config) {
+func (r *Redis) Check(at *decode.Place, _ *Config) {
 	for i, address := range r.Addresses {
 		host, port, _ := net.SplitHostPort(address)
 		number, err := strconv.ParseUint(port, 10, 16)
-		if entry := at.key("addresses").index(i); entry.sound() && (err != nil || number == 0 || !isHost(host)) {
-			entry.errorf("is not a host and port; write it like 10.0.0.2:6379, with no scheme or password")
+		if entry := at.Key("addresses").Index(i); entry.Valid() && (err != nil || number == 0 || !isHost(host)) {
+			entry.Errorf("is not a host and port; write it like 10.0.0.2:6379, with no scheme or password")
 		}
 	}
-	if u := at.key("url").url("redis://127.0.0.1:6379", "redis", "rediss", "valkey", "valkeys", "unix"); u != nil {
+	if u := parseURL(at.Key("url"), "redis://127.0.0.1:6379", "redis", "rediss", "valkey", "valkeys", "unix"); u != nil {
 		r.checkAgainstURL(at, u)
 	}
 }
 
-func (r *Redis) checkAgainstURL(at *place, u *url.URL) {
+func (r *Redis) checkAgainstURL(at *decode.Place, u *url.URL) {
 	if r.TLS != nil && u.Scheme != "rediss" && u.Scheme != "valkeys" {
-		at.key("tls").keyErrorf("would not be used; start redis.url with rediss://, or remove this")
+		at.Key("tls").KeyErrorf("would not be used; start redis.url with rediss://, or remove this")
 	}
 	if u.Scheme == "unix" {
 		if r.Sentinel != nil || len(r.Addresses) > 0 {
-			at.key("url").errorf("a socket reaches one server only; with sentinel or addresses, write it like redis://10.0.0.1:6379")
+			at.Key("url").Errorf("a socket reaches one server only; with sentinel or addresses, write it like redis://10.0.0.1:6379")
 		}
 		return
 	}
@@ -64,13 +66,18 @@ func (r *Redis) checkAgainstURL(at *place, u *url.URL) {
 	if database := strings.TrimPrefix(u.Path, "/"); database != "" {
 		var err error
 		if number, err = strconv.ParseUint(database, 10, 31); err != nil {
-			at.key("url").errorf("its path is not a database number; write it like redis://127.0.0.1:6379/0")
+			at.Key("url").Errorf("its path is not a database number; write it like redis://127.0.0.1:6379/0")
 		}
 	}
 	switch {
 	case r.Sentinel != nil && u.Port() == "":
-		at.key("url").errorf("names a sentinel, so it needs the sentinel's port; write it like redis://10.0.0.1:26379")
+		at.Key("url").Errorf("names a sentinel, so it needs the sentinel's port; write it like redis://10.0.0.1:26379")
 	case r.Sentinel == nil && len(r.Addresses) > 0 && number != 0:
-		at.key("url").errorf("a cluster has only database 0; remove the number, or add redis.sentinel if these are sentinels")
+		at.Key("url").Errorf("a cluster has only database 0; remove the number, or add redis.sentinel if these are sentinels")
 	}
+}
+
+func (*Sentinel) Check(at *decode.Place, _ *Config) {
+	checkLineEnd(at.Key("user"))
+	checkLineEnd(at.Key("password"))
 }

@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v4"
+
+	"github.com/stockgate/stockgate/internal/config/decode"
 	"github.com/stockgate/stockgate/internal/refusal"
 )
 
@@ -86,82 +89,82 @@ func (r *Reply) overlay(over *Reply) {
 	}
 }
 
-func (rs Replies) check(at *place, c *Config) {
+func (rs Replies) Check(at *decode.Place, c *Config) {
 	known := append(Reasons(), "default")
 	for _, reason := range slices.Sorted(maps.Keys(rs)) {
-		entry := at.key(reason)
+		entry := at.Key(reason)
 		if !slices.Contains(known, reason) {
-			entry.keyErrorf("unknown reason %s; %s", quote(reason), suggest(reason, known))
+			entry.KeyErrorf("unknown reason %s; %s", decode.Quote(reason), decode.Suggest(reason, known))
 		}
 		if r := rs[reason]; r != nil && reason != "captcha_required" && strings.Contains(r.Redirect, "{captcha_url}") {
-			entry.key("redirect").errorf("{captcha_url} is empty for other reasons than captcha_required; move this reply there")
+			entry.Key("redirect").Errorf("{captcha_url} is empty for other reasons than captcha_required; move this reply there")
 		}
-		if !entry.broken {
-			ReplyTo(reason, rs, c.Replies).checkWhole(entry)
+		if !entry.HasError {
+			ReplyTo(reason, rs, c.Replies).checkMerged(entry)
 		}
 	}
 }
 
-// checkWhole finds what shows only once a reply has inherited the rest.
-func (r *Reply) checkWhole(at *place) {
+// checkMerged finds the mistakes that show only after a reply has inherited its other fields.
+func (r *Reply) checkMerged(at *decode.Place) {
 	switch redirects := slices.Contains([]int{301, 302, 303, 307, 308}, r.Status); {
 	case r.Redirect != "" && !redirects:
-		at.key("status").errorf("%d does not redirect; write 303, or give this reply a json or body", r.Status)
+		at.Key("status").Errorf("%d does not redirect; write 303, or give this reply a json or body", r.Status)
 	case r.Redirect == "" && r.Status/100 == 3:
-		at.key("status").errorf("%d needs somewhere to go; add redirect: /sold-out, or change the status", r.Status)
+		at.Key("status").Errorf("%d needs somewhere to go; add redirect: /sold-out, or change the status", r.Status)
 	case r.Status == 204 && r.Body != nil && *r.Body != "":
-		at.key("status").errorf("204 cannot have a body; write 200")
+		at.Key("status").Errorf("204 cannot have a body; write 200")
 	case r.Body == nil && r.ContentType != "":
-		at.key("content_type").keyErrorf("has no body to describe; add body, or remove it")
+		at.Key("content_type").KeyErrorf("has no body to describe; add body, or remove it")
 	case r.Body == nil:
 	case len(*r.Body) > maxReplyBody:
-		at.keyErrorf("the body is %d bytes long; keep it to %d, or redirect to a page", len(*r.Body), maxReplyBody)
+		at.KeyErrorf("the body is %d bytes long; keep it to %d, or redirect to a page", len(*r.Body), maxReplyBody)
 	case strings.Contains(strings.ToLower(r.ContentType), "json") && !json.Valid([]byte(ParseTemplate(*r.Body).with("x"))):
-		at.key("body").errorf("is not valid JSON with its placeholders inside strings; use json: in its place, or change content_type")
+		at.Key("body").Errorf("is not valid JSON with its placeholders inside strings; use json: in its place, or change content_type")
 	}
 }
 
-func (r *Reply) check(at *place, _ *Config) {
+func (r *Reply) Check(at *decode.Place, _ *Config) {
 	first := ""
 	for _, key := range []string{"json", "body", "redirect"} {
-		if content := at.key(key); content.given && first != "" {
-			content.keyErrorf("cannot go with %s; keep one", first)
-		} else if content.given {
+		if content := at.Key(key); content.Given && first != "" {
+			content.KeyErrorf("cannot go with %s; keep one", first)
+		} else if content.Given {
 			first = key
 		}
 	}
-	checkPlaceholders(at.key("body"))
-	if target := at.key("redirect"); target.sound() {
+	checkPlaceholders(at.Key("body"))
+	if target := at.Key("redirect"); target.Valid() {
 		checkPlaceholders(target)
 		if r.Redirect == "" || strings.ContainsFunc(r.Redirect, func(c rune) bool { return c <= ' ' || c > '~' }) {
-			target.errorf("is not a URL; percent-escape spaces and other letters than ASCII, as in /sold%%20out")
+			target.Errorf("is not a URL; percent-escape spaces and other letters than ASCII, as in /sold%%20out")
 		}
 	}
-	if kind := at.key("content_type"); kind.sound() {
-		if name, _, err := mime.ParseMediaType(r.ContentType); err != nil || !strings.Contains(name, "/") || strings.ContainsFunc(r.ContentType, isInvisible) {
-			kind.errorf("%s is not a media type; write one such as text/html; charset=utf-8", kind.shown())
+	if kind := at.Key("content_type"); kind.Valid() {
+		if name, _, err := mime.ParseMediaType(r.ContentType); err != nil || !strings.Contains(name, "/") || strings.ContainsFunc(r.ContentType, decode.IsInvisible) {
+			kind.Errorf("%s is not a media type; write one such as text/html; charset=utf-8", kind.Display())
 		}
 	}
-	r.checkHeaders(at.key("headers"))
+	r.checkHeaders(at.Key("headers"))
 }
 
-func (r *Reply) checkHeaders(at *place) {
+func (r *Reply) checkHeaders(at *decode.Place) {
 	seen := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(r.Headers)) {
-		header, lower := at.key(name), strings.ToLower(name)
+		header, lower := at.Key(name), strings.ToLower(name)
 		switch {
 		case !isToken(name) || isFraming(name) || lower == "date" || lower == "trailer":
-			header.keyErrorf("is not a header that can be set; remove it")
+			header.KeyErrorf("is not a header that can be set; remove it")
 		case lower == "stockgate-reason" || lower == "cache-control" || lower == "retry-after":
-			header.keyErrorf("is the gateway's to set on every refusal; remove it")
+			header.KeyErrorf("is the gateway's to set on every refusal; remove it")
 		case lower == "content-type":
-			header.keyErrorf("has a key of its own; write content_type beside headers")
+			header.KeyErrorf("has a key of its own; write content_type beside headers")
 		case lower == "location":
-			header.keyErrorf("has a key of its own; write redirect beside headers")
+			header.KeyErrorf("has a key of its own; write redirect beside headers")
 		case seen[lower]:
-			header.keyErrorf("is there twice, in different letter case; keep one")
-		case strings.ContainsFunc(r.Headers[name], isInvisible):
-			header.errorf("holds a line break or control character; keep it to one line")
+			header.KeyErrorf("is there twice, in different letter case; keep one")
+		case strings.ContainsFunc(r.Headers[name], decode.IsInvisible):
+			header.Errorf("holds a line break or control character; keep it to one line")
 		default:
 			checkPlaceholders(header)
 		}
@@ -169,10 +172,81 @@ func (r *Reply) checkHeaders(at *place) {
 	}
 }
 
-func checkPlaceholders(at *place) {
-	for _, name := range ParseTemplate(at.text).names() {
+func checkPlaceholders(at *decode.Place) {
+	for _, name := range ParseTemplate(at.Text).names() {
 		if known := Placeholders(); !slices.Contains(known, name) {
-			at.errorf("unknown placeholder {%s}; %s", name, suggest(name, known))
+			at.Errorf("unknown placeholder {%s}; %s", name, decode.Suggest(name, known))
 		}
 	}
+}
+
+// maxJSONDepth also stops an alias that contains itself.
+const maxJSONDepth = 32
+
+// JSONText is any YAML value as JSON, with its keys in the order written and every digit kept.
+// Placeholders stand only inside its strings.
+type JSONText string
+
+func (j *JSONText) DecodeYAML(at *decode.Place, n *yaml.Node) {
+	*j = JSONText(appendJSON(at, nil, n, 0))
+}
+
+func appendJSON(at *decode.Place, dst []byte, n *yaml.Node, depth int) []byte {
+	n = decode.Unalias(n)
+	at.Given, at.ValueAt = true, decode.PositionOf(n)
+	switch {
+	case !at.Spend(1 + len(n.Value)/16):
+	case depth > maxJSONDepth:
+		at.Unreadablef("holds itself, or is nested over %d deep; flatten it", maxJSONDepth)
+	case n.Kind == yaml.MappingNode:
+		return appendObject(at, dst, n, depth)
+	case n.Kind == yaml.SequenceNode:
+		dst = append(dst, '[')
+		for i, item := range n.Content {
+			if i > 0 {
+				dst = append(dst, ',')
+			}
+			dst = appendJSON(at.Index(i), dst, item, depth+1)
+		}
+		return append(dst, ']')
+	case decode.IsNull(n):
+		return append(dst, "null"...)
+	case n.ShortTag() == "!!bool":
+		return append(dst, strings.ToLower(n.Value)...)
+	case n.ShortTag() == "!!int" || n.ShortTag() == "!!float":
+		if !json.Valid([]byte(n.Value)) {
+			at.Errorf("%s is not a number in JSON; write plain decimal digits, or put it in quotes", decode.Quote(n.Value))
+		}
+		return append(dst, n.Value...)
+	case !strings.HasPrefix(n.ShortTag(), "!!"):
+		at.Unreadablef("! starts a YAML tag, and none is known; put the value in quotes")
+	case at.ReadText(n):
+		checkPlaceholders(at)
+		return appendJSONString(dst, at.Text)
+	}
+	return dst
+}
+
+func appendObject(at *decode.Place, dst []byte, n *yaml.Node, depth int) []byte {
+	entries := at.Entries(n)
+	dst = append(dst, '{')
+	for i, e := range entries {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		name, child := e.Key.Value, at.Enter(e)
+		if len(entries) == 1 && decode.IsNull(e.Value) && e.Value.Value == "" && slices.Contains(Placeholders(), name) {
+			at.Errorf(`YAML reads {%s} as a mapping; write "{%[1]s}" in quotes`, name)
+		}
+		if len(ParseTemplate(name).names()) > 0 {
+			child.KeyErrorf("{...} is filled in in values, not in keys; write the name out")
+		}
+		dst = appendJSON(child, append(appendJSONString(dst, name), ':'), e.Value, depth+1)
+	}
+	return append(dst, '}')
+}
+
+func appendJSONString(dst []byte, text string) []byte {
+	quoted, _ := json.Marshal(text) // a string always has a JSON form
+	return append(dst, quoted...)
 }

@@ -3,6 +3,8 @@ package config
 import (
 	"slices"
 	"strconv"
+
+	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
 // Route sends matching requests through filters to an upstream.
@@ -33,78 +35,78 @@ func (r *Route) Has(kind FilterKind) bool {
 	return slices.ContainsFunc(r.Filters, func(f Filter) bool { return f.Kind == kind })
 }
 
-func (r *Route) check(at *place, c *Config) {
-	if name := at.key("name"); name.sound() {
-		name.checkName(name.valueAt, r.Name, maxName)
+func (r *Route) Check(at *decode.Place, c *Config) {
+	if name := at.Key("name"); name.Valid() {
+		name.CheckName(name.ValueAt, r.Name, decode.MaxName)
 	}
 	if len(r.Match) == 0 {
 		r.Match = []Match{{}}
 	}
-	resolve(at.key("upstream"), r.Upstream, "upstreams", c.Upstreams)
-	if at.key("buyer").given {
-		r.Buyer.checkBuyer(at.key("buyer"))
+	resolve(at.Key("upstream"), r.Upstream, "upstreams", c.Upstreams)
+	if at.Key("buyer").Given {
+		r.Buyer.checkBuyer(at.Key("buyer"))
 	} else {
 		r.Buyer = c.Buyer
 	}
 	if len(r.Filters) > 0 {
-		r.checkReadable(at, at.key("buyer"), "the buyer", r.Buyer)
+		r.checkReadable(at, at.Key("buyer"), "the buyer", r.Buyer)
 	}
 	r.checkFilters(at, c)
 	if r.Shadow && r.Has(StockFilter) {
-		at.key("shadow").warnf("every order reaches the shop with no hold, so the sale can oversell; remove this before the sale")
+		at.Key("shadow").Warnf("every order reaches the shop with no hold, so the sale can oversell; remove this before the sale")
 	}
-	if r.Order != nil && !at.key("order").unread {
+	if r.Order != nil && !at.Key("order").Unread {
 		r.checkOrder(at, c)
 	}
 }
 
-// lacksBuyer means that neither the route nor the file says who the buyer is.
 // DefaultRouteName is the name of the route at an index, if the file gives it none.
 func DefaultRouteName(index int) string { return "route-" + strconv.Itoa(index+1) }
 
-func lacksBuyer(route *place) bool {
-	return route.key("buyer").missing() && route.file.root.key("buyer").missing()
+// lacksBuyer reports whether neither the route nor the file says who the buyer is.
+func lacksBuyer(route *decode.Place) bool {
+	return route.Key("buyer").Missing() && route.Root().Key("buyer").Missing()
 }
 
 // checkReadable reports, to at, the sources that this route's requests could never fill.
-func (r *Route) checkReadable(route, at *place, what string, sources Sources) {
+func (r *Route) checkReadable(route, at *decode.Place, what string, sources Sources) {
 	if sources.has(FromBuyer) && lacksBuyer(route) {
-		at.errorf("%s is read from buyer, but the route has none; add a source such as buyer: header:X-User-Id to the route or the top level", what)
+		at.Errorf("%s is read from buyer, but the route has none; add a source such as buyer: header:X-User-Id to the route or the top level", what)
 	}
-	if match := route.key("match"); match.broken || match.unread {
+	if match := route.Key("match"); match.HasError || match.Unread {
 		return
 	}
 	for _, s := range sources {
 		lacks := func(m Match) bool { return !m.captures(s.From.Name) }
 		if s.From.Kind == FromPath && slices.ContainsFunc(r.Match, lacks) {
-			at.errorf("%s is read from %s, which the route does not capture; put {%s} in the path of every match", what, s.From, s.From.Name)
+			at.Errorf("%s is read from %s, which the route does not capture; put {%s} in the path of every match", what, s.From, s.From.Name)
 		}
 	}
 }
 
 // checkRoutes names the routes that have no name, and compares each with the others.
-func checkRoutes(at *place, routes []*Route) {
+func checkRoutes(at *decode.Place, routes []*Route) {
 	for i, r := range routes {
 		if r.Name == "" {
 			r.Name = DefaultRouteName(i)
 		}
 	}
-	named := map[string]*place{}
+	named := map[string]*decode.Place{}
 	for i, r := range routes {
-		route := at.index(i)
+		route := at.Index(i)
 		if first := named[r.Name]; first != nil {
-			route.key("name").errorf("the route on line %d is also named %s; give each its own name", first.keyAt.line, quote(r.Name))
+			route.Key("name").Errorf("the route on line %d is also named %s; give each its own name", first.KeyAt.Line, decode.Quote(r.Name))
 		} else {
 			named[r.Name] = route
 		}
-		if !at.broken {
+		if !at.HasError {
 			r.warnIfShadowed(route, routes[:i])
 			r.warnIfOtherHostsPass(route, routes[i+1:])
 		}
 	}
 }
 
-func (r *Route) warnIfShadowed(at *place, earlier []*Route) {
+func (r *Route) warnIfShadowed(at *decode.Place, earlier []*Route) {
 	var taker *Route
 	taken := 0
 	for _, m := range r.Match {
@@ -117,14 +119,14 @@ func (r *Route) warnIfShadowed(at *place, earlier []*Route) {
 	}
 	switch {
 	case taken > 0 && len(r.Filters) > 0:
-		at.warnf("route %s comes first and takes requests that this one should guard; move this route above it", quote(taker.Name))
+		at.Warnf("route %s comes first and takes requests that this one should guard; move this route above it", decode.Quote(taker.Name))
 	case taken == len(r.Match):
-		at.warnf("is never reached, since route %s comes first; move this route above it, or remove it", quote(taker.Name))
+		at.Warnf("is never reached, since route %s comes first; move this route above it, or remove it", decode.Quote(taker.Name))
 	}
 }
 
-// warnIfOtherHostsPass finds a way round a guard: the client chooses Host, and most shops answer to any.
-func (r *Route) warnIfOtherHostsPass(at *place, later []*Route) {
+// warnIfOtherHostsPass finds a way to bypass a guard: the client chooses Host, and most shops accept any.
+func (r *Route) warnIfOtherHostsPass(at *decode.Place, later []*Route) {
 	for _, m := range r.Match {
 		if m.Host == "" {
 			continue
@@ -133,8 +135,8 @@ func (r *Route) warnIfOtherHostsPass(at *place, later []*Route) {
 		anyHost.Host = ""
 		for _, l := range later {
 			if l.Upstream == r.Upstream && r.refusesMoreThan(at, l) && slices.ContainsFunc(l.Match, m.overlapsOnOtherHosts) {
-				at.warnf("guards only host %s, and route %s takes the same path to the same upstream for other hosts; "+
-					"remove host here, unless the shop refuses those hosts", quote(m.Host), quote(l.Name))
+				at.Warnf("guards only host %s, and route %s takes the same path to the same upstream for other hosts; "+
+					"remove host here, unless the shop refuses those hosts", decode.Quote(m.Host), decode.Quote(l.Name))
 				return
 			}
 			if slices.ContainsFunc(l.Match, func(below Match) bool { return below.covers(anyHost) }) {
@@ -145,9 +147,9 @@ func (r *Route) warnIfOtherHostsPass(at *place, later []*Route) {
 }
 
 // refusesMoreThan says whether other takes no stock, and lacks the stock filter or a deny list that r has.
-func (r *Route) refusesMoreThan(at *place, other *Route) bool {
+func (r *Route) refusesMoreThan(at *decode.Place, other *Route) bool {
 	return !other.Has(StockFilter) && !other.Has(DenyFilter) && slices.ContainsFunc(r.Filters, func(f Filter) bool {
 		return f.Kind == StockFilter || f.Kind == DenyFilter ||
-			f.Kind == LimitFilter && !slices.Contains(other.Filters, f) && at.file.root.key("limits").key(f.Name).key("deny").given
+			f.Kind == LimitFilter && !slices.Contains(other.Filters, f) && at.Root().Key("limits").Key(f.Name).Key("deny").Given
 	})
 }

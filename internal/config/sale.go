@@ -2,7 +2,10 @@ package config
 
 import (
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
 // Sale is some items on sale for a time.
@@ -32,13 +35,13 @@ func (s *Sale) limitsBuyers() bool {
 	return s.PerBuyer > 0
 }
 
-func (s *Sale) check(at *place, c *Config) {
-	if ends := at.key("ends"); ends.sound() && at.key("starts").sound() && !s.Ends.After(s.Starts) {
-		ends.errorf("is not after starts; write a later time, and mind the offsets")
+func (s *Sale) Check(at *decode.Place, c *Config) {
+	if ends := at.Key("ends"); ends.Valid() && at.Key("starts").Valid() && !s.Ends.After(s.Starts) {
+		ends.Errorf("is not after starts; write a later time, and mind the offsets")
 	}
 	for sku, item := range s.Items {
 		if item != nil {
-			item.checkWaves(at.key("items").key(sku).key("waves"), s)
+			item.checkWaves(at.Key("items").Key(sku).Key("waves"), s)
 		}
 	}
 	isThis := func(name string) bool { return c.Sales[name] == s }
@@ -46,10 +49,10 @@ func (s *Sale) check(at *place, c *Config) {
 		return r.Order != nil && slices.ContainsFunc(r.Order.Sale, isThis) && r.Has(StockFilter)
 	}
 	if s.Orders != nil {
-		s.Orders.checkFollowed(at.key("orders"), c.Routes, sells)
+		s.Orders.checkFollowed(at.Key("orders"), c.Routes, sells)
 	}
 	if !s.Retired && !slices.ContainsFunc(c.Routes, sells) {
-		at.warnf("no route takes stock from this sale, so nothing guards it; name it in the order of a route with the stock filter, or add retired: true")
+		at.Warnf("no route takes stock from this sale, so nothing guards it; name it in the order of a route with the stock filter, or add retired: true")
 	}
 }
 
@@ -73,17 +76,86 @@ func (s *Sale) hides(later *Sale) (sku string, ok bool) {
 }
 
 // warnOfSharedSKUs looks at the sales that one order names.
-func (o *Order) warnOfSharedSKUs(at *place, sales map[string]*Sale) {
+func (o *Order) warnOfSharedSKUs(at *decode.Place, sales map[string]*Sale) {
 	for i, name := range o.Sale {
 		for _, earlier := range o.Sale[:i] {
 			if earlier == name || sales[earlier] == nil || sales[name] == nil {
 				continue
 			}
 			if sku, ok := sales[earlier].hides(sales[name]); ok {
-				at.index(i).warnf("sale %s also has item %s and comes first, so this one never sells it while both are open, "+
-					"even after the first sells out; end the first when this one starts, or use waves", quote(earlier), quote(sku))
+				at.Index(i).Warnf("sale %s also has item %s and comes first, so this one never sells it while both are open, "+
+					"even after the first sells out; end the first when this one starts, or use waves", decode.Quote(earlier), decode.Quote(sku))
 				break
 			}
+		}
+	}
+}
+
+// maxUnits bounds a total.
+const maxUnits = 1_000_000_000
+
+// Item is one SKU in a sale.
+type Item struct {
+	// Total applies only until the item's first hold. Required.
+	Total Total `yaml:"total" required:"100"`
+	// SetAside is the units of the total that are never sold here. Default none.
+	SetAside int `yaml:"set_aside" min:"0" max:"1000000000"`
+	// Waves are the units of the total that go on sale after the start. Default none.
+	Waves []Wave `yaml:"waves" max:"100"`
+	// PerBuyer overrides the sale's. Default: the sale's.
+	PerBuyer int `yaml:"per_buyer" min:"1" max:"1000000000"`
+	// Shards is how many Redis keys the item's counter is split over. Default: one.
+	Shards int `yaml:"shards" min:"1" max:"64"`
+}
+
+// Total is a number of units, or the lookup that gives it.
+type Total struct {
+	Units int
+	// Lookup is zero for a number.
+	Lookup Origin
+}
+
+// Wave is some units that go on sale at a time.
+type Wave struct {
+	At    time.Time `yaml:"at" required:"2027-01-01T14:00:00+08:00"`
+	Units int       `yaml:"units" required:"40" min:"1" max:"1000000000"`
+}
+
+func (t *Total) ParseText(at *decode.Place) {
+	if strings.HasPrefix(strings.ToLower(at.Text), "lookup:") {
+		t.Lookup.ParseText(at)
+		return
+	}
+	switch t.Units = at.Integer(); {
+	case at.HasError:
+	case t.Units < 0:
+		at.Errorf("%s is too small; write 0 or more", at.Display())
+	case t.Units > maxUnits:
+		at.Errorf("%s is too large; write %d or less", at.Display(), maxUnits)
+	}
+}
+
+func (i *Item) Check(at *decode.Place, c *Config) {
+	if total := at.Key("total"); total.Valid() && i.Total.Lookup.Kind != "" {
+		checkLookupUse(total, c, i.Total.Lookup, "sku")
+	}
+	kept := i.SetAside
+	for _, w := range i.Waves {
+		kept += w.Units
+	}
+	if total := at.Key("total"); total.Valid() && i.Total.Lookup.Kind == "" && kept > i.Total.Units {
+		total.Errorf("is less than set_aside and the waves, which are parts of it; write %d or more", kept)
+	}
+}
+
+func (i *Item) checkWaves(waves *decode.Place, s *Sale) {
+	for n, w := range i.Waves {
+		switch at := waves.Index(n).Key("at"); {
+		case !at.Valid():
+		case !s.Ends.IsZero() && !w.At.Before(s.Ends):
+			at.Errorf("is not before the sale ends, so these units would never be sold; write an earlier time")
+		case w.At.Before(s.Starts):
+			at.Warnf("is before the sale starts, so these units go on sale with the rest; mind the offsets")
 		}
 	}
 }

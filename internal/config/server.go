@@ -1,7 +1,11 @@
 package config
 
 import (
+	"math"
+	"strings"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
 // Server bounds what a client may cost.
@@ -29,11 +33,33 @@ type Server struct {
 	TLS *ListenerTLS `yaml:"tls"`
 }
 
-func (s *Server) check(at *place, c *Config) {
-	if s.ProxyProtocol && len(c.TrustedProxies) == 0 && !at.file.root.key("trusted_proxies").broken {
-		at.key("proxy_protocol").errorf("is read only from trusted_proxies, and there are none; list your balancer there")
+func (s *Server) Check(at *decode.Place, c *Config) {
+	if s.ProxyProtocol && len(c.TrustedProxies) == 0 && !at.Root().Key("trusted_proxies").HasError {
+		at.Key("proxy_protocol").Errorf("is read only from trusted_proxies, and there are none; list your balancer there")
 	}
 }
 
 // Size is a number of bytes, written as 512, 32KB or 1MB; a KB is 1,024 bytes.
 type Size int
+
+func (s *Size) ParseText(at *decode.Place) {
+	if !at.CheckHalfWidth() {
+		return
+	}
+	number, unit, ok := decode.SplitNumber(at.Text)
+	switch strings.ToLower(unit) {
+	case "", "b":
+	case "k", "kb", "kib":
+		number *= 1 << 10
+	case "m", "mb", "mib":
+		number *= 1 << 20
+	case "g", "gb", "gib":
+		number *= 1 << 30
+	default:
+		ok = false
+	}
+	if !ok {
+		at.Errorf("%s is not a size; write bytes, KB or MB, such as 512, 32KB or 1MB", at.Display())
+	}
+	*s = Size(min(number, math.MaxInt32))
+}

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
 // SourceKind is the part of a source before its colon.
@@ -52,6 +54,9 @@ type Source struct {
 // Sources gives the value of the first source that has one. It is empty when the key is left out.
 type Sources []Source
 
+// AllowsNull is false: a key with no source is a mistake, and must not mean that nothing is read.
+func (*Sources) AllowsNull() bool { return false }
+
 // String is the origin as it is written.
 func (o Origin) String() string {
 	if o.Name == "" {
@@ -66,37 +71,37 @@ func (o Origin) Lookup() (name, field string) {
 	return name, field
 }
 
-func (o *Origin) parse(at *place) {
+func (o *Origin) ParseText(at *decode.Place) {
 	kinds := []string{"ip", "buyer", "header", "cookie", "query", "form", "path", "json", "line", "lookup"}
-	word, name, hasName := strings.Cut(at.text, ":")
+	word, name, hasName := strings.Cut(at.Text, ":")
 	word, name = strings.ToLower(strings.TrimSpace(word)), strings.TrimSpace(name)
 	kind := SourceKind(word)
-	if strings.HasPrefix(at.path, "routes") && strings.Contains(at.path, ".order.order_id") {
+	if strings.HasPrefix(at.Path, "routes") && strings.Contains(at.Path, ".order.order_id") {
 		kinds = append(kinds, string(FromBody))
 	}
 	switch whole := kind == FromIP || kind == FromBuyer || kind == FromBody; {
 	case kind == FromBody && !slices.Contains(kinds, word):
-		at.errorf("body is the shop's reply, and works only in order_id; for a value in the request's body, write json:PATH or form:NAME")
+		at.Errorf("body is the shop's reply, and works only in order_id; for a value in the request's body, write json:PATH or form:NAME")
 	case strings.Contains(word, "："):
-		at.errorf("%s has a full-width colon (：); write a plain : instead", at.shown())
-	case !slices.Contains(kinds, word) && closest(word, kinds) != "":
-		at.errorf("%s is not a source; %s", at.shown(), suggest(word, kinds))
+		at.Errorf("%s has a full-width colon (：); write a plain : instead", at.Display())
+	case !slices.Contains(kinds, word) && decode.Closest(word, kinds) != "":
+		at.Errorf("%s is not a source; %s", at.Display(), decode.Suggest(word, kinds))
 	case !slices.Contains(kinds, word):
-		at.errorf("%s is not a source; say where the value is: ip, buyer, header:NAME, cookie:NAME, query:NAME, form:NAME, path:NAME, json:PATH, line:FIELD or lookup:NAME.FIELD", at.shown())
+		at.Errorf("%s is not a source; say where the value is: ip, buyer, header:NAME, cookie:NAME, query:NAME, form:NAME, path:NAME, json:PATH, line:FIELD or lookup:NAME.FIELD", at.Display())
 	case whole && hasName:
-		at.errorf("%s takes no name; write just %[1]s", word)
+		at.Errorf("%s takes no name; write just %[1]s", word)
 	case !whole && name == "":
-		at.errorf("%s needs a name; write %[1]s:NAME, with no space after the colon", word)
-	case len(name) > maxName || strings.ContainsFunc(name, isInvisible):
-		at.errorf("the name after %s: is too long or holds a control character; keep it to %d bytes of text", word, maxName)
+		at.Errorf("%s needs a name; write %[1]s:NAME, with no space after the colon", word)
+	case len(name) > decode.MaxName || strings.ContainsFunc(name, decode.IsInvisible):
+		at.Errorf("the name after %s: is too long or holds a control character; keep it to %d bytes of text", word, decode.MaxName)
 	case kind == FromHeader && !isToken(name):
-		at.errorf("%s does not name a header; write it like header:X-User-Id", at.shown())
+		at.Errorf("%s does not name a header; write it like header:X-User-Id", at.Display())
 	case kind == FromCookie && strings.ContainsAny(name, " ;="):
-		at.errorf("%s does not name a cookie; write it like cookie:session", at.shown())
+		at.Errorf("%s does not name a cookie; write it like cookie:session", at.Display())
 	case kind == FromLookup && !isDottedPath(name):
-		at.errorf("%s does not name a lookup's field; write it like lookup:cart.items.0.sku", at.shown())
+		at.Errorf("%s does not name a lookup's field; write it like lookup:cart.items.0.sku", at.Display())
 	case (kind == FromJSON || kind == FromLine) && !isDottedPath(name):
-		at.errorf("%s is not a path of keys; join keys and indexes with dots, as in %s:items.0.sku", at.shown(), word)
+		at.Errorf("%s is not a path of keys; join keys and indexes with dots, as in %s:items.0.sku", at.Display(), word)
 	default:
 		*o = Origin{Kind: kind, Name: name}
 	}
@@ -107,21 +112,22 @@ func isDottedPath(path string) bool {
 	return !slices.Contains(strings.Split(path, "."), "") && !strings.HasPrefix(path, "$.") && !strings.ContainsAny(path, "[]")
 }
 
-func (s *Source) decode(at *place, n *yaml.Node) {
+func (s *Source) DecodeYAML(at *decode.Place, n *yaml.Node) {
 	switch {
 	case n.Kind == yaml.ScalarNode:
-		if at.readText(n) {
-			s.From.parse(at)
+		if at.ReadText(n) {
+			s.From.ParseText(at)
 		}
 	case n.Kind == yaml.MappingNode && len(n.Content) == 2 && isNamedKind(n.Content[0].Value):
-		at.unreadable("a source has no space after its colon; write %s:NAME", n.Content[0].Value)
+		at.Unreadablef("a source has no space after its colon; write %s:NAME", n.Content[0].Value)
 	default:
 		for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
 			if n.Content[i].Value == "jwt" {
-				at.key("from") // once it has a place, it is not asked for
+				at.Key("from") // a key that has a place is not reported as missing
 			}
 		}
-		if at.decodeStruct(n, reflect.ValueOf(s).Elem()); s.JWT != nil {
+		at.Struct(n, s)
+		if s.JWT != nil {
 			s.From = s.JWT.From.From
 		}
 	}
@@ -131,22 +137,22 @@ func isNamedKind(word string) bool {
 	return slices.Contains([]SourceKind{FromHeader, FromCookie, FromQuery, FromForm, FromPath, FromJSON, FromLine, FromLookup}, SourceKind(word))
 }
 
-func (s *Source) check(at *place, c *Config) {
+func (s *Source) Check(at *decode.Place, c *Config) {
 	if s.JWT != nil {
 		checkJWTPlace(at)
 	} else if s.From.Kind == FromLookup {
 		checkLookupSource(at, c, s.From)
 	}
-	if s.Default != nil && at.key("default").sound() && *s.Default == "" {
-		at.key("default").empty()
+	if s.Default != nil && at.Key("default").Valid() && *s.Default == "" {
+		at.Key("default").ReportEmpty()
 	}
 }
 
-func checkJWTPlace(at *place) {
-	if list := at.parent.path; strings.HasSuffix(list, ".has") || strings.HasSuffix(list, ".order_id") {
-		at.key("jwt").keyErrorf("a token is not verified here; use a plain source, such as header:NAME")
-	} else if at.key("from").given {
-		at.key("from").keyErrorf("cannot stand beside jwt; move it inside")
+func checkJWTPlace(at *decode.Place) {
+	if list := at.Parent.Path; strings.HasSuffix(list, ".has") || strings.HasSuffix(list, ".order_id") {
+		at.Key("jwt").KeyErrorf("a token is not verified here; use a plain source, such as header:NAME")
+	} else if at.Key("from").Given {
+		at.Key("from").KeyErrorf("cannot stand beside jwt; move it inside")
 	}
 }
 
@@ -166,22 +172,36 @@ func (ss Sources) has(kind SourceKind) bool {
 	return slices.ContainsFunc(ss, func(s Source) bool { return s.From.Kind == kind })
 }
 
-func (ss Sources) checkNoLine(at *place) {
+func (ss Sources) checkNoLine(at *decode.Place) {
 	for i, s := range ss {
 		if s.From.Kind == FromLine {
-			at.index(i).errorf("line: works only in the sku and quantity of an order with lines; add lines, or read the value from the request, as with json:")
+			at.Index(i).Errorf("line: works only in the sku and quantity of an order with lines; add lines, or read the value from the request, as with json:")
 		}
 	}
 }
 
-func (ss Sources) checkBuyer(at *place) {
+func (ss Sources) checkBuyer(at *decode.Place) {
 	ss.checkNoLine(at)
 	for i, s := range ss {
 		if s.From.Kind == FromBuyer {
-			at.index(i).errorf("the buyer cannot be read from buyer; say where it is, as in header:X-User-Id")
+			at.Index(i).Errorf("the buyer cannot be read from buyer; say where it is, as in header:X-User-Id")
 		}
 	}
 	if slices.ContainsFunc(ss, func(s Source) bool { return s.JWT == nil && s.From.Kind != FromIP && s.From.Kind != FromLookup }) {
-		at.warnf("is not verified, so a client can pose as many buyers; have a proxy in front set it, or be sure that the shop refuses false ones")
+		at.Warnf("is not verified, so a client can pose as many buyers; have a proxy in front set it, or be sure that the shop refuses false ones")
 	}
+}
+
+// MayBeSecret reports whether a value from these sources could be a credential, and so must not be shown. A token's
+// claim and a lookup's result are never credentials, even if a credential was used to get them.
+func (ss Sources) MayBeSecret() bool {
+	return slices.ContainsFunc(ss, func(s Source) bool {
+		if s.JWT != nil || s.From.Kind == FromLookup {
+			return false
+		}
+		name := strings.ToLower(s.From.Name)
+		return s.From.Kind == FromCookie || s.From.Kind == FromQuery ||
+			slices.ContainsFunc([]string{"auth", "cookie", "token", "sess", "sid", "key", "secret", "pass", "jwt"},
+				func(word string) bool { return strings.Contains(name, word) })
+	})
 }

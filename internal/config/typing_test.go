@@ -23,6 +23,13 @@ routes:
     filters: [stock_check, stock]
 `
 
+// What the decoder says of these mistakes.
+const (
+	notUTF8        = "the file is not plain UTF-8 text, but perhaps GBK, or UTF-16 with no byte order mark; save it as UTF-8, without control characters"
+	fullWidth      = "has full-width characters; type it again with plain digits, letters and punctuation"
+	fullWidthColon = "a full-width colon (：) does not end a key; write a plain : and a space"
+)
+
 func retyped(old, with string) string { return strings.Replace(typed, old, with, 1) }
 
 func inUTF16(order binary.AppendByteOrder, text string) string {

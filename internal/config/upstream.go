@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
 // Upstream is a pool of the shop's servers.
@@ -44,51 +46,51 @@ type UpstreamTLS struct {
 	ServerName string `yaml:"server_name"`
 }
 
-func (u *Upstream) check(at *place, c *Config) {
+func (u *Upstream) Check(at *decode.Place, c *Config) {
 	for i := range u.Servers {
-		u.checkServer(at.key("servers").index(i), i, c)
+		u.checkServer(at.Key("servers").Index(i), i, c)
 	}
 	isHTTPS := func(server string) bool { return strings.HasPrefix(server, "https:") }
 	if u.TLS != (UpstreamTLS{}) && !slices.ContainsFunc(u.Servers, isHTTPS) {
-		at.key("tls").warnf("has no effect, since no server is https; remove it, or write https://")
+		at.Key("tls").Warnf("has no effect, since no server is https; remove it, or write https://")
 	}
-	if !slices.ContainsFunc(c.Routes, func(r *Route) bool { return c.Upstreams[r.Upstream] == u }) && !c.asks(u) {
-		at.warnf("no route uses this upstream; name it in a route, or remove it")
+	if !slices.ContainsFunc(c.Routes, func(r *Route) bool { return c.Upstreams[r.Upstream] == u }) && !c.callsUpstream(u) {
+		at.Warnf("no route uses this upstream; name it in a route, or remove it")
 	}
 }
 
 // checkServer leaves the server as scheme://host, with its port if it had one.
-func (u *Upstream) checkServer(at *place, i int, c *Config) {
-	server := at.url("http://127.0.0.1:8081", "http", "https")
+func (u *Upstream) checkServer(at *decode.Place, i int, c *Config) {
+	server := parseURL(at, "http://127.0.0.1:8081", "http", "https")
 	if server == nil {
 		return
 	}
 	u.Servers[i] = server.Scheme + "://" + strings.ToLower(server.Host)
 	switch host, _, _ := net.SplitHostPort(server.Host); {
 	case server.User != nil:
-		at.errorf("holds a user or password, which would not be sent; remove it")
+		at.Errorf("holds a user or password, which would not be sent; remove it")
 	case server.Path != "" && server.Path != "/" || server.RawQuery != "":
-		at.errorf("has a path or query, but requests keep their own; end it after the host and port")
+		at.Errorf("has a path or query, but requests keep their own; end it after the host and port")
 	case slices.Contains(u.Servers[:i], u.Servers[i]):
-		at.errorf("is listed twice; keep one")
+		at.Errorf("is listed twice; keep one")
 	case isLoopback(host) && sameListener(server.Host, c.Listen):
-		at.errorf("is the gateway's own listen address, so requests would go round for ever; name the shop's")
+		at.Errorf("is the gateway's own listen address, so requests would go round for ever; name the shop's")
 	}
 }
 
-func (h *Health) check(at *place, _ *Config) {
-	path := at.key("path")
-	if path.sound() && (h.Path[0] != '/' || strings.ContainsFunc(h.Path, func(r rune) bool { return r <= ' ' || r > '~' })) {
-		path.errorf("is not a path to request; start it with / and percent-escape spaces, as in /health")
+func (h *Health) Check(at *decode.Place, _ *Config) {
+	path := at.Key("path")
+	if path.Valid() && (h.Path[0] != '/' || strings.ContainsFunc(h.Path, func(r rune) bool { return r <= ' ' || r > '~' })) {
+		path.Errorf("is not a path to request; start it with / and percent-escape spaces, as in /health")
 	}
-	checkHeaders(at.key("headers"), h.Headers)
+	checkHeaders(at.Key("headers"), h.Headers)
 }
 
-func (t *UpstreamTLS) check(at *place, _ *Config) {
+func (t *UpstreamTLS) Check(at *decode.Place, _ *Config) {
 	if t.CAFile != "" {
-		t.CAFile = at.key("ca_file").absolute(t.CAFile)
+		t.CAFile = at.Key("ca_file").AbsolutePath(t.CAFile)
 	}
-	if name := at.key("server_name"); t.ServerName != "" && !isHost(t.ServerName) {
-		name.errorf("is not a host name; write it like shop.example, with no scheme or port")
+	if name := at.Key("server_name"); t.ServerName != "" && !isHost(t.ServerName) {
+		name.Errorf("is not a host name; write it like shop.example, with no scheme or port")
 	}
 }

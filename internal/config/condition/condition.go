@@ -20,8 +20,8 @@ const maxNodes = 500
 // Condition is safe for concurrent use.
 type Condition struct {
 	program *vm.Program
-	// words has the characters outside ASCII that the condition mentions.
-	words string
+	// nonASCII has the characters outside ASCII that the condition mentions.
+	nonASCII string
 }
 
 // Mistake is what is wrong with a condition's text.
@@ -45,14 +45,14 @@ func Compile(text string) (*Condition, *Mistake) {
 		return nil, mistakeOf(err)
 	}
 	var rewrite strict
-	program, err := expr.Compile(text, expr.Env(&reading{}), expr.Patch(&rewrite))
+	program, err := expr.Compile(text, expr.Env(&evaluation{}), expr.Patch(&rewrite))
 	if rewrite.mistake != nil {
 		return nil, rewrite.mistake
 	}
 	if err != nil {
 		return nil, mistakeOf(err)
 	}
-	return &Condition{program, string(rewrite.words)}, nil
+	return &Condition{program, string(rewrite.nonASCII)}, nil
 }
 
 func mistakeOf(err error) *Mistake {
@@ -66,7 +66,7 @@ func mistakeOf(err error) *Mistake {
 
 // Test gives an error if the condition needs something that the reply lacks, or costs too much.
 func (c *Condition) Test(s *Subject) (bool, error) {
-	result, err := expr.Run(c.program, &reading{subject: s, words: c.words, budget: budget})
+	result, err := expr.Run(c.program, &evaluation{subject: s, nonASCII: c.nonASCII, budget: budget})
 	if err != nil {
 		return false, err
 	}

@@ -15,8 +15,8 @@ type reply struct {
 
 func (r reply) Status() int { return r.status }
 
-func (r reply) TextFor(words string) ([]byte, error) {
-	if words != "" && !utf8.ValidString(r.body) {
+func (r reply) TextFor(nonASCII string) ([]byte, error) {
+	if nonASCII != "" && !utf8.ValidString(r.body) {
 		return nil, errors.New("no charset")
 	}
 	return []byte(r.body), nil

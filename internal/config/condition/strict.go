@@ -9,16 +9,16 @@ import (
 	"github.com/expr-lang/expr/ast"
 )
 
-// functions are those of expr's that neither depend on the time nor blow up their input.
+// functions are those of expr's that neither depend on the time nor return much more than their input.
 const functions = "all any none one count filter map first last keys len type int float string abs " +
 	"lower upper trim trimPrefix trimSuffix hasPrefix hasSuffix split fromJSON"
 
-// strict turns every look at the reply into a call of a method of reading. The last argument of
-// Body, JSON and Field says whether what is missing may count as nil.
+// strict rewrites every access to the reply as a call of a method of evaluation. The last argument of Body, JSON and
+// Field says whether a missing value may count as nil.
 type strict struct {
 	mistake *Mistake
-	// words collects the characters outside ASCII.
-	words []rune
+	// nonASCII collects the characters outside ASCII.
+	nonASCII []rune
 }
 
 // Visit sees a node after its children.
@@ -30,11 +30,11 @@ func (s *strict) Visit(node *ast.Node) {
 		s.note(n.Value)
 	case *ast.MemberNode:
 		if n.Optional {
-			excuse(n.Node, "JSON")
+			allowMissing(n.Node, "JSON")
 		}
 		ast.Patch(node, call("Field", n.Node, n.Property, &ast.BoolNode{}))
 	case *ast.ChainNode:
-		excusePath(n.Node)
+		allowMissingPath(n.Node)
 		*node = n.Node
 	case *ast.BinaryNode:
 		if pattern, ok := n.Right.(*ast.StringNode); ok && n.Operator == "matches" {
@@ -43,9 +43,9 @@ func (s *strict) Visit(node *ast.Node) {
 			}
 		}
 		if n.Operator == "??" {
-			excuse(n.Left, "Body")
-			excuse(n.Left, "JSON")
-			excusePath(n.Left)
+			allowMissing(n.Left, "Body")
+			allowMissing(n.Left, "JSON")
+			allowMissingPath(n.Left)
 		}
 	case *ast.BuiltinNode:
 		if !slices.Contains(strings.Fields(functions), n.Name) {
@@ -59,7 +59,7 @@ func (s *strict) Visit(node *ast.Node) {
 func (s *strict) note(text string) {
 	for _, c := range text {
 		if c >= utf8.RuneSelf {
-			s.words = append(s.words, c)
+			s.nonASCII = append(s.nonASCII, c)
 		}
 	}
 }
@@ -89,8 +89,8 @@ func call(method string, arguments ...ast.Node) ast.Node {
 	return &ast.CallNode{Callee: &ast.IdentifierNode{Value: method}, Arguments: arguments}
 }
 
-// excuse lets n give nil for what is missing, if it calls that method. It returns the call's first argument.
-func excuse(n ast.Node, method string) ast.Node {
+// allowMissing lets n give nil for what is missing, if it calls that method. It returns the call's first argument.
+func allowMissing(n ast.Node, method string) ast.Node {
 	if c, ok := n.(*ast.CallNode); ok {
 		if callee, ok := c.Callee.(*ast.IdentifierNode); ok && callee.Value == method {
 			c.Arguments[len(c.Arguments)-1] = &ast.BoolNode{Value: true}
@@ -100,8 +100,8 @@ func excuse(n ast.Node, method string) ast.Node {
 	return nil
 }
 
-func excusePath(n ast.Node) {
+func allowMissingPath(n ast.Node) {
 	for n != nil {
-		n = excuse(n, "Field")
+		n = allowMissing(n, "Field")
 	}
 }

@@ -17,7 +17,7 @@ import (
 // goSource is what reflection cannot see of internal/config.
 type goSource struct {
 	comments    map[string]string // by Type, and by Type.Field
-	readsItself map[string]bool   // the types with a parse or decode method
+	readsItself map[string]bool   // the types with a ParseText or DecodeYAML method
 }
 
 func readGoSource(root string) (goSource, error) {
@@ -45,7 +45,7 @@ func readGoSource(root string) (goSource, error) {
 func (s goSource) add(t *doc.Type) {
 	s.comments[t.Name] = t.Doc
 	for _, method := range t.Methods {
-		if method.Name == "parse" || method.Name == "decode" {
+		if method.Name == "ParseText" || method.Name == "DecodeYAML" {
 			s.readsItself[t.Name] = true
 		}
 	}

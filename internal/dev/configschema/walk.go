@@ -12,7 +12,7 @@ import (
 	"github.com/stockgate/stockgate/internal/config"
 )
 
-// walker follows the config's types as internal/config/decode.go does.
+// walker follows the config's types as internal/config/decode does.
 type walker struct {
 	manual      manual
 	source      goSource

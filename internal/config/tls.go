@@ -5,6 +5,8 @@ import (
 	"crypto/x509"
 	"fmt"
 	"os"
+
+	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
 // ClientTLS adds to a URL that asks for TLS. Its files are PEM, and Load makes their paths absolute.
@@ -18,21 +20,21 @@ type ClientTLS struct {
 	ServerName string `yaml:"server_name"`
 }
 
-func (t *ClientTLS) check(at *place, _ *Config) {
+func (t *ClientTLS) Check(at *decode.Place, _ *Config) {
 	for key, path := range map[string]*string{"ca_file": &t.CAFile, "cert_file": &t.CertFile, "key_file": &t.KeyFile} {
 		if *path != "" {
-			*path = at.key(key).absolute(*path)
+			*path = at.Key(key).AbsolutePath(*path)
 		}
 	}
 	if (t.CertFile == "") != (t.KeyFile == "") {
-		at.keyErrorf("a client certificate needs both cert_file and key_file; add the other")
+		at.KeyErrorf("a client certificate needs both cert_file and key_file; add the other")
 	}
 	if t.ServerName != "" && !isHost(t.ServerName) {
-		at.key("server_name").errorf("is not a host name; write it like redis.example, with no scheme or port")
+		at.Key("server_name").Errorf("is not a host name; write it like redis.example, with no scheme or port")
 	}
 }
 
-// Apply reads the files into a client's settings. It may be called on nil. Its errors start with the key, from tls on.
+// Apply reads the files into a client's settings. It may be called on nil. Its errors start with the key, such as tls.ca_file.
 func (t *ClientTLS) Apply(to *tls.Config) error {
 	if t == nil {
 		return nil
@@ -56,4 +58,25 @@ func (t *ClientTLS) Apply(to *tls.Config) error {
 		to.Certificates = []tls.Certificate{pair}
 	}
 	return nil
+}
+
+// ListenerTLS makes a listener speak HTTPS. Its files are PEM, and Load makes their paths absolute.
+type ListenerTLS struct {
+	// CertFile holds the certificate, and then any intermediate ones.
+	CertFile string `yaml:"cert_file" required:"cert.pem"`
+	// KeyFile holds its key, with no passphrase. It may be the same file.
+	KeyFile string `yaml:"key_file" required:"key.pem"`
+
+	decode.Mark
+}
+
+func (t *ListenerTLS) Check(at *decode.Place, _ *Config) {
+	t.Mark = at.Mark()
+	for key, path := range map[string]*string{"cert_file": &t.CertFile, "key_file": &t.KeyFile} {
+		if file := at.Key(key); file.Valid() && *path == "" {
+			file.ReportEmpty()
+		} else if file.Valid() {
+			*path = file.AbsolutePath(*path)
+		}
+	}
 }

@@ -1,4 +1,4 @@
-package config
+package decode
 
 import (
 	"bytes"
@@ -14,9 +14,9 @@ import (
 )
 
 // parseYAML returns the file's one document, or reports why there is none.
-func (f *file) parseYAML(data []byte) *yaml.Node {
-	if len(data) > maxFileSize {
-		f.root.errorf("the file is larger than %dMB; is it the config?", maxFileSize>>20)
+func (f *File) parseYAML(data []byte) *yaml.Node {
+	if len(data) > MaxFileSize {
+		f.root.Errorf("the file is larger than %dMB; is it the config?", MaxFileSize>>20)
 		return nil
 	}
 	var content *yaml.Node
@@ -27,16 +27,16 @@ func (f *file) parseYAML(data []byte) *yaml.Node {
 		switch {
 		case errors.Is(err, io.EOF):
 			if content == nil {
-				f.root.errorf("the file is empty; it needs upstreams and routes, as in configs/proxy.yaml")
+				f.root.Errorf("the file is empty; %s", f.EmptyHint)
 			}
 			return content
 		case err != nil:
 			pos, message := explainSyntax(data, err)
-			f.root.errorAt(pos, "%s", message)
+			f.root.ErrorAt(pos, "%s", message)
 			return nil
-		case len(document.Content) == 0 || isNull(document.Content[0]): // a stray --- is harmless
+		case len(document.Content) == 0 || IsNull(document.Content[0]): // a stray --- is harmless
 		case content != nil:
-			f.root.errorAt(positionOf(&document), "a second YAML document starts here; remove the --- and keep one")
+			f.root.ErrorAt(PositionOf(&document), "a second YAML document starts here; remove the --- and keep one")
 			return nil
 		default:
 			content = document.Content[0]
@@ -44,19 +44,19 @@ func (f *file) parseYAML(data []byte) *yaml.Node {
 	}
 }
 
-// explainSyntax puts the parser's complaint in plain words. It quotes nothing from the file, which may hold secrets.
-func explainSyntax(data []byte, err error) (position, string) {
+// explainSyntax puts the parser's error in plain words. It quotes nothing from the file, which may hold secrets.
+func explainSyntax(data []byte, err error) (Position, string) {
 	var e *yaml.LoadError
 	if !errors.As(err, &e) {
-		return position{1, 1}, "this is not YAML; start from an example in configs/"
+		return Position{1, 1}, "this is not YAML; check that it is the right file"
 	}
 	if e.Stage == yaml.ReaderStage {
 		return firstBadCharacter(data), notUTF8
 	}
-	pos := position{max(e.Mark.Line, 1), max(e.Mark.Column, 1)}
+	pos := Position{max(e.Mark.Line, 1), max(e.Mark.Column, 1)}
 	start := pos // where the thing that could not be finished began
 	if e.ContextMark.Line > 0 {
-		start = position{e.ContextMark.Line, max(e.ContextMark.Column, 1)}
+		start = Position{e.ContextMark.Line, max(e.ContextMark.Column, 1)}
 	}
 	says := func(text string) bool { return strings.Contains(e.ContextMsg+" "+e.Message, text) }
 	switch {
@@ -71,7 +71,7 @@ func explainSyntax(data []byte, err error) (position, string) {
 	case says("simple key"):
 		pos = start
 	}
-	if at, message := findSlip(data, pos, says("flow")); message != "" {
+	if at, message := findTypo(data, pos, says("flow")); message != "" {
 		return at, message
 	}
 	switch {
@@ -91,11 +91,11 @@ func explainSyntax(data []byte, err error) (position, string) {
 	return pos, e.Message + "; check the indentation and the quotes here"
 }
 
-// findSlip looks for a common slip of the keyboard where the parser gave up, and on the line above:
-// a key without its colon is only noticed a line later.
-func findSlip(data []byte, pos position, inFlow bool) (position, string) {
-	type slip struct{ pattern, message string } // the first group is the culprit
-	slips := []slip{
+// findTypo looks for a common typing mistake on the line where the parser stopped, and on the line above, because a key
+// without its colon is only noticed a line later.
+func findTypo(data []byte, pos Position, inFlow bool) (Position, string) {
+	type typo struct{ pattern, message string } // the pattern's first group is the wrong character
+	typos := []typo{
 		{`^ *(\t)`, "a tab indents this line; YAML needs spaces"},
 		{`^ *([\x{a0}\x{3000}])`, oddSpace},
 		{`^[^#:]*(：)`, fullWidthColon},
@@ -105,22 +105,22 @@ func findSlip(data []byte, pos position, inFlow bool) (position, string) {
 		{`^[ -]*\w+(:)[^\s]`, "there is no space after this colon; write key: value"},
 	}
 	if inFlow {
-		slips = append(slips,
-			slip{`^[^#]*(，)`, "this comma is full-width (，); write a plain , instead"},
-			slip{`^[^#]*(：)`, fullWidthColon},
-			slip{`[\[{,:] *([^\s"'\[{,]+\{\w)`, "a value with { in it needs quotes inside {...} or [...]; put it in quotes"},
+		typos = append(typos,
+			typo{`^[^#]*(，)`, "this comma is full-width (，); write a plain , instead"},
+			typo{`^[^#]*(：)`, fullWidthColon},
+			typo{`[\[{,:] *([^\s"'\[{,]+\{\w)`, "a value with { in it needs quotes inside {...} or [...]; put it in quotes"},
 		)
 	}
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // the parser has read this far
 	lines := strings.Split(string(text), "\n")
-	for _, number := range []int{pos.line, pos.line - 1} {
+	for _, number := range []int{pos.Line, pos.Line - 1} {
 		if number < 1 || number > len(lines) {
 			continue
 		}
 		line := lines[number-1]
-		for _, s := range slips {
+		for _, s := range typos {
 			if found := regexp.MustCompile(s.pattern).FindStringSubmatchIndex(line); found != nil {
-				return position{number, utf8.RuneCountInString(line[:found[2]]) + 1}, s.message
+				return Position{number, utf8.RuneCountInString(line[:found[2]]) + 1}, s.message
 			}
 		}
 	}
@@ -142,17 +142,17 @@ const (
 )
 
 // firstBadCharacter finds what the YAML reader refused, for which it gives no line.
-func firstBadCharacter(data []byte) position {
-	pos := position{1, 1}
+func firstBadCharacter(data []byte) Position {
+	pos := Position{1, 1}
 	for _, r := range string(data) {
 		switch {
 		case r == '\n':
-			pos = position{pos.line + 1, 1}
+			pos = Position{pos.Line + 1, 1}
 		case r == utf8.RuneError, r < ' ' && r != '\t' && r != '\r', r >= 0x7f && r < 0xa0 && r != 0x85:
 			return pos
 		default:
-			pos.column++
+			pos.Column++
 		}
 	}
-	return position{1, 1}
+	return Position{1, 1}
 }

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// budget bounds one test, in bytes looked at. It allows several looks at the largest body.
+	// budget bounds one test, in bytes read. It allows the largest body to be read several times.
 	budget = 64 << 20
-	// stepCost is the charge for a look, and for each entry of a list or object.
+	// stepCost is charged for each access, and for each entry of a list or object.
 	stepCost = 64
 )
 
@@ -27,8 +27,9 @@ var (
 type Reply interface {
 	Status() int
 	Header(name string) []byte
-	// TextFor gives the body in UTF-8, or an error if the words could be in the reply and not be found there.
-	TextFor(words string) ([]byte, error)
+	// TextFor returns the body in UTF-8. It fails if the reply could contain these characters in an encoding that
+	// cannot be read.
+	TextFor(nonASCII string) ([]byte, error)
 }
 
 // Subject is a reply under test. Its JSON is parsed once, however many conditions ask.
@@ -38,25 +39,25 @@ type Subject struct {
 	json   any
 }
 
-// reading is one test of one condition. Its methods are exported for expr to call.
-type reading struct {
-	subject *Subject
-	words   string
-	budget  int
+// evaluation is one test of one condition. Its methods are exported for expr to call.
+type evaluation struct {
+	subject  *Subject
+	nonASCII string
+	budget   int
 }
 
-func (r *reading) Status() int { return r.subject.Reply.Status() }
+func (r *evaluation) Status() int { return r.subject.Reply.Status() }
 
-func (r *reading) Header(name string) (string, error) {
+func (r *evaluation) Header(name string) (string, error) {
 	value := r.subject.Reply.Header(name)
-	if r.words != "" && !utf8.Valid(value) {
+	if r.nonASCII != "" && !utf8.Valid(value) {
 		return "", fmt.Errorf("the header %.40s is not UTF-8, so only its ASCII can be read; keep the condition to ASCII", name)
 	}
 	return string(value), nil
 }
 
-func (r *reading) Body(optional bool) (any, error) {
-	body, err := r.subject.Reply.TextFor(r.words)
+func (r *evaluation) Body(optional bool) (any, error) {
+	body, err := r.subject.Reply.TextFor(r.nonASCII)
 	switch {
 	case err != nil:
 		return nil, err
@@ -68,9 +69,9 @@ func (r *reading) Body(optional bool) (any, error) {
 	return nil, errNoBody
 }
 
-func (r *reading) JSON(optional bool) (any, error) {
+func (r *evaluation) JSON(optional bool) (any, error) {
 	s := r.subject
-	body, err := s.Reply.TextFor(r.words)
+	body, err := s.Reply.TextFor(r.nonASCII)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +84,7 @@ func (r *reading) JSON(optional bool) (any, error) {
 	return r.charge(s.json)
 }
 
-func (r *reading) Field(of, key any, optional bool) (any, error) {
+func (r *evaluation) Field(of, key any, optional bool) (any, error) {
 	value, found := field(of, key)
 	if !found && !optional {
 		return nil, fmt.Errorf("the reply has no field %.40v", fmt.Sprint(key))
@@ -114,8 +115,8 @@ func entry[T any](list []T, key any) (any, bool) {
 	return list[i], true
 }
 
-// charge takes a value's size off the budget, which stops a loop over the reply inside another.
-func (r *reading) charge(value any) (any, error) {
+// charge takes a value's size off the budget, which stops nested loops over the reply.
+func (r *evaluation) charge(value any) (any, error) {
 	r.budget -= stepCost
 	switch v := value.(type) {
 	case string:

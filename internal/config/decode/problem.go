@@ -1,9 +1,8 @@
-package config
+package decode
 
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,7 +47,7 @@ func (ps Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// sorted also drops repeats: a mistake under an anchor is met again at each of its aliases.
+// sorted also drops repeats, because a mistake under an anchor is found again at each of its aliases.
 func (ps Problems) sorted() Problems {
 	seen := map[Problem]bool{}
 	ps = slices.DeleteFunc(ps, func(p Problem) bool {
@@ -68,8 +67,8 @@ const (
 	maxChoices = 16 // names listed when none is close
 )
 
-// quote shows a user's text on one line, cut short if it is long.
-func quote(text string) string {
+// Quote shows a user's text on one line, cut short if it is long.
+func Quote(text string) string {
 	count := 0
 	for i := range text {
 		if count++; count > maxShown {
@@ -79,8 +78,8 @@ func quote(text string) string {
 	return strconv.Quote(text)
 }
 
-// closest is the choice that word is most likely a slip for, or "".
-func closest(word string, choices []string) string {
+// Closest returns the choice that word is most likely a misspelling of, or "".
+func Closest(word string, choices []string) string {
 	if len(word) > maxShown {
 		return ""
 	}
@@ -98,16 +97,16 @@ func closest(word string, choices []string) string {
 	return best
 }
 
-// suggest is the mend for a word that is not among the choices.
-func suggest(word string, choices []string) string {
-	if best := closest(word, choices); best != "" {
-		return "did you mean " + quote(best) + "?"
+// Suggest returns the fix to show for a word that is not among the choices.
+func Suggest(word string, choices []string) string {
+	if best := Closest(word, choices); best != "" {
+		return "did you mean " + Quote(best) + "?"
 	}
-	return "use " + either(choices)
+	return "use " + JoinOr(choices)
 }
 
-// either lists choices as "a, b or c".
-func either(choices []string) string {
+// JoinOr lists choices as "a, b or c".
+func JoinOr(choices []string) string {
 	switch last := len(choices) - 1; {
 	case last < 1:
 		return strings.Join(choices, "")
@@ -118,15 +117,14 @@ func either(choices []string) string {
 	}
 }
 
-// resolve finds the entry of a top-level section that a value refers to, or reports that there is none.
-func resolve[T any](at *place, name, section string, entries map[string]*T) *T {
-	entry := entries[name]
-	switch {
-	case entry != nil || !at.sound() || at.file.root.key(section).unread:
-	case len(entries) == 0:
-		at.errorf("%s is not defined; add it under a top-level %q", at.shown(), section)
-	default:
-		at.errorf("%s is not in %s; %s", at.shown(), section, suggest(name, slices.Sorted(maps.Keys(entries))))
-	}
-	return entry
+// Mark remembers the position of a section, for a problem that is found only when the section is put to use.
+type Mark struct{ at Problem }
+
+// Mark returns the position of this key.
+func (at *Place) Mark() Mark { return Mark{at.Problem(at.KeyAt, "")} }
+
+// Problem returns a problem at the section's key.
+func (m Mark) Problem(message string) Problem {
+	m.at.Message = message
+	return m.at
 }

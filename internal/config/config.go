@@ -1,10 +1,17 @@
-// Package config reads the operator's YAML file into checked, typed values.
+// Package config defines every key of the operator's YAML file, with its default and its checks. It also parses the
+// small languages in the values: sources, templates and the SQL of lookups.
 //
-// It knows the names that users type and their defaults, and nothing of HTTP, SQL or Redis.
-// Start with Config in schema.go, then Load. To add a key, see the top of decode.go.
+// Start with Config in config.go. Each section has a file of its own, and Load is in load.go. To add a key, add a field
+// with the tags that package decode describes, and describe it in the manual.
 package config
 
-import "net/netip"
+import (
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/stockgate/stockgate/internal/config/decode"
+)
 
 // Config is a whole file, checked and with every default filled in.
 type Config struct {
@@ -17,7 +24,7 @@ type Config struct {
 	Admin *Admin `yaml:"admin"`
 	// Ledger is needed with sales.
 	Ledger *Ledger `yaml:"ledger"`
-	// Redis is nil for DB-lock mode for good.
+	// Redis is nil when the gateway always runs in DB-lock mode.
 	Redis     *Redis               `yaml:"redis"`
 	Log       Log                  `yaml:"log"`
 	Server    Server               `yaml:"server"`
@@ -50,21 +57,42 @@ type Config struct {
 	JWTs []*JWT
 }
 
-func (c *Config) check(at *place, _ *Config) {
-	if version := at.key("version"); version.sound() && c.Version != 1 {
-		version.errorf("%s is not a version that this build reads; write 1", version.shown())
+func (c *Config) Check(at *decode.Place, _ *Config) {
+	if version := at.Key("version"); version.Valid() && c.Version != 1 {
+		version.Errorf("%s is not a version that this build reads; write 1", version.Display())
 	}
-	checkListen(at.key("listen"))
+	checkListen(at.Key("listen"))
 	for i, network := range c.TrustedProxies {
 		if network.Bits() == 0 {
-			at.key("trusted_proxies").index(i).warnf("trusts every peer, so any client can choose its own address; list only your proxies")
+			at.Key("trusted_proxies").Index(i).Warnf("trusts every peer, so any client can choose its own address; list only your proxies")
 		}
 	}
-	c.Buyer.checkBuyer(at.key("buyer"))
-	if len(c.Sales) > 0 && at.key("ledger").missing() {
-		at.key("sales").keyErrorf("sales need a ledger to count in; add ledger: {url: \"sqlite:stockgate.db\"}")
+	c.Buyer.checkBuyer(at.Key("buyer"))
+	if len(c.Sales) > 0 && at.Key("ledger").Missing() {
+		at.Key("sales").KeyErrorf("sales need a ledger to count in; add ledger: {url: \"sqlite:stockgate.db\"}")
 	}
-	checkRoutes(at.key("routes"), c.Routes)
+	checkRoutes(at.Key("routes"), c.Routes)
 	c.checkLookups(at)
 	c.checkCaptchas(at)
+}
+
+// Log shapes the log on standard error.
+type Log struct {
+	// Level is debug, info, warn or error. Default info.
+	Level string `yaml:"level" default:"info" words:"debug info warn error"`
+	// Access logs every request, at the level info. Default false.
+	Access bool `yaml:"access"`
+}
+
+// resolve finds the entry of a top-level section that a value refers to, or reports that there is none.
+func resolve[T any](at *decode.Place, name, section string, entries map[string]*T) *T {
+	entry := entries[name]
+	switch {
+	case entry != nil || !at.Valid() || at.Root().Key(section).Unread:
+	case len(entries) == 0:
+		at.Errorf("%s is not defined; add it under a top-level %q", at.Display(), section)
+	default:
+		at.Errorf("%s is not in %s; %s", at.Display(), section, decode.Suggest(name, slices.Sorted(maps.Keys(entries))))
+	}
+	return entry
 }
