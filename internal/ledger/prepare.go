@@ -149,7 +149,7 @@ func (l *Ledger) checkSale(ctx context.Context) error {
 	if l.dialect.Server == nil {
 		return nil
 	}
-	name, now := "trial "+rand.Text(), time.Now()
+	name, now := "check "+rand.Text(), time.Now()
 	item := rules.Item{ID: rules.ItemID{Sale: name, SKU: name}, Counts: rules.Counts{Total: 1, Sold: 1}, Seq: 1}
 	hold := &rules.Hold{ID: uuid.NewString(), Sale: name, Buyer: name, State: rules.Sold, Created: now, Updated: now, SendBy: now}
 	return l.dialect.Server.CheckCommit(ctx,
