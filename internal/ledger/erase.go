@@ -54,7 +54,8 @@ func (l *Ledger) EraseBuyer(ctx context.Context, buyer string) (erased int, err 
 			}
 		}
 		n, err := l.erase(ctx, erasures)
-		if erased += n; err != nil {
+		erased += n
+		if err != nil {
 			return erased, err
 		}
 	}
@@ -76,7 +77,8 @@ func (l *Ledger) EraseSales(ctx context.Context, sales []string) (erased int, er
 			n, err := l.erase(ctx, slices.DeleteFunc(erasures, func(h *erasure) bool {
 				return slices.ContainsFunc(h.lines, func(l rules.Line) bool { return !slices.Contains(sales, l.Sale) })
 			}))
-			if erased += n; err != nil {
+			erased += n
+			if err != nil {
 				return erased, err
 			}
 		}
@@ -106,7 +108,8 @@ func (l *Ledger) erase(ctx context.Context, erasures []*erasure) (erased int, er
 	}
 	for batch := range slices.Chunk(erasures, eraseBatch) {
 		n, err := l.eraseLocked(ctx, batch)
-		if erased += n; err != nil {
+		erased += n
+		if err != nil {
 			return erased, err
 		}
 		time.Sleep(erasePause)

@@ -48,8 +48,8 @@ func (l *Ledger) Notes(ctx context.Context, prefix string) ([]fleet.Note, error)
 		prefix, prefix+"\U0010FFFF", maxNotes)
 }
 
-// TidyBoard deletes the notes that expired more than an hour ago.
-func (l *Ledger) TidyBoard(ctx context.Context) error {
+// DeleteExpiredNotes deletes the notes that expired more than an hour ago.
+func (l *Ledger) DeleteExpiredNotes(ctx context.Context) error {
 	_, err := l.changesRow(ctx, "DELETE FROM stockgate_board WHERE expires_at < "+l.dialect.Now+" - 3600000")
 	return err
 }

@@ -47,7 +47,8 @@ func (l *Ledger) Overrides(ctx context.Context, after int64, limit int) ([]fleet
 		var value sql.NullString
 		var at int64
 		err = s.Scan(&o.Seq, &o.Scope, &o.Name, &o.Key, &value, &o.Actor, &at)
-		if o.At = schema.Time(at); value.Valid {
+		o.At = schema.Time(at)
+		if value.Valid {
 			o.Value = []byte(value.String)
 		}
 		return o, err

@@ -108,7 +108,8 @@ func (l *Ledger) identify(ctx context.Context) (stock.Identity, error) {
 	var identity stock.Identity
 	var created int64
 	err = l.db.QueryRowContext(ctx, "SELECT id, created_at FROM stockgate_ledger").Scan(&identity.ID, &created)
-	if identity.Created = schema.Time(created); err == nil && d.Risks != "" {
+	identity.Created = schema.Time(created)
+	if err == nil && d.Risks != "" {
 		identity.Risks, err = collect(ctx, l.db, schema.ScanText, d.Risks)
 	}
 	return identity, err

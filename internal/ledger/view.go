@@ -137,7 +137,8 @@ func (v *View) EachHold(ctx context.Context, hold func(HoldRow) error, entry fun
 		if err := s.Scan(columns...); err != nil {
 			return err
 		}
-		if e.From, e.To, e.Cause = rules.State(from), rules.State(to), rules.Cause(cause); isEntry {
+		e.From, e.To, e.Cause = rules.State(from), rules.State(to), rules.Cause(cause)
+		if isEntry {
 			return entry(&e)
 		}
 		h.Hold = rules.Hold{ID: e.HoldID, Sale: e.Sale, Buyer: e.Buyer, OrderID: e.OrderID, State: e.To, Cause: e.Cause}

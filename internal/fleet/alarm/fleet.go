@@ -29,7 +29,7 @@ type Board interface {
 	Turn(ctx context.Context, name string, every time.Duration) (bool, error)
 	Post(ctx context.Context, note fleet.Note, lasts time.Duration) error
 	Notes(ctx context.Context, prefix string) ([]fleet.Note, error)
-	TidyBoard(ctx context.Context) error
+	DeleteExpiredNotes(ctx context.Context) error
 }
 
 // Keeper says whether the ledger can be used, and what its clock shows.
@@ -80,7 +80,7 @@ func (w *Watcher) tidy(ctx context.Context) error {
 	if mine, err := w.Board.Turn(ctx, "tidy", tidyEvery); !mine {
 		return err
 	}
-	return w.Board.TidyBoard(ctx)
+	return w.Board.DeleteExpiredNotes(ctx)
 }
 
 // tellNews compares what this gateway sees with what the fleet has told, so an alarm's end is sent

@@ -23,9 +23,9 @@ type board struct {
 	tidied  int
 }
 
-func (b *board) Up() bool                        { return !b.down }
-func (b *board) Now() time.Time                  { return b.now }
-func (b *board) TidyBoard(context.Context) error { b.tidied++; return nil }
+func (b *board) Up() bool                                 { return !b.down }
+func (b *board) Now() time.Time                           { return b.now }
+func (b *board) DeleteExpiredNotes(context.Context) error { b.tidied++; return nil }
 
 func (b *board) Turn(ctx context.Context, name string, every time.Duration) (bool, error) {
 	if name = "turn " + name; b.expires[name].After(b.now) {

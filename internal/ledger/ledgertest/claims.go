@@ -119,7 +119,8 @@ func readingRules() suite {
 				for _, h := range page.Holds {
 					pages += h.Buyer
 				}
-				if q.Cursor = page.Next; page.Next == "" {
+				q.Cursor = page.Next
+				if page.Next == "" {
 					break
 				}
 			}

@@ -176,7 +176,8 @@ func forecastRules() suite {
 			for _, h := range sale.holds(ledger.HoldQuery{Limit: ledger.MaxPage}) {
 				winners[h.Buyer] = true
 			}
-			if sale.hasCounts("a", 0, total); len(winners) != total || landed.Load() == 0 {
+			sale.hasCounts("a", 0, total)
+			if len(winners) != total || landed.Load() == 0 {
 				t.Fatalf("%d buyers won, and %d forecasts landed", len(winners), landed.Load())
 			}
 			isBalanced(t, db)

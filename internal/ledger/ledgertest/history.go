@@ -58,7 +58,8 @@ func (o owners) apply(s step) (after owners, answer string) {
 	case s.from != "" && (own.hold != s.hold || own.state != s.from):
 		return o, "unchanged"
 	}
-	if own.hold, own.state = s.hold, s.to; s.to == rules.Released {
+	own.hold, own.state = s.hold, s.to
+	if s.to == rules.Released {
 		own.hold, own.state = "", ""
 	}
 	return o, "done"
@@ -147,7 +148,8 @@ func (r *recorder) commit(n int) {
 	fault, called := r.random.IntN(16), r.now()
 	err := r.ledger.Commit(r.t.Context(), b.Need(), func(s rules.Snapshot) rules.Changes {
 		time.Sleep(time.Millisecond) // gives another gateway time to interfere, if the lock allowed it
-		if d = rules.Decide(b, s); fault == 0 {
+		d = rules.Decide(b, s)
+		if fault == 0 {
 			return rules.Changes{}
 		}
 		return d.Changes

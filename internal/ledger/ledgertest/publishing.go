@@ -41,11 +41,13 @@ func publishingRules() suite {
 			published := sale.dispatches(sale.queues("ana", true).wins().hold()).settles(rules.Move{To: rules.Unpaid, Cause: rules.Published}).hold()
 			sale.claim("bo", "k").wins().settles(rules.Move{To: rules.Unpaid, Cause: rules.ShopSaidYes}).is(rules.Unpaid)
 			got, err := sale.ledger.Unreported(t.Context())
-			if must(t, err); len(got) != 1 || got[0].Route != "order" || got[0].Holds != 1 || !got[0].Oldest.Equal(published.Updated) {
+			must(t, err)
+			if len(got) != 1 || got[0].Route != "order" || got[0].Holds != 1 || !got[0].Oldest.Equal(published.Updated) {
 				t.Fatalf("unreported are %+v", got)
 			}
 			unconfirmed, err := sale.ledger.Unconfirmed(t.Context(), published.Lines[0].Item())
-			if must(t, err); unconfirmed != 1 {
+			must(t, err)
+			if unconfirmed != 1 {
 				t.Fatalf("%d units are unconfirmed, want 1", unconfirmed)
 			}
 		},

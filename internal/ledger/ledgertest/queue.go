@@ -30,7 +30,8 @@ func (s *sale) waiting(state rules.State) []rules.Hold {
 func (s *sale) dispatches(h rules.Hold) *claim {
 	s.t.Helper()
 	grants, err := s.service.Dispatch([]rules.Hold{h}, s.timeout)
-	if must(s.t, err); len(grants) == 0 {
+	must(s.t, err)
+	if len(grants) == 0 {
 		return nil
 	}
 	return &claim{sale: s, grant: grants[0]}
@@ -46,12 +47,14 @@ func queueRules() suite {
 				until := now.Add(time.Hour + time.Duration(seen.UnixMilli()%1000+1)*time.Second)
 				for i, want := range []bool{true, false} {
 					mine, err := sale.ledger.Book(t.Context(), "order", seen, until.Add(time.Duration(i)*time.Hour))
-					if must(t, err); mine != want {
+					must(t, err)
+					if mine != want {
 						t.Fatalf("booking %d gave %v", i+1, mine)
 					}
 				}
 				booked, _, err := sale.ledger.Booked(t.Context(), "order")
-				if must(t, err); !booked.Equal(until) {
+				must(t, err)
+				if !booked.Equal(until) {
 					t.Fatalf("booked until %v, want %v", booked, until)
 				}
 			}
@@ -59,7 +62,8 @@ func queueRules() suite {
 			oldest := sale.queues("bo", false).wins().hold().Created
 			sale.queues("cy", false).wins()
 			got, err := sale.ledger.Backlogs(t.Context())
-			if must(t, err); len(got) != 2 || got[0].Route != "order" || got[0].Holds != 2 || !got[0].Oldest.Equal(oldest) || got[1].State != rules.Sending {
+			must(t, err)
+			if len(got) != 2 || got[0].Route != "order" || got[0].Holds != 2 || !got[0].Oldest.Equal(oldest) || got[1].State != rules.Sending {
 				t.Fatalf("the backlogs are %+v", got)
 			}
 		},
@@ -79,7 +83,8 @@ func queueRules() suite {
 			again := here.dispatches(here.waiting(rules.Queued)[0])
 			// The first sender's outcome arrives again, as it does after a commit whose reply was lost.
 			late, err := there.service.Move(t.Context(), rules.Move{Hold: sender.grant.Hold, To: rules.Queued, BySender: true})
-			if must(t, err); late[0].Result != rules.Stale || again.grant.Hold.Buyer != "ana" {
+			must(t, err)
+			if late[0].Result != rules.Stale || again.grant.Hold.Buyer != "ana" {
 				t.Fatalf("the repeated outcome gave %+v, and the hold of %s is being sent", late, again.grant.Hold.Buyer)
 			}
 			if h := again.succeeds("1").is(rules.Sold).hold(); h.Request != nil {

@@ -88,7 +88,8 @@ func (w *writer) read(ctx context.Context, need rules.Need) (rules.Snapshot, err
 	for err == nil && rows.NextResultSet() {
 		s.Holds, err = schema.AppendRows(s.Holds, rows, schema.ScanHold)
 	}
-	if s.Now = schema.Time(now); err != nil {
+	s.Now = schema.Time(now)
+	if err != nil {
 		return s, err
 	}
 	return s, rows.Err()

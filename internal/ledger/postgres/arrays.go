@@ -54,7 +54,8 @@ func (c *columns) element(name string, oid uint32, size int, present bool) *arra
 		c.arrays = append(c.arrays, &array{name, wire})
 	}
 	a := c.arrays[c.next].(*array)
-	if c.next++; !present {
+	c.next++
+	if !present {
 		size = -1
 	}
 	a.wire = binary.BigEndian.AppendUint32(a.wire, uint32(size))

@@ -173,7 +173,8 @@ func (w *writer) prepared(query string) *statement {
 
 func (w *writer) exec(query string, put func(schema.Row)) {
 	if r := w.prepared(query); r != nil {
-		if put(r); r.err == nil {
+		put(r)
+		if r.err == nil {
 			r.err = r.stmt.Exec()
 		}
 		w.err = r.err
