@@ -4,12 +4,12 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/refusal/reply"
 )
 
 // answering is how the gateway itself answers on a route, or outside any.
 type answering struct {
-	replies *request.Replies
+	replies *reply.Writer
 	cors    *cors // nil for none
 	// preflights means that the route is a guard with cors, and so answers them.
 	preflights bool
@@ -24,6 +24,6 @@ func newAnswering(cfg *config.Config, route *config.Route) answering {
 	if a.cors != nil {
 		finish, a.preflights = a.cors.share, len(route.Filters) > 0
 	}
-	a.replies = request.NewReplies(finish, route.Replies, cfg.Replies)
+	a.replies = reply.NewWriter(finish, route.Replies, cfg.Replies)
 	return a
 }

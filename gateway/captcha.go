@@ -13,6 +13,7 @@ import (
 	"github.com/stockgate/stockgate/internal/captcha/page"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/refusal/reply"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -26,7 +27,7 @@ type captchaDesk struct {
 	buyer, bind *request.Source
 	cors        *cors
 	// replies are never reshaped, since the challenge page reads them.
-	replies *request.Replies
+	replies *reply.Writer
 }
 
 // addCaptchas needs the plan's settings to be complete.
@@ -71,7 +72,7 @@ func newCaptchaDesk(c *captcha.Captcha, cfg *config.Config, settings request.Set
 		}
 	}
 	if d.cors != nil {
-		d.replies = request.NewReplies(d.cors.share)
+		d.replies = reply.NewWriter(d.cors.share)
 	}
 	return d
 }
@@ -79,7 +80,7 @@ func newCaptchaDesk(c *captcha.Captcha, cfg *config.Config, settings request.Set
 func (d *captchaDesk) serve(r *request.Request) (refused refusal.Refusal) {
 	ctx := r.HTTP
 	r.SetSettings(&d.settings)
-	r.SetReplies(d.replies)
+	r.Replies = d.replies
 	r.SetBuyer(d.buyer)
 	if d.cors != nil && len(preflightMethod(&ctx.Request.Header)) > 0 {
 		return d.cors.answerPreflight(r)

@@ -45,7 +45,7 @@ func (p *snapshot) serve(r *request.Request) (*meter, refusal.Refusal) {
 	if overlooked {
 		p.routes[s.route].chain.Overlook(r, s.refused)
 		if s.taker == s.route {
-			r.SetReplies(p.routes[s.route].replies)
+			r.Replies = p.routes[s.route].replies
 			m := &p.meters.routes[s.route]
 			r.Trail.SendsID = m.sendsID
 			if refused = m.admit(r); refused.IsSet() {
@@ -56,11 +56,11 @@ func (p *snapshot) serve(r *request.Request) (*meter, refusal.Refusal) {
 		index, refused = s.taker, refusal.None()
 	}
 	if index < 0 {
-		r.SetReplies(p.unrouted.replies)
+		r.Replies = p.unrouted.replies
 		return &p.meters.unrouted, refused
 	}
 	route, m := &p.routes[index], &p.meters.routes[index]
-	r.SetReplies(route.replies)
+	r.Replies = route.replies
 	if isPreflight && route.answersPreflights() {
 		return m, route.cors.answerPreflight(r)
 	}
@@ -84,7 +84,7 @@ func (p *snapshot) serve(r *request.Request) (*meter, refusal.Refusal) {
 
 func (p *snapshot) serveOwn(r *request.Request) refusal.Refusal {
 	if refused := p.meters.own.admit(r); refused.IsSet() {
-		r.SetReplies(p.unrouted.replies)
+		r.Replies = p.unrouted.replies
 		return refused
 	}
 	return p.own.serve(r)

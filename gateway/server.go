@@ -147,7 +147,7 @@ func (s *server) answer(ctx *fasthttp.RequestCtx, r *request.Request) (reusable 
 		}
 	}()
 	if refused := s.handle(ctx, r); refused.IsSet() {
-		r.WriteRefusal(refused)
+		r.Replies.Write(r.HTTP, r.ID(), refused)
 	}
 	return true
 }
@@ -181,7 +181,7 @@ func refuse(ctx *fasthttp.RequestCtx, reason refusal.Reason, message string) {
 	ctx.Response.Reset()
 	var r request.Request
 	r.Reset(ctx, &request.Settings{})
-	r.WriteRefusal(refusal.New(reason, message))
+	r.Replies.Write(r.HTTP, r.ID(), refusal.New(reason, message))
 }
 
 // debugLog takes fasthttp's remarks on clients, which a crowd could otherwise fill the log with.

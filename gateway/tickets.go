@@ -11,6 +11,7 @@ import (
 	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/queue/ticket"
 	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/refusal/reply"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -32,7 +33,7 @@ func (p *snapshot) addTicketDoor(s *stores, previous *snapshot) {
 	d := &ticketDoor{tickets: p.tickets, desk: p.polls}
 	for i, r := range p.config.Routes {
 		if c := p.routes[i].cors; c != nil && p.queues[r.Name] != nil {
-			d.answers = append(d.answers, answering{cors: c, replies: request.NewReplies(c.share)})
+			d.answers = append(d.answers, answering{cors: c, replies: reply.NewWriter(c.share)})
 		}
 	}
 	p.own["tickets"] = d.serve
@@ -41,7 +42,7 @@ func (p *snapshot) addTicketDoor(s *stores, previous *snapshot) {
 func (d *ticketDoor) serve(r *request.Request, text string) refusal.Refusal {
 	ctx := r.HTTP
 	a := d.answeringFor(ctx.Request.Header.Peek(fasthttp.HeaderOrigin))
-	r.SetReplies(a.replies)
+	r.Replies = a.replies
 	if a.cors != nil && len(preflightMethod(&ctx.Request.Header)) > 0 {
 		return a.cors.answerPreflight(r)
 	}

@@ -201,13 +201,13 @@ func (g *rig) serve(ctx *fasthttp.RequestCtx) {
 	r.Reset(ctx, &g.settings)
 	if !strings.HasPrefix(string(ctx.Path()), "/order") {
 		if refused := g.pool.Forward(r); refused.IsSet() {
-			r.WriteRefusal(refused)
+			r.Replies.Write(r.HTTP, r.ID(), refused)
 		}
 		return
 	}
 	delivery, refused := g.pool.Send(r, g.order)
 	if refused.IsSet() {
-		r.WriteRefusal(refused)
+		r.Replies.Write(r.HTTP, r.ID(), refused)
 	}
 	ctx.Response.Header.Set("Delivery", fmt.Sprint(delivery))
 	ctx.Response.Header.Set("Streamed", fmt.Sprint(ctx.Response.IsBodyStream()))

@@ -77,6 +77,6 @@ func TestSheddingAllocatesNothingAndTakesNoLock(t *testing.T) {
 		r.Reset(&ctx, &settings)
 		refused := p.Forward(&r)
 		same(t, refused.Overload, refusal.UpstreamFull)
-		r.WriteRefusal(refused)
+		r.Replies.Write(r.HTTP, r.ID(), refused)
 	}), 0)
 }

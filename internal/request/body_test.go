@@ -27,9 +27,9 @@ func converse(t *testing.T, wire string) (replies []string) {
 			var r Request
 			r.Reset(ctx, &Settings{MaxBodySize: testBodyLimit})
 			if string(ctx.Path()) == "/refuse" {
-				r.WriteRefusal(refusal.New(refusal.RateLimited, ""))
+				r.Replies.Write(r.HTTP, r.ID(), refusal.New(refusal.RateLimited, ""))
 			} else if body, refused := r.Body(); refused.IsSet() {
-				r.WriteRefusal(refused)
+				r.Replies.Write(r.HTTP, r.ID(), refused)
 			} else {
 				fmt.Fprintf(ctx, "%s %d", ctx.Path(), len(body))
 			}

@@ -21,7 +21,7 @@ func hotPaths(t testing.TB) map[string]func() {
 	limited := func() {
 		refused := refusal.New(refusal.RateLimited, "")
 		refused.RetryAfter = time.Second
-		r.WriteRefusal(refused)
+		r.Replies.Write(r.HTTP, r.ID(), refused)
 	}
 	return map[string]func(){
 		"sold out": func() {
@@ -34,7 +34,7 @@ func hotPaths(t testing.TB) map[string]func() {
 			if key, _ := order.Key(r); len(lines) != 1 || id == nil || key == nil {
 				t.Fatal("the order was not read")
 			}
-			r.WriteRefusal(refusal.New(refusal.SoldOut, ""))
+			r.Replies.Write(r.HTTP, r.ID(), refusal.New(refusal.SoldOut, ""))
 		},
 		"limit by address": func() {
 			if r.Reset(ctx, settings); r.Address() == r.Peer() {

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"math/rand/v2"
 	"slices"
+	"strings"
 )
 
 const (
@@ -35,5 +36,9 @@ func (r *Request) ID() []byte {
 
 func isID(text []byte) bool {
 	return len(text) > 0 && len(text) <= maxIDLength &&
-		!slices.ContainsFunc(text, func(c byte) bool { return !isUnreserved(c) && c != ':' && c != '=' })
+		!slices.ContainsFunc(text, func(c byte) bool { return !isIDByte(c) })
+}
+
+func isIDByte(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("-._~:=", c) >= 0
 }

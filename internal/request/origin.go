@@ -6,6 +6,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/stockgate/stockgate/internal/refusal/reply"
 	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
@@ -14,7 +15,7 @@ const maxLocalPath = 1024
 
 // IsPageLoad reports whether a browser is asking for a page to show.
 func (r *Request) IsPageLoad() bool {
-	return r.HTTP.IsGet() && prefersHTML(r.HTTP.Request.Header.Peek(fasthttp.HeaderAccept))
+	return r.HTTP.IsGet() && reply.PrefersHTML(r.HTTP)
 }
 
 // IsHTTPS reports whether the client spoke TLS, to the gateway or to a trusted proxy.

@@ -5,9 +5,6 @@ import (
 	"testing"
 
 	"github.com/valyala/fasthttp"
-
-	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 func TestALocalPathNeverLeavesTheOrigin(t *testing.T) {
@@ -39,22 +36,6 @@ func TestOnlyARefererOnTheSameHostIsReturnedTo(t *testing.T) {
 		r.HTTP.Request.Header.SetReferer(referer)
 		if got := r.ReferringPath(); got != want {
 			t.Errorf("%q: got %q, want %q", referer, got, want)
-		}
-	}
-}
-
-func TestTheCaptchaURLStandsWholeUnlessItIsInAQuery(t *testing.T) {
-	for redirect, want := range map[string]string{
-		"{captcha_url}":                     "/c?return=%2Fp",
-		"https://shop.example{captcha_url}": "https://shop.example/c?return=%2Fp",
-		"/wait?next={captcha_url}":          "/wait?next=%2Fc%3Freturn%3D%252Fp",
-	} {
-		var r Request
-		r.Reset(new(fasthttp.RequestCtx), &Settings{})
-		r.SetReplies(NewReplies(nil, config.Replies{"captcha_required": {Redirect: redirect}}))
-		r.WriteRefusal(refusal.Refusal{Reason: refusal.CaptchaRequired, CaptchaURL: "/c?return=%2Fp"})
-		if got := string(r.HTTP.Response.Header.Peek("Location")); got != want {
-			t.Errorf("%s: got %s, want %s", redirect, got, want)
 		}
 	}
 }

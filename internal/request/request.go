@@ -13,6 +13,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/refusal/reply"
 	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
@@ -45,9 +46,10 @@ type Request struct {
 	Trail Trail
 	// Priority puts the request ahead of ordinary ones for the upstream's slots.
 	Priority bool
+	// Replies writes the refusals of the route that the request matched. Nil writes the built-in ones.
+	Replies *reply.Writer
 
 	settings *Settings
-	replies  *Replies
 	id       []byte
 	// scratch only grows during a request, so slices of it stay good even when it moves.
 	scratch []byte

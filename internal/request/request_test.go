@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -178,6 +179,29 @@ func TestBuyer(t *testing.T) {
 		}
 		if got := read(NewSource(sources(t, "buyer")), r); got != c.asSource {
 			t.Errorf("%s of %q: the source buyer is %q, want %q", c.source, c.header, got, c.asSource)
+		}
+	}
+}
+
+func TestOnlyATrustedProxysWellFormedIDIsKept(t *testing.T) {
+	made, seen := regexp.MustCompile(`^[0-9a-f]{32}$`), map[string]bool{}
+	for _, c := range []struct {
+		peer, given string
+		kept        bool
+	}{
+		{"10.0.0.1", "Root=1-ab:c_d.e", true}, {"192.0.2.1", "abc", false}, {"10.0.0.1", `a"b`, false}, {"10.0.0.1", "", false},
+		{"10.0.0.1", strings.Repeat("a", 129), false}, {"10.0.0.1", "a\r\nX-Request-Id: b", false},
+	} {
+		r := parse(t, get("/", "X-Request-Id: "+c.given))
+		r.HTTP.SetRemoteAddr(&net.TCPAddr{IP: net.ParseIP(c.peer)})
+		r.Replies.Write(r.HTTP, r.ID(), refusal.New(refusal.SoldOut, ""))
+		id := string(r.HTTP.Response.Header.Peek("X-Request-Id"))
+		if c.kept && id != c.given || !c.kept && !made.MatchString(id) || seen[id] {
+			t.Errorf("%+v: got %q", c, id)
+		}
+		seen[id] = true
+		if body := string(r.HTTP.Response.Body()); string(r.ID()) != id || !strings.Contains(body, `"request_id":"`+id+`"`) {
+			t.Errorf("%+v: the header has %s, the body %s", c, id, body)
 		}
 	}
 }

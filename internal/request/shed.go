@@ -1,12 +1,6 @@
 package request
 
-import (
-	"math/rand/v2"
-	"sync/atomic"
-)
-
-// minSpread is the fewest seconds over which the retries of a shed crowd are spread.
-const minSpread = 4
+import "sync/atomic"
 
 // Admit counts r in inFlight until Discharge, unless limit are there already.
 func (r *Request) Admit(inFlight *atomic.Int64, limit int64) bool {
@@ -42,10 +36,4 @@ func (r *Request) LeaveCount() {
 		r.admittedTo.Add(-1)
 		r.admittedTo = nil
 	}
-}
-
-// jitter keeps those who were refused together from coming back together. It never shortens a wait.
-func jitter(seconds int64) int64 {
-	seconds = max(seconds, 1)
-	return seconds + rand.Int64N(max(seconds, minSpread)+1)
 }

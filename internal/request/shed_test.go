@@ -1,30 +1,11 @@
 package request
 
 import (
-	"maps"
-	"slices"
-	"strconv"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stockgate/stockgate/internal/refusal"
 )
-
-func TestBusyIsJitteredAndNeverEarly(t *testing.T) {
-	for wait, want := range map[time.Duration][]int{0: {1, 2, 3, 4, 5}, time.Second: {1, 2, 3, 4, 5}, 5 * time.Second: {5, 6, 7, 8, 9, 10}} {
-		seen := map[int]bool{}
-		for range 1000 {
-			r := parse(t, get("/"))
-			r.WriteRefusal(refusal.Refusal{Reason: refusal.Busy, RetryAfter: wait})
-			seconds, _ := strconv.Atoi(string(r.HTTP.Response.Header.Peek("Retry-After")))
-			seen[seconds] = true
-		}
-		if got := slices.Sorted(maps.Keys(seen)); !slices.Equal(got, want) {
-			t.Errorf("%v: got %v, want %v", wait, got, want)
-		}
-	}
-}
 
 func TestARequestOverTheAllowanceAllocatesNothing(t *testing.T) {
 	var inFlight atomic.Int64
@@ -35,7 +16,7 @@ func TestARequestOverTheAllowanceAllocatesNothing(t *testing.T) {
 		if r.Reset(r.HTTP, settings); r.Admit(&inFlight, 1) {
 			t.Fatal("two were admitted")
 		}
-		r.WriteRefusal(refusal.Shed(refusal.GatewayFull))
+		r.Replies.Write(r.HTTP, r.ID(), refusal.Shed(refusal.GatewayFull))
 		r.Release()
 	})
 	first.Release()

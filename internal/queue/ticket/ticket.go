@@ -9,6 +9,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/stockgate/stockgate/internal/refusal/reply"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
@@ -39,7 +40,7 @@ func Accepted(r *request.Request, ticket string) {
 	header.Set(fasthttp.HeaderLocation, Path+ticket)
 	header.Set(fasthttp.HeaderRetryAfter, pollSeconds)
 	keepPrivate(header)
-	if r.PrefersHTML() {
+	if reply.PrefersHTML(r.HTTP) {
 		writePage(r.HTTP, ticket, Status{State: rules.Queued})
 		return
 	}
@@ -53,7 +54,7 @@ func Show(r *request.Request, ticket string, s Status) {
 	if s.waiting() {
 		header.Set(fasthttp.HeaderRetryAfter, pollSeconds)
 	}
-	if !r.PrefersHTML() {
+	if !reply.PrefersHTML(r.HTTP) {
 		writeJSON(r.HTTP, s)
 		return
 	}

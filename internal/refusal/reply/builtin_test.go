@@ -1,4 +1,4 @@
-package request
+package reply
 
 import (
 	"encoding/json"
@@ -16,11 +16,11 @@ func TestEveryReasonIsWrittenAsAProblem(t *testing.T) {
 		429: {refusal.RateLimited}, 502: {refusal.ShopUnreachable}, 503: {refusal.Busy, refusal.Unavailable}, 504: {refusal.OutcomeUnknown},
 	} {
 		for _, reason := range reasons {
-			r := parse(t, get("/"))
-			response := &r.HTTP.Response
+			ctx := accepting("")
+			response := &ctx.Response
 			response.Header.Set("X-From-The-Shop", "1")
 			response.SetBodyString("half a reply")
-			r.WriteRefusal(refusal.New(reason, ""))
+			writeBuiltIn(ctx, refusal.New(reason, ""))
 			var problem struct {
 				Title, Detail string
 				Status        int
@@ -50,9 +50,9 @@ func TestEveryReasonIsWrittenAsAProblem(t *testing.T) {
 
 func TestRetryAfterIsRoundedUp(t *testing.T) {
 	for wait, want := range map[time.Duration]string{1: "1", time.Second: "1", time.Second + 1: "2", time.Hour: "3600", -1: ""} {
-		r := parse(t, get("/"))
-		r.WriteRefusal(refusal.Refusal{Reason: refusal.RateLimited, RetryAfter: wait})
-		if got := string(r.HTTP.Response.Header.Peek("Retry-After")); got != want {
+		ctx := accepting("")
+		writeBuiltIn(ctx, refusal.Refusal{Reason: refusal.RateLimited, RetryAfter: wait})
+		if got := string(ctx.Response.Header.Peek("Retry-After")); got != want {
 			t.Errorf("%v: got %q, want %q", wait, got, want)
 		}
 	}
@@ -65,9 +65,9 @@ func TestABrowserGetsAPage(t *testing.T) {
 		"*/*": false, "application/json, text/plain, */*": false, "text/html, application/json": false,
 		"text/html;q=0": false, "text/html; q=0.5, */*": false, "text/html;q=x": false,
 	} {
-		r := parse(t, get("/", "Accept: "+accept))
-		r.WriteRefusal(refusal.New(refusal.SoldOut, ""))
-		if got := strings.HasPrefix(string(r.HTTP.Response.Header.ContentType()), "text/html"); got != want {
+		ctx := accepting(accept)
+		writeBuiltIn(ctx, refusal.New(refusal.SoldOut, ""))
+		if got := strings.HasPrefix(string(ctx.Response.Header.ContentType()), "text/html"); got != want {
 			t.Errorf("%s: page is %v, want %v", accept, got, want)
 		}
 	}
@@ -75,15 +75,15 @@ func TestABrowserGetsAPage(t *testing.T) {
 
 func TestAMessageStaysText(t *testing.T) {
 	const message = "<script>\"a\" \\ & \r\n\x00 售罄 \ufffd \xff"
-	r := parse(t, get("/"))
-	r.WriteRefusal(refusal.New(refusal.Denied, message))
+	ctx := accepting("")
+	writeBuiltIn(ctx, refusal.New(refusal.Denied, message))
 	var problem struct{ Detail string }
-	if err := json.Unmarshal(r.HTTP.Response.Body(), &problem); err != nil || problem.Detail != strings.ToValidUTF8(message, "\ufffd") {
-		t.Errorf("got %s: %v", r.HTTP.Response.Body(), err)
+	if err := json.Unmarshal(ctx.Response.Body(), &problem); err != nil || problem.Detail != strings.ToValidUTF8(message, "\ufffd") {
+		t.Errorf("got %s: %v", ctx.Response.Body(), err)
 	}
-	r = parse(t, get("/", "Accept: text/html"))
-	r.WriteRefusal(refusal.New(refusal.Denied, message))
-	if page := string(r.HTTP.Response.Body()); strings.Contains(page, "<script") || !strings.Contains(page, "&lt;script&gt;") {
+	ctx = accepting("text/html")
+	writeBuiltIn(ctx, refusal.New(refusal.Denied, message))
+	if page := string(ctx.Response.Body()); strings.Contains(page, "<script") || !strings.Contains(page, "&lt;script&gt;") {
 		t.Errorf("got %s", page)
 	}
 }

@@ -1,29 +1,44 @@
-package request
+package reply
 
 import (
 	"encoding/json"
 	"encoding/xml"
 	"fmt"
-	"net"
+	"maps"
 	"net/url"
-	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/refusal"
 )
 
+const testID = "id-1"
+
+func accepting(accept string) *fasthttp.RequestCtx {
+	ctx := new(fasthttp.RequestCtx)
+	ctx.Request.Header.Set("Accept", accept)
+	return ctx
+}
+
+func writeBuiltIn(ctx *fasthttp.RequestCtx, refused refusal.Refusal) {
+	(*Writer)(nil).Write(ctx, []byte(testID), refused)
+}
+
 // repliesOf compiles a route's replies over the top level's.
-func repliesOf(t testing.TB, route, top string) *Replies {
+func repliesOf(t testing.TB, route, top string) *Writer {
 	t.Helper()
 	file := fmt.Sprintf("upstreams: {shop: {servers: [http://127.0.0.1:1]}}\nreplies: {%s}\nroutes: [{upstream: shop, replies: {%s}}]", top, route)
 	cfg, _, err := config.Parse("replies.yaml", []byte(file), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return NewReplies(nil, cfg.Routes[0].Replies, cfg.Replies)
+	return NewWriter(nil, cfg.Routes[0].Replies, cfg.Replies)
 }
 
 func TestAReplyInheritsFieldByField(t *testing.T) {
@@ -45,34 +60,32 @@ func TestAReplyInheritsFieldByField(t *testing.T) {
 		refusal.Denied:   `418 text/html <p>no reason top`,
 		refusal.TooLarge: `200 application/json; charset=utf-8 "The request is too large." route top`,
 	} {
-		r := parse(t, get("/", "Accept: text/html"))
-		r.SetReplies(replies)
-		r.WriteRefusal(refusal.Refusal{Reason: reason, RetryAfter: time.Second})
-		h := &r.HTTP.Response.Header
-		got := fmt.Sprintf("%d %s %s%s %s %s", h.StatusCode(), h.ContentType(), r.HTTP.Response.Body(), h.Peek("Location"), h.Peek("X-From"), h.Peek("X-Top"))
+		ctx := accepting("text/html")
+		replies.Write(ctx, []byte(testID), refusal.Refusal{Reason: reason, RetryAfter: time.Second})
+		h := &ctx.Response.Header
+		got := fmt.Sprintf("%d %s %s%s %s %s", h.StatusCode(), h.ContentType(), ctx.Response.Body(), h.Peek("Location"), h.Peek("X-From"), h.Peek("X-Top"))
 		if got != want {
 			t.Errorf("%s:\n got %s\nwant %s", reason, got, want)
 		}
 		if kept := fmt.Sprintf("%s %s %t", h.Peek("Stockgate-Reason"), h.Peek("Cache-Control"), h.Peek("Retry-After") != nil); kept != string(reason)+" no-store true" {
 			t.Errorf("%s: kept %q", reason, kept)
 		}
-		if id := h.Peek(idHeader); string(id) != string(r.ID()) {
+		if id := h.Peek("X-Request-Id"); string(id) != testID {
 			t.Errorf("%s: the reply has the id %q", reason, id)
 		}
 	}
 }
 
-func TestAPlaceholderStaysTextWhereverItStands(t *testing.T) {
+func TestAPlaceholderStaysTextInEveryFormat(t *testing.T) {
 	const message = "</p>\"a\" 'b' \\ &c=; {reason} 售罄\r\nX: y"
 	oneLine := strings.NewReplacer("\r", " ", "\n", " ").Replace(message)
-	write := func(reply string) *Request {
-		r := parse(t, get("/"))
-		r.SetReplies(repliesOf(t, "default: {"+reply+"}", ""))
-		r.WriteRefusal(refusal.New(refusal.Denied, message))
-		return r
+	write := func(reply string) *fasthttp.RequestCtx {
+		ctx := accepting("")
+		repliesOf(t, "default: {"+reply+"}", "").Write(ctx, []byte(testID), refusal.New(refusal.Denied, message))
+		return ctx
 	}
 	var list []string
-	body := write(`json: ["{message}"]`).HTTP.Response.Body()
+	body := write(`json: ["{message}"]`).Response.Body()
 	if err := json.Unmarshal(body, &list); err != nil || len(list) != 1 || list[0] != message {
 		t.Errorf("JSON: %s: %v", body, err)
 	}
@@ -81,15 +94,15 @@ func TestAPlaceholderStaysTextWhereverItStands(t *testing.T) {
 			Title string `xml:"title,attr"`
 			Text  string `xml:",chardata"`
 		}
-		body = write(`content_type: ` + kind + `, body: "<p title='{message}'>{message}</p>"`).HTTP.Response.Body()
+		body = write(`content_type: ` + kind + `, body: "<p title='{message}'>{message}</p>"`).Response.Body()
 		if err := xml.Unmarshal(body, &p); err != nil || p.Title != oneLine || p.Text != oneLine {
 			t.Errorf("%s: %s: %v", kind, body, err)
 		}
 	}
-	if body = write(`body: "{message}"`).HTTP.Response.Body(); string(body) != message {
+	if body = write(`body: "{message}"`).Response.Body(); string(body) != message {
 		t.Errorf("text: %q", body)
 	}
-	header := &write(`redirect: "/x?m={message}", headers: {X-Why: "{message}", set-cookie: "m={message}; Path=/"}`).HTTP.Response.Header
+	header := &write(`redirect: "/x?m={message}", headers: {X-Why: "{message}", set-cookie: "m={message}; Path=/"}`).Response.Header
 	if to, err := url.Parse(string(header.Peek("Location"))); err != nil || len(to.Query()) != 1 || to.Query().Get("m") != message {
 		t.Errorf("redirect: %v: %v", to, err)
 	}
@@ -107,9 +120,8 @@ func TestEveryNameThatTheConfigAcceptsIsKnown(t *testing.T) {
 			t.Errorf("%s is no reason", reason)
 		}
 	}
-	r := parse(t, get("/"))
 	for _, name := range config.Placeholders() {
-		if len(r.fill(newTemplate("{"+name+"}", appendHeaderText), refusal.Refusal{Reason: refusal.CaptchaRequired, CaptchaURL: "/c"})) == 0 {
+		if len(newTemplate("{"+name+"}", appendHeaderText).fill(nil, &refusal.Refusal{Reason: refusal.CaptchaRequired, CaptchaURL: "/c"}, []byte(testID))) == 0 {
 			t.Errorf("nothing fills {%s}", name)
 		}
 	}
@@ -118,39 +130,43 @@ func TestEveryNameThatTheConfigAcceptsIsKnown(t *testing.T) {
 func TestAReshapedRefusalAllocatesNothing(t *testing.T) {
 	replies := repliesOf(t, `default: {json: {m: "{message}", id: "{request_id}"}, headers: {X-Why: "{reason}"}},
   busy: {redirect: "/?{message}"}, ended: {body: "<p>{message}", content_type: text/html}`, "")
-	r := parse(t, get("/"))
-	ctx, settings := r.HTTP, testSettings()
+	ctx, id := accepting(""), []byte(testID)
 	ctx.Response.KeepBodyBuffer = true // the race detector makes pools lose buffers
 	for _, reason := range []refusal.Reason{refusal.SoldOut, refusal.Busy, refusal.Ended} {
 		if allocations := testing.AllocsPerRun(100, func() {
-			r.Reset(ctx, settings)
-			r.SetReplies(replies)
-			r.WriteRefusal(refusal.New(reason, ""))
+			replies.Write(ctx, id, refusal.New(reason, ""))
 		}); allocations != 0 {
 			t.Errorf("%s: %v allocations", reason, allocations)
 		}
 	}
 }
 
-func TestOnlyATrustedProxysWellFormedIDIsKept(t *testing.T) {
-	made, seen := regexp.MustCompile(`^[0-9a-f]{32}$`), map[string]bool{}
-	for _, c := range []struct {
-		peer, given string
-		kept        bool
-	}{
-		{"10.0.0.1", "Root=1-ab:c_d.e", true}, {"192.0.2.1", "abc", false}, {"10.0.0.1", `a"b`, false}, {"10.0.0.1", "", false},
-		{"10.0.0.1", strings.Repeat("a", 129), false}, {"10.0.0.1", "a\r\nX-Request-Id: b", false},
-	} {
-		r := parse(t, get("/", "X-Request-Id: "+c.given))
-		r.HTTP.SetRemoteAddr(&net.TCPAddr{IP: net.ParseIP(c.peer)})
-		r.WriteRefusal(refusal.New(refusal.SoldOut, ""))
-		id := string(r.HTTP.Response.Header.Peek("X-Request-Id"))
-		if c.kept && id != c.given || !c.kept && !made.MatchString(id) || seen[id] {
-			t.Errorf("%+v: got %q", c, id)
+func TestBusyIsJitteredAndNeverEarly(t *testing.T) {
+	for wait, want := range map[time.Duration][]int{0: {1, 2, 3, 4, 5}, time.Second: {1, 2, 3, 4, 5}, 5 * time.Second: {5, 6, 7, 8, 9, 10}} {
+		seen := map[int]bool{}
+		for range 1000 {
+			ctx := accepting("")
+			writeBuiltIn(ctx, refusal.Refusal{Reason: refusal.Busy, RetryAfter: wait})
+			seconds, _ := strconv.Atoi(string(ctx.Response.Header.Peek("Retry-After")))
+			seen[seconds] = true
 		}
-		seen[id] = true
-		if body := string(r.HTTP.Response.Body()); string(r.ID()) != id || !strings.Contains(body, `"request_id":"`+id+`"`) {
-			t.Errorf("%+v: the header has %s, the body %s", c, id, body)
+		if got := slices.Sorted(maps.Keys(seen)); !slices.Equal(got, want) {
+			t.Errorf("%v: got %v, want %v", wait, got, want)
+		}
+	}
+}
+
+func TestTheCaptchaURLIsEscapedOnlyInAQuery(t *testing.T) {
+	for redirect, want := range map[string]string{
+		"{captcha_url}":                     "/c?return=%2Fp",
+		"https://shop.example{captcha_url}": "https://shop.example/c?return=%2Fp",
+		"/wait?next={captcha_url}":          "/wait?next=%2Fc%3Freturn%3D%252Fp",
+	} {
+		ctx := accepting("")
+		replies := NewWriter(nil, config.Replies{"captcha_required": {Redirect: redirect}})
+		replies.Write(ctx, []byte(testID), refusal.Refusal{Reason: refusal.CaptchaRequired, CaptchaURL: "/c?return=%2Fp"})
+		if got := string(ctx.Response.Header.Peek("Location")); got != want {
+			t.Errorf("%s: got %s, want %s", redirect, got, want)
 		}
 	}
 }

@@ -1,10 +1,8 @@
-package request
+package reply
 
 import (
 	"bytes"
-	"cmp"
 	"strconv"
-	"time"
 
 	"github.com/valyala/fasthttp"
 
@@ -12,62 +10,7 @@ import (
 	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
-// WriteRefusal replaces whatever the response holds with the reply to a refusal.
-//
-// A body that was left unread needs no care here: the server drains a short one, and closes the
-// connection rather than drain a long one.
-func (r *Request) WriteRefusal(refused refusal.Refusal) {
-	var s shape
-	if r.replies != nil {
-		s = r.replies.shapes[refused.Reason]
-	}
-	response := &r.HTTP.Response
-	closing := response.ConnectionClose()
-	response.Reset()
-	if closing {
-		response.SetConnectionClose()
-	}
-	response.SetStatusCode(cmp.Or(s.status, refused.Reason.Status()))
-	response.Header.SetCanonical([]byte("Stockgate-Reason"), r.keep(append(r.scratch, refused.Reason...)))
-	response.Header.SetCanonical([]byte("Cache-Control"), []byte("no-store"))
-	response.Header.SetCanonical([]byte(idHeader), r.ID())
-	if wait := refused.RetryAfter; wait > 0 || refused.Reason == refusal.Busy {
-		seconds := int64((wait-1)/time.Second) + 1
-		if refused.Reason == refusal.Busy {
-			seconds = jitter(seconds)
-		}
-		response.Header.SetCanonical([]byte("Retry-After"), r.keep(strconv.AppendInt(r.scratch, seconds, 10)))
-	}
-	if refused.Location != "" {
-		response.Header.Set(fasthttp.HeaderLocation, refused.Location)
-	}
-	if s.body == nil {
-		r.writeBuiltInBody(refused)
-	} else {
-		response.Header.SetContentType(s.contentType)
-		response.SetBody(r.fill(s.body, refused))
-	}
-	for _, header := range s.headers {
-		response.Header.SetBytesV(header.name, r.fill(header.value, refused))
-	}
-	if r.replies != nil && r.replies.finish != nil {
-		r.replies.finish(r.HTTP)
-	}
-}
-
-// writeBuiltInBody gives RFC 9457 problem JSON, or a small page for a client that prefers HTML.
-func (r *Request) writeBuiltInBody(refused refusal.Refusal) {
-	response, id := &r.HTTP.Response, r.ID()
-	if prefersHTML(r.HTTP.Request.Header.Peek(fasthttp.HeaderAccept)) {
-		response.Header.SetContentType("text/html; charset=utf-8")
-		response.SetBody(r.keep(appendPage(r.scratch, refused, id)))
-		return
-	}
-	response.Header.SetContentType("application/problem+json")
-	response.SetBody(r.keep(appendProblem(r.scratch, response.StatusCode(), refused, id)))
-}
-
-func appendProblem(dst []byte, status int, refused refusal.Refusal, id []byte) []byte {
+func appendProblem(dst []byte, status int, refused *refusal.Refusal, id []byte) []byte {
 	reason, message := refused.Reason, refused.Text()
 	dst = append(dst, `{"type":"about:blank","title":"`...)
 	dst = append(dst, fasthttp.StatusMessage(status)...)
@@ -85,7 +28,7 @@ func appendProblem(dst []byte, status int, refused refusal.Refusal, id []byte) [
 	return append(dst, "\"}\n"...)
 }
 
-func appendPage(dst []byte, refused refusal.Refusal, id []byte) []byte {
+func appendPage(dst []byte, refused *refusal.Refusal, id []byte) []byte {
 	reason, message := refused.Reason, refused.Text()
 	dst = append(dst, `<!doctype html>
 <html lang="en">
@@ -111,9 +54,10 @@ func appendPage(dst []byte, refused refusal.Refusal, id []byte) []byte {
 	return append(dst, "</code></p>\n</main>\n</html>\n"...)
 }
 
-// prefersHTML reports whether Accept names text/html and ranks it above JSON. In a tie JSON wins if
+// PrefersHTML reports whether Accept names text/html and ranks it above JSON. In a tie JSON wins if
 // it is named, and loses if only a wildcard covers it.
-func prefersHTML(accept []byte) bool {
+func PrefersHTML(ctx *fasthttp.RequestCtx) bool {
+	accept := ctx.Request.Header.Peek(fasthttp.HeaderAccept)
 	if len(accept) < len("text/html") {
 		return false
 	}
@@ -140,9 +84,4 @@ func weight(parameters []byte) float64 {
 		}
 	}
 	return 1
-}
-
-// PrefersHTML reports whether the client would rather have a page than JSON.
-func (r *Request) PrefersHTML() bool {
-	return prefersHTML(r.HTTP.Request.Header.Peek(fasthttp.HeaderAccept))
 }

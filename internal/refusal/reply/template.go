@@ -1,8 +1,7 @@
-package request
+package reply
 
 import (
 	"bytes"
-	"slices"
 	"strings"
 	"unsafe"
 
@@ -10,42 +9,37 @@ import (
 	"github.com/stockgate/stockgate/internal/refusal"
 )
 
-// escaper appends text in the form that keeps it text where it stands.
+// escaper appends text to dst, escaped so that it cannot change the meaning of what surrounds it.
 type escaper func(dst []byte, text string) []byte
 
 // template is an operator's text, with placeholders that a refusal fills.
 type template struct {
-	pieces  config.Template
-	escape  escaper
-	needsID bool
-	// holdsURL means that {captcha_url} stands as it is, unless it comes in another URL's query.
-	holdsURL bool
+	pieces config.Template
+	escape escaper
+	// isURL means that {captcha_url} is not escaped, unless it is inside the query of another URL.
+	isURL bool
 }
 
 func newTemplate(text string, escape escaper) *template {
-	pieces := config.ParseTemplate(text)
-	needsID := slices.ContainsFunc(pieces, func(p config.Piece) bool { return p.Param == "request_id" })
-	return &template{pieces: pieces, escape: escape, needsID: needsID}
+	return &template{pieces: config.ParseTemplate(text), escape: escape}
 }
 
-func (r *Request) fill(t *template, refused refusal.Refusal) []byte {
-	if t.needsID {
-		r.ID() // it is kept in scratch, so it must be there before the text begins
-	}
-	text := r.scratch
+// fill appends the text, with its placeholders filled, to dst.
+func (t *template) fill(dst []byte, refused *refusal.Refusal, requestID []byte) []byte {
+	start := len(dst)
 	for _, piece := range t.pieces {
-		text = append(text, piece.Text...)
-		if piece.Param == "captcha_url" && t.holdsURL && !bytes.ContainsAny(text[len(r.scratch):], "?#") {
-			text = append(text, refused.CaptchaURL...)
+		dst = append(dst, piece.Text...)
+		if piece.Param == "captcha_url" && t.isURL && !bytes.ContainsAny(dst[start:], "?#") {
+			dst = append(dst, refused.CaptchaURL...)
 		} else if piece.Param != "" {
-			text = t.escape(text, r.placeholder(piece.Param, refused))
+			dst = t.escape(dst, placeholder(piece.Param, refused, requestID))
 		}
 	}
-	return r.keep(text)
+	return dst
 }
 
 // placeholder has a case for each of config.Placeholders.
-func (r *Request) placeholder(name string, refused refusal.Refusal) string {
+func placeholder(name string, refused *refusal.Refusal, requestID []byte) string {
 	switch name {
 	case "reason":
 		return string(refused.Reason)
@@ -54,7 +48,7 @@ func (r *Request) placeholder(name string, refused refusal.Refusal) string {
 	case "captcha_url":
 		return refused.CaptchaURL
 	case "request_id":
-		return unsafe.String(unsafe.SliceData(r.id), len(r.id)) //nolint:gosec // a copy would allocate, and escapers keep nothing
+		return unsafe.String(unsafe.SliceData(requestID), len(requestID)) //nolint:gosec // a copy would allocate, and escapers keep nothing
 	}
 	return ""
 }
@@ -77,7 +71,7 @@ func newHeaderTemplate(name, text string) *template {
 	t := newTemplate(text, appendHeaderText)
 	switch name {
 	case "Location", "Content-Location", "Link", "Refresh":
-		t.escape, t.holdsURL = appendURLText, true
+		t.escape, t.isURL = appendURLText, true
 	case "Set-Cookie":
 		t.escape = appendURLText
 	}
