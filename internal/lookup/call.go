@@ -14,6 +14,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/shopreply"
 	"github.com/stockgate/stockgate/upstream"
 )
 
@@ -44,7 +45,7 @@ func newCall(c *config.Call, pools map[string]*upstream.Pool) *call {
 	return made
 }
 
-func (c *call) send(ctx context.Context, p Params, r *request.Request, forward []string) (_ *request.Reply, err error) {
+func (c *call) send(ctx context.Context, p Params, r *request.Request, forward []string) (_ *shopreply.Reply, err error) {
 	q := &upstream.Question{Method: c.method, Header: make(map[string]string, len(c.headers)), For: r, Forward: forward}
 	if q.Target, err = fill(c.target, p, inTarget); err != nil {
 		return nil, err
@@ -69,10 +70,10 @@ func (c *call) send(ctx context.Context, p Params, r *request.Request, forward [
 	if err := c.pool.Ask(ctx, q, response); err != nil {
 		return nil, err
 	}
-	return request.NewReply(response), nil
+	return shopreply.New(response), nil
 }
 
-func statusError(reply *request.Reply) error {
+func statusError(reply *shopreply.Reply) error {
 	return fmt.Errorf("the shop answered with status %d", reply.Status())
 }
 

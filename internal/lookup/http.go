@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/shopreply"
 )
 
 // errNotJSON stands for the decoder's own error, which quotes the reply.
@@ -39,7 +40,7 @@ func (l *httpLookup) ask(ctx context.Context, p Params, r *request.Request) (row
 
 // page is a reply as rows. Its body need be JSON only if a field of that is read.
 type page struct {
-	reply *request.Reply
+	reply *shopreply.Reply
 	path  string
 
 	decoded bool

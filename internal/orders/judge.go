@@ -16,6 +16,7 @@ import (
 	"github.com/stockgate/stockgate/internal/lookup"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/shopreply"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -44,14 +45,14 @@ func (s Sent) isFinal() bool {
 
 // NewJudge builds the judge of a route's order.
 func NewJudge(c *config.Order, sales map[string]*config.Sale, lookups *lookup.Set, log *zap.Logger) *Judge {
-	return &Judge{order: c, orderID: request.NewReplySource(c.OrderID), sales: sales, lookups: lookups, log: log}
+	return &Judge{order: c, orderID: request.NewSource(c.OrderID), sales: sales, lookups: lookups, log: log}
 }
 
 // Classify judges an order. Anything unclear keeps the units held.
 func (j *Judge) Classify(r *request.Request, s Sent) rules.Move {
-	var reply *request.Reply
+	var reply *shopreply.Reply
 	if s.Response != nil {
-		reply = request.NewReply(s.Response)
+		reply = shopreply.New(s.Response)
 	}
 	outcome := rules.Move{To: rules.Unknown, Cause: rules.NoClearAnswer, OrderID: s.OrderID}
 	if reply != nil {
@@ -100,7 +101,7 @@ func (j *Judge) placed(h *rules.Hold) rules.State {
 	return rules.Sold
 }
 
-func (j *Judge) byReply(h *rules.Hold, reply *request.Reply) rules.State {
+func (j *Judge) byReply(h *rules.Hold, reply *shopreply.Reply) rules.State {
 	var yes, no bool
 	switch j.order.Outcome.Kind {
 	case config.ByHTTPStatus:
@@ -118,7 +119,7 @@ func (j *Judge) byReply(h *rules.Hold, reply *request.Reply) rules.State {
 	return rules.Released
 }
 
-func (j *Judge) test(h *rules.Hold, reply *request.Reply) (yes, no bool) {
+func (j *Judge) test(h *rules.Hold, reply *shopreply.Reply) (yes, no bool) {
 	subject := &condition.Subject{Reply: reply}
 	yes, err := j.order.Outcome.Succeeded.Test(subject)
 	if err == nil {
@@ -177,12 +178,12 @@ func (j *Judge) LookUpID(r *request.Request) ([]byte, refusal.Refusal) {
 }
 
 // readID gives the id of an order that has been sent, or "". Reply is nil if none came.
-func (j *Judge) readID(r *request.Request, reply *request.Reply) string {
+func (j *Judge) readID(r *request.Request, reply *shopreply.Reply) string {
 	var id []byte
 	if j.order.LooksUpID() {
 		id, _ = j.LookUpID(r)
 	} else if reply != nil {
-		id, _ = j.orderID.ReadReply(reply)
+		id, _ = reply.ReadID(j.orderID)
 	}
 	return string(id)
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/shopreply"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -40,11 +40,11 @@ func Replay(h *rules.Hold, ctx *fasthttp.RequestCtx) {
 	var stored fasthttp.Response
 	Restore(h, &stored)
 	refuses := func(coding string) bool { return !ctx.Request.Header.HasAcceptEncoding(coding) }
-	if !slices.ContainsFunc(request.Codings(&stored.Header), refuses) {
+	if !slices.ContainsFunc(shopreply.Codings(&stored.Header), refuses) {
 		Restore(h, response)
 		return
 	}
-	body, err := request.NewReply(&stored).Body()
+	body, err := shopreply.New(&stored).Body()
 	if err != nil {
 		receipt(h, response)
 		return

@@ -27,3 +27,8 @@ func (o *cookieOrigin) read(r *Request) (reading, refusal.Refusal) {
 	}
 	return reading{value: value}, refusal.None()
 }
+
+// replyBodyOrigin is the source body. It means the body of the shop's reply, so a request has no value for it.
+type replyBodyOrigin struct{}
+
+func (replyBodyOrigin) read(*Request) (reading, refusal.Refusal) { return reading{}, refusal.None() }

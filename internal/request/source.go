@@ -90,6 +90,8 @@ func newOrigin(from config.Origin, takesForm bool) origin {
 		return &jsonOrigin{parameter{strict.JSONParameter(from.Name), label}, takesForm}
 	case config.FromLine:
 		return &lineOrigin{label, strict.NewJSONPath(from.Name)}
+	case config.FromBody:
+		return replyBodyOrigin{}
 	case config.FromLookup:
 		name, field := from.Lookup()
 		return &lookupOrigin{name, field}
@@ -137,6 +139,21 @@ func (s *Source) One(r *Request) ([][]byte, refusal.Refusal) {
 	}
 	r.oneValue[0] = value
 	return r.oneValue[:], refusal.None()
+}
+
+// IdentifierFrom returns the first value from find that passes its source's pattern and is plain text of at most
+// 255 bytes. It serves to read something other than a request.
+func (s *Source) IdentifierFrom(find func(*config.Source) []byte) (value []byte, ok bool) {
+	if s == nil {
+		return nil, false
+	}
+	for i := range s.choices {
+		c := &s.choices[i]
+		if value, _ = c.clean(find(&c.Source)); len(value) > 0 && isIdentifier(value) {
+			return value, true
+		}
+	}
+	return nil, false
 }
 
 // clean applies the long form's steps. It reports false for a value that fails its pattern.

@@ -9,7 +9,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/orders"
-	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/shopreply"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -44,7 +44,7 @@ func statusOf(h *rules.Hold) Status {
 			reply.Headers[key] = string(value)
 		}
 	}
-	stored := request.NewReplyUpTo(&response, maxBody)
+	stored := shopreply.NewUpTo(&response, maxBody)
 	switch text, err := stored.Text(); {
 	case err != nil:
 	case text.Garbled:

@@ -1,4 +1,4 @@
-package request
+package shopreply
 
 import (
 	"bytes"
@@ -6,9 +6,24 @@ import (
 	"unicode/utf8"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/request"
 )
 
-func TestReadReply(t *testing.T) {
+func source(t *testing.T, yaml string) *request.Source {
+	t.Helper()
+	if yaml == "" {
+		return nil
+	}
+	parsed, err := config.ParseSources(yaml)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return request.NewSource(parsed)
+}
+
+func TestReadID(t *testing.T) {
 	const order = `{"data":{"id":12345678901234567890,"ID":"other"}}`
 	gzipped := string(fasthttp.AppendGzipBytes(nil, []byte(order)))
 	for _, c := range []struct{ source, encoding, body, want string }{
@@ -38,7 +53,7 @@ func TestReadReply(t *testing.T) {
 		response.Header.Set("Location", "/orders/42")
 		response.Header.SetContentEncoding(c.encoding)
 		response.SetBodyString(c.body)
-		got, ok := NewSource(sources(t, c.source)).ReadReply(NewReply(&response))
+		got, ok := New(&response).ReadID(source(t, c.source))
 		if string(got) != c.want || ok != (c.want != "") || string(response.Body()) != c.body {
 			t.Errorf("%s of %q: got %q, %v and left %q; want %q", c.source, c.body, got, ok, response.Body(), c.want)
 		}
@@ -49,7 +64,7 @@ func TestADecompressedReplyIsBounded(t *testing.T) {
 	var response fasthttp.Response
 	response.Header.SetContentEncoding("gzip")
 	response.SetBody(fasthttp.AppendGzipBytesLevel(nil, bytes.Repeat([]byte(" "), maxReplySize+1), fasthttp.CompressBestSpeed))
-	if body, err := NewReply(&response).Body(); err == nil || body != nil {
+	if body, err := New(&response).Body(); err == nil || body != nil {
 		t.Errorf("got %d bytes and error %v", len(body), err)
 	}
 }
@@ -58,7 +73,7 @@ func TestAReplyInAnUnknownCompressionIsNotText(t *testing.T) {
 	var response fasthttp.Response
 	response.Header.SetContentEncoding("compress")
 	response.SetBodyString("\x1f\x9d\x90\x54\xd0\x84\x01")
-	if body, err := NewReply(&response).Body(); err == nil {
+	if body, err := New(&response).Body(); err == nil {
 		t.Errorf("got %q, want an error", body)
 	}
 }
@@ -72,7 +87,7 @@ func TestAnOrderIDIsReadInTheCharsetOfItsReply(t *testing.T) {
 		var response fasthttp.Response
 		response.Header.SetContentType("application/json;charset=GBK")
 		response.SetBodyString(body)
-		if got, _ := NewSource(sources(t, "json:id")).ReadReply(NewReply(&response)); string(got) != want {
+		if got, _ := New(&response).ReadID(source(t, "json:id")); string(got) != want {
 			t.Errorf("%q: got %q, want %q", body, got, want)
 		}
 	}
@@ -89,7 +104,7 @@ func FuzzReplyText(f *testing.F) {
 		response.Header.SetContentEncoding(codings)
 		response.Header.SetContentType(contentType)
 		response.SetBody(body)
-		text, _ := NewReplyUpTo(&response, limit).Text()
+		text, _ := NewUpTo(&response, limit).Text()
 		if len(text.Bytes) > 3*max(limit, len(body)) || !text.Garbled && !utf8.Valid(text.Bytes) {
 			t.Errorf("got %q", text.Bytes)
 		}

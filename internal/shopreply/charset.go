@@ -1,4 +1,4 @@
-package request
+package shopreply
 
 import (
 	"bytes"
@@ -54,8 +54,8 @@ func mayLookLikeUTF8(body []byte, charsetName string) bool {
 // trimMarks removes byte order marks. Each PHP file that was saved with one sends it.
 func trimMarks(text []byte) []byte { return bytes.TrimLeft(text, "\ufeff") }
 
-// CanSpell returns an error if the words could be in the reply and yet be different in Bytes.
-func (t Text) CanSpell(words string) error {
+// CheckSearchable returns an error if a search of Bytes could miss the words, because the charset is in question.
+func (t Text) CheckSearchable(words string) error {
 	switch {
 	case !strings.ContainsFunc(words, func(c rune) bool { return c >= utf8.RuneSelf }):
 	case t.Garbled:

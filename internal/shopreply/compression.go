@@ -1,4 +1,4 @@
-package request
+package shopreply
 
 import (
 	"bytes"
@@ -35,7 +35,7 @@ func decompress(body []byte, codings []string, limit int) (_ []byte, err error) 
 		case "gzip", "x-gzip":
 			body, err = gunzip(body, limit)
 		case "deflate":
-			body, err = inflateReply(body, limit)
+			body, err = inflate(body, limit)
 		case "br":
 			body, err = fasthttp.AppendUnbrotliBytesWithLimit(nil, body, limit)
 		case "zstd":
@@ -73,8 +73,8 @@ func gunzip(body []byte, limit int) ([]byte, error) {
 	return plain, err
 }
 
-// inflateReply also reads data without zlib's wrapper, as browsers do. PHP's gzdeflate writes it so.
-func inflateReply(body []byte, limit int) ([]byte, error) {
+// inflate also reads data without zlib's wrapper, as browsers do. PHP's gzdeflate writes it so.
+func inflate(body []byte, limit int) ([]byte, error) {
 	plain, err := fasthttp.AppendInflateBytesWithLimit(nil, body, limit)
 	if err == nil || errors.Is(err, fasthttp.ErrBodyTooLarge) {
 		return plain, err

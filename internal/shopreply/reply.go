@@ -1,23 +1,24 @@
-package request
+// Package shopreply reads the shop's reply to an order or a lookup, as a browser would: decompressed, and converted
+// from its charset to UTF-8. It never changes the response, which the buyer may still get. Start with Reply.
+package shopreply
 
 import (
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
 // maxReplySize bounds a reply once it is decompressed.
 const maxReplySize = 8 << 20
 
-// Reply is the shop's answer to an order, read without changing what the buyer will get.
+// Reply is a response of the shop. Each step of decoding is done once, when it is first needed.
 type Reply struct {
 	response *fasthttp.Response
 	limit    int
@@ -33,11 +34,11 @@ type Reply struct {
 	json           strict.JSON
 }
 
-// NewReply wraps a response. The Reply lives as long as the response does.
-func NewReply(response *fasthttp.Response) *Reply { return NewReplyUpTo(response, maxReplySize) }
+// New wraps a response. The Reply lives as long as the response does.
+func New(response *fasthttp.Response) *Reply { return NewUpTo(response, maxReplySize) }
 
-// NewReplyUpTo is NewReply for a body that may be decompressed to at most limit bytes.
-func NewReplyUpTo(response *fasthttp.Response, limit int) *Reply {
+// NewUpTo is like New, for a body that may be decompressed to at most limit bytes.
+func NewUpTo(response *fasthttp.Response, limit int) *Reply {
 	return &Reply{response: response, limit: limit}
 }
 
@@ -79,36 +80,30 @@ func (r *Reply) TextFor(words string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return text.Bytes, text.CanSpell(words)
+	return text.Bytes, text.CheckSearchable(words)
 }
 
-// ReadReply reads the json:, header: and body sources from the shop's reply. A value that is repeated,
-// fails its pattern or is not plain text of at most 255 bytes counts as none.
-func (s *Source) ReadReply(reply *Reply) (value []byte, ok bool) {
-	if s == nil {
-		return nil, false
-	}
-	for i := range s.choices {
-		c := &s.choices[i]
-		var found []byte
-		switch origin := c.origin.(type) {
-		case *headerOrigin:
-			if values := reply.response.Header.PeekAll(origin.name); len(values) == 1 {
-				found = values[0]
-			}
-		case *jsonOrigin:
-			found = reply.jsonValue(origin.Path)
-		case replyBodyOrigin:
-			// Without a pattern, nothing else would stop an error message from becoming an order's id.
-			if text := reply.wholeValue(); c.Pattern != nil || reply.Status()/100 == 2 && looksLikeID(text) {
-				found = text
-			}
+// ReadID reads an identifier with the json:, header: and body sources. A value that is repeated, fails its pattern or
+// is not plain text of at most 255 bytes counts as none.
+func (r *Reply) ReadID(source *request.Source) (value []byte, ok bool) {
+	return source.IdentifierFrom(r.find)
+}
+
+func (r *Reply) find(source *config.Source) []byte {
+	switch source.From.Kind {
+	case config.FromHeader:
+		if values := r.response.Header.PeekAll(source.From.Name); len(values) == 1 {
+			return values[0]
 		}
-		if value, _ = c.clean(found); len(value) > 0 && isIdentifier(value) {
-			return value, true
+	case config.FromJSON:
+		return r.jsonValue(strict.NewJSONPath(source.From.Name))
+	case config.FromBody:
+		// Without a pattern, nothing else would stop an error message from becoming an order's id.
+		if text := r.wholeValue(); source.Pattern != nil || r.Status()/100 == 2 && looksLikeID(text) {
+			return text
 		}
 	}
-	return nil, false
+	return nil
 }
 
 func (r *Reply) jsonValue(path strict.JSONPath) []byte {
@@ -123,31 +118,6 @@ func (r *Reply) jsonValue(path strict.JSONPath) []byte {
 	found, _ := r.json.Scalar(strict.Root, path)
 	return found.Text
 }
-
-// NewReplySource is NewSource for a value that may be the whole body of the shop's reply.
-func NewReplySource(sources config.Sources) *Source {
-	if !slices.ContainsFunc(sources, func(s config.Source) bool { return s.From.Kind == config.FromBody }) {
-		return NewSource(sources)
-	}
-	s := &Source{}
-	for _, source := range sources {
-		if source.From.Kind != config.FromBody {
-			s.choices = append(s.choices, NewSource(config.Sources{source}).choices...)
-			continue
-		}
-		c := choice{Source: source, origin: replyBodyOrigin{}}
-		if source.Default != nil {
-			c.fallback = []byte(*source.Default)
-		}
-		s.choices = append(s.choices, c)
-	}
-	return s
-}
-
-// replyBodyOrigin is the whole body of the shop's reply, so a request has no value for it.
-type replyBodyOrigin struct{}
-
-func (replyBodyOrigin) read(*Request) (reading, refusal.Refusal) { return reading{}, refusal.None() }
 
 // wholeValue is the body without the space around it, and without its quotes if it is one JSON string.
 func (r *Reply) wholeValue() []byte {
