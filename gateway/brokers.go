@@ -49,7 +49,7 @@ func (g *Gateway) eventStream(p *snapshot) *events.Stream {
 	name := p.config.Events.Broker
 	return &events.Stream{
 		Config: p.config.Events, Publisher: p.brokers[name], Timeout: p.config.Brokers[name].Timeout,
-		Ledger: g.stores.ledger, Alarms: g.stores.keeper, Log: g.log,
+		Ledger: g.stores.ledger, Alarms: g.stores.keeper.Alarms, Log: g.log,
 	}
 }
 

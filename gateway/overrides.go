@@ -15,9 +15,10 @@ import (
 
 // overrideStore is the keeper, or memory on a gateway without a ledger.
 type overrideStore interface {
-	Override(ctx context.Context, changes ...fleet.Override) error
-	Overrides() []fleet.Override
-	OverrideHistory(ctx context.Context, after int64, limit int) ([]fleet.Override, error)
+	Set(ctx context.Context, changes ...fleet.Override) error
+	Loaded() bool
+	InForce() []fleet.Override
+	History(ctx context.Context, after int64, limit int) ([]fleet.Override, error)
 }
 
 // tuner keeps the newest plan at the values in force. Whoever has its lock reads the overrides afresh,
@@ -28,14 +29,14 @@ type tuner struct {
 	plan     *snapshot
 	logged   int64 // the last override that the log has told of
 	settings atomic.Pointer[tuning.Settings]
-	memory   memoryOverrides
+	memory   fleet.MemoryOverrides
 }
 
 func (g *Gateway) overrideStore() overrideStore {
 	if g.stores.keeper == nil {
 		return &g.tuner.memory
 	}
-	return g.stores.keeper
+	return g.stores.keeper.Overrides
 }
 
 // applyOverrides sets every tunable of p to the value in force, now and after each change. Buckets and pools
@@ -44,7 +45,7 @@ func (g *Gateway) applyOverrides(p *snapshot) {
 	g.tuner.mu.Lock()
 	defer g.tuner.mu.Unlock()
 	if g.stores.keeper != nil {
-		g.stores.keeper.OnOverride(g.retune)
+		g.stores.keeper.Overrides.OnChange(g.retune)
 	}
 	g.tuner.plan, g.tuner.logged = p, 0
 	g.tune()
@@ -59,8 +60,8 @@ func (g *Gateway) retune() {
 // tune needs the tuner's lock.
 func (g *Gateway) tune() {
 	p := g.tuner.plan
-	unread := g.stores.keeper != nil && !g.stores.keeper.OverridesRead()
-	s := tuning.Over(p.config, g.overrideStore().Overrides())
+	unread := !g.overrideStore().Loaded()
+	s := tuning.Over(p.config, g.overrideStore().InForce())
 	for name, limit := range s.Limits {
 		p.limits.Tune(name, limit)
 	}
@@ -110,13 +111,13 @@ type tuningView struct{ g *Gateway }
 func (v tuningView) Settings() *tuning.Settings { return v.g.tuner.settings.Load() }
 
 func (v tuningView) Override(ctx context.Context, changes ...fleet.Override) error {
-	err := v.g.overrideStore().Override(ctx, changes...)
+	err := v.g.overrideStore().Set(ctx, changes...)
 	v.g.retune() // the sync may have read the change first, and not have applied it yet
 	return err
 }
 
 func (v tuningView) History(ctx context.Context, after int64, limit int) ([]fleet.Override, error) {
-	return v.g.overrideStore().OverrideHistory(ctx, after, limit)
+	return v.g.overrideStore().History(ctx, after, limit)
 }
 
 func (v tuningView) KeptIn() admin.KeptIn {

@@ -1,44 +1,48 @@
+// Package fleet has what the gateways of one ledger share, apart from stock: the operators' overrides, alarms, the
+// list of running gateways, and turns at periodic jobs.
+//
+// There is no leader. Overrides are a numbered log in the ledger, and the rest are notes on its Board.
+// Start with Overrides, Alarms or Roster. Package tuning lays overrides over a config, and package alarm announces alarms.
 package fleet
 
 import (
+	"context"
 	"encoding/json"
-	"strconv"
 	"time"
 )
 
-// Setting names one thing that an operator can change, such as sale, launch, paused.
-type Setting struct {
-	Scope string `json:"scope"`
-	Name  string `json:"name"`
-	Key   string `json:"setting"`
+// Board is the part of the ledger where gateways leave each other notes that expire.
+type Board interface {
+	NoteBoard
+	// Turn reports true to one caller in the fleet, and then to none until every has passed.
+	// That is how gateways choose which of them does a periodic job.
+	Turn(ctx context.Context, name string, every time.Duration) (bool, error)
+	// TidyBoard deletes notes and turns that expired long ago.
+	TidyBoard(ctx context.Context) error
 }
 
-// SaleScope is the scope of a sale's settings, which the keeper itself applies.
-const SaleScope = "sale"
-
-// Override is a setting's value that beats the file's.
-type Override struct {
-	Setting
-	// Value is JSON. Nil gives the setting back to the file.
-	Value json.RawMessage `json:"value"`
-	Actor string          `json:"actor"`
-	// The ledger sets these.
-	Seq int64     `json:"seq"`
-	At  time.Time `json:"at"`
+// NoteBoard is a Board for those who take no turns.
+type NoteBoard interface {
+	// Post leaves a note for the fleet, in place of any with the same name.
+	Post(ctx context.Context, note Note, lasts time.Duration) error
+	// Notes returns the notes that have not expired and whose names start with prefix.
+	Notes(ctx context.Context, prefix string) ([]Note, error)
 }
 
-// Alarm is something that an operator should look at.
-type Alarm struct {
-	Kind    string `json:"kind"`
-	Sale    string `json:"sale,omitempty"`
-	SKU     string `json:"sku,omitempty"`
-	Message string `json:"message"`
-}
-
-// Key is the same for as long as the same thing is wrong, whatever the message says.
-func (a Alarm) Key() string { return a.Kind + " " + strconv.Quote(a.Sale) + " " + a.SKU }
-
-// Note is a word from one gateway to the others. Its name is at most 700 bytes.
+// Note is a message from one gateway to the others. Its name is at most 700 bytes.
 type Note struct {
 	Name, Value string
+}
+
+// ReadNotes decodes the notes under a prefix from JSON. It skips any that it cannot decode, which another version may have written.
+func ReadNotes[T any](ctx context.Context, board NoteBoard, prefix string) ([]T, error) {
+	notes, err := board.Notes(ctx, prefix)
+	var values []T
+	for _, note := range notes {
+		var value T
+		if json.Unmarshal([]byte(note.Value), &value) == nil {
+			values = append(values, value)
+		}
+	}
+	return values, err
 }

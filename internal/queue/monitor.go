@@ -141,10 +141,10 @@ func (m *Monitor) alarm(ctx context.Context, backlogs []ledger.Backlog) error {
 	switch {
 	case len(problems) > 0 && time.Since(m.raised) > alarmLasts/3:
 		m.raised = time.Now()
-		return m.stock.Raise(ctx, a, alarmLasts)
+		return m.stock.Alarms.Raise(ctx, a, alarmLasts)
 	case len(problems) == 0 && !m.raised.IsZero():
 		m.raised = time.Time{}
-		return m.stock.Raise(ctx, a, 0)
+		return m.stock.Alarms.Raise(ctx, a, 0)
 	}
 	return nil
 }

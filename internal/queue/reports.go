@@ -71,10 +71,10 @@ func (w *ReportWatch) check(ctx context.Context) (delay time.Duration, err error
 	switch {
 	case len(problems) > 0:
 		w.raised = true
-		return delay, w.stock.Raise(ctx, a, alarmLasts)
+		return delay, w.stock.Alarms.Raise(ctx, a, alarmLasts)
 	case w.raised:
 		w.raised = false
-		return delay, w.stock.Raise(ctx, a, 0)
+		return delay, w.stock.Alarms.Raise(ctx, a, 0)
 	}
 	return delay, nil
 }

@@ -79,7 +79,7 @@ func (w *writer) try(ctx context.Context, jobs []*job) (decided bool, err error)
 		return true, err
 	}
 	err = w.ledger.Commit(ctx, need, func(s rules.Snapshot) rules.Changes {
-		if w.checkLocked(s.Items) {
+		if w.restore.checkLocked(s.Items) {
 			b = w.batch(jobs)
 		}
 		d, seen, now, decided = rules.Decide(b, s), s.Items, s.Now, true
@@ -115,11 +115,11 @@ func (w *writer) batch(jobs []*job) *rules.Batch {
 			b.Moves, lines = append(b.Moves, j.move), j.move.Hold.Lines
 		default:
 			b.Totals = append(b.Totals, *j.stocking)
-			b.Terms[j.stocking.Item] = w.terms(j.stocking.Item)
+			b.Terms[j.stocking.Item] = w.caches.terms(j.stocking.Item)
 		}
 		for _, l := range lines {
 			if b.Terms[l.Item()] == nil {
-				b.Terms[l.Item()] = w.terms(l.Item())
+				b.Terms[l.Item()] = w.caches.terms(l.Item())
 			}
 		}
 	}

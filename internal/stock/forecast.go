@@ -78,7 +78,7 @@ func (w *writer) forecast(jobs []*job, b *rules.Batch, need rules.Need, started 
 		}
 	}
 	for _, id := range need.Items {
-		item := w.item(id)
+		item := w.caches.item(id)
 		if terms := b.Terms[id]; item.Seq == 0 || terms == nil || terms.ClosedReason(s.Now.Add(forecastLasts)) != "" {
 			return nil, rules.Decision{}
 		}

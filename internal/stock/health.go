@@ -12,6 +12,8 @@ import (
 type health struct {
 	log         *zap.Logger
 	read, write atomic.Pointer[string]
+	// identity is nil until the ledger has been prepared.
+	identity atomic.Pointer[Identity]
 }
 
 // failure is nil while the ledger is up.

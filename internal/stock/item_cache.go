@@ -1,6 +1,7 @@
 package stock
 
 import (
+	"cmp"
 	"hash/maphash"
 	"maps"
 	"slices"
@@ -24,10 +25,10 @@ type ItemCache struct {
 	id    rules.ItemID
 	seed  maphash.Seed
 	terms atomic.Pointer[rules.Terms]
-	// doubt is the whole sale's.
-	doubt *unknownCount
-	// rivalled is set while another ledger sells the sale.
-	rivalled atomic.Bool
+	// unknown is shared by all items of the sale.
+	unknown *unknownCount
+	// otherLedger is set while another ledger sells the sale.
+	otherLedger atomic.Bool
 
 	mu sync.RWMutex
 	// item is the newest row seen, which may be ahead of tail.
@@ -35,162 +36,164 @@ type ItemCache struct {
 	// tail is the last journal entry applied to holders.
 	tail int64
 	// last tells the entry at tail from another with the same number.
-	last entryMark
-	// stocked is the last change of total up to tail.
-	stocked rules.SetTotal
+	last entryID
+	// lastTotal is the last change of total up to tail.
+	lastTotal rules.SetTotal
 	// everHeld means that there is a hold up to tail.
 	everHeld bool
 	// holders has each buyer's live units, under a hash: a collision only costs a trip to the ledger.
 	holders map[uint64]int32
-	// ahead has the sequence numbers of buyers who won here, past a gap in the journal.
+	// ahead has the sequence numbers of buyers who won on this gateway, in entries after one that has not been read yet.
 	ahead    map[uint64]int64
 	refusals map[uint64][]rememberedRefusal
 }
 
-// rememberedRefusal is the ledger's no to a holder.
+// rememberedRefusal is a refusal that the ledger gave to a holder.
 type rememberedRefusal struct {
 	reason refusal.Reason
-	// guess is what memory alone said at the time. When that changes, so may the ledger's mind.
-	guess refusal.Reason
+	// likely is what memory alone said at the time. When that changes, the ledger's answer may change too.
+	likely refusal.Reason
+	// wants is a hash of the lines that were refused.
 	wants uint64
-	// The refusal stands for onlyKey if that is set, and otherwise for all but liveKeys.
+	// The refusal applies to onlyKey if that is set, and otherwise to every key but liveKeys.
 	onlyKey  string
 	liveKeys []string
 	until    time.Time
 }
 
-// view is a shelf's word on one line of one buyer.
-type view struct {
+// lineCheck is what a cache says about one line of one buyer.
+type lineCheck struct {
 	reason refusal.Reason
 	holder bool
-	// behind means that there may be holders whom the shelf does not know yet.
+	// behind means that there may be holders whom the cache does not know yet.
 	behind bool
 }
 
-func newItemCache(id rules.ItemID, seed maphash.Seed, d *unknownCount) *ItemCache {
+func newItemCache(id rules.ItemID, seed maphash.Seed, unknown *unknownCount) *ItemCache {
 	return &ItemCache{
-		id: id, seed: seed, doubt: d,
+		id: id, seed: seed, unknown: unknown,
 		holders: map[uint64]int32{}, ahead: map[uint64]int64{}, refusals: map[uint64][]rememberedRefusal{},
 	}
 }
 
-func (s *ItemCache) check(buyer uint64, quantity int, now time.Time) view {
-	terms := s.terms.Load()
-	s.mu.RLock()
-	item := s.item
-	v := view{holder: s.holders[buyer] > 0 || s.ahead[buyer] > 0, behind: s.tail < item.Seq}
-	s.mu.RUnlock()
-	if terms == nil || item.Seq == 0 || s.rivalled.Load() {
-		return view{reason: refusal.Unavailable}
+func (c *ItemCache) check(buyer uint64, quantity int, now time.Time) lineCheck {
+	terms := c.terms.Load()
+	c.mu.RLock()
+	item := c.item
+	v := lineCheck{holder: c.holders[buyer] > 0 || c.ahead[buyer] > 0, behind: c.tail < item.Seq}
+	c.mu.RUnlock()
+	if terms == nil || item.Seq == 0 || c.otherLedger.Load() {
+		return lineCheck{reason: refusal.Unavailable}
 	}
 	if v.reason = terms.ClosedReason(now); v.reason != "" {
 		return v
 	}
-	if v.reason = refusal.BuyerLimit; terms.PerBuyer == 0 || quantity <= terms.PerBuyer {
+	v.reason = refusal.BuyerLimit
+	if terms.PerBuyer == 0 || quantity <= terms.PerBuyer {
 		v.reason = rules.Shortage(terms.Available(item.Counts, now), quantity)
 	}
 	return v
 }
 
-func (s *ItemCache) knows(buyer uint64) bool {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.holders[buyer] > 0 || s.ahead[buyer] > 0
+func (c *ItemCache) isHolder(buyer uint64) bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.holders[buyer] > 0 || c.ahead[buyer] > 0
 }
 
 // setTerms forgets refusals, which were made under the old terms.
-func (s *ItemCache) setTerms(t *rules.Terms) {
-	s.terms.Store(t)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	clear(s.refusals)
+func (c *ItemCache) setTerms(t *rules.Terms) {
+	c.terms.Store(t)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	clear(c.refusals)
 }
 
 // learn takes a row and some of the entries that led to it. Either may be left out.
-func (s *ItemCache) learn(item rules.Item, entries []rules.Entry) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (c *ItemCache) learn(item rules.Item, entries []rules.Entry) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for i := range entries {
-		if e := &entries[i]; e.Seq > s.tail {
-			s.apply(e)
+		if e := &entries[i]; e.Seq > c.tail {
+			c.apply(e)
 		}
 	}
-	if item.Seq > s.item.Seq {
-		s.item = item
+	if item.Seq > c.item.Seq {
+		c.item = item
 	}
 }
 
-func (s *ItemCache) apply(e *rules.Entry) {
-	buyer := maphash.String(s.seed, e.Buyer)
-	delete(s.refusals, buyer)
-	if e.Seq != s.tail+1 {
+func (c *ItemCache) apply(e *rules.Entry) {
+	buyer := maphash.String(c.seed, e.Buyer)
+	delete(c.refusals, buyer)
+	if e.Seq != c.tail+1 {
 		if e.UnitsTaken() > 0 {
-			s.ahead[buyer] = e.Seq
+			c.ahead[buyer] = e.Seq
 		}
 		return
 	}
-	s.tail, s.last = e.Seq, markOfEntry(e)
+	c.tail, c.last = e.Seq, idOfEntry(e)
 	if e.HoldID == "" {
-		s.stocked = rules.SetTotal{Total: e.After.Total, Cause: e.Cause, Actor: e.Actor}
+		c.lastTotal = rules.SetTotal{Total: e.After.Total, Cause: e.Cause, Actor: e.Actor}
 	} else {
-		s.everHeld = true
+		c.everHeld = true
 	}
-	if units := s.holders[buyer] + int32(e.UnitsTaken()); units > 0 {
-		s.holders[buyer] = units
+	if units := c.holders[buyer] + int32(e.UnitsTaken()); units > 0 {
+		c.holders[buyer] = units
 	} else {
-		delete(s.holders, buyer)
+		delete(c.holders, buyer)
 	}
-	if s.ahead[buyer] <= e.Seq {
-		delete(s.ahead, buyer)
+	if c.ahead[buyer] <= e.Seq {
+		delete(c.ahead, buyer)
 	}
 }
 
-// entryMark is enough of a journal entry to tell it from another.
-type entryMark struct {
+// entryID is enough of a journal entry to tell it from another that got the same number after a restore.
+type entryID struct {
 	holdID string
 	to     rules.State
 	after  rules.Counts
 }
 
-func markOfEntry(e *rules.Entry) entryMark { return entryMark{e.HoldID, e.To, e.After} }
+func idOfEntry(e *rules.Entry) entryID { return entryID{e.HoldID, e.To, e.After} }
 
-// lastEntry gives the number and the mark of the last entry applied.
-func (s *ItemCache) lastEntry() (int64, entryMark) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.tail, s.last
+// lastEntry gives the number and the id of the last entry applied.
+func (c *ItemCache) lastEntry() (int64, entryID) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.tail, c.last
 }
 
-// position gives the newest row and the last entry applied.
-func (s *ItemCache) position() (rules.Item, int64) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.item, s.tail
+// row is the newest row seen.
+func (c *ItemCache) row() rules.Item {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.item
 }
 
-// forget empties the shelf, for a ledger that has gone back in time.
-func (s *ItemCache) forget() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.item, s.tail, s.stocked, s.everHeld = rules.Item{}, 0, rules.SetTotal{}, false
-	clear(s.holders)
-	clear(s.ahead)
-	clear(s.refusals)
+// forget empties the cache, after the ledger has lost commits.
+func (c *ItemCache) forget() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.item, c.tail, c.lastTotal, c.everHeld = rules.Item{}, 0, rules.SetTotal{}, false
+	clear(c.holders)
+	clear(c.ahead)
+	clear(c.refusals)
 }
 
-func (s *ItemCache) remember(buyer uint64, r rememberedRefusal) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	old := s.refusals[buyer]
-	s.refusals[buyer] = append(old[max(0, len(old)-maxRemembered+1):], r)
+func (c *ItemCache) remember(buyer uint64, r rememberedRefusal) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	old := c.refusals[buyer]
+	c.refusals[buyer] = append(old[max(0, len(old)-maxRemembered+1):], r)
 }
 
 // recall repeats the ledger's refusal of the same lines, unless the key could be replayed.
-func (s *ItemCache) recall(buyer, wants uint64, key []byte, guess refusal.Reason) refusal.Reason {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	for i := range s.refusals[buyer] {
-		if r := &s.refusals[buyer][i]; r.wants == wants && r.guess == guess && r.covers(key) && time.Now().Before(r.until) {
+func (c *ItemCache) recall(buyer, wants uint64, key []byte, likely refusal.Reason) refusal.Reason {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	for i := range c.refusals[buyer] {
+		if r := &c.refusals[buyer][i]; r.wants == wants && r.likely == likely && r.covers(key) && time.Now().Before(r.until) {
 			return r.reason
 		}
 	}
@@ -204,9 +207,82 @@ func (r *rememberedRefusal) covers(key []byte) bool {
 	return !slices.ContainsFunc(r.liveKeys, func(k string) bool { return k == string(key) })
 }
 
-func (s *ItemCache) dropOldRefusals() {
+func (c *ItemCache) dropOldRefusals() {
 	now := time.Now()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	maps.DeleteFunc(s.refusals, func(_ uint64, rs []rememberedRefusal) bool { return now.After(rs[len(rs)-1].until) })
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.refusals, func(_ uint64, rs []rememberedRefusal) bool { return now.After(rs[len(rs)-1].until) })
+}
+
+// totalIsFromFile is false for an operator's total, and while the entry that set the total is still to be read.
+func (c *ItemCache) totalIsFromFile() bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.lastTotal.Cause != rules.ByOperator && c.lastTotal.Total == c.item.Total
+}
+
+func (c *ItemCache) lastSetTotal() rules.SetTotal {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.lastTotal
+}
+
+// noHoldUpTo is the sequence number up to which the item is known to have had no hold, or 0.
+func (c *ItemCache) noHoldUpTo() int64 {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if c.everHeld {
+		return 0
+	}
+	return c.tail
+}
+
+// Wait is the time until the item opens or has its next wave, or 0 if neither is to come.
+func (c *ItemCache) Wait(now time.Time) time.Duration {
+	t := c.terms.Load()
+	if t == nil {
+		return 0
+	}
+	if now.Before(t.Starts) {
+		return t.Starts.Sub(now)
+	}
+	var wait time.Duration
+	for _, w := range t.Waves {
+		if until := w.At.Sub(now); until > 0 && (wait == 0 || until < wait) {
+			wait = until
+		}
+	}
+	return wait
+}
+
+// tooManyUnknown reports whether the sale has so many unknown holds that nothing more may be sent.
+func (c *ItemCache) tooManyUnknown() bool {
+	t := c.terms.Load()
+	return t != nil && t.MaxUnknown > 0 && c.unknown.holds() >= t.MaxUnknown
+}
+
+// Current picks, of one SKU's caches in several sales, the first that is open. If none is, it picks the next to
+// open, or else the last to have ended.
+func Current(caches []*ItemCache, now time.Time) (current *ItemCache, ended bool) {
+	var next, last *rules.Terms
+	var nextCache, lastCache *ItemCache
+	for _, c := range caches {
+		t := c.terms.Load()
+		if t == nil {
+			return c, false // a claim on it is refused as unavailable
+		}
+		switch t.ClosedReason(now) {
+		case refusal.NotStarted:
+			if next == nil || t.Starts.Before(next.Starts) {
+				next, nextCache = t, c
+			}
+		case refusal.Ended:
+			if last == nil || !t.Ends.Before(last.Ends) {
+				last, lastCache = t, c
+			}
+		default:
+			return c, false
+		}
+	}
+	return cmp.Or(nextCache, lastCache), nextCache == nil
 }

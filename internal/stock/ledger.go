@@ -34,14 +34,9 @@ type Ledger interface {
 	Due(ctx context.Context, q DueQuery) ([]rules.Hold, error)
 	// UnknownCounts counts the holds that are unknown or oversold.
 	UnknownCounts(ctx context.Context) ([]UnknownCount, error)
-	// AddOverrides numbers and records changes, all or none.
-	AddOverrides(ctx context.Context, changes []fleet.Override) error
-	// Overrides returns the changes after a sequence number, in order.
-	Overrides(ctx context.Context, after int64, limit int) ([]fleet.Override, error)
-	// Post leaves a note for the fleet, in place of any of that name.
-	Post(ctx context.Context, note fleet.Note, lasts time.Duration) error
-	// Notes returns the notes that have not expired and whose names start with prefix.
-	Notes(ctx context.Context, prefix string) ([]fleet.Note, error)
+
+	fleet.OverrideLog
+	fleet.NoteBoard
 }
 
 // Errors that a Ledger wraps.

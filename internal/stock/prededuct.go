@@ -8,6 +8,8 @@ import (
 
 // Prededucter turns losers away before they reach the ledger. It holds nothing that cannot be lost.
 type Prededucter interface {
+	// Registry is required, so that no wrapper can leave out the check for another ledger.
+	Registry
 	// Take answers within the Redis timeout, and with AskLedger whenever it cannot tell.
 	Take(Ask) Answer
 	// GiveBack returns the units and the mark of an Ask that was Taken. It never blocks, and may be lost.

@@ -66,7 +66,7 @@ type queue struct {
 	// open counts jobs that are waiting or in a commit, and holds that are won and not settled.
 	open   int
 	closed bool
-	wake   chan struct{}
+	wake   wakeup
 
 	// pace is a moving mean of the time for one job of a full batch. fullAt and fullSize are of the last
 	// batch taken, if that left jobs behind.
@@ -76,9 +76,6 @@ type queue struct {
 	// crowded is written under mu, so that a crowd can be shed without it.
 	crowded atomic.Bool
 }
-
-// Sheds reports whether a new claim would wait too long for the ledger. It takes no lock.
-func (k *Service) Sheds() bool { return k.writer.queue.crowded.Load() }
 
 // unlock releases mu after a change.
 func (q *queue) unlock() {
@@ -118,7 +115,7 @@ func (q *queue) add(j *job) bool {
 	} else {
 		q.first = append(q.first, j)
 	}
-	signal(q.wake)
+	q.wake.signal()
 	return true
 }
 
@@ -167,7 +164,7 @@ func (q *queue) close() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.closed = true
-	signal(q.wake)
+	q.wake.signal()
 }
 
 // state gives the room in use, and whether the queue is closed.
@@ -177,10 +174,13 @@ func (q *queue) state() (open int, closed bool) {
 	return q.open, q.closed
 }
 
-// signal wakes whoever waits on a channel of capacity 1, without blocking.
-func signal(c chan struct{}) {
+// wakeup wakes one goroutine. It has a capacity of 1, so signals that come while the goroutine works count as one.
+type wakeup chan struct{}
+
+// signal never blocks.
+func (w wakeup) signal() {
 	select {
-	case c <- struct{}{}:
+	case w <- struct{}{}:
 	default:
 	}
 }

@@ -2,14 +2,26 @@ package stock
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"time"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// ErrNoSale means that the file has no sale of that name.
-var ErrNoSale = errors.New("no such sale")
+// Reporter describes the sales, the ledger and what is wrong with them, for operators. It changes nothing.
+type Reporter struct {
+	ledger    Ledger
+	clock     *ledgerClock
+	health    *health
+	caches    *itemCaches
+	catalog   *catalog
+	writer    *writer
+	alarms    *fleet.Alarms
+	owners    *ownerCheck
+	restore   *restoreCheck
+	unguarded *unguardedCheck
+}
 
 // SaleReport is a sale as the ledger has it now.
 type SaleReport struct {
@@ -37,21 +49,21 @@ type ItemReport struct {
 }
 
 // Report reads a sale from the ledger.
-func (k *Service) Report(ctx context.Context, name string) (SaleReport, error) {
-	sale, err := k.Sale(name)
+func (r *Reporter) Report(ctx context.Context, name string) (SaleReport, error) {
+	sale, err := r.catalog.sale(name)
 	if err != nil {
 		return SaleReport{}, err
 	}
-	items, now, err := k.ledger.Items(ctx, []string{name})
+	items, now, err := r.ledger.Items(ctx, []string{name})
 	if err != nil {
 		return SaleReport{}, err
 	}
-	r := SaleReport{Name: name, Paused: sale.Paused, Retired: sale.Retired, Starts: sale.Starts, Ends: sale.Ends, PerBuyer: sale.PerBuyer, Items: map[string]ItemReport{}}
+	report := SaleReport{Name: name, Paused: sale.Paused, Retired: sale.Retired, Starts: sale.Starts, Ends: sale.Ends, PerBuyer: sale.PerBuyer, Items: map[string]ItemReport{}}
 	inFile := offersOf(sale)
 	for _, item := range items {
 		var terms *rules.Terms
 		if _, ok := inFile[item.ID]; ok {
-			terms = k.Cache(item.ID).terms.Load()
+			terms = r.caches.get(item.ID).terms.Load()
 		}
 		if terms == nil && !item.Pinned {
 			continue // it left the file before anybody claimed it
@@ -61,13 +73,104 @@ func (k *Service) Report(ctx context.Context, name string) (SaleReport, error) {
 		}
 		parts := ItemReport{Total: item.Total, Held: item.Held, Sold: item.Sold, PerBuyer: terms.PerBuyer}
 		parts.Available, parts.SetAside, parts.Upcoming = terms.Split(item.Counts, now)
-		r.Items[item.ID.SKU] = parts
+		report.Items[item.ID.SKU] = parts
 	}
 	for _, offer := range sale.Items {
-		if parts, ok := r.Items[offer.SKU]; ok && !offer.LookedUp && parts.Total != offer.Total {
+		if parts, ok := report.Items[offer.SKU]; ok && !offer.LookedUp && parts.Total != offer.Total {
 			parts.FileTotal = new(offer.Total)
-			r.Items[offer.SKU] = parts
+			report.Items[offer.SKU] = parts
 		}
 	}
-	return r, nil
+	return report, nil
+}
+
+// CachedItems returns the first items on sale, at most limit, as this gateway last saw them. It answers
+// from memory, and leaves out an item that the ledger has not told it of.
+func (r *Reporter) CachedItems(limit int) map[rules.ItemID]ItemReport {
+	known, now := map[rules.ItemID]ItemReport{}, r.clock.now()
+	for _, sale := range r.catalog.file().sales {
+		for _, offer := range sale.Items {
+			if len(known) == limit {
+				return known
+			}
+			cache := r.caches.get(rules.ItemID{sale.Name, offer.SKU})
+			item := cache.row()
+			if terms := cache.terms.Load(); terms != nil && item.Seq > 0 {
+				parts := ItemReport{Total: item.Total, Held: item.Held, Sold: item.Sold}
+				parts.Available, parts.SetAside, parts.Upcoming = terms.Split(item.Counts, now)
+				known[cache.id] = parts
+			}
+		}
+	}
+	return known
+}
+
+// Status is this gateway's view of the ledger, with the alarms about stock and those that the fleet has raised.
+type Status struct {
+	Ledger LedgerStatus  `json:"ledger"`
+	Alarms []fleet.Alarm `json:"alarms"`
+}
+
+// LedgerStatus counts from this gateway's start.
+type LedgerStatus struct {
+	ID string `json:"id"`
+	Up bool   `json:"up"`
+	// Claims is how many claims reached the ledger.
+	Claims  int64 `json:"claims"`
+	Commits int64 `json:"commits"`
+}
+
+// Status answers from memory.
+func (r *Reporter) Status() Status {
+	s := Status{Ledger: LedgerStatus{Up: true, Claims: r.writer.claims.Load(), Commits: r.writer.commits.Load()}}
+	if identity := r.health.identity.Load(); identity != nil {
+		s.Ledger.ID = identity.ID
+		for _, risk := range identity.Risks {
+			s.Alarms = append(s.Alarms, fleet.Alarm{Kind: "ledger_not_durable", Message: "a crash of the ledger's server could sell units twice, because " + risk})
+		}
+	}
+	if failure := r.health.failure(); failure != nil {
+		s.Ledger.Up = false
+		s.Alarms = append(s.Alarms, fleet.Alarm{Kind: "ledger_down", Message: "orders are refused until the ledger is back: " + *failure})
+	}
+	for _, count := range r.caches.unknowns.lastRead() {
+		s.Alarms = append(s.Alarms, count.alarm())
+		if sale, _ := r.catalog.sale(count.Sale); count.State == rules.Unknown && sale.MaxUnknown > 0 && count.Holds >= sale.MaxUnknown {
+			s.Alarms = append(s.Alarms, fleet.Alarm{Kind: "max_unknown", Sale: count.Sale, Message: fmt.Sprintf(
+				"no orders are sent while %count or more are unknown; settle some, or raise max_unknown", sale.MaxUnknown)})
+		}
+	}
+	s.Alarms = append(s.Alarms, r.alarms.Raised()...)
+	s.Alarms = append(s.Alarms, r.restore.alarms(r.catalog.file())...)
+	if unguarded := r.unguarded.found.Load(); unguarded != nil {
+		s.Alarms = append(s.Alarms, unguarded.alarms...)
+	}
+	s.Alarms = append(s.Alarms, r.owners.alarms(r.catalog.file())...)
+	s.Alarms = append(s.Alarms, ignoredTotals(r.caches, r.catalog.file())...)
+	return s
+}
+
+func (count UnknownCount) alarm() fleet.Alarm {
+	if count.State == rules.Oversold {
+		return fleet.Alarm{Kind: "oversold", Sale: count.Sale, Message: fmt.Sprintf(
+			"orders that came back to life after their units were sold again: %d; cancel them at the shop, or add stock", count.Holds)}
+	}
+	return fleet.Alarm{Kind: "unknown_holds", Sale: count.Sale, Message: fmt.Sprintf(
+		"orders that may or may not have reached the shop: %d; their units stay held until they are settled", count.Holds)}
+}
+
+// ignoredTotals reports the items whose total in the file is not the one in force, unless an operator chose that.
+func ignoredTotals(caches *itemCaches, file *fileSales) []fleet.Alarm {
+	var alarms []fleet.Alarm
+	for _, sale := range file.sales {
+		for _, offer := range sale.Items {
+			cache := caches.get(rules.ItemID{sale.Name, offer.SKU})
+			if item := cache.row(); item.Seq > 0 && !offer.LookedUp && item.Total != offer.Total && cache.totalIsFromFile() {
+				alarms = append(alarms, fleet.Alarm{Kind: "total_differs", Sale: sale.Name, SKU: offer.SKU, Message: fmt.Sprintf(
+					"the file gives item %q of sale %q a total of %d, but the ledger's %count is in force; a file sets a total only until the item's first hold",
+					offer.SKU, sale.Name, offer.Total, item.Total)})
+			}
+		}
+	}
+	return alarms
 }

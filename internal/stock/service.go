@@ -3,210 +3,185 @@
 // A claim goes through four steps: a check in memory, a pre-deduction, a hold in the ledger, and the settlement.
 // The first two may say no. Only the ledger may say yes, by the function rules.Decide.
 //
-// The package knows no HTTP, SQL or Redis. Start with Service.Claim.
+// The package knows no HTTP, SQL or Redis. Start with Claimer.Claim, then read writer.go for the group commit and
+// sync.go for how memory follows the ledger. Service puts the parts together.
 package stock
 
 import (
 	"context"
 	"errors"
-	"hash/maphash"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/fleet"
+	"github.com/stockgate/stockgate/internal/sleep"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// drainTimeout is how long Close waits for settlements. Those left over become unknown.
-const drainTimeout = 10 * time.Second
+const (
+	// drainTimeout is how long Close waits for settlements. The holds that are left become unknown.
+	drainTimeout = 10 * time.Second
+	// syncPoll is how often a caller that waits for the sync looks at its progress.
+	syncPoll = 2 * time.Millisecond
+	// endWait is how long an order waits for the sync to confirm that a sale has ended.
+	endWait = time.Second
+)
 
-// Service is one gateway's part in keeping the stock.
+// Service is one gateway's part in keeping the stock. It starts and stops the background work, and each embedded type does one job.
 type Service struct {
-	ledger    Ledger
-	counters  Prededucter
+	*Claimer
+	*Sender
+	*Totals
+	*Reporter
+
+	// Overrides and Alarms are this gateway's copies of what the fleet shares. The sync keeps them up to date.
+	Overrides *fleet.Overrides
+	Alarms    *fleet.Alarms
+
 	log       *zap.Logger
-	seed      maphash.Seed
-	health    health
-	writer    writer
-	rivalry   otherLedgers
-	overrides overrides
-
-	mu         sync.RWMutex
-	shelves    map[rules.ItemID]*ItemCache
-	saleDoubts map[string]*unknownCount
-
-	plan       atomic.Pointer[salesVersion]
-	identity   atomic.Pointer[Identity]
-	doubts     atomic.Pointer[[]UnknownCount]
-	raised     atomic.Pointer[[]fleet.Alarm]
-	unguarded  atomic.Pointer[Unguarded]
-	dispatched dispatchedHolds
-	// offset is the ledger's clock less this machine's.
-	offset atomic.Int64
-	kick   chan struct{}
+	clock     *ledgerClock
+	health    *health
+	caches    *itemCaches
+	catalog   *catalog
+	writer    *writer
+	syncer    *syncer
+	owners    *ownerCheck
+	unguarded *unguardedCheck
+	sweeper   *sweeper
 
 	stopSync, stopWriter context.CancelFunc
 	syncing, writing     sync.WaitGroup
 }
 
-// salesVersion is the sales of one version of the file.
-type salesVersion struct {
-	sales []Sale
-	// stocked is set once the file's totals have been offered to the ledger.
-	stocked atomic.Bool
-	// read is set once its items are on their shelves.
-	read atomic.Bool
-	// hasBid means that the plan before had every one of these sales, so no claim need wait for a first bid.
-	hasBid bool
-	// conflictsRead belongs to the sync.
-	conflictsRead time.Time
-
-	recording sync.Mutex
-	// recordedEnds has, for each sale, the end that this gateway last wrote to the ledger.
-	recordedEnds map[string]time.Time
-}
-
-// startOver has the sync write the file's items to the ledger again.
-func (p *salesVersion) startOver() {
-	p.stocked.Store(false)
-	p.recording.Lock()
-	defer p.recording.Unlock()
-	p.recordedEnds = nil
-}
-
-// New returns a keeper that touches nothing until Start. Counters is nil for DB-lock mode for good.
+// New returns a service that touches nothing until Start. With nil counters it always sells in DB-lock mode.
 func New(ledger Ledger, counters Prededucter, log *zap.Logger) *Service {
-	k := &Service{
-		ledger: ledger, counters: counters, log: log, seed: maphash.MakeSeed(),
-		health: health{log: log}, shelves: map[rules.ItemID]*ItemCache{}, saleDoubts: map[string]*unknownCount{},
-		kick: make(chan struct{}, 1), dispatched: dispatchedHolds{seed: maphash.MakeSeed()},
-		// The first reading counts as a change, even if it finds nothing.
-		overrides: overrides{inForce: map[fleet.Setting]fleet.Override{}, read: map[fleet.Setting]fleet.Override{}, restored: map[string]map[string]bool{}},
+	syncSoon := make(wakeup, 1)
+	clock, health, caches := &ledgerClock{}, &health{log: log}, newItemCaches()
+	catalog := newCatalog(caches, syncSoon, log)
+	unguarded := &unguardedCheck{ledger: ledger, clock: clock, health: health, catalog: catalog}
+	overrides := fleet.NewOverrides(ledger, fleet.OverrideHooks{Now: clock.now, Apply: catalog.setOverrides, AfterSet: unguarded.tryRecordEnds}, log)
+	unguarded.overrides = overrides
+	alarms := fleet.NewAlarms(ledger, syncSoon.signal)
+	restore := &restoreCheck{ledger: ledger, log: log, caches: caches, catalog: catalog, overrides: overrides, dispatched: newDispatchedHolds()}
+	writer := &writer{ledger: ledger, health: health, log: log, caches: caches, restore: restore, syncSoon: syncSoon, queue: queue{wake: make(wakeup, 1)}}
+	restore.writer = writer
+	owners := &ownerCheck{registry: counters, log: log, clock: clock, health: health, caches: caches, catalog: catalog, states: map[string]ownership{}}
+	syncer := &syncer{
+		ledger: ledger, counters: counters, log: log, soon: syncSoon, clock: clock, health: health, caches: caches, catalog: catalog,
+		writer: writer, overrides: overrides, alarms: alarms, owners: owners, restore: restore, unguarded: unguarded,
 	}
-	k.plan.Store(&salesVersion{})
-	k.doubts.Store(&[]UnknownCount{})
-	k.raised.Store(&[]fleet.Alarm{})
-	k.writer = writer{
-		ledger: ledger, health: &k.health, log: log, learn: k.learn, item: k.Item, checkLocked: k.checkLocked, queue: queue{wake: make(chan struct{}, 1)},
-		terms: func(id rules.ItemID) *rules.Terms { return k.Cache(id).terms.Load() },
+	return &Service{
+		Claimer: &Claimer{counters: counters, syncSoon: syncSoon, clock: clock, health: health, caches: caches, writer: writer},
+		Sender:  &Sender{ledger: ledger, counters: counters, clock: clock, caches: caches, writer: writer},
+		Totals:  &Totals{caches: caches, catalog: catalog, writer: writer, syncer: syncer},
+		Reporter: &Reporter{
+			ledger: ledger, clock: clock, health: health, caches: caches, catalog: catalog, writer: writer,
+			alarms: alarms, owners: owners, restore: restore, unguarded: unguarded,
+		},
+		Overrides: overrides, Alarms: alarms,
+		log: log, clock: clock, health: health, caches: caches, catalog: catalog, writer: writer, syncer: syncer, owners: owners, unguarded: unguarded,
+		sweeper: &sweeper{ledger: ledger, log: log, clock: clock, health: health, writer: writer},
 	}
-	return k
 }
 
-// Start puts the sales on offer. A ledger that is only away is no error: selling begins when it is back.
-func (k *Service) Start(ctx context.Context, sales []Sale) error {
-	k.overrides.mu.Lock()
-	k.plan.Store(&salesVersion{sales: sales})
-	k.setTerms()
-	k.overrides.mu.Unlock()
+// Start puts the sales on offer. An unreachable ledger is not an error: selling begins when it is back.
+func (s *Service) Start(ctx context.Context, sales []Sale) error {
+	s.catalog.setFile(&fileSales{sales: sales})
 
 	var writing, syncing context.Context
-	writing, k.stopWriter = context.WithCancel(context.WithoutCancel(ctx))
-	syncing, k.stopSync = context.WithCancel(context.WithoutCancel(ctx))
-	k.writing.Go(func() { k.writer.run(writing) })
-	err := k.sync(ctx)
+	writing, s.stopWriter = context.WithCancel(context.WithoutCancel(ctx))
+	syncing, s.stopSync = context.WithCancel(context.WithoutCancel(ctx))
+	s.writing.Go(func() { s.writer.run(writing) })
+	err := s.syncer.sync(ctx)
 	if errors.Is(err, ErrUnusable) {
-		k.Close()
+		s.Close()
 		return err
 	}
-	k.health.reportRead(err)
-	k.syncing.Go(func() { k.keepInSync(syncing) })
-	k.syncing.Go(func() { k.keepBidding(syncing) })
-	k.syncing.Go(func() { k.keepSweeping(syncing) })
+	s.health.reportRead(err)
+	s.syncing.Go(func() { s.syncer.run(syncing) })
+	s.syncing.Go(func() { s.owners.run(syncing) })
+	s.syncing.Go(func() { s.sweeper.run(syncing) })
 	return nil
 }
 
 // Close refuses new claims, and waits for the holds already won to be settled.
-func (k *Service) Close() {
-	if k.stopSync == nil {
+func (s *Service) Close() {
+	if s.stopSync == nil {
 		return
 	}
-	k.stopSync()
-	k.syncing.Wait()
-	k.writer.queue.close()
-	giveUp := time.AfterFunc(drainTimeout, k.stopWriter)
-	k.writing.Wait()
+	s.stopSync()
+	s.syncing.Wait()
+	s.writer.queue.close()
+	giveUp := time.AfterFunc(drainTimeout, s.stopWriter)
+	s.writing.Wait()
 	giveUp.Stop()
-	k.stopWriter()
-	if open, _ := k.writer.queue.state(); open > 0 {
-		k.log.Error("stopped before every order was settled; their holds will become unknown", zap.Int("holds", open))
+	s.stopWriter()
+	if open, _ := s.writer.queue.state(); open > 0 {
+		s.log.Error("stopped before every order was settled; their holds will become unknown", zap.Int("holds", open))
 	}
 }
 
-// Cache returns the item's shelf, which is the same for the keeper's whole life.
-func (k *Service) Cache(id rules.ItemID) *ItemCache {
-	k.mu.RLock()
-	s := k.shelves[id]
-	k.mu.RUnlock()
-	if s != nil {
-		return s
-	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.saleDoubts[id.Sale] == nil {
-		k.saleDoubts[id.Sale] = &unknownCount{}
-	}
-	if k.shelves[id] == nil {
-		k.shelves[id] = newItemCache(id, k.seed, k.saleDoubts[id.Sale])
-	}
-	return k.shelves[id]
+// CheckSales says why these sales cannot replace those on offer, with a line for each item.
+// While the ledger is down, it allows any file that guards all that the running one does.
+func (s *Service) CheckSales(ctx context.Context, sales []Sale) error {
+	return s.unguarded.checkSales(ctx, sales)
 }
 
-// Now is the time on the ledger's clock, which every gateway shares.
-func (k *Service) Now() time.Time { return time.Now().Add(time.Duration(k.offset.Load())) }
-
-// Move commits moves in as few transactions as it can. After an error, any of them may have been taken.
-func (k *Service) Move(ctx context.Context, moves ...rules.Move) ([]rules.MoveResult, error) {
-	jobs := make([]*job, len(moves))
-	for i := range moves {
-		jobs[i] = &job{move: &moves[i]}
+// Configure replaces the sales on offer, and offers their totals to the ledger again. It returns once new items can be
+// claimed. It also returns if the ledger is down or ctx ends, and the sync then finishes the work.
+// A dropped item keeps its terms, for the requests that were already on their way.
+func (s *Service) Configure(ctx context.Context, sales []Sale) {
+	file := s.catalog.file().successor(sales)
+	s.catalog.setFile(file)
+	s.syncer.soon.signal()
+	for !file.cached.Load() && !s.health.down() {
+		if !sleep.For(ctx, syncPoll) {
+			return
+		}
 	}
-	if err := k.writer.do(ctx, jobs); err != nil {
-		return nil, err
-	}
-	results := make([]rules.MoveResult, len(jobs))
-	for i, j := range jobs {
-		results[i] = j.moving
-	}
-	return results, nil
-}
-
-// SetLookedUpTotal sets the total of an item that is looked up, unless the item has had a hold.
-func (k *Service) SetLookedUpTotal(ctx context.Context, id rules.ItemID, total int) error {
-	return k.writer.do(ctx, []*job{{stocking: &rules.SetTotal{Item: id, Total: total, Cause: rules.ByLookup}}})
-}
-
-// Item is the newest row of the item that this gateway has seen.
-func (k *Service) Item(id rules.ItemID) rules.Item {
-	item, _ := k.Cache(id).position()
-	return item
 }
 
 // Up reports whether the ledger is ready for use, with the file's items in it.
-func (k *Service) Up() bool { return !k.health.down() && k.plan.Load().stocked.Load() }
+func (s *Service) Up() bool { return ledgerReady(s.health, s.catalog) }
 
-// learn feeds memory from this gateway's own commit.
-func (k *Service) learn(items []rules.Item, entries []rules.Entry) {
-	k.dispatched.note(entries)
-	// Entries go first, so that no shelf is sold out before it knows its holders.
-	for rest := entries; len(rest) > 0; {
-		id, n := rest[0].Item(), 1
-		for n < len(rest) && rest[n].Item() == id {
-			n++
-		}
-		k.Cache(id).learn(rules.Item{}, rest[:n])
-		rest = rest[n:]
+func ledgerReady(h *health, c *catalog) bool { return !h.down() && c.file().totalsOffered.Load() }
+
+// Now is the time on the ledger's clock, which every gateway shares.
+func (s *Service) Now() time.Time { return s.clock.now() }
+
+// Sale returns a sale with its overrides applied, or ErrNoSale.
+func (s *Service) Sale(name string) (Sale, error) { return s.catalog.sale(name) }
+
+// Cache returns the item's cache, which is the same for the service's whole life.
+func (s *Service) Cache(id rules.ItemID) *ItemCache { return s.caches.get(id) }
+
+// Item is the newest row of the item that this gateway has seen.
+func (s *Service) Item(id rules.ItemID) rules.Item { return s.caches.item(id) }
+
+// Unguarded is nil while the file guards every item in use.
+func (s *Service) Unguarded() *Unguarded { return s.unguarded.found.Load() }
+
+// Move commits moves in as few transactions as it can. After an error, any of them may have been committed.
+func (s *Service) Move(ctx context.Context, moves ...rules.Move) ([]rules.MoveResult, error) {
+	return s.writer.move(ctx, moves...)
+}
+
+// SurelyEnded reports whether the sales of one SKU have all ended, and no operator extended one before its end.
+// Only a read of the overrides that began after the end can tell, so the first orders after the end wait for one.
+func (s *Service) SurelyEnded(caches []*ItemCache, now time.Time) bool {
+	if _, ended := Current(caches, now); !ended {
+		return false
 	}
-	for _, item := range items {
-		k.Cache(item.ID).learn(item, nil)
-	}
-	for i := range entries {
-		if entries[i].After.Free() > entries[i].Before.Free() {
-			k.syncSoon() // Redis should hear at once of units that are on sale again
-			return
+	for waited := time.Duration(0); ; waited += syncPoll {
+		if _, ended := Current(caches, s.Overrides.ReadAt()); ended {
+			return true
 		}
+		if _, ended := Current(caches, now); !ended || s.health.down() || waited >= endWait {
+			return false
+		}
+		s.syncer.soon.signal()
+		time.Sleep(syncPoll)
 	}
 }

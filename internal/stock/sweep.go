@@ -12,22 +12,30 @@ import (
 
 const sweepEvery = 500 * time.Millisecond
 
-func (k *Service) keepSweeping(ctx context.Context) {
+// sweeper marks as unknown the holds whose sender has been silent for too long. Every gateway runs one.
+type sweeper struct {
+	ledger Ledger
+	log    *zap.Logger
+	clock  *ledgerClock
+	health *health
+	writer *writer
+}
+
+func (s *sweeper) run(ctx context.Context) {
 	sleep.Every(ctx, sweepEvery, func() {
-		if k.health.down() {
+		if s.health.down() {
 			return
 		}
-		if err := k.sweep(ctx); err != nil && ctx.Err() == nil {
-			k.log.Warn("could not look for holds whose gateway has gone; trying again", zap.Error(err))
+		if err := s.sweep(ctx); err != nil && ctx.Err() == nil {
+			s.log.Warn("could not look for holds whose gateway has gone; trying again", zap.Error(err))
 		}
 	})
 }
 
-// sweep shows the doubt about holds whose sender has been silent for too long. Every gateway sweeps.
-func (k *Service) sweep(ctx context.Context) error {
+func (s *sweeper) sweep(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
-	holds, err := k.ledger.Due(ctx, DueQuery{State: rules.Sending, By: k.Now(), Limit: maxBatch})
+	holds, err := s.ledger.Due(ctx, DueQuery{State: rules.Sending, By: s.clock.now(), Limit: maxBatch})
 	if err != nil {
 		return err
 	}
@@ -35,6 +43,6 @@ func (k *Service) sweep(ctx context.Context) error {
 	for i, h := range holds {
 		moves[i] = rules.Move{Hold: h, To: rules.Unknown, Cause: rules.SenderGone}
 	}
-	_, err = k.Move(ctx, moves...)
+	_, err = s.writer.move(ctx, moves...)
 	return err
 }

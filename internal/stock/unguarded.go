@@ -5,23 +5,35 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// A file must not leave out, or leave without a route, an item that buyers have units of. A reload, a start and a check all
-// ask findConflicts. A file that drops an item no longer says when its sale ends, so gateways record that in the ledger.
-
 const (
-	// conflictsEvery is how often a running gateway holds its file against what the fleet sells.
+	// conflictsEvery is how often a running gateway compares its file with what the fleet sells.
 	conflictsEvery = 2 * time.Second
 	// maxConflictsShown bounds the lines of an error.
 	maxConflictsShown = 20
 	// endOfTime, in the year 9999, stands for a sale with no end.
 	endOfTime = 253402300799
 )
+
+// unguardedCheck finds items that buyers have units of, but that a file leaves out or leaves without a route.
+// A reload, a start and `stockgate check` all use findConflicts for this.
+//
+// A file that drops an item does not say when the item's sale ends, so gateways record each end in the ledger.
+type unguardedCheck struct {
+	ledger    Ledger
+	clock     *ledgerClock
+	health    *health
+	catalog   *catalog
+	overrides *fleet.Overrides
+	// found is nil while the running file guards every item in use.
+	found atomic.Pointer[Unguarded]
+}
 
 // ItemInUse is an item with units that are held or sold.
 type ItemInUse struct {
@@ -30,7 +42,7 @@ type ItemInUse struct {
 	OnSale bool
 }
 
-// conflict is an item in use that a file does not provide for.
+// conflict is an item in use that a file does not guard.
 type conflict struct {
 	item    rules.ItemID
 	problem string
@@ -64,8 +76,8 @@ func findConflicts(sales []Sale, inUse []ItemInUse, now time.Time) (conflicts []
 	return conflicts
 }
 
-func (k *Service) conflictsWith(sales []Sale, inUse []ItemInUse, now time.Time) []conflict {
-	return findConflicts(k.withOverrides(sales), inUse, now)
+func (u *unguardedCheck) conflictsWith(sales []Sale, inUse []ItemInUse, now time.Time) []conflict {
+	return findConflicts(u.catalog.withOverrides(sales), inUse, now)
 }
 
 func conflictsError(conflicts []conflict) error {
@@ -79,21 +91,20 @@ func conflictsError(conflicts []conflict) error {
 	return errors.Join(problems...)
 }
 
-// CheckSales says why these sales cannot replace those on offer, with a line for each item.
-// While the ledger is down it allows any file that guards all that the running one does.
-func (k *Service) CheckSales(ctx context.Context, sales []Sale) error {
+// checkSales is Service.CheckSales.
+func (u *unguardedCheck) checkSales(ctx context.Context, sales []Sale) error {
 	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
-	guardsLess := k.guardsLess(sales)
-	if !guardsLess && !k.Up() {
+	guardsLess := u.guardsLess(sales)
+	if !guardsLess && !ledgerReady(u.health, u.catalog) {
 		return nil
 	}
-	err := k.Override(ctx) // an operator may have ended the sale a moment ago, on another gateway
+	err := u.overrides.Set(ctx) // an operator may have ended the sale a moment ago, on another gateway
 	if err == nil {
 		var inUse []ItemInUse
 		var now time.Time
-		if inUse, now, err = k.ledger.ItemsInUse(ctx); err == nil {
-			return conflictsError(k.conflictsWith(sales, inUse, now))
+		if inUse, now, err = u.ledger.ItemsInUse(ctx); err == nil {
+			return conflictsError(u.conflictsWith(sales, inUse, now))
 		}
 	}
 	if !guardsLess {
@@ -102,36 +113,35 @@ func (k *Service) CheckSales(ctx context.Context, sales []Sale) error {
 	return fmt.Errorf("sales: an item or its route is dropped, but the ledger cannot say whether it has live holds (%w); reload when the ledger is back", err)
 }
 
-func (k *Service) guardsLess(sales []Sale) bool {
-	running := k.plan.Load().sales
+// guardsLess reports whether the sales leave an item unguarded that the running file guards.
+func (u *unguardedCheck) guardsLess(sales []Sale) bool {
+	running := u.catalog.file().sales
 	var inUse []ItemInUse
 	for id := range offersOf(running...) {
 		inUse = append(inUse, ItemInUse{Item: rules.Item{ID: id}, OnSale: true})
 	}
-	return len(k.conflictsWith(sales, inUse, k.Now())) > len(k.conflictsWith(running, inUse, k.Now()))
+	return len(u.conflictsWith(sales, inUse, u.clock.now())) > len(u.conflictsWith(running, inUse, u.clock.now()))
 }
 
-// Unguarded is what a running gateway's file does not provide for. It is never changed.
+// Unguarded is what a running gateway's file does not guard. It is never changed.
 type Unguarded struct {
 	// SKUs are still on sale in the ledger, so no order for them may reach the shop.
 	SKUs   []string
 	alarms []fleet.Alarm
 }
 
-// Unguarded is nil while the file provides for every item in use.
-func (k *Service) Unguarded() *Unguarded { return k.unguarded.Load() }
-
-func (k *Service) readUnguarded(ctx context.Context, p *salesVersion) error {
-	if time.Since(p.conflictsRead) < conflictsEvery {
+// read compares the running file with the items that are in use in the ledger.
+func (u *unguardedCheck) read(ctx context.Context, file *fileSales) error {
+	if time.Since(file.conflictsRead) < conflictsEvery {
 		return nil
 	}
-	inUse, now, err := k.ledger.ItemsInUse(ctx)
+	inUse, now, err := u.ledger.ItemsInUse(ctx)
 	if err != nil {
 		return err
 	}
-	p.conflictsRead = time.Now()
+	file.conflictsRead = time.Now()
 	var found *Unguarded
-	for _, c := range k.conflictsWith(p.sales, inUse, now) {
+	for _, c := range u.conflictsWith(file.sales, inUse, now) {
 		if found == nil {
 			found = &Unguarded{}
 		}
@@ -143,22 +153,29 @@ func (k *Service) readUnguarded(ctx context.Context, p *salesVersion) error {
 				Message: "this gateway's file does not guard all that the ledger sells: " + c.problem})
 		}
 	}
-	k.unguarded.Store(found)
+	u.found.Store(found)
 	return nil
 }
 
+// tryRecordEnds follows a change of overrides. It ignores a failure: the change is in force, and the sync tries again.
+func (u *unguardedCheck) tryRecordEnds(ctx context.Context) {
+	if file := u.catalog.file(); file.totalsOffered.Load() {
+		_ = u.recordEnds(ctx, file)
+	}
+}
+
 // recordEnds tells the ledger until when each item of the file is on sale, if that has changed.
-func (k *Service) recordEnds(ctx context.Context, p *salesVersion) error {
-	p.recording.Lock()
-	defer p.recording.Unlock()
-	for _, sale := range k.withOverrides(p.sales) {
+func (u *unguardedCheck) recordEnds(ctx context.Context, file *fileSales) error {
+	file.recording.Lock()
+	defer file.recording.Unlock()
+	for _, sale := range u.catalog.withOverrides(file.sales) {
 		ends := sale.Ends
 		if sale.Retired {
 			ends = time.Unix(0, 0)
 		} else if ends.IsZero() {
 			ends = time.Unix(endOfTime, 0)
 		}
-		if p.recordedEnds[sale.Name].Equal(ends) {
+		if file.recordedEnds[sale.Name].Equal(ends) {
 			continue
 		}
 		for offers := range slices.Chunk(sale.Items, maxBatch) {
@@ -167,16 +184,16 @@ func (k *Service) recordEnds(ctx context.Context, p *salesVersion) error {
 				skus[i] = offer.SKU
 			}
 			writing, cancel := context.WithTimeout(ctx, ledgerTimeout)
-			err := k.ledger.RecordOnSale(writing, sale.Name, skus, ends)
+			err := u.ledger.RecordOnSale(writing, sale.Name, skus, ends)
 			cancel()
 			if err != nil {
 				return fmt.Errorf("recording when sale %q ends: %w", sale.Name, err)
 			}
 		}
-		if p.recordedEnds == nil {
-			p.recordedEnds = map[string]time.Time{}
+		if file.recordedEnds == nil {
+			file.recordedEnds = map[string]time.Time{}
 		}
-		p.recordedEnds[sale.Name] = ends
+		file.recordedEnds[sale.Name] = ends
 	}
 	return nil
 }

@@ -26,18 +26,13 @@ var errBusy = errors.New("too many changes are waiting for the ledger; try again
 
 // writer is the group commit: one goroutine that decides everything waiting in one transaction.
 type writer struct {
-	ledger Ledger
-	health *health
-	log    *zap.Logger
-	// terms gives an item's terms, or nil for an item that is in no sale any more.
-	terms func(rules.ItemID) *rules.Terms
-	// learn is told what each commit saw and changed, before anybody is answered.
-	learn func([]rules.Item, []rules.Entry)
-	// item gives the newest row of an item that has been seen.
-	item  func(rules.ItemID) rules.Item
-	queue queue
-	// checkLocked reports whether the rows have gone back in time, and so changed the terms.
-	checkLocked func([]rules.Item) bool
+	ledger   Ledger
+	health   *health
+	log      *zap.Logger
+	caches   *itemCaches
+	restore  *restoreCheck
+	syncSoon wakeup
+	queue    queue
 	// lastItems are those of the last transaction tried.
 	lastItems []rules.ItemID
 	// clock is from the last commit. No forecast is made before restUntil.
@@ -60,6 +55,36 @@ func (w *writer) settle(m *rules.Move) <-chan struct{} {
 	j := &job{move: m}
 	w.queue.add(j)
 	return j.done
+}
+
+// settleUnreserved is for a settlement that follows no claim, so that no room in the queue was reserved for it.
+func (w *writer) settleUnreserved(m *rules.Move) <-chan struct{} {
+	w.queue.free(-1)
+	return w.settle(m)
+}
+
+// move commits moves in as few transactions as it can. After an error, any of them may have been committed.
+func (w *writer) move(ctx context.Context, moves ...rules.Move) ([]rules.MoveResult, error) {
+	jobs := make([]*job, len(moves))
+	for i := range moves {
+		jobs[i] = &job{move: &moves[i]}
+	}
+	if err := w.do(ctx, jobs); err != nil {
+		return nil, err
+	}
+	results := make([]rules.MoveResult, len(jobs))
+	for i, j := range jobs {
+		results[i] = j.moving
+	}
+	return results, nil
+}
+
+func (w *writer) setTotals(ctx context.Context, totals ...rules.SetTotal) error {
+	jobs := make([]*job, len(totals))
+	for i := range totals {
+		jobs[i] = &job{stocking: &totals[i]}
+	}
+	return w.do(ctx, jobs)
 }
 
 // do runs jobs that are neither claims nor settlements. After an error, any of them may have been committed.
@@ -123,4 +148,16 @@ func (w *writer) probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
 	return w.ledger.Commit(ctx, rules.Need{Items: w.lastItems}, func(rules.Snapshot) rules.Changes { return rules.Changes{} })
+}
+
+// learn feeds memory from a commit, before any job is answered.
+func (w *writer) learn(items []rules.Item, entries []rules.Entry) {
+	w.restore.dispatched.note(entries)
+	w.caches.learn(items, entries)
+	for i := range entries {
+		if entries[i].After.Free() > entries[i].Before.Free() {
+			w.syncSoon.signal() // Redis should hear at once of units that are on sale again
+			return
+		}
+	}
 }

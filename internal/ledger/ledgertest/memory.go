@@ -22,6 +22,10 @@ func (c *fixedCounters) Take(stock.Ask) stock.Answer                 { return st
 func (c *fixedCounters) GiveBack(stock.Ask)                          { c.givenBack.Add(1) }
 func (c *fixedCounters) Sync(context.Context, []stock.Counter) error { return nil }
 
+func (c *fixedCounters) Acquire(_ context.Context, r stock.OwnerRequest) (stock.Owner, error) {
+	return stock.Owner{Ledger: r.Ledger, Since: 1}, nil
+}
+
 func (s *sale) ledgerClaims() int64 { return s.service.Status().Ledger.Claims }
 
 func memoryRules() suite {

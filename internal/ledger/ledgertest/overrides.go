@@ -26,12 +26,12 @@ func overrideRules() suite {
 			fleet := []*sale{openSale(t, db, units(5)), openSale(t, db, units(5))}
 			var operators errgroup.Group
 			for i := range changes {
-				operators.Go(func() error { return fleet[i%2].service.Override(t.Context(), ban(i), ban("last")) })
+				operators.Go(func() error { return fleet[i%2].service.Overrides.Set(t.Context(), ban(i), ban("last")) })
 			}
 			must(t, operators.Wait())
-			must(t, fleet[0].service.Override(t.Context()))
-			must(t, fleet[1].service.Override(t.Context()))
-			here, there := fleet[0].service.Overrides(), fleet[1].service.Overrides()
+			must(t, fleet[0].service.Overrides.Set(t.Context()))
+			must(t, fleet[1].service.Overrides.Set(t.Context()))
+			here, there := fleet[0].service.Overrides.InForce(), fleet[1].service.Overrides.InForce()
 			if len(here) != changes+1 || fmt.Sprint(here) != fmt.Sprint(there) {
 				t.Fatalf("the gateways have %v and %v", here, there)
 			}
@@ -42,21 +42,21 @@ func overrideRules() suite {
 			for i := range 2000 {
 				changes = append(changes, ban(i))
 			}
-			must(t, openSale(t, db, units(5)).service.Override(t.Context(), changes...))
-			if got := openSale(t, db, units(5)).service.Overrides(); len(got) != len(changes) || !slices.Equal(got[0].Value, changes[0].Value) {
+			must(t, openSale(t, db, units(5)).service.Overrides.Set(t.Context(), changes...))
+			if got := openSale(t, db, units(5)).service.Overrides.InForce(); len(got) != len(changes) || !slices.Equal(got[0].Value, changes[0].Value) {
 				t.Fatalf("%d of %d overrides came back, or the long one changed", len(got), len(changes))
 			}
 		},
 		"a pause takes effect even after the ledger has lost overrides": func(t *testing.T, db string) {
 			here, there := openSale(t, db, units(5)), openSale(t, db, units(5))
-			must(t, here.service.Override(t.Context(), ban(1), ban(2), ban(3)))
-			must(t, there.service.Override(t.Context()))
+			must(t, here.service.Overrides.Set(t.Context(), ban(1), ban(2), ban(3)))
+			must(t, there.service.Overrides.Set(t.Context()))
 			_, err := SQL(t, db).ExecContext(t.Context(), "DELETE FROM stockgate_overrides WHERE seq > 1")
 			must(t, err)
-			must(t, here.service.Pause(t.Context(), "launch", true, "ops"))
+			must(t, here.service.Overrides.Pause(t.Context(), "launch", true, "ops"))
 			here.claim("ana", "").isRefused(refusal.Paused)
 			testenv.Eventually(t, "it is paused there", func() bool { return there.service.Check(there.attempt("bo", "")) == refusal.Paused })
-			if got := there.service.Overrides(); len(got) != 2 {
+			if got := there.service.Overrides.InForce(); len(got) != 2 {
 				t.Fatalf("in force are %v; want what the ledger has", got)
 			}
 		},

@@ -31,13 +31,13 @@ func termRules() suite {
 		"a pause reaches every gateway, outlives a restart, and lets a replay through": func(t *testing.T, db string) {
 			here, there := openSale(t, db, units(5)), openSale(t, db, units(5))
 			here.claim("ana", "k").wins().succeeds("1")
-			must(t, here.service.Pause(t.Context(), "launch", true, "ops"))
+			must(t, here.service.Overrides.Pause(t.Context(), "launch", true, "ops"))
 			here.claim("bo", "").isRefused(refusal.Paused)
 			here.claim("ana", "k").isReplayed("reply\x00\xff 1")
 			testenv.Eventually(t, "it is paused there", func() bool { return there.service.Check(there.attempt("bo", "")) == refusal.Paused })
 			later := openSale(t, db, units(5))
 			later.claim("bo", "").isRefused(refusal.Paused)
-			must(t, later.service.Override(t.Context(), fleet.Override{Setting: later.service.Overrides()[0].Setting}))
+			must(t, later.service.Overrides.Set(t.Context(), fleet.Override{Setting: later.service.Overrides.InForce()[0].Setting}))
 			later.claim("bo", "").wins()
 		},
 		"nothing more is sent while max_unknown holds are unknown": func(t *testing.T, db string) {
@@ -87,7 +87,7 @@ func termRules() suite {
 				}
 			}
 			for shown, lasts := range []time.Duration{time.Hour, 0} {
-				must(t, sales[0].service.Raise(t.Context(), fleet.Alarm{Kind: "drift", Sale: "launch"}, lasts))
+				must(t, sales[0].service.Alarms.Raise(t.Context(), fleet.Alarm{Kind: "drift", Sale: "launch"}, lasts))
 				testenv.Eventually(t, "the other gateway knows", func() bool { return len(sales[1].service.Status().Alarms) == 1-shown })
 			}
 		},

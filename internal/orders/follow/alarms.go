@@ -45,7 +45,7 @@ func (s *saleFollower) report(ctx context.Context, checks []*check) error {
 // raise keeps quiet about a failure until it has lasted. When it began is noted for the fleet, as turns pass round.
 func (s *saleFollower) raise(ctx context.Context, a fleet.Alarm, lasts time.Duration) error {
 	if a.Kind == unlistedStatus {
-		return s.stock.Raise(ctx, a, lasts)
+		return s.stock.Alarms.Raise(ctx, a, lasts)
 	}
 	now := s.stock.Now()
 	note := fleet.Note{Name: "since " + a.Key(), Value: strconv.FormatInt(now.UnixMilli(), 10)}
@@ -60,7 +60,7 @@ func (s *saleFollower) raise(ctx context.Context, a fleet.Alarm, lasts time.Dura
 	if err := s.ledger.Post(ctx, note, lasts); err != nil || now.Sub(time.UnixMilli(since)) < 2*s.Every {
 		return err
 	}
-	return s.stock.Raise(ctx, a, lasts)
+	return s.stock.Alarms.Raise(ctx, a, lasts)
 }
 
 // reportOverdue counts the orders that are unpaid after pay_within.
@@ -82,9 +82,9 @@ func (s *saleFollower) reportOverdue(ctx context.Context) error {
 	case err != nil:
 		return err
 	case n > 0:
-		return s.stock.Raise(ctx, a, every+alarmSlack)
-	case s.stock.Shows(a):
-		return s.stock.Raise(ctx, a, 0)
+		return s.stock.Alarms.Raise(ctx, a, every+alarmSlack)
+	case s.stock.Alarms.IsRaised(a):
+		return s.stock.Alarms.Raise(ctx, a, 0)
 	}
 	return nil
 }

@@ -62,12 +62,12 @@ func (p Parts) takeTurn(ctx context.Context, name string, every time.Duration) (
 func (p Parts) raiseAlarm(ctx context.Context, a fleet.Alarm, lasts time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	return p.Stock.Raise(ctx, a, lasts)
+	return p.Stock.Alarms.Raise(ctx, a, lasts)
 }
 
 // endAlarm writes nothing unless the alarm stands.
 func (p Parts) endAlarm(ctx context.Context, a fleet.Alarm) error {
-	if !p.Stock.Shows(a) {
+	if !p.Stock.Alarms.IsRaised(a) {
 		return nil
 	}
 	return p.raiseAlarm(ctx, a, 0)

@@ -136,7 +136,7 @@ func (r *Reconciler) compare(ctx context.Context, read sample) error {
 	s := old
 	// The pause comes before the note: the other way round, a crash would accept an excess unseen.
 	if s.addExcess(read, sale.Paused) {
-		if err := r.Stock.Pause(ctx, r.sale, true, reconcileActor); err != nil {
+		if err := r.Stock.Overrides.Pause(ctx, r.sale, true, reconcileActor); err != nil {
 			return err
 		}
 		r.Log.Error("paused the sale, because the shop has more orders than the ledger",

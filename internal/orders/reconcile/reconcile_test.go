@@ -103,7 +103,7 @@ func (s *countedSale) after(turns, units int, want string) {
 	}
 }
 
-func (s *countedSale) resume() { s.ok(s.Stock.Pause(s.t.Context(), "launch", false, "ana")) }
+func (s *countedSale) resume() { s.ok(s.Stock.Overrides.Pause(s.t.Context(), "launch", false, "ana")) }
 
 func TestReconciliation(t *testing.T) {
 	for name, server := range map[string]func(testing.TB) *testenv.Database{"sqlite": nil, "postgres": testenv.StartPostgres, "mariadb": testenv.StartMariaDB} {
@@ -128,7 +128,7 @@ func excessPausesOnce(s *countedSale) {
 	s.after(1, 4, "")
 	s.after(2, 5, "")
 	s.after(1, 5, "paused drift")
-	if actor := s.Stock.Overrides()[0].Actor; actor != "reconciliation" {
+	if actor := s.Stock.Overrides.InForce()[0].Actor; actor != "reconciliation" {
 		s.t.Errorf("paused by %q", actor)
 	}
 	s.after(1, 6, "paused drift")

@@ -1,0 +1,71 @@
+package stock
+
+import (
+	"hash/maphash"
+	"slices"
+	"sync"
+
+	"github.com/stockgate/stockgate/internal/stock/rules"
+)
+
+// itemCaches has a cache for every item that this gateway has been asked about. A cache is never removed.
+type itemCaches struct {
+	// seed is for the hashes of buyers, which must be the same in every cache.
+	seed     maphash.Seed
+	unknowns unknownCounts
+
+	mu     sync.RWMutex
+	byItem map[rules.ItemID]*ItemCache
+}
+
+func newItemCaches() *itemCaches {
+	return &itemCaches{seed: maphash.MakeSeed(), byItem: map[rules.ItemID]*ItemCache{}}
+}
+
+func (cs *itemCaches) get(id rules.ItemID) *ItemCache {
+	cs.mu.RLock()
+	c := cs.byItem[id]
+	cs.mu.RUnlock()
+	if c != nil {
+		return c
+	}
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	if cs.byItem[id] == nil {
+		cs.byItem[id] = newItemCache(id, cs.seed, cs.unknowns.of(id.Sale))
+	}
+	return cs.byItem[id]
+}
+
+// item is the newest row of the item that this gateway has seen.
+func (cs *itemCaches) item(id rules.ItemID) rules.Item { return cs.get(id).row() }
+
+// terms is nil for an item that has been in none of this gateway's files.
+func (cs *itemCaches) terms(id rules.ItemID) *rules.Terms { return cs.get(id).terms.Load() }
+
+// learn takes the rows and the journal entries of one of this gateway's commits.
+func (cs *itemCaches) learn(items []rules.Item, entries []rules.Entry) {
+	// Entries go first, so that no cache is sold out before it knows its holders.
+	for rest := entries; len(rest) > 0; {
+		id, n := rest[0].Item(), 1
+		for n < len(rest) && rest[n].Item() == id {
+			n++
+		}
+		cs.get(id).learn(rules.Item{}, rest[:n])
+		rest = rest[n:]
+	}
+	for _, item := range items {
+		cs.get(item.ID).learn(item, nil)
+	}
+}
+
+// forget empties the caches of some sales, after the ledger has lost commits.
+func (cs *itemCaches) forget(sales []string) {
+	cs.mu.RLock()
+	defer cs.mu.RUnlock()
+	for id, c := range cs.byItem {
+		if slices.Contains(sales, id.Sale) {
+			c.forget()
+		}
+	}
+}

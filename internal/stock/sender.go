@@ -1,0 +1,116 @@
+package stock
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/stock/rules"
+)
+
+// settleWait is how long a buyer's reply waits for its settlement. After that, the settlement goes on in the background.
+const settleWait = 500 * time.Millisecond
+
+// Sender is for the code that sends orders to the shop. It makes this gateway the only sender of an order, and records the outcome.
+type Sender struct {
+	ledger   Ledger
+	counters Prededucter
+	clock    *ledgerClock
+	caches   *itemCaches
+	writer   *writer
+}
+
+// MaySend is asked just before a won order is written to the shop.
+func (s *Sender) MaySend(h *rules.Hold) bool {
+	return !s.caches.get(h.Lines[0].Item()).tooManyUnknown() && !s.Suspended(h)
+}
+
+// Suspended reports whether one of the hold's sales waits for an operator after a restore.
+// Its queued order must then be neither sent nor released, because the shop may have it already.
+func (s *Sender) Suspended(h *rules.Hold) bool { return h.Suspended(s.caches.terms) }
+
+// Settle is step 4: it records the outcome of sending a won order. It is retried until it is committed.
+func (s *Sender) Settle(g *Grant, outcome rules.Move) {
+	outcome.Hold, outcome.BySender = g.Hold, true
+	if outcome.To == rules.Released {
+		g.giveBack(s.counters)
+	}
+	unknown := outcome.To == rules.Unknown // read it now, as the writer may change the move
+	done := s.writer.settle(&outcome)
+	if unknown {
+		s.caches.get(g.Hold.Lines[0].Item()).unknown.add(done)
+	}
+	awaitSettlement(done)
+}
+
+// Adopt records a second order that the shop made under a hold. The order takes its own units, or is
+// oversold. Nothing changes if a live hold has its id already.
+func (s *Sender) Adopt(under *rules.Hold, outcome rules.Move) {
+	outcome.Hold = rules.Hold{ID: uuid.Must(uuid.NewV7()).String(), Sale: under.Sale, Buyer: under.Buyer, Lines: under.Lines, Route: under.Route}
+	outcome.BySender, outcome.Adopts = true, true
+	awaitSettlement(s.writer.settleUnreserved(&outcome))
+}
+
+// Waiting returns a route's holds that are due to be sent, oldest first: those that are queued, or
+// those that are unknown and repeatable.
+func (s *Sender) Waiting(ctx context.Context, route string, state rules.State, limit int) ([]rules.Hold, error) {
+	return s.ledger.Due(ctx, DueQuery{Route: route, State: state, Sendable: true, By: s.clock.now().Add(time.Millisecond), Limit: limit})
+}
+
+// Dispatch makes this gateway the only sender of those holds that have not changed since they were read.
+// Each grant must be settled, once. Settling it as Queued puts back an order that was never written.
+// After an error nothing may be sent. If a hold was taken in spite of the error, it becomes unknown.
+func (s *Sender) Dispatch(holds []rules.Hold, timeout time.Duration) (grants []*Grant, err error) {
+	jobs := make([]*job, 0, len(holds))
+	for _, h := range holds {
+		j := &job{move: &rules.Move{Hold: h, To: rules.Sending, Cause: rules.Dispatched, SendTimeout: timeout}}
+		if !s.writer.queue.add(j) {
+			err = errBusy
+			break
+		}
+		jobs = append(jobs, j)
+	}
+	for _, j := range jobs {
+		<-j.done
+		if j.err != nil {
+			err = j.err
+		} else if j.moving.Result == rules.Moved {
+			grants = append(grants, &Grant{Outcome: rules.Outcome{Hold: j.moving.Hold}, SendBy: j.sendBy})
+		}
+	}
+	if len(grants) > 0 {
+		err = nil // or the caller might drop the grants
+	}
+	return grants, err
+}
+
+// BeginRepeat makes this gateway the only sender of a repeat of the hold's order. It refuses if the hold has changed
+// its state or had another repeat since it was read. The hold that it returns must be given to EndRepeat.
+func (s *Sender) BeginRepeat(h *rules.Hold, timeout time.Duration) (*rules.Hold, refusal.Reason) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*ledgerTimeout)
+	defer cancel()
+	moved, err := s.writer.move(ctx, rules.Move{Hold: *h, SetRepeat: new(rules.RepeatSent), SendTimeout: timeout})
+	switch {
+	case err != nil:
+		return nil, refusal.Unavailable
+	case moved[0].Result != rules.Moved:
+		return nil, refusal.InProgress
+	}
+	return &moved[0].Hold, ""
+}
+
+// EndRepeat records whether another repeat may follow. It is retried until it is committed.
+func (s *Sender) EndRepeat(h *rules.Hold, next rules.RepeatState) {
+	awaitSettlement(s.writer.settleUnreserved(&rules.Move{Hold: *h, BySender: true, SetRepeat: &next}))
+}
+
+func awaitSettlement(done <-chan struct{}) {
+	timer := time.NewTimer(settleWait)
+	defer timer.Stop()
+	select {
+	case <-done:
+	case <-timer.C:
+	}
+}

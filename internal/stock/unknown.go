@@ -1,0 +1,81 @@
+package stock
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/stockgate/stockgate/internal/stock/rules"
+)
+
+// unknownCount counts a sale's unknown holds: the ledger's at the last sync, and this gateway's since then.
+// A hold may be counted twice for a moment, but is never missed.
+type unknownCount struct {
+	// settled counts the holds that this gateway has settled as unknown, and committed counts those whose settlement is in the ledger.
+	settled, committed atomic.Int64
+	// base is the ledger's count, less this gateway's holds that were committed before the count was read.
+	base atomic.Int64
+}
+
+func (u *unknownCount) holds() int { return int(u.base.Load() + u.settled.Load()) }
+
+// add counts a hold at once. The channel is closed when its settlement is committed.
+func (u *unknownCount) add(committed <-chan struct{}) {
+	u.settled.Add(1)
+	go func() {
+		<-committed
+		u.committed.Add(1)
+	}()
+}
+
+// unknownCounts has the count of every sale.
+type unknownCounts struct {
+	mu     sync.Mutex
+	bySale map[string]*unknownCount
+	// inLedger is what the last read found.
+	inLedger []UnknownCount
+}
+
+func (us *unknownCounts) of(sale string) *unknownCount {
+	us.mu.Lock()
+	defer us.mu.Unlock()
+	if us.bySale == nil {
+		us.bySale = map[string]*unknownCount{}
+	}
+	if us.bySale[sale] == nil {
+		us.bySale[sale] = &unknownCount{}
+	}
+	return us.bySale[sale]
+}
+
+func (us *unknownCounts) lastRead() []UnknownCount {
+	us.mu.Lock()
+	defer us.mu.Unlock()
+	return us.inLedger
+}
+
+func (us *unknownCounts) read(ctx context.Context, ledger Ledger) error {
+	committed := map[string]int64{}
+	us.mu.Lock()
+	for sale, u := range us.bySale {
+		committed[sale] = u.committed.Load()
+	}
+	us.mu.Unlock()
+	counts, err := ledger.UnknownCounts(ctx)
+	if err != nil {
+		return err
+	}
+	unknown := map[string]int64{}
+	for _, count := range counts {
+		if count.State == rules.Unknown {
+			unknown[count.Sale] = int64(count.Holds)
+		}
+	}
+	us.mu.Lock()
+	defer us.mu.Unlock()
+	us.inLedger = counts
+	for sale, u := range us.bySale {
+		u.base.Store(unknown[sale] - committed[sale])
+	}
+	return nil
+}
