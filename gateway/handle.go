@@ -16,7 +16,7 @@ func (g *Gateway) handle(ctx *fasthttp.RequestCtx, r *request.Request) refusal.R
 	defer p.leave()
 	began := time.Since(g.self.started)
 	r.Reset(ctx, &p.settings)
-	defer r.Release()
+	defer r.Admission.Release()
 	m, refused := p.serve(r)
 	g.observe(r, m, refused, began, p.config.Log.Access)
 	return refused

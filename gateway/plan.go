@@ -102,7 +102,7 @@ func newPlan(ctx context.Context, cfg *config.Config, builders filters.Builders,
 		}
 	}
 	p.settings.Lookups, p.settings.Tokens = p.lookups, p.tokens
-	p.settings.Room = cmp.Or(previous.settings.Room, new(request.BodyRoom))
+	p.settings.BodyMemory = cmp.Or(previous.settings.BodyMemory, new(request.BodyMemory))
 	p.addCaptchas(s, previous, log)
 	p.addQueues(s, previous, log)
 	for _, r := range cfg.Routes {

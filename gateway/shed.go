@@ -32,7 +32,7 @@ func kindOf(r *config.Route) metrics.Kind {
 
 // admit counts r until its handler returns. Downloads and WebSockets run after that, so they are not counted.
 func (a *allowance) admit(r *request.Request) refusal.Refusal {
-	if !r.Admit(a.inFlight, a.limit) {
+	if !r.Admission.TakeSlot(a.inFlight, a.limit) {
 		return refusal.Shed(refusal.GatewayFull)
 	}
 	r.Priority = a.priority

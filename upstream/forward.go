@@ -91,7 +91,7 @@ func (x *exchange) load(r *request.Request) (rest io.Reader, refused refusal.Ref
 	start := len(x.out)
 	x.out = slices.Grow(x.out, length)[:start+length]
 	var err error
-	counted := r.AwaitClient(func() { _, err = io.ReadFull(r.BodyStream(), x.out[start:]) })
+	counted := r.Admission.WithoutSlot(func() { _, err = io.ReadFull(r.BodyStream(), x.out[start:]) })
 	if err != nil {
 		return nil, refuse(r, errUpload)
 	}

@@ -19,7 +19,7 @@ var errUpload = errors.New("the client's body broke off")
 // need not wait for the body's end. early reports that the rest of the body was not wanted.
 func (x *exchange) upload(r *request.Request, body io.Reader) (early bool, err error) {
 	p, ctx := x.pool, r.HTTP
-	r.LeaveCount() // uploads last as long as their clients like, so they and their line have bounds of their own
+	r.Admission.ReleaseSlot() // uploads last as long as their clients like, so they and their line have bounds of their own
 	if ok, _ := p.uploads.take(x.lane, p.timeout); !ok {
 		return false, errNoSlot
 	}

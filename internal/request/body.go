@@ -17,8 +17,6 @@ type body struct {
 	failure refusal.Reason
 	// unsent gives the body from its start, after a reading that failed half way.
 	unsent io.Reader
-	// room is how much of the BodyRoom it has.
-	room int64
 	// inflated is a compressed body's plain text, or nil if it could not be had.
 	inflated     []byte
 	inflateTried bool
@@ -88,7 +86,8 @@ func (r *Request) readBody() refusal.Reason {
 		return ""
 	}
 	var failure refusal.Reason
-	if counted := r.AwaitClient(func() { failure = r.gatherBody(stream, length) }); !counted && failure == "" {
+	admitted := r.Admission.WithoutSlot(func() { failure = r.gatherBody(stream, length) })
+	if !admitted && failure == "" {
 		return refusal.Busy
 	}
 	return failure
@@ -107,7 +106,7 @@ func (r *Request) gatherBody(stream io.Reader, length int) refusal.Reason {
 		case size > limit:
 			r.giveUpBody(buffer[start:], stream, err)
 			return refusal.TooLarge
-		case !r.takeRoom(size):
+		case !r.Admission.reserveMemory(size, r.settings):
 			r.giveUpBody(buffer[start:], stream, err)
 			return refusal.Busy
 		case err == nil:
@@ -117,7 +116,7 @@ func (r *Request) gatherBody(stream io.Reader, length int) refusal.Reason {
 			return refusal.BadRequest
 		}
 		if size > freeBody {
-			request.SetBodyRaw(buffer[start:]) // a copy would stay with the connection after its room is given back
+			request.SetBodyRaw(buffer[start:]) // a copy would stay with the connection after its memory is released
 			r.scratch = nil
 		} else {
 			request.SetBody(buffer[start:])

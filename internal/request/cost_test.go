@@ -19,8 +19,7 @@ func hotPaths(t testing.TB) map[string]func() {
 	buyer, order := NewSource(sources(t, "header:X-User-Id")), newOrder(t, "", "json:sku", "json:quantity")
 	ctx.Request.KeepBodyBuffer, ctx.Response.KeepBodyBuffer = true, true // the race detector makes pools lose buffers
 	limited := func() {
-		refused := refusal.New(refusal.RateLimited, "")
-		refused.RetryAfter = time.Second
+		refused := refusal.New(refusal.RateLimited, "").After(time.Second)
 		r.Replies.Write(r.HTTP, r.ID(), refused)
 	}
 	return map[string]func(){

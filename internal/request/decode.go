@@ -43,7 +43,7 @@ func (r *Request) decodeBody() refusal.Refusal {
 	if r.content.Problem != "" {
 		return refusal.New(refusal.BadRequest, r.content.Problem)
 	}
-	return r.takeRoomForFields()
+	return r.reserveMemoryForFields()
 }
 
 // decodeJSON refuses a body that is there and is not JSON.
@@ -66,14 +66,14 @@ func (r *Request) searchBody() refusal.Refusal {
 	if unsearchable := r.content.Search(texts, r.parsedHeaders()); unsearchable != "" {
 		return refusal.New(refusal.BadRequest, unsearchable)
 	}
-	return r.takeRoomForFields()
+	return r.reserveMemoryForFields()
 }
 
-// takeRoomForFields counts a long list of fields as part of its body, since it can be many times larger.
-func (r *Request) takeRoomForFields() refusal.Refusal {
+// reserveMemoryForFields counts a long list of fields as part of its body, since it can be many times larger.
+func (r *Request) reserveMemoryForFields() refusal.Refusal {
 	const fieldSize = 64
 	count := len(r.content.Form.All())
-	if count > strict.UsualFieldLimit && !r.takeRoom(len(r.body.bytes)+len(r.body.inflated)+count*fieldSize) {
+	if count > strict.UsualFieldLimit && !r.Admission.reserveMemory(len(r.body.bytes)+len(r.body.inflated)+count*fieldSize, r.settings) {
 		return refusal.Shed(refusal.GatewayFull)
 	}
 	return refusal.None()
@@ -91,7 +91,7 @@ func (r *Request) BodyTexts() ([][]byte, refusal.Refusal) {
 	}
 	if !r.body.inflateTried && len(codings) == 1 {
 		r.body.inflateTried = true
-		if plain, ok := strict.Inflate(body, codings[0], r.settings.MaxBodySize); ok && r.takeRoom(len(body)+len(plain)) {
+		if plain, ok := strict.Inflate(body, codings[0], r.settings.MaxBodySize); ok && r.Admission.reserveMemory(len(body)+len(plain), r.settings) {
 			r.body.inflated = plain
 		}
 	}

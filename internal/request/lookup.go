@@ -62,9 +62,7 @@ func (r *Request) Lookup(name string) (Rows, refusal.Refusal) {
 
 // RefuseLookup is the refusal for a lookup that failed. The cause is for the log, not the buyer.
 func (r *Request) RefuseLookup() refusal.Refusal {
-	refused := refusal.New(refusal.Unavailable, "")
-	refused.RetryAfter = time.Second
-	return refused
+	return refusal.New(refusal.Unavailable, "").After(time.Second)
 }
 
 // ForgetLookups makes each lookup run again when it is next read, also for the buyer and the order's lines.

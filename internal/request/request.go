@@ -8,7 +8,6 @@ package request
 
 import (
 	"net/netip"
-	"sync/atomic"
 
 	"github.com/valyala/fasthttp"
 
@@ -29,8 +28,8 @@ type Settings struct {
 	TrustedProxies []netip.Prefix
 	// MaxBodySize bounds, in bytes, a body that is read whole.
 	MaxBodySize int
-	// Room is shared by all requests, across reloads. Nil is no bound.
-	Room *BodyRoom
+	// BodyMemory is shared by all requests, across reloads. Nil means no bound.
+	BodyMemory *BodyMemory
 	// Streaming, unless nil, is told of a body that is passed on as it arrives, and not held.
 	Streaming func(*fasthttp.RequestCtx)
 	// Lookups answers the lookup: sources.
@@ -44,6 +43,8 @@ type Settings struct {
 type Request struct {
 	HTTP  *fasthttp.RequestCtx
 	Trail Trail
+	// Admission is released by Reset, and should be released as soon as the request is answered.
+	Admission Admission
 	// Priority puts the request ahead of ordinary ones for the upstream's slots.
 	Priority bool
 	// Replies writes the refusals of the route that the request matched. Nil writes the built-in ones.
@@ -71,13 +72,11 @@ type Request struct {
 	line          int32 // the JSON node that line: sources read from; 0 for none
 
 	filtersSkipped, answered bool
-	admittedTo               *atomic.Int64
-	admittedBelow            int64
 }
 
 // Reset makes r stand for ctx, forgetting all of the request before. It gives back whatever that request held.
 func (r *Request) Reset(ctx *fasthttp.RequestCtx, s *Settings) {
-	r.Release()
+	r.Admission.Release()
 	*r = Request{
 		HTTP:       ctx,
 		settings:   s,

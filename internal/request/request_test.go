@@ -175,7 +175,6 @@ func TestBuyer(t *testing.T) {
 			if got := outcome(r.Buyer()); got != c.buyer {
 				t.Errorf("%s of %q: buyer is %q, want %q", c.source, c.header, got, c.buyer)
 			}
-			refusal.New(refusal.SoldOut, "")
 		}
 		if got := read(NewSource(sources(t, "buyer")), r); got != c.asSource {
 			t.Errorf("%s of %q: the source buyer is %q, want %q", c.source, c.header, got, c.asSource)

@@ -7,20 +7,20 @@ import (
 	"github.com/stockgate/stockgate/internal/refusal"
 )
 
-func TestARequestOverTheAllowanceAllocatesNothing(t *testing.T) {
+func TestARequestThatGetsNoSlotAllocatesNothing(t *testing.T) {
 	var inFlight atomic.Int64
 	first, r, settings := parse(t, get("/")), parse(t, get("/")), testSettings()
 	r.HTTP.Response.KeepBodyBuffer = true
-	first.Admit(&inFlight, 1)
+	first.Admission.TakeSlot(&inFlight, 1)
 	allocations := testing.AllocsPerRun(100, func() {
-		if r.Reset(r.HTTP, settings); r.Admit(&inFlight, 1) {
+		if r.Reset(r.HTTP, settings); r.Admission.TakeSlot(&inFlight, 1) {
 			t.Fatal("two were admitted")
 		}
 		r.Replies.Write(r.HTTP, r.ID(), refusal.Shed(refusal.GatewayFull))
-		r.Release()
+		r.Admission.Release()
 	})
-	first.Release()
-	first.Release()
+	first.Admission.Release()
+	first.Admission.Release()
 	if allocations != 0 || inFlight.Load() != 0 {
 		t.Errorf("%v allocations, and %d left in flight", allocations, inFlight.Load())
 	}
@@ -29,13 +29,13 @@ func TestARequestOverTheAllowanceAllocatesNothing(t *testing.T) {
 func TestResetGivesBackWhatTheRequestHeld(t *testing.T) {
 	var inFlight atomic.Int64
 	r, settings := parse(t, get("/")), testSettings()
-	settings.Room = new(BodyRoom)
+	settings.BodyMemory = new(BodyMemory)
 	r.Reset(r.HTTP, settings)
-	if !r.Admit(&inFlight, 1) || !r.takeRoom(freeBody+1) {
+	if !r.Admission.TakeSlot(&inFlight, 1) || !r.Admission.reserveMemory(freeBody+1, r.settings) {
 		t.Fatal("the request was not admitted")
 	}
 	r.Reset(r.HTTP, testSettings())
-	if slots, room := inFlight.Load(), settings.Room.taken.Load(); slots != 0 || room != 0 {
-		t.Errorf("%d slots and %d bytes of room are still taken", slots, room)
+	if slots, memory := inFlight.Load(), settings.BodyMemory.used.Load(); slots != 0 || memory != 0 {
+		t.Errorf("%d slots and %d bytes are still taken", slots, memory)
 	}
 }
