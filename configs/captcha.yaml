@@ -3,7 +3,7 @@
 #   stockgate serve -c configs/captcha.yaml
 #   curl -i 127.0.0.1:8080/api/orders -H 'X-User-Id: 42' -H 'Content-Type: application/json' -d '{"sku": 1001}'
 #
-# That order is refused for want of a token. A browser earns one at http://127.0.0.1:8080/_stockgate/captcha/human,
+# That order is refused because it has no token. A browser earns one at http://127.0.0.1:8080/_stockgate/captcha/human,
 # also before the sale opens. Every key is in docs/config.md; outside providers are in docs/captcha-providers.md.
 version: 1
 listen: 127.0.0.1:8080
@@ -28,7 +28,7 @@ captchas:
     valid_for: 5m
     uses: 1
 
-  # A proof of work makes each try cost; it does not tell a person from a script. For that, put one of these in its place:
+  # A proof of work makes each try cost time, but it does not tell a person from a script. For that, put one of these in its place:
   #
   # human: {provider: turnstile, site_key: "${SITE_KEY}", secret: "${CAPTCHA_SECRET}", hostnames: [shop.example], bind: ip}
   # human: {provider: hcaptcha, site_key: "${SITE_KEY}", secret: "${CAPTCHA_SECRET}", bind: ip}

@@ -52,7 +52,7 @@ routes:
       lines: json:items
       sku: line:sku
       quantity: {from: "line:qty", default: 1}
-      other_items: pass # SOCKS is in no sale, and is the shop's own business
+      other_items: pass # SOCKS is in no sale, and is left to the shop
       outcome: http_status
       order_id: {from: "header:Location", pattern: '/orders/(\d+)$'}
     filters:

@@ -17,7 +17,7 @@ admin:
 ledger:
   url: sqlite:stockgate.db # beside this file
 
-# Redis turns the crowd away before it reaches the ledger. The sale goes on without it, in DB-lock mode.
+# Redis refuses most losing requests before they reach the ledger. If it fails, the sale goes on in DB-lock mode.
 redis:
   url: ${REDIS_URL:-redis://127.0.0.1:6379}
 

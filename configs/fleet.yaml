@@ -5,7 +5,7 @@
 #   export REDIS_URL=redis://stockgate:PASSWORD@10.0.0.1:26379
 #   stockgate serve -c configs/fleet.yaml
 #
-# Every key is in docs/config.md. Cluster, TLS and the least ACL are in docs/redis.md.
+# Every key is in docs/config.md. Cluster, TLS and a minimal ACL are in docs/redis.md.
 version: 1
 listen: 127.0.0.1:8080
 
@@ -13,7 +13,7 @@ admin:
   listen: 127.0.0.1:9090
   token: ${ADMIN_TOKEN}
 
-# Every gateway must name the same ledger. Its tables start with stockgate_, so the shop's own database will do.
+# Every gateway must name the same ledger. Its tables start with stockgate_, so it can be the shop's own database.
 ledger:
   url: ${LEDGER_URL:-postgres://stockgate@127.0.0.1:5432/shop}
 
@@ -29,7 +29,7 @@ upstreams:
   shop:
     servers: ["${SHOP_URL:-http://127.0.0.1:8081}"]
     timeout: 10s
-    max_in_flight: 16 # for each gateway: the shop gets this many times their number
+    max_in_flight: 16 # for each gateway: the shop gets this number times the number of gateways
 
 # check warns that a client can write this header itself: have your login proxy set it.
 buyer: header:X-User-Id
@@ -43,7 +43,7 @@ sales:
     per_buyer: 1
     items:
       "1001": {total: 100}
-      "1002": {total: 50000, shards: 4} # a counter split over four keys; it pays in a Cluster, where they spread over the nodes
+      "1002": {total: 50000, shards: 4} # a counter split over four keys; it helps in a Cluster, where they spread over the nodes
 
 routes: # the first match wins
   - name: order

@@ -1,6 +1,6 @@
 # A sale in front of linlinjava/litemall's buyer API, litemall-wx-api.
 #
-# Read, not run: written from litemall at commit a1ef964a718b. The tests run it against a stand-in. Rehearse on a copy
+# Not run against a real shop: written from litemall at commit a1ef964a718b. The tests run it against a stand-in. Rehearse on a copy
 # of your shop first.
 #
 # Covers
@@ -43,7 +43,7 @@ limits:
   per-buyer: {by: buyer, rate: 2/s, burst: 20}
 
 lookups:
-  cart: # cartId 0 is all the ticked rows; any other is that row, ticked or not. No rows is a refusal
+  cart: # cartId 0 is all the ticked rows; any other is that row, ticked or not. With no rows, the order is refused
     database: &shop-db ${SHOP_DB:-mysql://reader@127.0.0.1:3306/litemall}
     sql: >-
       SELECT product_id AS sku, number AS quantity FROM litemall_cart
@@ -52,7 +52,7 @@ lookups:
       user: buyer
       # Plain numbers only: litemall reads "abc" and null as 0, 7.9 as 7, and wraps a number that is too long.
       id: {from: "json:cartId", pattern: '^(?:0|[1-9]\d{0,8})$'}
-  status: # whatever deleted says: it only hides an order
+  status: # the column deleted is ignored, as it only hides an order
     database: *shop-db
     sql: SELECT order_status FROM litemall_order WHERE id = :order_id
   recent: # add_time is local time. The 12 hours keep an order from being missed in any zone
@@ -76,7 +76,7 @@ sales:
       find: lookup:recent.id
       not_placed: [missing]
       every: ${POLL_EVERY:-5s}
-      pay_within: 35m # alarms if litemall's timer fails: a little over the setting litemall_order_unpaid
+      pay_within: 35m # raises an alarm if litemall's timer fails: a little over the setting litemall_order_unpaid
 
 routes:
   - name: order

@@ -1,6 +1,6 @@
 # A sale in front of macrozheng/mall's buyer API, mall-portal.
 #
-# Read, not run: written from mall at commit 74eebe067d4f and its front end, mall-app-web, at 4b640d1d9812. The tests
+# Not run against a real shop: written from mall at commit 74eebe067d4f and its front end, mall-app-web, at 4b640d1d9812. The tests
 # run it against a stand-in. Rehearse on a copy of your shop first.
 #
 # Covers
@@ -51,7 +51,7 @@ lookups:
       member: buyer
       # Whole numbers only: mall reads 7.9 as row 7, and the database would not.
       ids: {from: "json:cartIds", strip: '\s', pattern: '^\[(?:\d{1,15}(?:,\d{1,15})*)?\]$', default: "[]"}
-  status: # whatever delete_status says: it only hides an order
+  status: # delete_status is ignored, as it only hides an order
     database: *shop-db
     sql: SELECT status FROM oms_order WHERE id = :order_id
   recent: # create_time is local time. The 12 hours keep an order from being missed in any zone
@@ -74,7 +74,7 @@ sales:
       find: lookup:recent.id
       not_placed: [missing]
       every: ${POLL_EVERY:-5s}
-      pay_within: 125m # alarms if mall's timer fails: a little over oms_order_setting.normal_order_overtime
+      pay_within: 125m # raises an alarm if mall's timer fails: a little over oms_order_setting.normal_order_overtime
 
 routes:
   - name: order

@@ -125,7 +125,7 @@ routes:
       sku: line:sku
       quantity: line:quantity
       other_items: pass
-      outcome: order_status # the reply does not tell
+      outcome: order_status # the reply does not say whether the order was placed
       order_id: lookup:draft.order_id
       idempotency_key: lookup:draft.order_id # or a double click takes the stock twice
     filters:

@@ -33,7 +33,7 @@ sales:
       status: lookup:status.state
       unpaid: [new]
       paid: [paid, shipped]
-      closed: [cancelled, refunded] # a status in no list changes nothing, and alarms
+      closed: [cancelled, refunded] # a status in no list changes nothing, and raises an alarm
       restock: true # a refunded unit is sold again
       pay_within: 15m
       on_expiry: cancel # the unit is freed by the status that follows, never by the clock

@@ -22,7 +22,7 @@ ledger:
 upstreams:
   shop:
     servers: ["${SHOP_URL:-http://127.0.0.1:8081}"]
-    max_in_flight: 32 # also the most orders that a gateway's death can leave unknown
+    max_in_flight: 32 # also the most orders that a gateway's crash can leave unknown
 
 buyer: header:X-User-Id
 

@@ -14,7 +14,7 @@
 # Misses    Orders made by a plugin's own endpoint (many express-pay buttons), the back office, the REST API with a key,
 #           or agentic checkout; a cart that a plugin, a slow page or a determined client changes during its order.
 #           The count below pauses the sale when it sees such orders. Keep WooCommerce's own stock management on too.
-# Mind      WordPress is asked for the cart twice for each order, and once for each loser and each change to a cart.
+# Note      WordPress is asked for the cart twice for each order, and once for each loser and each change to a cart.
 #           A guest is an e-mail address, so per_buyer is only as strong as that: turn guest checkout off.
 #           A buyer who leaves an off-site payment keeps the unit, and cannot try again, until the order is cancelled.
 #           Set "Hold stock (minutes)" low, and WooCommerce cancels it.
@@ -169,7 +169,7 @@ routes:
         status: 200
         json: {result: failure, messages: '<ul class="woocommerce-error" role="alert"><li>{message}</li></ul>'}
 
-  # Without JavaScript a no is a whole page, which cannot be told from a fault.
+  # Without JavaScript a refusal is a whole page, which cannot be told apart from an error.
   - name: plain-form
     match: {method: POST, has: ["form:woocommerce_checkout_place_order"]}
     upstream: shop

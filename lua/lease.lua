@@ -7,7 +7,7 @@
 -- Replies   "done", or "owned" if the lease is somebody else's
 --
 -- A gateway asks only while it has its own lock on the value, so an earlier turn of its own is one whose
--- "leave" was lost. A lease ends by SET, so that the least ACL needs no DEL.
+-- "leave" was lost. A lease ends by SET, so that a minimal ACL needs no DEL.
 
 local mine = ARGV[1] .. ' ' .. ARGV[2]
 local stored = redis.call('GET', KEYS[1]) or ''

@@ -1,6 +1,6 @@
 -- limit.lua spends one token for each entry of a batch, in order.
 --
--- KEYS      each entry's bucket: "TOKENS STAMP RATE BURST", stamped in microseconds. None is a full bucket
+-- KEYS      each entry's bucket: "TOKENS STAMP RATE BURST", stamped in microseconds. A missing key is a full bucket
 -- ARGV      each entry's terms: "RATE BURST MAX_DELAY", in tokens a second, tokens and seconds
 -- Replies   for each entry "taken" or "refused", then the tokens left, which are below 0 when borrowed
 --
@@ -16,7 +16,7 @@ local function read(text, rate, burst)
   if not (tokens and oldRate) then
     return {tokens = burst, stamp = now, rate = rate, burst = burst}
   end
-  -- Nothing says when the terms changed, so the time since the stamp earns by the stricter ones.
+  -- The time of a change of rate is not known, so the time since the stamp earns at the lower rate.
   local earned = math.max(now - stamp, 0) / 1000000 * math.min(rate, oldRate)
   return {tokens = math.min(tokens + earned, oldBurst), stamp = math.max(now, stamp), rate = oldRate, burst = oldBurst}
 end
@@ -25,7 +25,7 @@ local buckets, replies = {}, {}
 local terms, rate, burst, maxDelay
 
 for i, key in ipairs(KEYS) do
-  if ARGV[i] ~= terms then -- a crowd mostly meets the same limit
+  if ARGV[i] ~= terms then -- most entries of a batch have the same limit, so parse it once
     terms = ARGV[i]
     rate, burst, maxDelay = string.match(terms, '^(%S+) (%d+) (%S+)$')
     rate, burst, maxDelay = tonumber(rate), tonumber(burst), tonumber(maxDelay)

@@ -3,11 +3,11 @@
 -- KEYS[1]   the sale's owner: "SINCE LEDGER", where SINCE is in ms on Redis's clock
 -- ARGV[1]   the caller's ledger id
 -- ARGV[2]   since when the caller has known its ledger to be the owner, or 0
--- ARGV[3]   1 to leave an unowned sale unowned, else 0
+-- ARGV[3]   1 to only read the owner of a sale that has none, and not take it; else 0
 -- ARGV[4]   the key's lifetime in ms
 -- Replies   the key's value afterwards, or "0 " if nobody owns the sale
 --
--- The earlier SINCE wins, so a newcomer that slips in just after a flush has to give the sale back.
+-- The earlier SINCE wins, so a ledger that takes the sale just after Redis lost its data has to give it back.
 
 local ledger, mine = ARGV[1], tonumber(ARGV[2])
 local stored = redis.call('GET', KEYS[1])

@@ -4,7 +4,7 @@
 -- ARGV      for each counter "AVAILABLE SEQUENCE", then the counters' lifetime in ms
 -- Replies   how many counters it wrote
 --
--- A counter that is left alone keeps its expiry: one from a ledger that has been reset must not live for ever.
+-- A counter that is not written keeps its expiry: one from a ledger that has been reset must not live for ever.
 
 local lifetime = ARGV[#KEYS + 1]
 local written = 0

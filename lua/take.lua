@@ -8,7 +8,7 @@
 --           PER_BUYER is 0 for no limit; KEYED is 1 if the claim has an idempotency key, else 0
 -- Replies   a string with a letter for each entry:
 --           t taken         b over the buyer's limit     n none left     f too few left
---           r maybe a retry, which only the ledger can replay            - nothing to say
+--           r maybe a retry, which only the ledger can replay            - no decision
 --
 -- Only sync.lua creates a counter or extends its life.
 
@@ -20,7 +20,7 @@ local verdicts = {}
 local terms, action, quantityText, quantity, limit, keyed
 
 for i = 2, #KEYS do
-  if ARGV[i] ~= terms then -- a crowd mostly asks for the same thing
+  if ARGV[i] ~= terms then -- most entries of a batch ask for the same, so parse it once
     terms = ARGV[i]
     action, quantityText, limit, keyed = string.match(terms, '^(%a+) (%d+) (%d+) (%d)$')
     quantity, limit, keyed = tonumber(quantityText), tonumber(limit), keyed == '1'
@@ -45,7 +45,7 @@ for i = 2, #KEYS do
       verdict = 't'
       left = left - quantity
       if marks then
-        -- Text where there is some: turning a number into text costs as much as the write.
+        -- Reuse the text if possible: turning a number into text costs as much as the write.
         redis.call('SET', KEYS[i], mark == 0 and quantityText or mark + quantity, 'PX', lifetime)
       end
     end

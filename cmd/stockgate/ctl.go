@@ -30,7 +30,7 @@ func newCtlCommand() *cobra.Command {
 	root.Long = `Watch and tune a running gateway, through its admin API.
 
 The address and the token come from the flags, else from -c FILE, else from STOCKGATE_ADMIN and
-STOCKGATE_TOKEN. A change binds every gateway and beats the config file, until you set it to "file".
+STOCKGATE_TOKEN. A change applies to every gateway and overrides the config file, until you set it to "file".
 
 Exit status: 0 done; 1 refused; 2 the command is wrong; 3 no answer, or the ledger is down;
 4 the token is missing, wrong or may not do this.`

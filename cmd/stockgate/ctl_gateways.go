@@ -32,7 +32,7 @@ func (c *console) profileCommand() *cobra.Command {
 			return c.Profile(ctx, args[0], 0)
 		}
 		return c.Profile(ctx, "profile", max(int(seconds), 1))
-	}, ctl.Words("cpu", "heap", "allocs", "goroutine"))
+	}, ctl.FixedNames("cpu", "heap", "allocs", "goroutine"))
 	cmd.Flags().Uint16Var(&seconds, "seconds", 10, "how long to sample the cpu")
 	return cmd
 }

@@ -13,9 +13,9 @@ import (
 )
 
 func (c *console) holdCommands() []*cobra.Command {
-	report := func(word, short string) *cobra.Command {
-		return c.command(word+" SALE ORDER_ID", short, func(ctx context.Context, args []string) error {
-			return c.ReportOrder(ctx, word, args[0], args[1])
+	report := func(verb, short string) *cobra.Command {
+		return c.command(verb+" SALE ORDER_ID", short, func(ctx context.Context, args []string) error {
+			return c.ReportOrder(ctx, verb, args[0], args[1])
 		}, ctl.SaleNames)
 	}
 	sell := c.settleCommand("sell", "Count holds as sold")
@@ -23,8 +23,8 @@ func (c *console) holdCommands() []*cobra.Command {
 	return []*cobra.Command{
 		c.holdsCommand(), c.journalCommand(), sell,
 		c.settleCommand("release", "Put the units of holds back on sale; the shop is not told"),
-		report("paid", "Say for the shop that an order is paid"),
-		report("closed", "Say for the shop that an order is cancelled or refunded"),
+		report("paid", "Report, for the shop, that an order is paid"),
+		report("closed", "Report, for the shop, that an order is cancelled or refunded"),
 		c.reportCommand(),
 		c.asks(c.command("erase BUYER", "Erase a buyer from the holds and the journal", func(ctx context.Context, args []string) error {
 			return c.Erase(ctx, args[0])
@@ -33,29 +33,29 @@ func (c *console) holdCommands() []*cobra.Command {
 }
 
 func (c *console) reportCommand() (cmd *cobra.Command) {
-	words := []string{"placed", "failed", "paid", "closed"}
-	cmd = c.command("report WORD HOLD", "Say for a broker's consumer that an order is placed, failed, paid or closed", func(ctx context.Context, args []string) error {
+	names := []string{"placed", "failed", "paid", "closed"}
+	cmd = c.command("report WORD HOLD", "Report, for a broker's consumer, that an order is placed, failed, paid or closed", func(ctx context.Context, args []string) error {
 		query, err := flagQuery(cmd)
 		switch {
 		case err != nil:
 			return err
-		case !slices.Contains(words, args[0]):
-			return ctl.Usagef("%q is no report; write one of %s", args[0], strings.Join(words, ", "))
+		case !slices.Contains(names, args[0]):
+			return ctl.Usagef("%q is not a kind of report; write one of %s", args[0], strings.Join(names, ", "))
 		case args[0] == "placed" && !query.Has("order_id"):
 			return ctl.Usagef("an order that was placed has an id; give it with --order-id")
 		}
 		return c.ReportHold(ctx, args[0], args[1], query.Get("order_id"))
-	}, ctl.Words(words...))
+	}, ctl.FixedNames(names...))
 	c.textFlag(cmd, "order-id", "the shop's order `ID`, which placed needs", nil)
 	return cmd
 }
 
 func stateNames() ctl.Names {
-	var words []string
+	var names []string
 	for _, state := range rules.States() {
-		words = append(words, string(state))
+		names = append(names, string(state))
 	}
-	return ctl.Words(words...)
+	return ctl.FixedNames(names...)
 }
 
 // listFlags adds the flags that holds and journal share.

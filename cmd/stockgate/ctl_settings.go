@@ -86,9 +86,9 @@ func (c *console) trafficCommands() []*cobra.Command {
 	routes := c.command("routes", "List the routes, put one in shadow, or set its queue's rate", plain(c.Routes))
 	routes.Aliases = []string{"route"}
 	routes.AddCommand(c.command("shadow ROUTE on|off|file", "Have a route count refusals and forward everything",
-		setter(c.PatchRoute, "shadow", ctl.Switch), ctl.RouteNames, ctl.Words("on", "off", ctl.FromFile)))
+		setter(c.PatchRoute, "shadow", ctl.Switch), ctl.RouteNames, ctl.FixedNames("on", "off", ctl.FromFile)))
 	routes.AddCommand(c.command("queue-rate ROUTE RATE|file", "Set how fast the fleet delivers queued orders, such as 50/s",
-		setter(c.PatchRoute, "queue_rate", ctl.Text), ctl.RouteNames, ctl.Words(ctl.FromFile)))
+		setter(c.PatchRoute, "queue_rate", ctl.Text), ctl.RouteNames, ctl.FixedNames(ctl.FromFile)))
 	return []*cobra.Command{
 		c.limitsCommand(), routes, c.overridesCommand(),
 		c.patcher("upstream NAME", "Set how many requests each gateway sends the shop at once", c.PatchUpstream, ctl.UpstreamNames,
@@ -101,7 +101,7 @@ func (c *console) trafficCommands() []*cobra.Command {
 				return c.PatchMode(ctx, ctl.Patch{"db_lock": nil})
 			}
 			return ctl.Usagef("there is no mode %q; write db_lock or auto", args[0])
-		}, ctl.Words("db_lock", "auto")),
+		}, ctl.FixedNames("db_lock", "auto")),
 	}
 }
 

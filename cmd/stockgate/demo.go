@@ -15,14 +15,14 @@ func newDemoCommand() *cobra.Command {
 	var options demo.Options
 	command := &cobra.Command{
 		Use:   "demo",
-		Short: "Watch a shop oversell, and then not",
+		Short: "Watch a shop oversell without the gateway, and sell exactly with it",
 		Long: `Starts a small shop that checks its stock and deducts it in two steps, sends a
-crowd at it bare and then through the gateway, and prints both results.
+crowd to it directly and then through the gateway, and prints both results.
 Everything listens on 127.0.0.1, and is removed at the end.`,
 		Example: "  stockgate demo --stock 10 --buyers 5000 --keep",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			// The demo has a redis-server and a folder to clear away, also when its terminal or its pipe closes.
+			// The demo has a redis-server and a folder to clean up, also when its terminal or its pipe closes.
 			signal.Ignore(syscall.SIGPIPE)
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()

@@ -23,7 +23,7 @@ SIGHUP or a change to the file reloads it. A file with problems is not applied.
 SIGTERM or Ctrl-C drains it: requests in flight finish and their orders are settled.
 A second one ends it at once, which leaves those orders unknown.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			// A log reader that has gone away must not stop a sale.
+			// A log reader that has exited must not stop a sale.
 			signal.Ignore(syscall.SIGPIPE)
 			hangups := make(chan os.Signal, 1)
 			signal.Notify(hangups, syscall.SIGHUP)

@@ -8,7 +8,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot be scraped"
-          description: The gateway has stopped, or its admin listener is out of reach, or the token is wrong.
+          description: The gateway has stopped, or its admin listener is unreachable, or the token is wrong.
 
       - alert: StockgateOversold
         expr: max by (job) (stockgate_alarms{kind="oversold"}) > 0
@@ -41,7 +41,7 @@ groups:
           description: No order is sent until one is back.
 
       - alert: StockgateFailingRequests
-        # Losers are left out, or a crowd that hears "sold out" would hide a failing shop.
+        # Losers are left out, or many "sold out" replies would hide a failing shop.
         expr: |
           sum by (job) (rate(stockgate_requests_total{outcome=~"busy|unavailable|shop_unreachable|outcome_unknown"}[1m]))
             / sum by (job) (rate(stockgate_requests_total{outcome=~"passed|won|queued|replayed|busy|unavailable|shop_unreachable|outcome_unknown"}[1m]))
@@ -73,7 +73,7 @@ groups:
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: "The alarm {{ $labels.kind }} stands"
+          summary: "The alarm {{ $labels.kind }} is raised"
           description: The alarm's message in /api/v1/status says what to do.
 
       - alert: StockgateShopSaturated
@@ -90,7 +90,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "An order in the queue of route {{ $labels.route }} has waited {{ $value | humanizePercentage }} of max_age"
-          description: At max_age it is released. Mend the shop or the broker, or raise the queue's rate if the shop has room.
+          description: At max_age it is released. Fix the shop or the broker, or raise the queue's rate if the shop has room.
 
       - alert: StockgateQueueFilling
         expr: max by (job, route) (stockgate_queue_depth / stockgate_queue_max_depth) > 0.8
@@ -98,7 +98,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The queue of route {{ $labels.route }} is {{ $value | humanizePercentage }} full"
-          description: At max_depth new orders hear busy. Raise the queue's rate if the shop has room.
+          description: At max_depth new orders are refused as busy. Raise the queue's rate if the shop has room.
 
       - alert: StockgateReloadRefused
         expr: stockgate_config_problems > 0

@@ -14,7 +14,7 @@ import (
 const (
 	// maxBatch bounds how long one script keeps Redis from other work.
 	maxBatch = 256
-	// maxQueued bounds one lane. Past it the local bucket serves.
+	// maxQueued bounds one lane. When it is full, the local bucket decides alone.
 	maxQueued = 16 * maxBatch
 )
 
@@ -26,22 +26,22 @@ type Fleet struct {
 	lanes  [redisconn.BucketTags]lane
 }
 
-// lane has one call in flight. What arrives meanwhile is the next batch, so there is no timer.
+// lane has one call in flight. The requests that arrive meanwhile form the next batch, so no timer is needed.
 type lane struct {
 	mu      sync.Mutex
-	queue   []question
+	queue   []spendRequest
 	sending bool
 }
 
-type question struct {
-	key, terms string
-	answer     chan<- answer // closed if Redis gave none
+type spendRequest struct {
+	key, params string
+	result      chan<- result // closed if Redis gave none
 }
 
-type answer struct {
+type result struct {
 	taken bool
 	left  float64
-	// sent is a moment on this gateway's clock no later than the one at which Redis counted.
+	// sent is when the call was sent. Redis counted the tokens at that time or later.
 	sent time.Time
 }
 
@@ -50,26 +50,26 @@ func NewFleet(conn *redisconn.Conn) *Fleet {
 	return &Fleet{conn: conn, script: redisconn.NewScript("limit.lua")}
 }
 
-// ask spends a token in Redis. It reports false if there is no answer within redis.timeout.
-func (f *Fleet) ask(digest [sha256.Size]byte, t terms, maxDelay time.Duration) (answer, bool) {
+// spend takes a token in Redis. It reports false if there is no answer within redis.timeout.
+func (f *Fleet) spend(digest [sha256.Size]byte, t params, maxDelay time.Duration) (result, bool) {
 	key, tag := redisconn.KeyOfBucket(digest)
 	if !f.conn.Sharded() {
 		tag = 0 // one server takes any keys together, so batches are larger
 	}
-	answered := make(chan answer, 1)
-	q := question{key, fmt.Sprintf("%g %d %g", float64(t.limit), t.burst, maxDelay.Seconds()), answered}
+	done := make(chan result, 1)
+	q := spendRequest{key, fmt.Sprintf("%g %d %g", float64(t.limit), t.burst, maxDelay.Seconds()), done}
 	if !f.enqueue(&f.lanes[tag], q) {
-		return answer{}, false
+		return result{}, false
 	}
 	select {
-	case a, ok := <-answered:
+	case a, ok := <-done:
 		return a, ok
 	case <-time.After(f.conn.Timeout()): // the call's own deadline does not count the time in the queue
-		return answer{}, false
+		return result{}, false
 	}
 }
 
-func (f *Fleet) enqueue(l *lane, q question) bool {
+func (f *Fleet) enqueue(l *lane, q spendRequest) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.queue) == maxQueued {
@@ -88,7 +88,7 @@ func (f *Fleet) enqueue(l *lane, q question) bool {
 }
 
 // next takes a batch off the queue. After an empty one the sender must end.
-func (l *lane) next() []question {
+func (l *lane) next() []spendRequest {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	n := min(len(l.queue), maxBatch)
@@ -100,23 +100,23 @@ func (l *lane) next() []question {
 	return batch
 }
 
-func (f *Fleet) send(batch []question) {
+func (f *Fleet) send(batch []spendRequest) {
 	keys, args := make([]string, len(batch)), make([]string, len(batch))
 	for i, q := range batch {
-		keys[i], args[i] = q.key, q.terms
+		keys[i], args[i] = q.key, q.params
 	}
 	sent := time.Now()
-	var words []string
+	var fields []string
 	reply, err := f.conn.Run(context.Background(), f.script, keys, args) // the breaker counts and logs failures
 	if err == nil {
-		words, err = reply.AsStrSlice()
+		fields, err = reply.AsStrSlice()
 	}
 	for i, q := range batch {
-		if err == nil && len(words) == 2*len(batch) {
-			if left, err := strconv.ParseFloat(words[2*i+1], 64); err == nil {
-				q.answer <- answer{taken: words[2*i] == "taken", left: left, sent: sent}
+		if err == nil && len(fields) == 2*len(batch) {
+			if left, err := strconv.ParseFloat(fields[2*i+1], 64); err == nil {
+				q.result <- result{taken: fields[2*i] == "taken", left: left, sent: sent}
 			}
 		}
-		close(q.answer)
+		close(q.result)
 	}
 }

@@ -1,7 +1,7 @@
 // Package bucket keeps one token bucket for each key, in bounded memory.
 //
-// It knows nothing of HTTP or of the config. Start with Set.Take; shard.go says who is
-// forgotten when there are too many keys, and shared.go how gateways share their buckets in Redis.
+// It knows nothing of HTTP or of the config. Start with Set.Take. shard.go decides which key is evicted when there are
+// too many, and shared.go shares buckets between gateways through Redis.
 package bucket
 
 import (
@@ -36,13 +36,13 @@ func New(perSecond float64, burst, maxKeys int) *Set {
 	n := min(max(maxKeys/minShardKeys, 1), maxShards)
 	s := &Set{valueSeed: maphash.MakeSeed(), addressSeed: maphash.MakeSeed(), shards: make([]shard, n)}
 	for i := range s.shards {
-		s.shards[i].terms = terms{rate.Limit(perSecond), burst}
+		s.shards[i].params = params{rate.Limit(perSecond), burst}
 	}
 	s.SetMaxKeys(maxKeys)
 	return s
 }
 
-// SetMaxKeys forgets nobody: a set that is over the new bound only stops growing.
+// SetMaxKeys evicts nothing: a set that is over the new bound only stops growing.
 func (s *Set) SetMaxKeys(maxKeys int) {
 	for i := range s.shards {
 		sh := &s.shards[i]
@@ -80,7 +80,7 @@ func (s *Set) take(hash uint64, kind keyKind, key []byte, maxDelay time.Duration
 
 func (s *Set) shardOf(hash uint64) *shard { return &s.shards[hash%uint64(len(s.shards))] }
 
-// Tune changes the rate and burst, for known keys too. It gives nobody a token.
+// Tune changes the rate and burst, for known keys too. It adds no tokens to any bucket.
 func (s *Set) Tune(perSecond float64, burst int) {
 	for i := range s.shards {
 		s.shards[i].tune(rate.Limit(perSecond), burst)

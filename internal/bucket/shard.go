@@ -10,10 +10,11 @@ import (
 
 const (
 	slabSize = 32
-	// How many buckets a new key looks at for one to take over, with room to grow and without.
-	glance, search = 2, 16
-	// recently is how long a refusal protects a bucket that has not filled up again.
-	recently = time.Minute
+	// A new key examines this many buckets for one to reuse: a few while the shard may still grow, and more when it is
+	// full.
+	shortSearch, longSearch = 2, 16
+	// protectFor is how long a refusal protects a bucket that has not filled up again.
+	protectFor = time.Minute
 	// longestWait keeps the slowest rates from overflowing a Duration.
 	longestWait = 365 * 24 * time.Hour
 )
@@ -26,29 +27,29 @@ type bucket struct {
 	limitedAt int64
 }
 
-type terms struct {
+type params struct {
 	limit rate.Limit
 	burst int
 }
 
-func (t terms) timeToEarn(tokens float64) time.Duration {
+func (t params) timeToEarn(tokens float64) time.Duration {
 	return time.Duration(min(math.Ceil(max(tokens, 0)/float64(t.limit)*float64(time.Second)), float64(longestWait)))
 }
 
 type shard struct {
 	mu sync.Mutex
-	terms
+	params
 	capacity int
 	index    map[uint64]int // from a key's hash to its place in slabs
 	slabs    []*[slabSize]bucket
-	hand     int     // where the last search for a bucket ended
+	cursor   int     // where the last search for a bucket ended
 	overflow *bucket // shared by the keys that find no room
 }
 
 func (s *shard) take(hash uint64, maxDelay time.Duration) (time.Duration, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now := time.Now() // under the lock: a limiter that is shown times out of order mints tokens
+	now := time.Now() // under the lock: a limiter that is given times out of order creates extra tokens
 
 	b := s.find(hash, now)
 	var wait time.Duration
@@ -81,30 +82,30 @@ func (s *shard) find(hash uint64, now time.Time) *bucket {
 }
 
 // makeRoom finds a place for a new key. A full bucket is the same as none, so those are reused
-// first, and memory follows the keys that are active. At the cap, the key to be forgotten is
-// the one that gains least by it, and never one that was limited recently.
+// first, and memory use follows the number of active keys. At the cap, it evicts the key that gains least from getting
+// a full bucket, and never one that was limited recently.
 func (s *shard) makeRoom(now time.Time) (place int, ok bool) {
-	used, looks := len(s.index), search
+	used, searchLength := len(s.index), longSearch
 	if used < s.capacity {
-		looks = glance
+		searchLength = shortSearch
 	}
 	best := math.Inf(-1)
-	for range min(looks, used) {
-		s.hand = (s.hand + 1) % used
-		b := s.at(s.hand)
+	for range min(searchLength, used) {
+		s.cursor = (s.cursor + 1) % used
+		b := s.at(s.cursor)
 		tokens := b.limiter.TokensAt(now)
 		if tokens >= float64(s.burst) {
 			delete(s.index, b.hash)
-			return s.hand, true
+			return s.cursor, true
 		}
 		if b.limitedAt != 0 {
-			if now.UnixNano()-b.limitedAt < int64(recently) {
+			if now.UnixNano()-b.limitedAt < int64(protectFor) {
 				continue
 			}
 			tokens -= float64(s.burst) // after every key that was never limited
 		}
 		if tokens > best {
-			best, place, ok = tokens, s.hand, true
+			best, place, ok = tokens, s.cursor, true
 		}
 	}
 	if used < s.capacity {

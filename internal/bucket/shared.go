@@ -22,10 +22,10 @@ type sharing struct {
 	name  string
 }
 
-// Share makes these the buckets that every gateway with a set of that name draws on. A nil fleet ends that.
+// Share makes every gateway that has a set of this name use the same buckets. A nil fleet ends the sharing.
 //
-// The local bucket stays in front: it is spent first, then lowered to what Redis has left. Other gateways only
-// take tokens away, so its no needs no call. And when Redis fails it carries on from the last count it heard.
+// The local bucket is spent first, and is then lowered to what Redis has left. Other gateways only remove tokens, so a
+// local refusal needs no call to Redis. If Redis fails, the local bucket goes on from the last count it got.
 func (s *Set) Share(fleet *Fleet, name string) {
 	if fleet == nil {
 		s.sharing.Store(nil)
@@ -37,13 +37,13 @@ func (s *Set) Share(fleet *Fleet, name string) {
 // confirm asks the fleet about a token that the local bucket has given, due after wait.
 func (s *Set) confirm(fleet *Fleet, hash uint64, digest [sha256.Size]byte, wait, maxDelay time.Duration) (time.Duration, bool) {
 	sh, due := s.shardOf(hash), time.Now().Add(wait)
-	t := sh.currentTerms()
-	a, ok := fleet.ask(digest, t, maxDelay)
+	t := sh.currentParams()
+	a, ok := fleet.spend(digest, t, maxDelay)
 	wait = max(time.Until(due), 0)
 	if !ok {
 		return wait, true
 	}
-	sh.follow(hash, a)
+	sh.syncWith(hash, a)
 	if !a.taken {
 		return t.timeToEarn(1 - a.left), false
 	}
@@ -57,15 +57,15 @@ func (s *sharing) digest(kind keyKind, key []byte) [sha256.Size]byte {
 	return sha256.Sum256(append(text, key...))
 }
 
-func (s *shard) currentTerms() terms {
+func (s *shard) currentParams() params {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.terms
+	return s.params
 }
 
-// follow gives back the local token if the fleet refused, and lowers the bucket to the fleet's count.
-// It never raises it to that count: a Redis that comes back empty refills nobody here.
-func (s *shard) follow(hash uint64, a answer) {
+// syncWith gives back the local token if the fleet refused, and lowers the bucket to the fleet's count.
+// It never raises the bucket to that count, so a Redis that restarts empty refills no bucket here.
+func (s *shard) syncWith(hash uint64, a result) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	place, ok := s.index[hash]
@@ -81,12 +81,12 @@ func (s *shard) follow(hash uint64, a answer) {
 	if !a.taken {
 		b.limitedAt = now.UnixNano()
 	}
-	b.set(tokens, s.terms, now)
+	b.set(tokens, s.params, now)
 }
 
-// set makes up for the setter that a Limiter lacks: it starts one with the whole tokens, long
-// enough ago to have earned the fraction.
-func (b *bucket) set(tokens float64, t terms, now time.Time) {
+// set sets the number of tokens, for which a Limiter has no method. It starts a new one with the whole tokens, far
+// enough in the past to have earned the fraction.
+func (b *bucket) set(tokens float64, t params, now time.Time) {
 	whole := math.Floor(tokens)
 	then, n := now.Add(-t.timeToEarn(tokens-whole)), int(math.Abs(whole))
 	b.limiter = *rate.NewLimiter(t.limit, n)

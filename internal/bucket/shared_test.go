@@ -192,8 +192,8 @@ func TestKeysInRedisAreDistinctHashesThatExpireWhenFull(t *testing.T) {
 func TestTheScriptOnAClockThatTheTestSets(t *testing.T) {
 	redis := testenv.StartRedis(t)
 	type step struct {
-		second      int
-		terms, want string
+		second       int
+		params, want string
 	}
 	const slow, fast = "0.0625 1 0", "1 1 0" // slow earns a token in 16 s
 	for name, steps := range map[string][]step{
@@ -207,7 +207,7 @@ func TestTheScriptOnAClockThatTheTestSets(t *testing.T) {
 		for i, s := range steps {
 			clock := fmt.Sprintf("{%d, 0}", 1_800_000_000+s.second)
 			script := strings.Replace(lua.Source("limit.lua"), "redis.call('TIME')", clock, 1)
-			if got := strings.Join(strings.Fields(redis.Do("EVAL", script, "1", name, s.terms)), " "); got != s.want {
+			if got := strings.Join(strings.Fields(redis.Do("EVAL", script, "1", name, s.params)), " "); got != s.want {
 				t.Errorf("%s: step %d got %q, want %q", name, i, got, s.want)
 			}
 			redis.Do("PERSIST", name) // expiry runs on the real clock

@@ -32,7 +32,7 @@ func checkDatabase(at *decode.Place, url *string) {
 	case sqlurl.KindMySQL:
 		_, err = sqlurl.MySQL(*url)
 	default:
-		at.Errorf("is no known kind of database; write it like sqlite:stockgate.db, postgres://user:password@host/database or mysql://user:password@host/database")
+		at.Errorf("is not a known kind of database; write it like sqlite:stockgate.db, postgres://user:password@host/database or mysql://user:password@host/database")
 	}
 	if err != nil {
 		at.Errorf("%v", err)

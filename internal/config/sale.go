@@ -37,7 +37,7 @@ func (s *Sale) limitsBuyers() bool {
 
 func (s *Sale) Check(at *decode.Place, c *Config) {
 	if ends := at.Key("ends"); ends.Valid() && at.Key("starts").Valid() && !s.Ends.After(s.Starts) {
-		ends.Errorf("is not after starts; write a later time, and mind the offsets")
+		ends.Errorf("is not after starts; write a later time, and check the UTC offsets")
 	}
 	for sku, item := range s.Items {
 		if item != nil {
@@ -155,7 +155,7 @@ func (i *Item) checkWaves(waves *decode.Place, s *Sale) {
 		case !s.Ends.IsZero() && !w.At.Before(s.Ends):
 			at.Errorf("is not before the sale ends, so these units would never be sold; write an earlier time")
 		case w.At.Before(s.Starts):
-			at.Warnf("is before the sale starts, so these units go on sale with the rest; mind the offsets")
+			at.Warnf("is before the sale starts, so these units go on sale with the rest; check the UTC offsets")
 		}
 	}
 }

@@ -42,7 +42,7 @@ func NewClient(address, token string) (*Client, error) {
 	if token = strings.TrimSpace(token); strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return nil, Usagef("the token holds a space or a character outside ASCII; give the token alone, without Bearer")
 	}
-	// A bare transport follows no redirect and uses no proxy, so the token goes only where it was aimed.
+	// A bare transport follows no redirect and uses no proxy, so the token goes only to the given address.
 	transport := &http.Transport{
 		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
 		TLSHandshakeTimeout: dialTimeout,
@@ -91,7 +91,7 @@ func (c *Client) open(ctx context.Context, what call) (io.ReadCloser, error) {
 	}
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {
-		return nil, c.silence(what, err)
+		return nil, c.noAnswer(what, err)
 	}
 	if response.StatusCode/100 != 2 {
 		defer response.Body.Close()
@@ -111,26 +111,26 @@ func read[T any](ctx context.Context, c *Client, what call, answer *T) ([]byte, 
 	defer body.Close()
 	text, err := io.ReadAll(io.LimitReader(body, maxAnswer))
 	if err != nil {
-		return nil, c.silence(what, err)
+		return nil, c.noAnswer(what, err)
 	}
 	if err := json.Unmarshal(text, answer); err != nil {
-		return nil, c.stranger("answered, but not as the admin API does")
+		return nil, c.notAdminAPI("answered, but not as the admin API does")
 	}
 	return text, nil
 }
 
-// download copies an answer of any length, and gives up on one that stands still for patience.
-func (c *Client) download(ctx context.Context, what call, patience time.Duration, to io.Writer) error {
+// download copies an answer of any length, and gives up on one that sends nothing for stallTimeout.
+func (c *Client) download(ctx context.Context, what call, stallTimeout time.Duration, to io.Writer) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	stalled := time.AfterFunc(patience, func() { cancel(context.DeadlineExceeded) })
+	stalled := time.AfterFunc(stallTimeout, func() { cancel(context.DeadlineExceeded) })
 	defer stalled.Stop()
 	body, err := c.open(ctx, what)
 	if err != nil {
 		return err
 	}
 	defer body.Close()
-	for buffer := make([]byte, 32<<10); ; stalled.Reset(patience) {
+	for buffer := make([]byte, 32<<10); ; stalled.Reset(stallTimeout) {
 		n, err := body.Read(buffer)
 		stalled.Stop() // a pager that is not reading is no fault of the gateway's
 		if _, err := to.Write(buffer[:n]); err != nil {
@@ -139,7 +139,7 @@ func (c *Client) download(ctx context.Context, what call, patience time.Duration
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return failuref(ExitNoAnswer, "the download broke off (%v), so what was written is not whole; run the command again", err)
+			return failuref(ExitNoAnswer, "the download was interrupted (%v), so the output is incomplete; run the command again", err)
 		}
 	}
 }

@@ -84,7 +84,7 @@ func TestAnExportThatBreaksOffFails(t *testing.T) {
 		w.Header().Set("Content-Length", "100")
 		fmt.Fprint(w, "id,buyer\n")
 	})
-	fails(t, s.Holds(t.Context(), url.Values{}, true), ExitNoAnswer, "not whole")
+	fails(t, s.Holds(t.Context(), url.Values{}, true), ExitNoAnswer, "is incomplete")
 }
 
 func TestFailuresHaveTheirExitStatus(t *testing.T) {

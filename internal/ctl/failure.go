@@ -35,21 +35,21 @@ func failuref(exit int, format string, args ...any) error {
 // Usagef reports a command that was written wrongly. Nothing has been sent.
 func Usagef(format string, args ...any) error { return failuref(ExitUsage, format, args...) }
 
-func (c *Client) silence(what call, err error) error {
+func (c *Client) noAnswer(what call, err error) error {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return failuref(ExitNoAnswer, "%s is not trusted (%s), so nothing was sent; use a name that its certificate has, and give its authority with --ca-file", c.base, harmless(err.Error()))
+		return failuref(ExitNoAnswer, "%s is not trusted (%s), so nothing was sent; use a name that its certificate has, and give its authority with --ca-file", c.base, escapeControls(err.Error()))
 	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return failuref(ExitNoAnswer, "%s does not speak TLS, so nothing was sent; give --admin http://HOST:PORT, or restart a gateway whose file has gained admin.tls", c.base)
 	}
-	mend := "is the gateway running? Give its admin.listen with --admin, STOCKGATE_ADMIN or -c FILE"
+	fix := "is the gateway running? Give its admin.listen with --admin, STOCKGATE_ADMIN or -c FILE"
 	if op, ok := errors.AsType[*net.OpError](err); what.method != http.MethodGet && (!ok || op.Op != "dial") {
-		mend = "the change may have been made all the same, so look before you repeat it"
+		fix = "the change may have been made all the same, so check before you repeat it"
 	}
-	return failuref(ExitNoAnswer, "no answer from %s (%s); %s", c.base, harmless(err.Error()), mend)
+	return failuref(ExitNoAnswer, "no answer from %s (%s); %s", c.base, escapeControls(err.Error()), fix)
 }
 
-func (c *Client) stranger(did string) error {
+func (c *Client) notAdminAPI(did string) error {
 	return failuref(ExitNoAnswer, "%s %s; give the gateway's admin.listen, not the port that buyers use", c.base, did)
 }
 
@@ -64,7 +64,7 @@ func (c *Client) refused(response *http.Response) error {
 	}
 	err := json.Unmarshal(text, &problem)
 	if err != nil || problem.Detail == "" || response.Header.Get("Stockgate-Reason") != "" {
-		return c.stranger(fmt.Sprintf("answered %d, and not as the admin API does", response.StatusCode))
+		return c.notAdminAPI(fmt.Sprintf("answered %d, and not as the admin API does", response.StatusCode))
 	}
 	exit := ExitRefused
 	switch status := response.StatusCode; {
@@ -77,7 +77,7 @@ func (c *Client) refused(response *http.Response) error {
 	}
 	lines := append([]string{problem.Detail}, problem.Problems...)
 	for i := range lines {
-		lines[i] = harmless(lines[i])
+		lines[i] = escapeControls(lines[i])
 	}
 	return &Failure{exit, strings.Join(lines, "\n")}
 }

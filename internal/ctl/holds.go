@@ -9,7 +9,7 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-func holdHeads() []string {
+func holdHeaders() []string {
 	return []string{"HOLD", "SALE", "STATE", "CAUSE", "BUYER", "ORDER", "LINES", "CREATED"}
 }
 
@@ -22,13 +22,13 @@ func holdRow(out *screen, h rules.Hold) {
 }
 
 func drawHold(out *screen, h rules.Hold) {
-	out.table(holdHeads()...)
+	out.table(holdHeaders()...)
 	holdRow(out, h)
 }
 
 // Holds lists the holds that the API's query selects.
 func (s *Session) Holds(ctx context.Context, query url.Values, asCSV bool) error {
-	return list[rules.Hold]{get("holds"), "holds", holdHeads(), holdRow}.export(ctx, s, query, asCSV)
+	return list[rules.Hold]{get("holds"), "holds", holdHeaders(), holdRow}.export(ctx, s, query, asCSV)
 }
 
 // Hold shows one.
@@ -100,14 +100,14 @@ func (s *Session) settleMany(ctx context.Context, verb string, which Patch) erro
 }
 
 // ReportOrder says for the shop that an order is paid or closed.
-func (s *Session) ReportOrder(ctx context.Context, word, sale, orderID string) error {
-	return show(ctx, s, send(http.MethodPost, nil, "sales", sale, "orders", orderID, word), drawHold)
+func (s *Session) ReportOrder(ctx context.Context, verb, sale, orderID string) error {
+	return show(ctx, s, send(http.MethodPost, nil, "sales", sale, "orders", orderID, verb), drawHold)
 }
 
 // Journal lists the entries of a sale that the API's query selects.
 func (s *Session) Journal(ctx context.Context, sale string, query url.Values, asCSV bool) error {
-	heads := []string{"AT", "ITEM", "SEQ", "HOLD", "BUYER", "ORDER", "FROM", "TO", "UNITS", "CAUSE", "ACTOR", "TOTAL", "HELD", "SOLD"}
-	return list[rules.Entry]{get("sales", sale, "journal"), "entries", heads, func(out *screen, e rules.Entry) {
+	headers := []string{"AT", "ITEM", "SEQ", "HOLD", "BUYER", "ORDER", "FROM", "TO", "UNITS", "CAUSE", "ACTOR", "TOTAL", "HELD", "SOLD"}
+	return list[rules.Entry]{get("sales", sale, "journal"), "entries", headers, func(out *screen, e rules.Entry) {
 		out.row(e.At, e.SKU, e.Seq, e.HoldID, e.Buyer, e.OrderID, e.From, e.To, e.Quantity, e.Cause, e.Actor, e.After.Total, e.After.Held, e.After.Sold)
 	}}.export(ctx, s, query, asCSV)
 }

@@ -10,13 +10,13 @@ import (
 type Names func(ctx context.Context, c *Client, args []string) []string
 
 // names has no error to give: a shell that is completing has nowhere to show one.
-// It leaves out a name that a terminal would obey.
+// It leaves out any name that has control characters.
 func names[T any](ctx context.Context, c *Client, what call, pick func(T) []string) []string {
 	var answer T
 	if _, err := read(ctx, c, what, &answer); err != nil {
 		return nil
 	}
-	found := slices.DeleteFunc(pick(answer), func(name string) bool { return name == "" || harmless(name) != name })
+	found := slices.DeleteFunc(pick(answer), func(name string) bool { return name == "" || escapeControls(name) != name })
 	return slices.Compact(slices.Sorted(slices.Values(found)))
 }
 
@@ -27,8 +27,8 @@ func each[T any](values []T, name func(T) string) (names []string) {
 	return names
 }
 
-// Words offers a fixed list.
-func Words(words ...string) Names {
+// FixedNames offers a fixed list.
+func FixedNames(words ...string) Names {
 	return func(context.Context, *Client, []string) []string { return slices.Clone(words) }
 }
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// Session is one command's dealings with a gateway. Answers go to Out; questions and notes go to Err.
+// Session is one command's calls to a gateway. Answers go to Out; questions and notes go to Err.
 type Session struct {
 	Client *Client
 	// JSON prints the API's own answer in place of a table.
@@ -40,16 +40,16 @@ func show[T any](ctx context.Context, s *Session, what call, draw func(*screen, 
 // list is a paged resource, whose pages are {member: [T], "next": cursor}.
 type list[T any] struct {
 	call
-	member string
-	heads  []string
-	draw   func(*screen, T)
+	member  string
+	headers []string
+	draw    func(*screen, T)
 }
 
-// show follows the pages to the end, unless the query has a limit. A failure part-way still shows
-// the rows so far, since in a bulk call they are changes made, but never a JSON document that looks whole.
+// show follows the pages to the end, unless the query has a limit. After a failure it still prints the rows so far,
+// because in a bulk call they are changes that were made. It prints no JSON then, since that would look complete.
 func (l list[T]) show(ctx context.Context, s *Session) error {
 	out, all := newScreen(), []json.RawMessage{}
-	out.table(l.heads...)
+	out.table(l.headers...)
 	next, err := l.walk(ctx, s.Client, func(text json.RawMessage, v T) {
 		all = append(all, text)
 		l.draw(out, v)
@@ -65,7 +65,7 @@ func (l list[T]) show(ctx context.Context, s *Session) error {
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(Patch{l.member: all, "next": next})
 	case next != "":
-		defer fmt.Fprintf(s.Err, "There are more: add --cursor %s\n", harmless(next))
+		defer fmt.Fprintf(s.Err, "There are more: add --cursor %s\n", escapeControls(next))
 	}
 	return out.writeTo(s.Out)
 }
@@ -84,7 +84,7 @@ func (l list[T]) walk(ctx context.Context, c *Client, visit func(json.RawMessage
 		var values []T
 		var end struct{ Next string }
 		if json.Unmarshal(page[l.member], &texts) != nil || json.Unmarshal(page[l.member], &values) != nil || json.Unmarshal(text, &end) != nil {
-			return "", c.stranger("answered, but not as the admin API does")
+			return "", c.notAdminAPI("answered, but not as the admin API does")
 		}
 		for i := range texts {
 			visit(texts[i], values[i])
@@ -117,7 +117,7 @@ func (s *Session) confirm(format string, args ...any) error {
 	if s.Yes {
 		return nil
 	}
-	fmt.Fprintf(s.Err, "%s\nType yes to do this on %s: ", harmless(fmt.Sprintf(format, args...)), s.Client.base)
+	fmt.Fprintf(s.Err, "%s\nType yes to do this on %s: ", escapeControls(fmt.Sprintf(format, args...)), s.Client.base)
 	answer, err := bufio.NewReader(io.LimitReader(s.In, 64)).ReadString('\n')
 	if strings.EqualFold(strings.TrimSpace(answer), "yes") {
 		return nil

@@ -14,11 +14,11 @@ import (
 	"unicode"
 )
 
-// screen lays out text for people. Everything that it writes goes through harmless.
+// screen lays out text for people. Everything that it writes goes through escapeControls.
 type screen struct {
 	text    bytes.Buffer
 	columns *tabwriter.Writer
-	heads   []string
+	headers []string
 }
 
 func newScreen() *screen {
@@ -27,16 +27,16 @@ func newScreen() *screen {
 	return s
 }
 
-// table starts a table, whose heads appear only if it gets a row.
-func (s *screen) table(heads ...string) { s.heads = heads }
+// table starts a table, whose headers appear only if it gets a row.
+func (s *screen) table(headers ...string) { s.headers = headers }
 
 func (s *screen) row(values ...any) {
-	if s.heads != nil {
-		if _ = s.columns.Flush(); s.text.Len() > 0 { // a buffer takes everything
+	if s.headers != nil {
+		if _ = s.columns.Flush(); s.text.Len() > 0 { // writing to a buffer cannot fail
 			s.text.WriteByte('\n')
 		}
-		fmt.Fprintln(s.columns, strings.Join(s.heads, "\t"))
-		s.heads = nil
+		fmt.Fprintln(s.columns, strings.Join(s.headers, "\t"))
+		s.headers = nil
 	}
 	cells := make([]string, len(values))
 	for i, value := range values {
@@ -46,7 +46,7 @@ func (s *screen) row(values ...any) {
 }
 
 func (s *screen) sayf(format string, args ...any) {
-	fmt.Fprintln(s.columns, harmless(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(s.columns, escapeControls(fmt.Sprintf(format, args...)))
 }
 
 func (s *screen) writeTo(out io.Writer) error {
@@ -75,11 +75,12 @@ func cell(value any) string {
 	if text == "" {
 		return "-"
 	}
-	return harmless(text)
+	return escapeControls(text)
 }
 
-// harmless spells out whatever a terminal would obey or hide: escapes, line breaks, and marks that turn text round.
-func harmless(text string) string {
+// escapeControls escapes what a terminal would act on or hide: escape codes, line breaks, and marks that change text
+// direction.
+func escapeControls(text string) string {
 	var out strings.Builder
 	for _, r := range text {
 		if unicode.IsGraphic(r) {

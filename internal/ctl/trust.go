@@ -25,7 +25,7 @@ func trust(caFile string) (*tls.Config, error) {
 }
 
 // trustOwn adds the gateway's own certificate, and expects a name that it has: admin.listen is seldom one.
-// An operator may not be allowed to read the file, which then adds nothing.
+// If the operator may not read the file, nothing is added.
 func trustOwn(settings *tls.Config, certFile, host string) {
 	text, _ := os.ReadFile(certFile) //nolint:gosec // the config names the file
 	leaf := firstCertificate(text)

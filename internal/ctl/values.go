@@ -42,7 +42,7 @@ func Switch(text string) (any, error) {
 	case "off", "false":
 		return false, nil
 	}
-	return nil, Usagef("%q is no switch; write on or off", text)
+	return nil, Usagef("%q is neither on nor off; write on or off", text)
 }
 
 // Moment is a time with its offset, now, or a wait from now such as +10m.

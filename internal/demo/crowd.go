@@ -21,7 +21,7 @@ const (
 	spareStock = 1
 
 	buyerHeader   = "X-User-Id"
-	buyerPatience = 30 * time.Second
+	buyerTimeout  = 30 * time.Second
 	progressEvery = 100 * time.Millisecond
 )
 
@@ -38,8 +38,8 @@ type visit struct {
 	wait time.Duration
 }
 
-// experience is the sale as the buyers saw it.
-type experience struct {
+// crowdResult is the sale as the buyers saw it.
+type crowdResult struct {
 	won, refused int
 	// failed counts buyers who got no answer, or one that was neither yes nor no.
 	failed int
@@ -50,7 +50,7 @@ type experience struct {
 }
 
 // rush sends every buyer to url. It calls progress from the caller's goroutine.
-func (c crowd) rush(ctx context.Context, url string, progress func(answered int)) (experience, error) {
+func (c crowd) rush(ctx context.Context, url string, progress func(answered int)) (crowdResult, error) {
 	client := &fasthttp.HostClient{
 		Addr:                      strings.TrimPrefix(url, "http://"),
 		MaxConns:                  c.connections,
@@ -81,7 +81,7 @@ func (c crowd) rush(ctx context.Context, url string, progress func(answered int)
 			progress(int(answered.Load()))
 		case <-done:
 			if err := ctx.Err(); err != nil {
-				return experience{}, err
+				return crowdResult{}, err
 			}
 			return tally(visits, time.Since(start)), nil
 		}
@@ -97,7 +97,7 @@ func order(client *fasthttp.HostClient, url string, buyer int) (won bool, err er
 	req.Header.SetContentType("application/json")
 	req.Header.Set(buyerHeader, "buyer-"+strconv.Itoa(buyer))
 	req.SetBodyString(orderBody(crowdSKU))
-	if err := client.DoTimeout(req, resp, buyerPatience); err != nil {
+	if err := client.DoTimeout(req, resp, buyerTimeout); err != nil {
 		return false, err
 	}
 	status := resp.StatusCode()
@@ -109,8 +109,8 @@ func order(client *fasthttp.HostClient, url string, buyer int) (won bool, err er
 
 func orderBody(sku string) string { return `{"sku":"` + sku + `","quantity":1}` }
 
-func tally(visits []visit, took time.Duration) experience {
-	e := experience{took: took}
+func tally(visits []visit, took time.Duration) crowdResult {
+	e := crowdResult{took: took}
 	for _, v := range visits {
 		e.waits = append(e.waits, v.wait)
 		switch {
@@ -128,6 +128,6 @@ func tally(visits []visit, took time.Duration) experience {
 }
 
 // wait is the time within which that percentage of the buyers had their answer.
-func (e experience) wait(percent int) time.Duration {
+func (e crowdResult) wait(percent int) time.Duration {
 	return e.waits[(len(e.waits)*percent+99)/100-1]
 }

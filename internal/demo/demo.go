@@ -1,4 +1,4 @@
-// Package demo sends one crowd at a small shop that oversells, first bare and then through the real gateway.
+// Package demo sends one crowd at a small shop that oversells, first directly and then through the real gateway.
 //
 // It knows the gateway only as an operator does: a config file, the listener and the admin API.
 // Start with Run in demo.go; the race is in shop.go.
@@ -45,12 +45,12 @@ func (d *demo) play(ctx context.Context, out io.Writer) error {
 	defer stopRedis()
 
 	// The gateway starts first, so that a mistake in --redis shows before the crowd has been waited for.
-	guarded, err := openShop(d.shelf())
+	guarded, err := openShop(d.inventory())
 	if err != nil {
 		return err
 	}
 	defer guarded.close()
-	gate, err := startGate(ctx, d.dir, guarded.url, redisURL, d.shelf())
+	gate, err := startGate(ctx, d.dir, guarded.url, redisURL, d.inventory())
 	if err != nil {
 		return err
 	}
@@ -83,12 +83,12 @@ func (d *demo) play(ctx context.Context, out io.Writer) error {
 	return nil
 }
 
-func (d *demo) shelf() map[string]int {
+func (d *demo) inventory() map[string]int {
 	return map[string]int{crowdSKU: d.Stock, spareSKU: spareStock, pageSKU: pageStock}
 }
 
 func (d *demo) sellBare(ctx context.Context) (Result, error) {
-	bare, err := openShop(d.shelf())
+	bare, err := openShop(d.inventory())
 	if err != nil {
 		return Result{}, err
 	}
@@ -122,5 +122,5 @@ func (d *demo) sell(ctx context.Context, label, url string, s *shop) (Result, er
 	if err != nil {
 		return Result{}, err
 	}
-	return newResult(s.books(), seen), nil
+	return newResult(s.totals(), seen), nil
 }

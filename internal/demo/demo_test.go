@@ -42,7 +42,7 @@ func playSale(t *testing.T, redisURL string) (report Report) {
 	if err := json.Unmarshal(out, &report); err != nil {
 		t.Fatalf("%v in %s", err, out)
 	}
-	wantBooks(t, report.Gated.books, books{Orders: 10, Requests: 10})
+	wantBooks(t, report.Gated.totals, totals{Orders: 10, Requests: 10})
 	if g := report.Gated; g.Won != 10 || g.Refused != 390 {
 		t.Errorf("through the gateway: %+v", g)
 	}

@@ -21,8 +21,8 @@ import (
 //go:embed stockgate.yaml.tmpl
 var configTemplate string
 
-// redisPatience lets a gateway that missed Redis at its start try once more.
-const redisPatience = 3 * time.Second
+// redisTimeout lets a gateway that missed Redis at its start try once more.
+const redisTimeout = 3 * time.Second
 
 // gate is the real gateway, run in this process.
 type gate struct {
@@ -61,7 +61,7 @@ func startGate(ctx context.Context, dir, shopURL, redisURL string, items map[str
 	loaded, err := gateway.Load(path)
 	if problems, ok := errors.AsType[config.Problems](err); ok {
 		for _, problem := range problems {
-			if problem.Key == "redis.url" { // its place is in a file that is about to go
+			if problem.Key == "redis.url" { // its position is in a temporary file
 				return nil, fmt.Errorf("--redis: %s", problem.Message)
 			}
 		}
@@ -70,7 +70,7 @@ func startGate(ctx context.Context, dir, shopURL, redisURL string, items map[str
 		return nil, fmt.Errorf("the gateway did not start: %w", err)
 	}
 
-	// Only stop ends the gateway: on Ctrl-C the crowd goes home first.
+	// Only stop ends the gateway: on Ctrl-C the crowd stops first.
 	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	g := &gate{token: s.Token, sale: s.Sale, cancel: cancel, exited: make(chan struct{})}
 	go func() { g.err = loaded.Run(running); close(g.exited) }()
@@ -83,7 +83,7 @@ func startGate(ctx context.Context, dir, shopURL, redisURL string, items map[str
 	}
 	if redisURL != "" {
 		// A Redis that never answers is no error: the gateway does without, and the report says so.
-		_ = await(ctx, redisPatience, g.exited, func() bool { now, _ := g.status(ctx); return now.Mode == modeRedis })
+		_ = await(ctx, redisTimeout, g.exited, func() bool { now, _ := g.status(ctx); return now.Mode == modeRedis })
 	}
 	return g, nil
 }
@@ -112,7 +112,7 @@ type gateStatus struct {
 }
 
 func (g *gate) status(ctx context.Context) (status gateStatus, err error) {
-	ctx, cancel := context.WithTimeout(ctx, startPatience)
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, g.adminURL+"/api/v1/status", nil)
 	if err != nil {

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	startPatience = 30 * time.Second
-	pollEvery     = 20 * time.Millisecond
+	startTimeout = 30 * time.Second
+	pollEvery    = 20 * time.Millisecond
 )
 
 // chooseRedis returns the URL of the Redis to use, or "" for none, and says which it is.
@@ -51,7 +51,7 @@ func startRedis(ctx context.Context, program, dir string) (addr string, stop fun
 	go func() { _ = server.Wait(); close(exited) }()
 	stop = func() { _ = server.Process.Kill(); <-exited }
 
-	if err := await(ctx, startPatience, exited, func() bool { return listening(addr) }); err != nil {
+	if err := await(ctx, startTimeout, exited, func() bool { return listening(addr) }); err != nil {
 		stop()
 		return "", nil, err
 	}
@@ -67,9 +67,9 @@ func listening(addr string) bool {
 	return true
 }
 
-// await polls until a server is ready, has exited or has used up the patience.
-func await(ctx context.Context, patience time.Duration, exited <-chan struct{}, ready func() bool) error {
-	deadline := time.After(patience)
+// await polls until a server is ready, has exited or has timed out.
+func await(ctx context.Context, timeout time.Duration, exited <-chan struct{}, ready func() bool) error {
+	deadline := time.After(timeout)
 	for !ready() {
 		select {
 		case <-ctx.Done():
@@ -77,7 +77,7 @@ func await(ctx context.Context, patience time.Duration, exited <-chan struct{}, 
 		case <-exited:
 			return errors.New("it stopped at once")
 		case <-deadline:
-			return fmt.Errorf("it was not ready after %v", patience)
+			return fmt.Errorf("it was not ready after %v", timeout)
 		case <-time.After(pollEvery):
 		}
 	}

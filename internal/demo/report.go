@@ -27,7 +27,7 @@ type Report struct {
 
 // Result is one sale: the shop's own counts, then what the buyers saw.
 type Result struct {
-	books
+	totals
 	Won      int     `json:"won"`
 	Refused  int     `json:"refused"`
 	Failed   int     `json:"failed"`
@@ -49,9 +49,9 @@ type Kept struct {
 	Dashboard string `json:"dashboard"`
 }
 
-func newResult(b books, e experience) Result {
+func newResult(b totals, e crowdResult) Result {
 	r := Result{
-		books: b, Won: e.won, Refused: e.refused, Failed: e.failed,
+		totals: b, Won: e.won, Refused: e.refused, Failed: e.failed,
 		MedianMS: milliseconds(e.wait(50)), P99MS: milliseconds(e.wait(99)), TookMS: milliseconds(e.took),
 	}
 	if e.failure != nil {

@@ -18,7 +18,7 @@ const (
 	green = "1;32"
 )
 
-// screen tells the story. Only a terminal gets colour and a moving bar.
+// screen prints the demo. Only a terminal gets colour and a moving bar.
 type screen struct {
 	out      io.Writer
 	terminal bool
@@ -62,7 +62,7 @@ func (s *screen) progress(label string, done, total int) {
 }
 
 // endProgress replaces the bar with a line that stays; e is empty if the crowd was interrupted.
-func (s *screen) endProgress(label string, e experience) {
+func (s *screen) endProgress(label string, e crowdResult) {
 	if s.terminal {
 		s.printf("\r\x1b[K")
 	}
@@ -93,11 +93,11 @@ func (s *screen) conclude(r Report, redisConfigured bool) {
 	}
 	s.printf("%s reached the ledger. The first three rows are the shop's own counts.\n", counted(r.LedgerClaims, "claim"))
 	if r.Kept != nil {
-		s.invite(r.Kept, r.Gated.Orders+1)
+		s.printNextSteps(r.Kept, r.Gated.Orders+1)
 	}
 }
 
-func (s *screen) invite(k *Kept, nextOrder int) {
+func (s *screen) printNextSteps(k *Kept, nextOrder int) {
 	s.printf("\n%s\n", s.paint(bold, "Still running; Ctrl-C stops everything."))
 	s.printf("  Shop     %s\n  Gateway  %s\n  Admin    %s\n  Token    %s\n", k.Shop, k.Gateway, k.Admin, k.Token)
 	s.printf("\nWatch the sale on the dashboard: %s\n", s.paint(bold, k.Dashboard))

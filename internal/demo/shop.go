@@ -18,15 +18,15 @@ const (
 
 // store is the shop's database. Each method is one statement: safe alone, and no transaction joins two of them.
 type store struct {
-	mu       sync.Mutex
-	shelf    map[string]int // goes below zero when the shop oversells
-	orders   map[string]*shopOrder
-	issued   map[string]int // how many ids of each series
-	requests int
+	mu        sync.Mutex
+	inventory map[string]int // goes below zero when the shop oversells
+	orders    map[string]*shopOrder
+	issued    map[string]int // how many ids of each series
+	requests  int
 }
 
-// books are the shop's own counts.
-type books struct {
+// totals are the shop's own counts.
+type totals struct {
 	Orders   int `json:"orders"`
 	Oversold int `json:"oversold"`
 	// Requests counts requests to order, whatever came of them.
@@ -42,13 +42,13 @@ func (s *store) countRequest() {
 func (s *store) unitsLeft(sku string) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.shelf[sku]
+	return s.inventory[sku]
 }
 
 func (s *store) insertOrder(series, sku string, quantity int) (id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.shelf[sku] -= quantity
+	s.inventory[sku] -= quantity
 	if s.orders == nil {
 		s.orders, s.issued = map[string]*shopOrder{}, map[string]int{}
 	}
@@ -58,11 +58,11 @@ func (s *store) insertOrder(series, sku string, quantity int) (id string) {
 	return id
 }
 
-func (s *store) books() books {
+func (s *store) totals() totals {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	b := books{Orders: len(s.orders), Requests: s.requests}
-	for _, left := range s.shelf {
+	b := totals{Orders: len(s.orders), Requests: s.requests}
+	for _, left := range s.inventory {
 		b.Oversold += max(0, -left)
 	}
 	return b

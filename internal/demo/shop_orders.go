@@ -26,7 +26,7 @@ func (s *store) advance(id, to string) string {
 	}
 	if o.status == statusNew {
 		if o.status = to; to == statusCancelled {
-			s.shelf[o.sku] += o.quantity
+			s.inventory[o.sku] += o.quantity
 		}
 	}
 	return o.status

@@ -5,7 +5,7 @@ import (
 	"net/http"
 )
 
-// The product page has an item and order ids of its own, so the printed commands hold whatever is bought there.
+// The product page has an item and order ids of its own, so the printed commands still work after a purchase there.
 const (
 	pageSKU      = "1003"
 	pageStock    = 5

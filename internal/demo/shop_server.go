@@ -18,14 +18,14 @@ type shop struct {
 	server  *http.Server
 }
 
-// openShop serves a shop on a free loopback port. It keeps shelf, the units of each SKU.
-func openShop(shelf map[string]int) (*shop, error) {
+// openShop serves a shop on a free loopback port. It takes over inventory, the units of each SKU.
+func openShop(inventory map[string]int) (*shop, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("the demo shop cannot listen: %w", err)
 	}
 	s := &shop{
-		store:   store{shelf: shelf},
+		store:   store{inventory: inventory},
 		url:     "http://" + listener.Addr().String(),
 		workers: make(chan struct{}, shopWorkers),
 	}
@@ -35,7 +35,7 @@ func openShop(shelf map[string]int) (*shop, error) {
 	routes.HandleFunc("GET "+orderPath+"/{id}", s.orderHandler(statusNew))
 	routes.HandleFunc("POST "+orderPath+"/{id}/pay", s.orderHandler(statusPaid))
 	routes.HandleFunc("POST "+orderPath+"/{id}/cancel", s.orderHandler(statusCancelled))
-	routes.HandleFunc("GET /api/books", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, s.books()) })
+	routes.HandleFunc("GET /api/books", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, s.totals()) })
 	s.addProductPage(routes)
 	s.server = &http.Server{Handler: routes, ReadTimeout: time.Minute}
 	go func() { _ = s.server.Serve(listener) }() // a shop that stops early shows as failed requests

@@ -10,7 +10,7 @@ import (
 )
 
 func newTestShop(units int) *shop {
-	return &shop{store: store{shelf: map[string]int{crowdSKU: units}}, workers: make(chan struct{}, shopWorkers)}
+	return &shop{store: store{inventory: map[string]int{crowdSKU: units}}, workers: make(chan struct{}, shopWorkers)}
 }
 
 func post(s *shop, body string) int {
@@ -19,7 +19,7 @@ func post(s *shop, body string) int {
 	return recorder.Code
 }
 
-func wantBooks(t *testing.T, got, want books) {
+func wantBooks(t *testing.T, got, want totals) {
 	t.Helper()
 	if got != want {
 		t.Errorf("the shop counted %+v, want %+v", got, want)
@@ -33,7 +33,7 @@ func TestTheShopIsRightWhenBuyersComeInTurn(t *testing.T) {
 			t.Errorf("buyer %d got %d, want %d", i, got, want)
 		}
 	}
-	wantBooks(t, s.books(), books{Orders: 2, Requests: 3})
+	wantBooks(t, s.totals(), totals{Orders: 2, Requests: 3})
 }
 
 func TestTheShopOversellsWhenBuyersComeTogether(t *testing.T) {
@@ -44,7 +44,7 @@ func TestTheShopOversellsWhenBuyersComeTogether(t *testing.T) {
 			buyers.Go(func() { post(s, orderBody(crowdSKU)) })
 		}
 		buyers.Wait()
-		wantBooks(t, s.books(), books{Orders: 10, Oversold: 8, Requests: 10})
+		wantBooks(t, s.totals(), totals{Orders: 10, Oversold: 8, Requests: 10})
 	})
 }
 
@@ -55,5 +55,5 @@ func TestTheShopRefusesABadOrder(t *testing.T) {
 			t.Errorf("%q got %d", body, got)
 		}
 	}
-	wantBooks(t, s.books(), books{Requests: 3})
+	wantBooks(t, s.totals(), totals{Requests: 3})
 }

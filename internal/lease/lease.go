@@ -1,5 +1,5 @@
-// Package lease gives one request at a time the turn for a value: by a lock in this gateway, and then by a
-// lease in Redis. While Redis is away the lock serves alone.
+// Package lease lets one request at a time have the turn for a value. It takes a lock in this gateway, and then a lease
+// in Redis. While Redis is unreachable, only the lock is used.
 //
 // It knows nothing of HTTP or of what a value means. Start at Table.Take.
 package lease
@@ -15,10 +15,10 @@ import (
 	"github.com/stockgate/stockgate/internal/redisconn"
 )
 
-// The rest between tries at another gateway's lease doubles from the first of these to the second.
+// The delay between tries for a lease that another gateway has. It doubles from the first to the second.
 const (
-	firstRest   = 5 * time.Millisecond
-	longestRest = 100 * time.Millisecond
+	firstRetryDelay = 5 * time.Millisecond
+	maxRetryDelay   = 100 * time.Millisecond
 )
 
 // Key is a digest, so that no client's text is kept or reaches Redis.
@@ -44,7 +44,7 @@ func NewTable(redis *redisconn.Conn) *Table {
 	return &Table{locks: locks{byKey: map[Key]*lock{}}, redis: redis, script: redisconn.NewScript("lease.lua"), id: rand.Text()}
 }
 
-// Lease is one turn. It must be left, once.
+// Lease is one turn. Leave must be called exactly once.
 type Lease struct {
 	table *Table
 	key   Key
@@ -59,9 +59,9 @@ func (t *Table) Take(key Key, wait, lifetime time.Duration) (Lease, bool) {
 		return Lease{}, false
 	}
 	l := Lease{table: t, key: key, turn: t.turns.Add(1)}
-	for rest := firstRest; l.isRefused("take", lifetime); rest = min(2*rest, longestRest) {
+	for delay := firstRetryDelay; l.isRefused("take", lifetime); delay = min(2*delay, maxRetryDelay) {
 		left := time.Until(deadline)
-		if left <= 0 || !t.locks.sleep(min(rest, left)) {
+		if left <= 0 || !t.locks.sleep(min(delay, left)) {
 			t.locks.unlock(key)
 			return Lease{}, false
 		}
@@ -79,7 +79,7 @@ func (l Lease) Leave(linger time.Duration) {
 	time.AfterFunc(linger, func() { l.table.locks.unlock(l.key) })
 }
 
-// isRefused runs the script. No answer is no refusal: the breaker counts and logs it.
+// isRefused runs the script. If Redis does not answer, that is not a refusal; the breaker counts and logs it.
 func (l Lease) isRefused(verb string, lifetime time.Duration) bool {
 	t := l.table
 	if t.redis == nil || !t.redis.Available() {
@@ -90,6 +90,6 @@ func (l Lease) isRefused(verb string, lifetime time.Duration) bool {
 	if err != nil {
 		return false
 	}
-	word, _ := reply.ToString()
-	return word == "owned"
+	result, _ := reply.ToString()
+	return result == "owned"
 }

@@ -93,7 +93,7 @@ func TestTurnsAcrossGateways(t *testing.T) {
 		isTaken(t, ana(), a, b)
 		takes(t, b, KeyOf("other", []byte("ana")), 0, long).Leave(0)
 	})
-	t.Run("the lock serves alone while Redis is away", func(t *testing.T) {
+	t.Run("the lock serves alone while Redis is unreachable", func(t *testing.T) {
 		redis.Kill()
 		bo := KeyOf("cart", []byte("bo"))
 		l := takes(t, a, bo, 0, long)
@@ -112,7 +112,7 @@ func TestWaitersAreBounded(t *testing.T) {
 			if l, ok := table.Take(ana(), time.Hour, long); ok {
 				l.Leave(0)
 			} else {
-				t.Error("waiter " + strconv.Itoa(i) + " was turned away")
+				t.Error("waiter " + strconv.Itoa(i) + " was refused")
 			}
 		})
 	}

@@ -50,12 +50,12 @@ func (s *locks) lock(key Key, wait time.Duration) bool {
 }
 
 // sleep counts as a waiter meanwhile. It reports false at once if there are too many.
-func (s *locks) sleep(rest time.Duration) bool {
+func (s *locks) sleep(delay time.Duration) bool {
 	defer s.waiting.Add(-1)
 	if s.waiting.Add(1) > maxWaiting {
 		return false
 	}
-	time.Sleep(rest)
+	time.Sleep(delay)
 	return true
 }
 

@@ -66,7 +66,7 @@ func openDatabase(url string, cfg *config.Config) (d *database, err error) {
 	case sqlurl.KindMySQL:
 		d, err = openMySQL(url, longest)
 	default:
-		err = errors.New("is no known kind of database")
+		err = errors.New("is not a known kind of database")
 	}
 	if err != nil {
 		return nil, err

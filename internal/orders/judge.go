@@ -1,7 +1,10 @@
-// Package orders keeps holds in step with the shop's orders, from the first reply until they are paid or closed.
+// Package orders decides what the shop's answers mean for a hold.
 //
-// It does not know how an order wins its hold or is sent. Start with Judge, which reads the reply. Follower then asks
-// the shop, Settler takes the word of the shop or an operator, and Reconciler compares the two counts.
+// Start with Judge, which classifies the shop's reply to an order. Settler applies what the shop, a broker's consumer
+// or an operator reports later, and Policy holds the rules for that. Retention erases the buyers of finished sales.
+//
+// Package follow polls the shop for the status of orders, package reconcile compares the shop's counts with the
+// ledger's, and package audit checks the ledger against itself.
 package orders
 
 import (
@@ -20,7 +23,7 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// Judge turns the shop's reply to an order into the sender's word on its hold.
+// Judge turns the shop's reply to an order into the move that settles its hold.
 type Judge struct {
 	order   *config.Order
 	orderID *request.Source
@@ -38,7 +41,8 @@ type Sent struct {
 	Response *fasthttp.Response
 }
 
-// isFinal reports whether the shop itself has finished with the order. A 5xx may be a proxy's, which gave up on it.
+// isFinal reports whether the shop itself has finished with the order. A 5xx is not final: it may come from a proxy
+// that stopped waiting for the shop.
 func (s Sent) isFinal() bool {
 	return s.Response != nil && !s.Response.IsBodyStream() && s.Response.StatusCode() < fasthttp.StatusInternalServerError
 }
@@ -48,7 +52,8 @@ func NewJudge(c *config.Order, sales map[string]*config.Sale, lookups *lookup.Se
 	return &Judge{order: c, orderID: request.NewSource(c.OrderID), sales: sales, lookups: lookups, log: log}
 }
 
-// Classify judges an order. Anything unclear keeps the units held.
+// Classify returns the move for an order that was sent. If the reply is unclear, the hold becomes unknown and keeps its
+// units.
 func (j *Judge) Classify(r *request.Request, s Sent) rules.Move {
 	var reply *shopreply.Reply
 	if s.Response != nil {
@@ -72,14 +77,15 @@ func (j *Judge) Classify(r *request.Request, s Sent) rules.Move {
 	case outcome.To == rules.Released:
 		outcome.Cause = rules.ShopSaidNo
 	}
-	// A doubt may yet turn into a yes. What a proxy said of a yes is not worth replaying.
+	// The reply is stored for replay after a yes, and after an unknown outcome, which may become a yes later. It is not
+	// stored if it came from a proxy and only the order's status showed the yes.
 	proxied := s.Response == nil || (!s.isFinal() && j.order.Outcome.Kind == config.ByOrderStatus)
-	// A ticket shows a no as well, since the buyer has no other way to hear why.
+	// A queued order also stores a no, because the ticket is the only way to tell the buyer why.
 	shown := j.order.Queue != nil && outcome.To == rules.Released && s.Response != nil
 	if (yes && !proxied) || (outcome.To == rules.Unknown && s.isFinal()) || shown {
 		outcome.Reply = encodeReply(s.Response)
 	}
-	if outcome.To != rules.Released || outcome.OrderID != "" { // or there is no order to watch
+	if outcome.To != rules.Released || outcome.OrderID != "" { // otherwise there is no order to follow
 		outcome.LookAgain = FirstCheck(j.ordersOf(s.Hold), outcome.To)
 	}
 	return outcome
@@ -149,8 +155,8 @@ func (j *Judge) byOrderStatus(s Sent, orderID string) rules.State {
 	return rules.Unknown
 }
 
-// NeedsIDFirst reports whether an order must not be sent before LookUpID has named it:
-// only its status can settle it, and placing it may remove the cart that has its id.
+// NeedsIDFirst reports whether LookUpID must succeed before the order is sent. That is so when only the order's status
+// can settle it, because placing the order may remove the cart that has its id.
 func (j *Judge) NeedsIDFirst() bool {
 	return j.order.Outcome.Kind == config.ByOrderStatus && j.order.LooksUpID()
 }
@@ -201,7 +207,7 @@ func (j *Judge) IsStillPayable(h *rules.Hold, orderID string, now time.Time) boo
 	if orderID != h.OrderID && (orderID != "" || j.NeedsIDFirst()) {
 		return false
 	}
-	// A repeat voids any look at the hold that is under way, so a stream of them could put off the expiry for ever.
+	// A repeat cancels any check of the hold that is running, so a stream of repeats could delay the expiry for ever.
 	if (Policy{c}).Expired(h, now) && c.OnExpiry != config.WaitOnExpiry {
 		return false
 	}
@@ -212,8 +218,8 @@ func (j *Judge) IsStillPayable(h *rules.Hold, orderID string, now time.Time) boo
 	return answer.Kind == Unpaid
 }
 
-// AfterRepeat says whether another repeat may follow the one that got this word.
-// It may only if the shop clearly made no second order.
+// AfterRepeat decides whether another repeat may follow the one that had this outcome. It may only if the shop clearly
+// made no second order.
 func (j *Judge) AfterRepeat(h *rules.Hold, outcome rules.Move) rules.RepeatState {
 	sameOrder := outcome.OrderID == h.OrderID && outcome.To != rules.Unknown
 	noOrder := outcome.OrderID == "" && outcome.To == rules.Released

@@ -9,10 +9,11 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// Policy are a sale's policy. They do no I/O, and serve the follower and the shop's calls alike.
+// Policy holds a sale's rules for what a status does to a hold, and for when to check it next. It does no I/O.
+// Package follow and Settler share it, so a status has the same effect whether it was polled or reported.
 type Policy struct{ *config.Orders }
 
-// PolicyOf gives a sale without orders the rules under which only its oversold holds need a look.
+// PolicyOf accepts nil. For a sale with no orders section, only oversold holds need checks.
 func PolicyOf(sale *config.Sale) Policy {
 	if sale == nil || sale.Orders == nil {
 		return Policy{&config.Orders{Every: time.Second}}
@@ -20,12 +21,12 @@ func PolicyOf(sale *config.Sale) Policy {
 	return Policy{sale.Orders}
 }
 
-// Stay is the move that changes nothing but the next look.
+// Stay returns a move that changes nothing but the time of the next check.
 func Stay(h *rules.Hold) rules.Move { return rules.Move{Hold: *h, To: h.State} }
 
-// Apply gives the move for what the shop said of the hold's order, when it was asked at that time.
+// Apply returns the move for the status that the shop gave for the hold's order at the time asked.
 func (p Policy) Apply(h *rules.Hold, s Status, asked time.Time) rules.Move {
-	// These were released with their order alive, so only news brings them back.
+	// These were released while their order was known to be alive, so an unchanged status must not revive them.
 	knownAlive := h.State == rules.Released && slices.Contains([]rules.Cause{rules.Expired, rules.OperatorUnpaid, rules.OperatorPaid}, h.Cause)
 	graceOver := !p.MayStillArrive(h, asked)
 	switch s.Kind {
@@ -56,24 +57,28 @@ func (p Policy) MayStillArrive(h *rules.Hold, asked time.Time) bool {
 	return MayBeAtBroker(h) || asked.Before(p.GraceEnds(h))
 }
 
-// MayBeAtBroker is true of orders that no grace covers: a broker keeps one for as long as its consumer is away.
+// MayBeAtBroker reports whether the order may still wait at a broker. No grace period covers that, because a broker
+// keeps an order for as long as its consumer is down.
 func MayBeAtBroker(h *rules.Hold) bool {
 	return h.AwaitsReport() || (h.State == rules.Unknown && h.Repeatable)
 }
 
+// GraceEnds is the time after which an order that the shop lacks is taken as never placed.
 func (p Policy) GraceEnds(h *rules.Hold) time.Time { return h.SendBy.Add(p.Grace) }
-func (p Policy) expiry(h *rules.Hold) time.Time    { return h.Updated.Add(p.PayWithin) }
 
+func (p Policy) expiry(h *rules.Hold) time.Time { return h.Updated.Add(p.PayWithin) }
+
+// Expired reports whether the hold has been unpaid for longer than pay_within.
 func (p Policy) Expired(h *rules.Hold, now time.Time) bool {
 	return h.State == rules.Unpaid && p.PayWithin > 0 && !now.Before(p.expiry(h))
 }
 
-// WasPaid reports what is known of an oversold hold without asking.
+// WasPaid reports whether an oversold hold is known to be paid, without asking the shop.
 func WasPaid(h *rules.Hold) bool { return h.Cause == rules.Paid || h.Cause == rules.ByOperator }
 
-// CanAsk reports whether the status lookup has what it needs for the hold. One that goes by the buyer
-// alone is no use at rest: it would take the buyer's next order for this one. That is still better than
-// missing the payment of an order that expired.
+// CanAsk reports whether the status lookup has what it needs for the hold. A lookup by buyer alone is not used for a
+// sold or released hold, because it could find the buyer's next order instead. An expired hold is the exception:
+// missing its late payment would be worse.
 func (p Policy) CanAsk(h *rules.Hold) bool {
 	if !p.HasStatus() || p.StatusByOrder && h.OrderID == "" || p.StatusByBuyer && h.Buyer == "" {
 		return false
@@ -81,7 +86,7 @@ func (p Policy) CanAsk(h *rules.Hold) bool {
 	return p.StatusByOrder || p.StatusByHold || !h.State.AtRest() || h.Cause == rules.Expired
 }
 
-// NextCheck is the time from a move to the next look at its hold.
+// NextCheck returns the time from a move to the next check of its hold, or 0 for no further check.
 func (p Policy) NextCheck(m *rules.Move, now time.Time) time.Duration {
 	h := m.Hold
 	if h.OrderID = cmp.Or(m.OrderID, h.OrderID); m.To != h.State {
@@ -113,8 +118,8 @@ func (p Policy) NextCheck(m *rules.Move, now time.Time) time.Duration {
 	return wait
 }
 
-// CurrentHold picks the one hold that news of an order applies to, or nil. Shops revive and reuse orders,
-// so several holds may have its id: the one with its units comes first, and then the newest.
+// CurrentHold picks the one hold that an order's status applies to, or nil. Shops revive and reuse orders, so several
+// holds may have the same order id. The hold that has the units comes first, and then the newest.
 func CurrentHold(holds []rules.Hold, sale string) *rules.Hold {
 	holds = slices.DeleteFunc(slices.Clone(holds), func(h rules.Hold) bool { return !h.InSale(sale) })
 	if len(holds) == 0 {
@@ -129,9 +134,10 @@ func CurrentHold(holds []rules.Hold, sale string) *rules.Hold {
 	return &first
 }
 
+// HasFind reports whether the shop can be searched for the order of a hold that has no order id.
 func (p Policy) HasFind() bool { return p.Find.Kind != "" }
 
-// FirstCheck is the time from a sender's word to the first look at its hold. Orders may be nil.
+// FirstCheck returns the time from settling a sent order to the first check of its hold. The config may be nil.
 func FirstCheck(c *config.Orders, to rules.State) time.Duration {
 	switch {
 	case c == nil, to.AtRest() && (!c.HasStatus() || c.FollowFor == 0):
@@ -143,9 +149,9 @@ func FirstCheck(c *config.Orders, to rules.State) time.Duration {
 }
 
 const (
-	// A hold is looked at again after this part of the time that it has been in its state.
+	// A hold is checked again after this fraction (1/10) of the time that it has been in its state.
 	backOffPart = 10
-	// The longest waits, unless every is longer still.
+	// The longest times between two checks, unless orders.every is longer.
 	maxHeldWait    = 5 * time.Minute
 	maxRestingWait = time.Hour
 )

@@ -15,8 +15,8 @@ import (
 // maxKeptBody bounds the body that the ledger keeps for replay. A longer one is replayed as a receipt.
 const maxKeptBody = 64 << 10
 
-// encodeReply gives a reply's stored form: the status, a line for each header, an empty line, the body.
-// Cookies are left out, since a replay must not hand anybody a session.
+// encodeReply returns a reply's stored form: the status, a line for each header, an empty line, and the body. Cookies
+// are left out, because a replay must not give anybody a session.
 func encodeReply(response *fasthttp.Response) []byte {
 	if response.IsBodyStream() || len(response.Body()) > maxKeptBody {
 		return nil

@@ -36,7 +36,7 @@ func (r *Retention) Run(ctx context.Context) {
 	defer tick.Stop()
 	for {
 		if err := r.round(ctx, every); err != nil && ctx.Err() == nil {
-			r.log.Warn("ledger.retain has not erased all that is due; it goes on at the next round", zap.Error(err))
+			r.log.Warn("could not erase everything that is older than ledger.retain; the next round goes on with it", zap.Error(err))
 		}
 		select {
 		case <-ctx.Done():
@@ -50,7 +50,7 @@ func (r *Retention) round(ctx context.Context, every time.Duration) error {
 	if !r.stock.Up() {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, every) // over before another gateway's turn
+	ctx, cancel := context.WithTimeout(ctx, every) // it must end before another gateway's turn
 	defer cancel()
 	if mine, err := r.ledger.Turn(ctx, "retain", every); !mine {
 		return err

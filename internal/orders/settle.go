@@ -11,13 +11,13 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// senderRetryEvery is the rest between tries while a sender's word is awaited.
+// senderRetryEvery is the time between tries while waiting for the gateway that sends an order to settle it.
 const senderRetryEvery = 50 * time.Millisecond
 
-// Why a hold was not settled.
+// These say why a hold was not settled.
 var (
 	ErrNoOrder    = errors.New("no hold has that order id")
-	ErrSending    = errors.New("its order may be on the way to the shop; try again when it is no longer sending")
+	ErrSending    = errors.New("its order may be on the way to the shop; try again once it has left the state sending")
 	ErrQueued     = errors.New("its order has not been sent; wait for that, or release it")
 	ErrOrderTaken = errors.New("another live hold has the order id; settle that one, or give another order_id")
 	ErrChanged    = errors.New("it left that state meanwhile; look at it again")
@@ -30,7 +30,7 @@ type Ledger interface {
 	IsSending(ctx context.Context, buyer string) (bool, error)
 }
 
-// Settler changes holds on the word of the shop or an operator.
+// Settler moves holds when the shop, a broker's consumer or an operator reports on their orders.
 type Settler struct {
 	stock  *stock.Service
 	ledger Ledger
@@ -43,8 +43,8 @@ func NewSettler(service *stock.Service, l Ledger, sales func() map[string]*confi
 	return &Settler{stock: service, ledger: l, sales: sales}
 }
 
-// Report takes the shop's word that an order is Paid or Closed, and returns its hold. It tries until
-// the word has landed or ctx ends, so no error means that it is committed.
+// Report records that the shop says an order is Paid or Closed, and returns its hold. It retries until the move is
+// committed or ctx ends, so no error means that it is committed.
 func (s *Settler) Report(ctx context.Context, sale, orderID string, kind Kind, actor string) (rules.Hold, error) {
 	sales := s.sales()
 	if sales[sale] == nil {
@@ -59,7 +59,8 @@ func (s *Settler) Report(ctx context.Context, sale, orderID string, kind Kind, a
 		if h == nil {
 			return rules.Hold{}, ErrNoOrder
 		}
-		// Even a move that stays is made: it voids any status that was read before this word.
+		// The move is made even if the state stays. It changes the hold's version, so an older status cannot undo this
+		// report.
 		move := PolicyOf(sales[h.Sale]).Apply(h, Status{Kind: kind}, s.stock.Now())
 		if wait, err := AwaitsSender(ctx, s.ledger, &move); err != nil {
 			return *h, err
@@ -70,14 +71,14 @@ func (s *Settler) Report(ctx context.Context, sale, orderID string, kind Kind, a
 		switch moved, err := s.move(ctx, move, actor); {
 		case err != nil, moved.Result == rules.Moved:
 			return moved.Hold, err
-		case moved.Result != rules.Stale: // the call has overtaken the reply to an order whose id was known beforehand
+		case moved.Result != rules.Stale: // the report came before the order's reply; its id was known beforehand
 			return rules.Hold{}, ErrNoOrder
 		}
 	}
 }
 
-// AwaitsSender reports whether a revival must wait. The buyer's new order may be what brought the
-// old one back to life, and then the new hold has its units.
+// AwaitsSender reports whether reviving a released hold must wait, because the buyer is sending another order. That new
+// order may be what revived the old one at the shop, and then the new hold already has its units.
 func AwaitsSender(ctx context.Context, l Ledger, m *rules.Move) (bool, error) {
 	if m.Hold.State != rules.Released || !m.To.Live() || m.Hold.Buyer == "" {
 		return false, nil
@@ -85,9 +86,9 @@ func AwaitsSender(ctx context.Context, l Ledger, m *rules.Move) (bool, error) {
 	return l.IsSending(ctx, m.Hold.Buyer)
 }
 
-// Verdict is an operator's word on a hold.
+// Verdict is an operator's decision on a hold.
 type Verdict struct {
-	// To is stock.Sold or stock.Released.
+	// To is rules.Sold or rules.Released.
 	To rules.State
 	// From, if set, is the state that the hold must still be in.
 	From rules.State
@@ -148,7 +149,7 @@ func (v Verdict) move(h *rules.Hold) rules.Move {
 func (s *Settler) move(ctx context.Context, m rules.Move, actor string) (rules.MoveResult, error) {
 	m.Actor, m.LookAgain = actor, PolicyOf(s.sales()[m.Hold.Sale]).NextCheck(&m, s.stock.Now())
 	if m.Cause == rules.ByOperator && m.Hold.Cause == rules.Closed {
-		m.LookAgain = 0 // or restock would undo the sale, by the status that the operator overruled
+		m.LookAgain = 0 // otherwise restock would release it again, for the status that the operator overruled
 	}
 	moved, err := s.stock.Move(ctx, m)
 	if err != nil {
@@ -157,10 +158,10 @@ func (s *Settler) move(ctx context.Context, m rules.Move, actor string) (rules.M
 	return moved[0], nil
 }
 
-// senderWait is how long a consumer's word waits for that of the gateway that published the order.
+// senderWait is how long a consumer's report waits for the publishing gateway to settle the hold.
 const senderWait = 2 * time.Second
 
-// Why a consumer's word was not taken. Only ErrTooEarly is worth another try.
+// These say why a consumer's report was not applied. Only ErrTooEarly is worth another try.
 var (
 	ErrTooEarly   = errors.New("the gateway has not yet recorded that it sent the order; try again")
 	ErrOtherOrder = errors.New("it has another order id; if the order was placed twice, cancel the second, and drop repeats by hold id")
@@ -176,7 +177,7 @@ type Report struct {
 	Actor   string
 }
 
-// ApplyReport takes the shop's word on a hold, and returns the hold as it then is. A repeat changes nothing.
+// ApplyReport applies a consumer's report to a hold, and returns the hold as it then is. A repeat changes nothing.
 func (s *Settler) ApplyReport(ctx context.Context, id string, report Report) (rules.Hold, error) {
 	for giveUp := time.Now().Add(senderWait); ; time.Sleep(senderRetryEvery) {
 		h, err := s.tryReport(ctx, id, report)
@@ -214,7 +215,7 @@ func (s *Settler) tryReport(ctx context.Context, id string, report Report) (rule
 	return h, err
 }
 
-// moveForReport gives the move for a consumer's word.
+// moveForReport returns the move for a consumer's report.
 func (p Policy) moveForReport(h *rules.Hold, report Report, now time.Time) (rules.Move, error) {
 	m := Stay(h)
 	switch {
@@ -241,7 +242,7 @@ func (p Policy) moveForReport(h *rules.Hold, report Report, now time.Time) (rule
 	return m, nil
 }
 
-// isNewPlacement is false for a repeat, and for a word that a later one has overtaken.
+// isNewPlacement is false if a report that the order was placed is a repeat, or arrives after a later report.
 func isNewPlacement(h *rules.Hold) bool {
 	switch h.State {
 	case rules.Queued, rules.Unknown:

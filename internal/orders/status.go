@@ -12,9 +12,9 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-var errNullStatus = errors.New("the order's status is null; give it a word with COALESCE, or set rows if null means no order")
+var errNullStatus = errors.New("the order's status is null; replace null with a text by COALESCE, or set rows if null means no order")
 
-// Kind is what a status of the shop's means.
+// Kind is what one of the shop's statuses means.
 type Kind int
 
 // The meanings. The zero value changes nothing.
@@ -29,7 +29,7 @@ const (
 // Status is what the shop says of an order.
 type Status struct {
 	Kind Kind
-	// Text is the shop's own word, or config.MissingStatus if it has no such order.
+	// Text is the status as the shop writes it, or config.MissingStatus if the shop has no such order.
 	Text string
 }
 
@@ -46,11 +46,12 @@ type StatusReader struct {
 	lookups Shop
 }
 
+// NewStatusReader accepts a nil config, for which Read fails.
 func NewStatusReader(c *config.Orders, l Shop) *StatusReader {
 	return &StatusReader{config: c, lookups: l}
 }
 
-// Read reads the status of the hold's order.
+// Read asks the shop for the status of the hold's order.
 func (s *StatusReader) Read(ctx context.Context, h *rules.Hold, orderID string) (Status, error) {
 	if !s.config.HasStatus() {
 		return Status{}, errors.New("the sale has no orders.status to ask")
@@ -67,6 +68,7 @@ func (s *StatusReader) Read(ctx context.Context, h *rules.Hold, orderID string) 
 	return s.Classify(status.String), nil
 }
 
+// Classify finds a status in the sale's lists.
 func (s *StatusReader) Classify(text string) Status {
 	c := s.config
 	for kind, list := range [...][]string{Unpaid: c.Unpaid, Paid: c.Paid, Closed: c.Closed, NotPlaced: c.NotPlaced} {
@@ -77,8 +79,8 @@ func (s *StatusReader) Classify(text string) Status {
 	return Status{Unlisted, text}
 }
 
-// HoldParams are what the lookups and the cancel call may use. Since is in the form that all three
-// databases compare with their own times, and is cut to the second, as many shops' times are.
+// HoldParams returns the parameters for the lookups and the cancel call. "since" has a format that all three databases
+// can compare with their own times. It is rounded down to the second, as many shops' times are.
 func HoldParams(h *rules.Hold, orderID string) lookup.Params {
 	p := lookup.Params{"hold_id": h.ID, "buyer": h.Buyer, "sku": h.Lines[0].SKU, "since": h.Created.UTC().Format(time.DateTime)}
 	if orderID != "" {

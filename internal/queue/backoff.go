@@ -10,15 +10,15 @@ const (
 	maxBackOff   = 2 * time.Second
 )
 
-// backOff rests a gateway whose orders do not get through. It is the queue's and not an order's,
-// so that each order keeps its place.
+// backOff pauses sending while this gateway's orders do not get through. The whole queue waits, not one order, so that
+// each order keeps its place.
 type backOff struct {
 	mu    sync.Mutex
 	delay time.Duration
 	until time.Time
 }
 
-// fail doubles the rest, once for all the orders that fail together. It reports whether the trouble is new.
+// fail doubles the delay, once for all the orders that fail together. It reports whether this is the first failure.
 func (b *backOff) fail() (first bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -36,7 +36,7 @@ func (b *backOff) succeed() {
 	b.delay, b.until = 0, time.Time{}
 }
 
-// read gives what is left of the rest, and whether the last order failed.
+// read gives what is left of the delay, and whether the last order failed.
 func (b *backOff) read() (left time.Duration, failing bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -15,7 +15,8 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// trialBatch is what a failing broker is tried with. It is more than one, as the fault may be one message's.
+// trialBatch is the batch size while a broker is failing. It is more than one, because a single message may be the
+// cause.
 const trialBatch = 8
 
 type publisher struct {
@@ -52,7 +53,7 @@ func (p publisher) send(all []order, settle func(order, rules.Move, error)) {
 	anyTaken := slices.Contains(results, nil)
 	for i, err := range results {
 		outcome := p.outcome(&all[i].Hold, err)
-		if anyTaken && err != nil { // the broker works, so only this order rests
+		if anyTaken && err != nil { // the broker works, so only this order waits
 			outcome.LookAgain, err = maxBackOff, nil
 		}
 		settle(all[i], outcome, err)
@@ -73,8 +74,8 @@ func (p publisher) outcome(h *rules.Hold, err error) rules.Move {
 	return outcome
 }
 
-// envelope takes the packed request apart. The gateway wrote it, so its form is known; a general
-// parser would refuse some targets that the gateway passes on.
+// envelope takes the packed request apart. The gateway wrote it, so its form is known. A general parser would refuse
+// some targets that the gateway passes on.
 func (p publisher) envelope(o order) broker.Order {
 	h := &o.Hold
 	e := broker.Order{

@@ -16,13 +16,13 @@ const unreadableDelay = time.Minute
 
 // Receiver is where a queue's orders go: see ToShop and ToBroker.
 type Receiver interface {
-	// repeatable receivers drop an order that they have had.
+	// repeatable is true if the receiver drops duplicates, so that an order may safely be sent again.
 	repeatable() bool
 	// capacity is how many more orders it takes now. Failing means that the last did not get through.
 	capacity(inFlight int, failing bool) int
 	timeout() time.Duration
-	// send calls settle once for each order. A word of Queued means that nothing was written.
-	// Trouble says why an order did not get through.
+	// send calls settle once for each order. An outcome of Queued means that nothing was written. The problem says why
+	// an order did not get through.
 	send(orders []order, settle func(o order, outcome rules.Move, problem error))
 }
 
@@ -55,14 +55,14 @@ func (q *Queue) dispatch(ctx context.Context, holds []rules.Hold) (int, error) {
 		defer done()
 		var settling sync.WaitGroup
 		q.Receiver.send(orders, func(o order, outcome rules.Move, problem error) {
-			settling.Go(func() { q.settle(o, outcome, problem) }) // side by side, they share a commit
+			settling.Go(func() { q.settle(o, outcome, problem) }) // concurrent settles share a commit
 		})
 		settling.Wait()
 	}()
 	return len(orders), nil
 }
 
-// open decrypts the holds' requests, and takes those that it cannot decrypt out of the way.
+// open decrypts the holds' requests, and releases or postpones those that it cannot decrypt.
 func (q *Queue) open(ctx context.Context, holds []rules.Hold) (readable []rules.Hold, opened map[string]order, err error) {
 	keys, err := q.keys.All()
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// countEvery is the rest between counts. It grows to countShare times what a count takes.
+	// countEvery is the delay between counts. It grows to countShare times what a count takes.
 	countEvery = 500 * time.Millisecond
 	countShare = 10
 	// stuckAfter is how long the oldest order may stay the oldest, unless the rate or max_age says otherwise.
@@ -34,12 +34,12 @@ type Monitor struct {
 	queues map[string]*Queue
 	log    *zap.Logger
 
-	tallies map[string]tally
-	raised  time.Time
+	backlogByRoute map[string]routeBacklog
+	raised         time.Time
 }
 
-// tally is the orders that wait for one route.
-type tally struct {
+// routeBacklog is the orders that wait for one route.
+type routeBacklog struct {
 	holds int
 	// oldest is when the oldest came, and since is when it was first seen to be the oldest.
 	oldest, since time.Time
@@ -63,7 +63,7 @@ func (m *Monitor) Run(ctx context.Context) {
 				err = errors.Join(m.alarm(round, backlogs), m.expire(round, backlogs))
 			}
 			if cancel(); err != nil && ctx.Err() == nil {
-				logging.Do(func() { m.log.Warn("could not look over the queued orders; trying again", zap.Error(err)) })
+				logging.Do(func() { m.log.Warn("could not check the queued orders; trying again", zap.Error(err)) })
 			}
 		}
 		sleep.For(ctx, min(max(countEvery, countShare*took), ledgerTimeout))
@@ -79,29 +79,29 @@ func (m *Monitor) count(ctx context.Context) ([]ledger.Backlog, error) {
 	if err != nil {
 		return nil, err
 	}
-	tallies := map[string]tally{}
+	backlogByRoute := map[string]routeBacklog{}
 	for _, b := range backlogs {
 		if b.State == rules.Sending {
 			continue
 		}
-		t := tallies[b.Route]
+		t := backlogByRoute[b.Route]
 		if t.holds += b.Holds; t.oldest.IsZero() || b.Oldest.Before(t.oldest) {
 			t.oldest, t.since = b.Oldest, time.Now()
 		}
 		// Many orders share a millisecond, so a queue that shrinks is moving too.
-		if before := m.tallies[b.Route]; before.oldest.Equal(t.oldest) && before.holds <= t.holds {
+		if before := m.backlogByRoute[b.Route]; before.oldest.Equal(t.oldest) && before.holds <= t.holds {
 			t.since = before.since
 		}
-		tallies[b.Route] = t
+		backlogByRoute[b.Route] = t
 	}
-	m.tallies = tallies
+	m.backlogByRoute = backlogByRoute
 	for route, set := range counted {
-		set(tallies[route].holds, tallies[route].oldest)
+		set(backlogByRoute[route].holds, backlogByRoute[route].oldest)
 	}
 	return backlogs, nil
 }
 
-// expire does not leave it to the queues: they stand still while the shop is down.
+// expire releases the orders that have reached max_age. The queues do that too, but they stop while the shop is down.
 func (m *Monitor) expire(ctx context.Context, backlogs []ledger.Backlog) error {
 	for _, b := range backlogs {
 		q, now := m.queues[b.Route], m.stock.Now()
@@ -126,7 +126,7 @@ func (m *Monitor) expire(ctx context.Context, backlogs []ledger.Backlog) error {
 	return nil
 }
 
-// alarm is one for all routes, since alarms are told apart by sale and item only.
+// alarm raises one alarm for all routes, because alarms are told apart by sale and item only.
 func (m *Monitor) alarm(ctx context.Context, backlogs []ledger.Backlog) error {
 	var problems []string
 	for i, b := range backlogs {
@@ -134,7 +134,7 @@ func (m *Monitor) alarm(ctx context.Context, backlogs []ledger.Backlog) error {
 			continue
 		}
 		if problem := m.problem(b.Route); problem != "" {
-			problems = append(problems, fmt.Sprintf("route %q has %d queued orders, %s", b.Route, m.tallies[b.Route].holds, problem))
+			problems = append(problems, fmt.Sprintf("route %q has %d queued orders, %s", b.Route, m.backlogByRoute[b.Route].holds, problem))
 		}
 	}
 	a := fleet.Alarm{Kind: "queue_stuck", Message: strings.Join(problems, "; ")}
@@ -150,7 +150,7 @@ func (m *Monitor) alarm(ctx context.Context, backlogs []ledger.Backlog) error {
 }
 
 func (m *Monitor) problem(route string) string {
-	t, q := m.tallies[route], m.queues[route]
+	t, q := m.backlogByRoute[route], m.queues[route]
 	switch {
 	case t.holds == 0:
 	case q == nil && time.Since(t.since) > stuckAfter:

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// idleDelay is the time between looks at a queue that is empty, or that cannot move.
+	// idleDelay is the time between checks of a queue that is empty or cannot send.
 	idleDelay = 200 * time.Millisecond
-	// ledgerTimeout bounds one reading of the ledger.
+	// ledgerTimeout bounds one read of the ledger.
 	ledgerTimeout = 5 * time.Second
 )
 
@@ -35,7 +35,7 @@ func (q *Queue) Run(ctx context.Context) {
 	}
 }
 
-// idle rests until an order is queued or settled here, or it is time for another look.
+// idle waits until an order is queued or settled on this gateway, or for idleDelay.
 func (q *Queue) idle(ctx context.Context) {
 	select {
 	case <-ctx.Done():
@@ -44,8 +44,8 @@ func (q *Queue) idle(ctx context.Context) {
 	}
 }
 
-// step books a slot and uses it, or says how long to rest. A gateway that cannot send books nothing,
-// which leaves the whole rate to the others.
+// step books a slot and uses it, or says how long to wait. A gateway that cannot send books nothing, which leaves the
+// whole rate to the others.
 func (q *Queue) step(ctx context.Context) (delay time.Duration, err error) {
 	delay, failing := q.backOff.read()
 	if delay > 0 {
@@ -78,10 +78,11 @@ func (q *Queue) step(ctx context.Context) (delay time.Duration, err error) {
 	return 0, q.use(ctx, s, head)
 }
 
-// use makes each order this gateway's only when its time has come: if the gateway dies, those are in doubt.
+// use takes each order from the ledger only when its time has come. If the gateway dies, the orders that it has taken
+// become unknown.
 func (q *Queue) use(ctx context.Context, s slot, head []rules.Hold) (err error) {
 	for sent := 0; sent < s.orders; {
-		due := s.orders // a repeatable order is never in doubt for long, and brokers like batches
+		due := s.orders // an unknown repeatable order is simply sent again, and batches are faster
 		if !q.Receiver.repeatable() {
 			if early := time.Until(s.start.Add(time.Duration(sent) * s.gap)); early > 0 {
 				sleep.For(ctx, early)
@@ -101,17 +102,17 @@ func (q *Queue) use(ctx context.Context, s slot, head []rules.Hold) (err error) 
 		if sent, head = sent+taken, head[len(batch):]; err != nil {
 			return err
 		} else if taken < len(batch) {
-			head = nil // another gateway has been here
+			head = nil // another gateway took some of them
 		}
 	}
 	return nil
 }
 
-// head gives the next orders that may be sent, or else how long to rest.
+// head gives the next orders that may be sent, or else how long to wait.
 func (q *Queue) head(ctx context.Context, most int) (head []rules.Hold, delay time.Duration, err error) {
 	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
-	if q.Receiver.repeatable() { // sending these again is what ends the doubt, so max_unknown does not hold them
+	if q.Receiver.repeatable() { // sending an unknown order again settles it, so max_unknown does not stop these
 		head, err = q.Stock.Waiting(ctx, q.Route.Name, rules.Unknown, most)
 		head = slices.DeleteFunc(head, func(h rules.Hold) bool { return q.Stock.Suspended(&h) })
 		if err != nil || len(head) == most {

@@ -1,7 +1,7 @@
-// Package queue keeps winners' orders in the ledger, and sends them on at the fleet's rate.
+// Package queue stores winners' orders in the ledger, and sends them on at a rate that the whole fleet shares.
 //
-// It knows nothing of how an order wins its hold. Start with Queue.Admit, then Queue.Run in pace.go;
-// Warden watches over the orders that wait.
+// Start with Queue.Admit, which queues an order, then Queue.Run in pace.go, which sends it to the shop or a broker.
+// Monitor and ReportWatch raise the alarms about orders that wait too long.
 package queue
 
 import (
@@ -35,9 +35,9 @@ type Parts struct {
 	Stock    *stock.Service
 	Ledger   Ledger
 	Ring     *keyring.Ring
-	// Keep holds all of these open for a delivery, which may outlast Run.
+	// Keep keeps all of these open until done is called, because a delivery may outlast Run.
 	Keep func() (done func())
-	// Sent is told when an order first leaves.
+	// Sent is called when an order is sent for the first time.
 	Sent func()
 	Log  *zap.Logger
 }
@@ -56,7 +56,7 @@ type state struct {
 	depth    depth
 	backOff  backOff
 	inFlight atomic.Int64
-	// wake cuts a rest short.
+	// wake ends an idle wait early.
 	wake chan struct{}
 }
 
@@ -72,7 +72,7 @@ func New(parts Parts, previous *Queue) *Queue {
 }
 
 // Admit claims the attempt's units, and stores the packed request in the same commit.
-// A grant that is no replay is a queued hold, which needs no settling.
+// A grant that is not a replay is a queued hold, which the caller does not settle.
 func (q *Queue) Admit(a stock.Attempt, packed []byte) (*stock.Grant, refusal.Reason) {
 	keys, err := q.keys.All()
 	if err != nil {
@@ -93,7 +93,7 @@ func (q *Queue) Admit(a stock.Attempt, packed []byte) (*stock.Grant, refusal.Rea
 	return grant, reason
 }
 
-// SetRate binds within a moment. Every gateway of the fleet must be given the same.
+// SetRate takes effect at the next slot. Every gateway of the fleet must be given the same rate.
 func (q *Queue) SetRate(rate config.Rate) { q.rate.Store(&rate) }
 
 // gap is the time from one order to the next.
@@ -109,7 +109,7 @@ func (q *Queue) wakeUp() {
 	}
 }
 
-// Status is a queue as the whole fleet has it, about half a second ago.
+// Status describes a queue for the whole fleet. It is about half a second old.
 type Status struct {
 	// Depth counts the orders that wait to be sent.
 	Depth     int     `json:"depth"`

@@ -16,7 +16,8 @@ import (
 const (
 	// reportWithin is how long a consumer may take to report, unless max_age is less.
 	reportWithin = 5 * time.Minute
-	// watchEvery is the rest between counts. A count reads every unpaid hold, so it grows to watchShare times that.
+	// watchEvery is the delay between counts. A count reads every unpaid hold, so the delay grows to watchShare times
+	// what a count takes.
 	watchEvery = 2 * time.Second
 	watchShare = 100
 )

@@ -3,13 +3,14 @@ package queue
 import "time"
 
 // The fleet shares one schedule for each queue: a time on the ledger's clock, up to which sending is booked.
-// Whoever finds that time past books the next slot. So the rate does not depend on who else is there.
+// A gateway that finds this time in the past books the next slot. So the rate does not depend on the number of
+// gateways.
 const (
 	// slotLength is how far ahead a slot reaches, unless a single order takes longer.
 	slotLength = 100 * time.Millisecond
 	// catchUp is the most lost time that is made up for, and so bounds a burst.
 	catchUp = 200 * time.Millisecond
-	// idleAfter is the lateness past which the queue was idle, and nothing is owed.
+	// idleAfter is how far the schedule may fall behind before the queue counts as idle, and no time is made up for.
 	idleAfter = time.Second
 	// maxSlot bounds the requests that a gateway reads at once.
 	maxSlot = 512
@@ -26,7 +27,7 @@ type slot struct {
 func nextSlot(booked, now time.Time, gap time.Duration) (s slot, wait time.Duration) {
 	s = slot{start: booked, gap: gap}
 	switch ahead := booked.Sub(now); {
-	case ahead > gap+2*slotLength, ahead < -idleAfter: // only a lower rate, now raised, books so far ahead
+	case ahead > gap+2*slotLength, ahead < -idleAfter: // a booking so far ahead was made at a lower rate
 		s.start = now
 	case ahead > 0:
 		return slot{}, ahead

@@ -28,7 +28,8 @@ func ToShop(pool *upstream.Pool, judge *orders.Judge, service *stock.Service) Re
 func (shop) repeatable() bool         { return false }
 func (s shop) timeout() time.Duration { return s.pool.Timeout() }
 
-// capacity leaves in the ledger what the shop has no slot for: there a gateway's death puts nothing in doubt.
+// capacity keeps orders in the ledger until the shop has a free slot. There, a gateway's crash cannot make them
+// unknown.
 func (s shop) capacity(inFlight int, failing bool) int {
 	switch {
 	case !s.pool.Healthy():

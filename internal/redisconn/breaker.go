@@ -47,25 +47,25 @@ func (c *Conn) dial() error {
 
 func (c *Conn) useRedis() {
 	if c.switchTo(modeRedis) {
-		c.log.Info("Redis answers: pre-deducting there", zap.String("mode", "redis"), zap.Strings("redis", c.options.InitAddress))
+		c.log.Info("Redis is reachable, so stock is pre-deducted there", zap.String("mode", "redis"), zap.Strings("redis", c.options.InitAddress))
 	}
 }
 
-// useDBLock also logs when an outage turns out to be a mistake, as when Redis comes back with another password.
+// useDBLock logs the change of mode. It logs again if the cause changes to a wrong setting, such as a new password.
 func (c *Conn) useDBLock() {
 	switched := c.switchTo(modeDBLock)
 	failure := *c.lastFailure.Load()
-	mend := mendFor(failure)
-	if told := c.lastTold.Load(); !switched && (mend == "" || told == nil || *told == mend || c.mode.Load() != modeDBLock) {
+	fix := fixFor(failure)
+	if logged := c.lastLoggedFix.Load(); !switched && (fix == "" || logged == nil || *logged == fix || c.mode.Load() != modeDBLock) {
 		return
 	}
-	c.lastTold.Store(&mend)
+	c.lastLoggedFix.Store(&fix)
 	fields := []zap.Field{zap.String("mode", "db_lock"), zap.Strings("redis", c.options.InitAddress), zap.Error(failure)}
-	if mend == "" {
-		c.log.Warn("Redis fails: claims go straight to the ledger until it is back", fields...)
+	if fix == "" {
+		c.log.Warn("Redis is unreachable, so claims go straight to the ledger until it is back", fields...)
 		return
 	}
-	c.log.Error("Redis cannot be used: claims go straight to the ledger until this is mended", append(fields, zap.String("mend", mend))...)
+	c.log.Error("Redis cannot be used: claims go straight to the ledger until this is fixed", append(fields, zap.String("fix", fix))...)
 }
 
 // switchTo reports whether the mode changed. Only Close can race with it, and wins.

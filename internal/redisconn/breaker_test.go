@@ -110,11 +110,11 @@ func TestATrialThatEndsEarlyDoesNotWedgeTheBreaker(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 	defer cancel()
 	probe, keys := NewScript("probe.lua"), []string{probeKey}
-	if _, err := conn.counted(func() (rueidis.RedisResult, error) { return conn.call(ctx, probe, keys, nil) }); !errors.Is(err, context.DeadlineExceeded) || conn.Available() {
+	if _, err := conn.throughBreaker(func() (rueidis.RedisResult, error) { return conn.call(ctx, probe, keys, nil) }); !errors.Is(err, context.DeadlineExceeded) || conn.Available() {
 		t.Fatalf("the trial ended with %v; available: %v", err, conn.Available())
 	}
 	redis.Thaw()
-	if _, err := conn.counted(func() (rueidis.RedisResult, error) { return conn.call(t.Context(), probe, keys, nil) }); err != nil || !conn.Available() {
+	if _, err := conn.throughBreaker(func() (rueidis.RedisResult, error) { return conn.call(t.Context(), probe, keys, nil) }); err != nil || !conn.Available() {
 		t.Errorf("the next trial ended with %v; available: %v", err, conn.Available())
 	}
 }

@@ -26,14 +26,14 @@ type Conn struct {
 	breaker *gobreaker.CircuitBreaker[rueidis.RedisResult]
 
 	// client is nil until the first dial succeeds. From then on it dials again by itself.
-	client      atomic.Pointer[rueidis.Client]
-	mode        atomic.Int32
-	forced      atomic.Bool
-	sharded     atomic.Bool
-	lastFailure atomic.Pointer[error]
-	lastTold    atomic.Pointer[string] // the mend that the log last gave
-	inFlight    chan struct{}
-	streaks     streaks
+	client         atomic.Pointer[rueidis.Client]
+	mode           atomic.Int32
+	forced         atomic.Bool
+	sharded        atomic.Bool
+	lastFailure    atomic.Pointer[error]
+	lastLoggedFix  atomic.Pointer[string] // the fix that was last logged
+	inFlight       chan struct{}
+	scriptFailures scriptFailures
 
 	stop    context.CancelFunc
 	watcher sync.WaitGroup
@@ -59,13 +59,13 @@ func Open(c *config.Redis, log *zap.Logger) (*Conn, error) {
 	return conn, nil
 }
 
-// Available is false while Redis is away.
+// Available is false while Redis is unreachable.
 func (c *Conn) Available() bool { return c.mode.Load() == modeRedis }
 
 // ForceDBLock switches the pre-deduction off, or back on. Everything else goes on using Redis.
 func (c *Conn) ForceDBLock(on bool) { c.forced.Store(on) }
 
-// Prededucts is false in DB-lock mode, whether that is forced or Redis is away.
+// Prededucts is false in DB-lock mode, whether that is forced or Redis is unreachable.
 func (c *Conn) Prededucts() bool { return c.Available() && !c.forced.Load() }
 
 // Timeout is the longest that a request may wait for Redis.

@@ -25,16 +25,16 @@ func ClientOptions(c *config.Redis) (rueidis.ClientOption, error) {
 	}
 	options.AlwaysPipelining = true
 	options.DisableCache = true
-	options.ClientSetInfo = rueidis.DisableClientSetInfo // the least ACL would log a denial at every dial
-	options.ClusterOption.MaxMovedRedirections = 8       // nodes that disagree would pass a call round for ever
+	options.ClientSetInfo = rueidis.DisableClientSetInfo // a minimal ACL would log a denial at every dial
+	options.ClusterOption.MaxMovedRedirections = 8       // nodes that disagree would redirect a call for ever
 	options.DisableRetry = true                          // a script whose reply was lost may have run
-	options.PipelineMultiplex = -1                       // one connection: calls share writes, and a probe speaks for all of them
+	options.PipelineMultiplex = -1                       // one connection: calls share writes, and one probe tests it for all
 	options.Sentinel.TopologyRefreshInterval = 5 * time.Second
 
 	// No request waits for these. They say how soon a silent connection is given up for a new one.
-	silence := max(time.Second, 2*c.Timeout)
-	options.Dialer.Timeout = cmp.Or(options.Dialer.Timeout, silence)
-	options.ConnWriteTimeout = cmp.Or(options.ConnWriteTimeout, silence)
+	ioTimeout := max(time.Second, 2*c.Timeout)
+	options.Dialer.Timeout = cmp.Or(options.Dialer.Timeout, ioTimeout)
+	options.ConnWriteTimeout = cmp.Or(options.ConnWriteTimeout, ioTimeout)
 	options.Sentinel.Dialer = options.Dialer
 
 	options.InitAddress = append(options.InitAddress, c.Addresses...)

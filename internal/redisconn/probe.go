@@ -19,8 +19,9 @@ const (
 	clusterProbes = 17
 )
 
-// watch dials until Redis works, then probes it: the breaker only moves when it is called. Half-open is still
-// DB-lock mode, so the trial is always a probe: no buyer waits for it, and none can cut it short.
+// watch dials until Redis works, and then probes it, because the breaker changes state only when it is called.
+// Half-open is still DB-lock mode, so the breaker's trial call is always a probe. No buyer waits for it or can cancel
+// it.
 func (c *Conn) watch(ctx context.Context, failures int, tried func()) {
 	p := &prober{conn: c, script: NewScript("probe.lua"), limit: failures}
 	ticker := time.NewTicker(probeEvery)
@@ -46,9 +47,9 @@ type prober struct {
 	keys          []string
 	failed, limit int // probes in a row
 
-	surveyed bool
-	// surveyedAfter is the connection's last failure at the time of the last survey.
-	surveyedAfter *error
+	detected bool
+	// detectedAfter is the connection's last failure when detectSharding last ran.
+	detectedAfter *error
 }
 
 func (p *prober) connect(ctx context.Context) bool {
@@ -65,10 +66,10 @@ func (p *prober) connect(ctx context.Context) bool {
 	return true
 }
 
-// check counts failed probes by themselves too. With one cluster node dead, the answers of the others would keep
-// the breaker closed, and every claim on the dead one would wait out the timeout.
+// check also counts failed probes apart from the breaker. With one cluster node down, the answers of the others would
+// keep the breaker closed, and every claim on that node would wait for the whole timeout.
 func (p *prober) check(ctx context.Context) {
-	_, err := p.conn.counted(func() (rueidis.RedisResult, error) { return rueidis.RedisResult{}, p.probe(ctx) })
+	_, err := p.conn.throughBreaker(func() (rueidis.RedisResult, error) { return rueidis.RedisResult{}, p.probe(ctx) })
 	switch {
 	case errors.Is(err, errUnavailable) || ctx.Err() != nil: // nothing was learnt
 	case err == nil:
@@ -77,14 +78,14 @@ func (p *prober) check(ctx context.Context) {
 		}
 		p.failed = 0
 	default:
-		p.conn.streaks.clear() // Redis fails as a whole, which is no fault of one script
+		p.conn.scriptFailures.clear() // Redis fails as a whole, which is no fault of one script
 		if p.failed++; p.failed >= p.limit || !p.conn.Available() {
 			p.conn.useDBLock()
 		}
 	}
 }
 
-// probe surveys Redis at the start and after any failure, because a cloud can add shards behind the same address.
+// probe runs detectSharding at the start and after any failure, because a cloud can add shards behind the same address.
 func (p *prober) probe(ctx context.Context) error {
 	if p.keys == nil {
 		p.keys = probeKeys(*p.conn.client.Load())
@@ -97,19 +98,19 @@ func (p *prober) probe(ctx context.Context) error {
 		return err
 	}
 	failure := p.conn.lastFailure.Load()
-	if p.surveyed && failure == p.surveyedAfter {
+	if p.detected && failure == p.detectedAfter {
 		return nil
 	}
-	if err := p.survey(ctx); err != nil {
+	if err := p.detectSharding(ctx); err != nil {
 		return err
 	}
-	p.surveyed, p.surveyedAfter = true, failure
+	p.detected, p.detectedAfter = true, failure
 	return nil
 }
 
-// survey finds out whether Redis is sharded. It writes keys of different slots one by one, and then looks for all of them
-// in one call. Some proxies refuse that call, each in its own words. Others send it to the server of its first key.
-func (p *prober) survey(ctx context.Context) error {
+// detectSharding finds out whether Redis is sharded. It writes keys of different slots one by one, and then looks for all of them
+// in one call. Some proxies refuse that call, each with a different error. Others send it to the server of its first key.
+func (p *prober) detectSharding(ctx context.Context) error {
 	if err := p.writeEach(ctx, p.keys); err != nil {
 		return err
 	}

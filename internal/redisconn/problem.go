@@ -16,14 +16,15 @@ func (c *Conn) Problem() string {
 	if failure == nil {
 		return "Redis has not answered yet. Check the server at redis.url"
 	}
-	if mend := mendFor(*failure); mend != "" {
-		return fmt.Sprintf("Redis cannot be used (%v): %s", *failure, mend)
+	if fix := fixFor(*failure); fix != "" {
+		return fmt.Sprintf("Redis cannot be used (%v): %s", *failure, fix)
 	}
 	return fmt.Sprintf("Redis is unreachable (%v). Check the server at redis.url; it is used again as soon as it answers", *failure)
 }
 
-// mendFor is empty for an outage, which may pass by itself. It goes by the text, as servers give no more than that.
-func mendFor(failure error) string {
+// fixFor returns what to change for a failure that a wrong setting causes. It is empty for an outage, which may end by
+// itself. It matches the error's text, because servers give nothing more.
+func fixFor(failure error) string {
 	text := strings.ToLower(failure.Error())
 	says := func(signs ...string) bool {
 		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(text, sign) })
@@ -48,11 +49,11 @@ func mendFor(failure error) string {
 	case says("no such master"):
 		return "the sentinels know no such master; correct redis.sentinel.master"
 	case says("unknown command 'sentinel'", "unknown command `sentinel`"):
-		return "this is no sentinel; name the sentinels in redis.url and redis.addresses, or remove redis.sentinel"
+		return "this is not a sentinel; name the sentinels in redis.url and redis.addresses, or remove redis.sentinel"
 	case says("unknown command 'eval", "unknown command `eval", "unknown command 'cluster'"):
 		return "this server runs no scripts; if it is a sentinel, set redis.sentinel.master"
 	case says("cluster support disabled"):
-		return "this is no cluster; remove redis.addresses"
+		return "this is not a cluster; remove redis.addresses"
 	case says("select is not allowed", "db index is out of range"):
 		return "the server has no such database; remove the number from redis.url"
 	case strings.HasPrefix(text, "moved "):

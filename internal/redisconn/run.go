@@ -34,17 +34,17 @@ func (c *Conn) Run(ctx context.Context, script Script, keys, args []string) (rue
 	if !c.Available() {
 		return rueidis.RedisResult{}, errUnavailable
 	}
-	return c.counted(func() (rueidis.RedisResult, error) {
+	return c.throughBreaker(func() (rueidis.RedisResult, error) {
 		reply, err := c.call(ctx, script, keys, args)
 		if !errors.As(err, new(abandoned)) {
-			c.streaks.record(script.file, err, time.Now())
+			c.scriptFailures.record(script.file, err, time.Now())
 		}
 		return reply, err
 	})
 }
 
-// counted leaves it to Execute to report the outcome, so that no path can forget to.
-func (c *Conn) counted(call func() (rueidis.RedisResult, error)) (rueidis.RedisResult, error) {
+// throughBreaker leaves it to Execute to report the outcome, so that no path can forget to.
+func (c *Conn) throughBreaker(call func() (rueidis.RedisResult, error)) (rueidis.RedisResult, error) {
 	reply, err := c.breaker.Execute(func() (rueidis.RedisResult, error) {
 		reply, err := call()
 		if err != nil && !errors.As(err, new(abandoned)) {
@@ -63,8 +63,8 @@ type abandoned struct{ error }
 
 func (a abandoned) Unwrap() error { return a.error }
 
-// call keeps the deadline itself, as the client ignores one while another caller dials. The client is given none,
-// so a call keeps its place in inFlight until it has really ended, and those that timed out cannot pile up.
+// call enforces the deadline itself, because the client ignores one while another caller dials. The client gets no
+// deadline, so a call keeps its place in inFlight until it has really ended, and calls that timed out cannot pile up.
 func (c *Conn) call(ctx context.Context, script Script, keys, args []string) (none rueidis.RedisResult, _ error) {
 	if err := ctx.Err(); err != nil {
 		return none, abandoned{err}

@@ -61,7 +61,7 @@ func TestAScriptThatKeepsFailingIsNamedUntilItWorks(t *testing.T) {
 	}
 }
 
-func TestOnlyALongAndRecentStreakIsReported(t *testing.T) {
+func TestOnlyLongAndRecentFailuresAreReported(t *testing.T) {
 	start := time.Now()
 	at := func(second int) time.Time { return start.Add(time.Duration(second) * time.Second) }
 	for name, c := range map[string]struct {
@@ -75,7 +75,7 @@ func TestOnlyALongAndRecentStreakIsReported(t *testing.T) {
 		"far apart":            {[]int{0, 100, 200}, 200, false},
 		"no longer called":     {[]int{0, 1, 2}, 100, false},
 	} {
-		var s streaks
+		var s scriptFailures
 		for _, second := range c.failures {
 			s.record("take.lua", errors.New("no"), at(second))
 		}

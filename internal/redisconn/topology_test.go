@@ -38,8 +38,8 @@ func TestAMistakeIsToldApartFromAnOutage(t *testing.T) {
 		"password is wrong":         {URL: "redis://:other@" + locked.Addr()},
 		"wrong or missing":          {URL: "redis://" + locked.Addr()},
 		"no such database":          {URL: server.URL() + "/99"},
-		"this is no cluster":        {URL: server.URL(), Addresses: []string{set.Servers[1].Addr()}},
-		"this is no sentinel":       {URL: server.URL(), Sentinel: &config.Sentinel{Master: "shop"}},
+		"this is not a cluster":     {URL: server.URL(), Addresses: []string{set.Servers[1].Addr()}},
+		"this is not a sentinel":    {URL: server.URL(), Sentinel: &config.Sentinel{Master: "shop"}},
 		"know no such master":       {URL: sentinel.URL(), Sentinel: &config.Sentinel{Master: "other"}},
 		"set redis.sentinel.master": {URL: sentinel.URL()},
 	} {

@@ -54,7 +54,7 @@ func Run(ctx context.Context, url string) (Summary, error) {
 	defer view.Close()
 	summary, err := check(ctx, view)
 	if err != nil && !errors.Is(err, ErrDiffers) {
-		err = fmt.Errorf("the audit broke off: %w; check the database at ledger.url, then run it again", err)
+		err = fmt.Errorf("the audit stopped early: %w; check the database at ledger.url, then run it again", err)
 	}
 	return summary, err
 }

@@ -24,14 +24,14 @@ func missingLedger(t *testing.T, url string) {
 			t.Errorf("the audit left %v", files)
 		}
 	}
-	openBooks(t, url).exec("UPDATE stockgate_migrations SET version_id = 999 WHERE version_id = 1")
+	openTestLedger(t, url).exec("UPDATE stockgate_migrations SET version_id = 999 WHERE version_id = 1")
 	if _, err := audit.Run(t.Context(), url); err == nil || !strings.Contains(err.Error(), "version 999") {
 		t.Fatalf("a newer schema gave %v", err)
 	}
 }
 
 func editedByHand(t *testing.T, url string) {
-	b := openBooks(t, url)
+	b := openTestLedger(t, url)
 	b.sell()
 	if got, want := b.balances(), (audit.Summary{Items: 2, Holds: 3, Entries: 10, Held: 3, Sold: 1}); got != want {
 		t.Fatalf("got %+v, want %+v", got, want)
@@ -86,7 +86,7 @@ func editedByHand(t *testing.T, url string) {
 }
 
 func viewInMidSale(t *testing.T, url string) {
-	b := openBooks(t, url)
+	b := openTestLedger(t, url)
 	b.sell()
 	view := must(ledger.OpenView(t.Context(), url))(t)
 	defer view.Close()

@@ -23,7 +23,7 @@ func BenchmarkMillionHolds(b *testing.B) {
 
 	numbers := fmt.Sprintf(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d),
 		h AS (SELECT i, printf('%%036d', i) AS id, printf('buyer-%%07d', i) AS buyer, printf('order-%%07d', i) AS o FROM n) `, holds)
-	openBooks(b, "sqlite:"+filepath.Join(dir, "ledger.db")).exec(
+	openTestLedger(b, "sqlite:"+filepath.Join(dir, "ledger.db")).exec(
 		fmt.Sprintf("UPDATE stockgate_items SET total = %d, sold = %[1]d, seq = 2 * %[1]d + 1, pinned = 1 WHERE sku = 'a'", holds),
 		fmt.Sprintf("UPDATE stockgate_journal SET total_after = %d WHERE sku = 'a'", holds),
 		numbers+`INSERT INTO stockgate_holds

@@ -15,7 +15,7 @@ type chain struct {
 	last []rules.Entry
 }
 
-// takeHold closes the hold before, and starts on this one.
+// takeHold finishes the previous hold, and starts on this one.
 func (a *audit) takeHold(h ledger.HoldRow) error {
 	if err := a.chain.end(); err != nil {
 		return err
@@ -72,7 +72,8 @@ func (c *chain) end() error {
 	return c.flags()
 }
 
-// flags checks the columns that the indexes rest on. A wrong one hides a hold from per_buyer, a replay or a sweep.
+// flags checks the columns that the indexes use. A wrong one hides a hold from per_buyer, a replay or a background
+// check.
 func (c *chain) flags() error {
 	switch h := &c.hold; {
 	case h.LiveFlag != flag(h.State.Live()):
@@ -82,7 +83,7 @@ func (c *chain) flags() error {
 	case h.Sale != h.Lines[0].Sale || h.MixedFlag != flag(h.SpansSales()):
 		return c.differs("its columns sale (%q) and mixed (%d) do not fit its lines", h.Sale, h.MixedFlag)
 	case !h.HasDue && !h.State.AtRest():
-		return c.differs("it is %s, but has no due_at, so no gateway will look at it again", h.State)
+		return c.differs("it is %s, but has no due_at, so no gateway will check it again", h.State)
 	}
 	return nil
 }

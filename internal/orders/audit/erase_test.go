@@ -17,12 +17,12 @@ import (
 )
 
 // isErased reports whether nothing of the buyer is left in the hold or its entries.
-func (b *books) isErased(id string) bool {
+func (b *testLedger) isErased(id string) bool {
 	return b.count("stockgate_holds WHERE id = '"+id+"' AND buyer = '' AND idempotency_key IS NULL AND reply IS NULL AND request IS NULL") == 1 &&
 		b.count("stockgate_journal WHERE hold_id = '"+id+"' AND buyer <> ''") == 0
 }
 
-func (b *books) hasErased(want map[string]bool) {
+func (b *testLedger) hasErased(want map[string]bool) {
 	b.t.Helper()
 	for id, erased := range want {
 		if b.isErased(id) != erased {
@@ -33,7 +33,7 @@ func (b *books) hasErased(want map[string]bool) {
 }
 
 func erasedBuyer(t *testing.T, url string) {
-	b := openBooks(t, url, "t")
+	b := openTestLedger(t, url, "t")
 	b.sell()
 	b.order("h4", "ana", rules.Sending, line("s", "b", 5), line("t", "a", 1))
 	b.exec("UPDATE stockgate_holds SET request = reply, due_at = 1")
@@ -64,7 +64,7 @@ func erasedBuyer(t *testing.T, url string) {
 }
 
 func erasureUnderLocks(t *testing.T, url string) {
-	b := openBooks(t, url)
+	b := openTestLedger(t, url)
 	b.sell()
 	done := make(chan error, 1)
 	b.commit(rules.Batch{Moves: []*rules.Move{{Hold: b.hold("h1"), To: rules.Released}}}, func() {
@@ -83,7 +83,7 @@ func erasureUnderLocks(t *testing.T, url string) {
 }
 
 func retention(t *testing.T, url string) {
-	b := openBooks(t, url, "endless", "just ended", "long gone", "just gone")
+	b := openTestLedger(t, url, "endless", "just ended", "long gone", "just gone")
 	b.sell()
 	for _, sale := range []string{"endless", "just ended", "long gone", "just gone"} {
 		b.order(sale, "cy", rules.Sold, line(sale, "a", 1))
@@ -91,8 +91,8 @@ func retention(t *testing.T, url string) {
 	b.order("mixed", "cy", rules.Sold, line("s", "b", 1), line("endless", "a", 1))
 	b.exec("UPDATE stockgate_journal SET at = at - 7200000 WHERE sale <> 'just gone'")
 	now := time.Now()
-	keeper := b.keeper(stock.Sale{Name: "s", Ends: now.Add(-2 * time.Hour)}, stock.Sale{Name: "endless"}, stock.Sale{Name: "just ended", Ends: now})
-	testenv.Eventually(t, "the ledger is up", keeper.Up)
+	service := b.startService(stock.Sale{Name: "s", Ends: now.Add(-2 * time.Hour)}, stock.Sale{Name: "endless"}, stock.Sale{Name: "just ended", Ends: now})
+	testenv.Eventually(t, "the ledger is up", service.Up)
 
 	ctx, stop := context.WithCancel(t.Context())
 	stopped := make(chan struct{})
@@ -100,7 +100,7 @@ func retention(t *testing.T, url string) {
 	core, logs := observer.New(zap.InfoLevel)
 	go func() {
 		defer close(stopped)
-		orders.NewRetention(keeper, b.ledger, time.Hour, zap.New(core)).Run(ctx)
+		orders.NewRetention(service, b.ledger, time.Hour, zap.New(core)).Run(ctx)
 	}()
 	testenv.Eventually(t, "a round is over", func() bool { return logs.Len() > 0 })
 	stop()

@@ -56,8 +56,8 @@ func must[T any](v T, err error) func(testing.TB) T {
 	}
 }
 
-// books is a real ledger, written through the group commit, with a way in by hand.
-type books struct {
+// testLedger is a real ledger, written through the group commit. The test can also run SQL on it directly.
+type testLedger struct {
 	t      testing.TB
 	url    string
 	ledger *ledger.Ledger
@@ -69,9 +69,9 @@ func line(sale, sku string, quantity int) rules.Line {
 	return rules.Line{Sale: sale, SKU: sku, Quantity: quantity}
 }
 
-// openBooks stocks the items a and b of the sale s, and item a of each other sale, with 10 units.
-func openBooks(t testing.TB, url string, otherSales ...string) *books {
-	b := &books{t: t, url: url, ledger: must(ledger.Open(url))(t), terms: map[rules.ItemID]*rules.Terms{}}
+// openTestLedger stocks the items a and b of the sale s, and item a of each other sale, with 10 units.
+func openTestLedger(t testing.TB, url string, otherSales ...string) *testLedger {
+	b := &testLedger{t: t, url: url, ledger: must(ledger.Open(url))(t), terms: map[rules.ItemID]*rules.Terms{}}
 	t.Cleanup(b.ledger.Close)
 	must(b.ledger.Prepare(t.Context()))(t)
 	switch sqlurl.KindOf(url) {
@@ -99,7 +99,7 @@ func openBooks(t testing.TB, url string, otherSales ...string) *books {
 }
 
 // commit calls locked between reading and writing.
-func (b *books) commit(batch rules.Batch, locked func()) (d rules.Decision) {
+func (b *testLedger) commit(batch rules.Batch, locked func()) (d rules.Decision) {
 	b.t.Helper()
 	batch.Terms = b.terms
 	must(0, b.ledger.Commit(b.t.Context(), batch.Need(), func(s rules.Snapshot) rules.Changes {
@@ -110,8 +110,8 @@ func (b *books) commit(batch rules.Batch, locked func()) (d rules.Decision) {
 	return d
 }
 
-// order wins a hold, and gives the sender's word. Its key, order id and reply are made from its id.
-func (b *books) order(id, buyer string, to rules.State, lines ...rules.Line) {
+// order wins a hold, and settles it. Its key, order id and reply are made from its id.
+func (b *testLedger) order(id, buyer string, to rules.State, lines ...rules.Line) {
 	b.t.Helper()
 	claim := &rules.Claim{HoldID: id, Buyer: buyer, Key: "key-" + id, Lines: lines, Timeout: time.Hour}
 	if got := b.commit(rules.Batch{Claims: []*rules.Claim{claim}}, func() {}).Claims[0]; !got.Won() {
@@ -122,32 +122,32 @@ func (b *books) order(id, buyer string, to rules.State, lines ...rules.Line) {
 	}
 }
 
-func (b *books) move(m rules.Move) rules.Result {
+func (b *testLedger) move(m rules.Move) rules.Result {
 	b.t.Helper()
 	return b.commit(rules.Batch{Moves: []*rules.Move{&m}}, func() {}).Moves[0].Result
 }
 
-func (b *books) hold(id string) rules.Hold { return must(b.ledger.Hold(b.t.Context(), id))(b.t) }
+func (b *testLedger) hold(id string) rules.Hold { return must(b.ledger.Hold(b.t.Context(), id))(b.t) }
 
-func (b *books) exec(statements ...string) {
+func (b *testLedger) exec(statements ...string) {
 	b.t.Helper()
 	for _, s := range statements {
 		must(b.db.ExecContext(b.t.Context(), s))(b.t)
 	}
 }
 
-func (b *books) count(from string) (n int) {
+func (b *testLedger) count(from string) (n int) {
 	b.t.Helper()
 	must(0, b.db.QueryRowContext(b.t.Context(), "SELECT COUNT(*) FROM "+from).Scan(&n))(b.t)
 	return n
 }
 
-func (b *books) balances() audit.Summary {
+func (b *testLedger) balances() audit.Summary {
 	b.t.Helper()
 	return must(audit.Run(b.t.Context(), b.url))(b.t)
 }
 
-func (b *books) keeper(sales ...stock.Sale) *stock.Service {
+func (b *testLedger) startService(sales ...stock.Sale) *stock.Service {
 	k := stock.New(b.ledger, nil, zap.NewNop())
 	must(0, k.Start(b.t.Context(), sales))(b.t)
 	b.t.Cleanup(k.Close)
@@ -155,7 +155,7 @@ func (b *books) keeper(sales ...stock.Sale) *stock.Service {
 }
 
 // sell leaves item a with the entries 1 (the total), 2-3 (h1), 4-5 (h2) and 6-7 (h3), and b with 1 and 2-3 (h3).
-func (b *books) sell() {
+func (b *testLedger) sell() {
 	b.order("h1", "ana", rules.Sold, line("s", "a", 1))
 	b.order("h2", "ana", rules.Released, line("s", "a", 1))
 	b.order("h3", "bo", rules.Unpaid, line("s", "a", 2), line("s", "b", 1))

@@ -11,7 +11,7 @@ import (
 )
 
 func journalPages(t *testing.T, url string) {
-	b := openBooks(t, url, "t")
+	b := openTestLedger(t, url, "t")
 	b.sell()
 	for query, want := range map[ledger.JournalQuery]string{
 		{Limit: 4}:                   "a1 a2 a3 a4 | a5 a6 a7 b1 | b2 b3",

@@ -19,10 +19,10 @@ const (
 	overdue        = "overdue"
 )
 
-// alarmSlack keeps an alarm up from one look to the next, though that comes late.
+// alarmSlack keeps an alarm raised from one check to the next, even if the next is late.
 const alarmSlack = 5 * time.Second
 
-// report raises a turn's alarms. Each ends by itself when no look renews it.
+// report raises a turn's alarms. Each ends by itself when no check renews it.
 func (s *saleFollower) report(ctx context.Context, checks []*check) error {
 	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
@@ -42,7 +42,8 @@ func (s *saleFollower) report(ctx context.Context, checks []*check) error {
 	return failure
 }
 
-// raise keeps quiet about a failure until it has lasted. When it began is noted for the fleet, as turns pass round.
+// raise raises the alarm for a failure only after it has lasted two periods. The time when it began is stored in the
+// ledger, because the next turn may be another gateway's.
 func (s *saleFollower) raise(ctx context.Context, a fleet.Alarm, lasts time.Duration) error {
 	if a.Kind == unlistedStatus {
 		return s.stock.Alarms.Raise(ctx, a, lasts)

@@ -13,27 +13,28 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// check is one look at one hold: ask the shop, decide, commit.
+// check is one check of one hold: it asks the shop, decides on a move, and commits it.
 type check struct {
 	*saleFollower
 	hold *rules.Hold
-	// began is before the shop was asked: an answer proves nothing of any later time.
+	// began is just before the shop was asked. Its answer says nothing about any later time.
 	began time.Time
-	// alarm is the alarm that the look gives cause for, if it has a Kind. It is next tried after retry.
+	// alarm has a Kind if the check found a problem. The hold is then checked again after retry.
 	alarm fleet.Alarm
 	retry time.Duration
-	// err is the ledger's.
+	// err is an error from the ledger.
 	err error
 }
 
-// run leaves the hold alone if it has changed meanwhile: whoever changed it knew better, and set the next look.
+// run leaves the hold alone if it has changed meanwhile. Whoever changed it had newer facts, and has set the next
+// check.
 func (c *check) run(ctx context.Context) error {
 	c.began = c.stock.Now()
 	move, current, err := c.decide(ctx)
 	if err != nil || ctx.Err() != nil {
 		return err
 	}
-	// The wait counts from the start, so that a deadline which passed during the look gets a look of its own.
+	// The wait counts from the start, so that a deadline which passed during this check gets another check.
 	if move.LookAgain = c.NextCheck(&move, c.began); !current && move.To.AtRest() {
 		move.LookAgain = 0
 	}
@@ -47,11 +48,11 @@ func (c *check) run(ctx context.Context) error {
 	return err
 }
 
-// decide also reports whether the hold is still the one that its order's news applies to.
+// decide also reports whether the hold is still the one that its order's status applies to.
 func (c *check) decide(ctx context.Context) (move rules.Move, current bool, err error) {
 	h := c.hold
 	if current, err = c.isCurrent(ctx); !current {
-		if h.State == rules.Oversold { // another hold answers for the order
+		if h.State == rules.Oversold { // the order belongs to another hold
 			return rules.Move{Hold: *h, To: rules.Released, Cause: rules.DuplicateOrder}, false, err
 		}
 		return orders.Stay(h), false, err
@@ -70,7 +71,7 @@ func (c *check) decide(ctx context.Context) (move rules.Move, current bool, err 
 		if orders.WasPaid(h) || !c.paysLater {
 			move.To = rules.Sold
 		}
-	case c.HasStatus(): // with no order id or buyer to ask by, it may have been paid for all we know
+	case c.HasStatus(): // the shop cannot be asked without an order id or buyer, and the order may have been paid
 		return orders.Stay(h), true, nil
 	default:
 		move = orders.Stay(h)
@@ -121,13 +122,13 @@ func (c *check) ask(ctx context.Context, orderID string) orders.Status {
 	return answer
 }
 
-// shouldExist is false where an order is expected to be missing: it may be on its way, or was never placed.
+// shouldExist is false if it is normal for the shop to lack the order: it may be on its way, or was never placed.
 func (c *check) shouldExist() bool {
 	h := c.hold
 	return h.State != rules.Released && !orders.MayBeAtBroker(h) && (h.State != rules.Unknown || !c.began.Before(c.GraceEnds(h)))
 }
 
-// expire deals with an order that is still unpaid after pay_within. Move is what would happen otherwise.
+// expire handles an order that is still unpaid after pay_within. The move passed in is what would happen otherwise.
 func (c *check) expire(ctx context.Context, move rules.Move) rules.Move {
 	switch c.OnExpiry {
 	case config.ReleaseOnExpiry:
@@ -139,13 +140,14 @@ func (c *check) expire(ctx context.Context, move rules.Move) rules.Move {
 	return move
 }
 
-// cancel frees nothing, whatever the shop answers: the payment may have won.
+// cancel asks the shop to cancel the order. It frees no units, whatever the shop answers, because a payment may have
+// come first. The next check reads the status.
 func (c *check) cancel(ctx context.Context, found string) {
 	readCtx, done := context.WithTimeout(ctx, ledgerTimeout)
 	defer done()
 	h, err := c.ledger.Hold(readCtx, c.hold.ID)
 	if err != nil || h.Version != c.hold.Version {
-		return // it may have been paid while it waited for this look
+		return // it may have been paid while it waited for this check
 	}
 	if found != "" {
 		h.OrderID = found
@@ -194,8 +196,8 @@ func (c *check) find(ctx context.Context) (rules.Move, orders.Status, error) {
 
 func isNoOrderID(id string) bool { return id == "" || !rules.Storable(id) }
 
-// unclaimed drops the orders that other holds have. It is not sure while the buyer has an order on its
-// way, whose id no hold has yet. That is read first, so that an id which is recorded in between is seen.
+// unclaimed drops the orders that other holds have. It is not sure while the buyer is sending another order, whose id
+// no hold has yet. It checks that first, so that it sees an id which is recorded in between.
 func (c *check) unclaimed(ctx context.Context, ids []string) (free []string, sure bool, err error) {
 	if len(ids) == 0 {
 		return nil, true, nil
@@ -219,7 +221,8 @@ func (c *check) unclaimed(ctx context.Context, ids []string) (free []string, sur
 	return free, true, nil
 }
 
-// pick prefers an order that is alive. It gives no id where the search should go on.
+// pick chooses among the orders found, and prefers one that is unpaid or paid. It returns no id if the search must be
+// repeated later.
 func (c *check) pick(ctx context.Context, ids []string) (id string, answer orders.Status) {
 	switch {
 	case len(ids) == 0:
@@ -243,7 +246,7 @@ func (c *check) pick(ctx context.Context, ids []string) (id string, answer order
 	switch {
 	case len(ids) > maxCandidates: // one that was not asked about may be alive
 		return "", orders.Status{}
-	case c.MayStillArrive(c.hold, c.began): // a dead order may be another try's, with this one's yet to show
+	case c.MayStillArrive(c.hold, c.began): // a closed order may be from another attempt, and this one may still arrive
 		return "", orders.Status{}
 	}
 	return id, answer

@@ -108,7 +108,7 @@ func raceExpiry(t *testing.T, url string) {
 			}
 		}
 	}
-	inParallel(races, func(i int) { holds[i].expires().looked() })
+	inParallel(races, func(i int) { holds[i].expires().checked() })
 	paying.Wait()
 	const late, resold = races / 3, races / 6
 	fleet[0].has(0, races-late)

@@ -1,3 +1,8 @@
+// Package follow polls the shop for the status of each order until it is paid or closed, and moves its hold to match.
+// It also expires unpaid orders, and searches for the orders of unknown holds.
+//
+// Start with Follower.Run, which picks the holds that are due. One check of one hold is in check.go.
+// What a status means for a hold is decided by orders.Policy.
 package follow
 
 import (
@@ -23,12 +28,12 @@ const (
 	maxPeriod = time.Second
 	// turnLease is how long the others wait for a gateway that dies in its turn.
 	turnLease = 3 * time.Second
-	// maxTurn is the time after which a turn begins no more looks.
+	// maxTurn is the time after which a turn begins no more checks.
 	maxTurn = 5 * time.Second
-	// A turn's bounds: how many holds it looks at, and how many at once. They are ten times
-	// as high for a sale that never calls the shop.
+	// These bound how many holds a turn checks, and how many at once. Both are ten times as high for a sale that never
+	// calls the shop.
 	checksPerTurn, checksAtOnce = 100, 4
-	// reservedChecks are kept back for each later state, so that a backlog starves none.
+	// reservedChecks are kept for each less urgent state, so that a backlog in one state cannot starve the others.
 	reservedChecks = 5
 	// ledgerTimeout bounds one call to the ledger.
 	ledgerTimeout = 5 * time.Second
@@ -49,7 +54,7 @@ type Ledger interface {
 }
 
 // Follower follows each sale's orders until they are paid or closed, and for a while after.
-// Every gateway runs one. They take turns, so the shop is asked no more often for there being many.
+// Every gateway runs one. They take turns, so more gateways do not mean more calls to the shop.
 type Follower struct{ sales []*saleFollower }
 
 type saleFollower struct {
@@ -60,7 +65,7 @@ type saleFollower struct {
 	stock    *stock.Service
 	ledger   Ledger
 	log      *zap.Logger
-	// states are those that need looks, most urgent first.
+	// states are those that need checks, most urgent first.
 	states []rules.State
 	// paysLater is false for a sale without orders.
 	paysLater bool
@@ -110,7 +115,7 @@ func (s *saleFollower) repeat(ctx context.Context, every time.Duration, step fun
 	})
 }
 
-// takeTurn looks at the holds that are due, unless another gateway is at it or has just been.
+// takeTurn checks the holds that are due, unless another gateway is doing so or has just done so.
 func (s *saleFollower) takeTurn(ctx context.Context) error {
 	name, began := "follow "+s.sale, time.Now()
 	readCtx, cancel := context.WithTimeout(ctx, ledgerTimeout)
@@ -156,7 +161,7 @@ func (s *saleFollower) due(ctx context.Context, most int) ([]rules.Hold, error) 
 	return holds, nil
 }
 
-// checkAll leaves the holds that it has no time for as they are: due.
+// checkAll stops after maxTurn. The holds that it did not reach stay due.
 func (s *saleFollower) checkAll(ctx context.Context, holds []rules.Hold, atOnce int) []*check {
 	var checks []*check
 	var running sync.WaitGroup

@@ -14,7 +14,7 @@ import (
 
 func senderRules() followRules {
 	return followRules{
-		"the sender's word ends sending": func(s *followedSale) {
+		"settling ends sending": func(s *followedSale) {
 			s.placed("ana", rules.Released, "").is(rules.Released).has(0, 0)
 			s.placed("bo", rules.Unknown, "").is(rules.Unknown).released().has(0, 0)
 			s.placed("cy", rules.Unpaid, "1").is(rules.Unpaid).released().has(0, 0)
@@ -24,7 +24,7 @@ func senderRules() followRules {
 			h := s.sending("ana", time.Millisecond).becomes(rules.Unknown).released()
 			h.answered(rules.Unpaid, "1").is(rules.Unpaid).has(1, 0)
 		},
-		"a yes with another live hold's order id is a doubt": func(s *followedSale) {
+		"a yes with another live hold's order id is unknown": func(s *followedSale) {
 			s = s.withUnits(2)
 			s.placed("ana", rules.Unpaid, "1")
 			s.placed("bo", rules.Unpaid, "1").is(rules.Unknown).because(rules.DuplicateOrder).has(2, 0)
@@ -76,22 +76,22 @@ func statusRules() followRules {
 			s.placed("cy", rules.Unknown, "3").seenAs("paid").is(rules.Sold).has(0, 1)
 		},
 		"not placed frees only an unknown hold, after the grace": func(s *followedSale) {
-			h := s.placed("ana", rules.Unknown, "1").looked().seenAs("draft").is(rules.Unknown)
+			h := s.placed("ana", rules.Unknown, "1").checked().seenAs("draft").is(rules.Unknown)
 			s.Grace = 0 // its order may be sent for a minute yet
-			h.looked().is(rules.Unknown)
+			h.checked().is(rules.Unknown)
 			s.Grace = -time.Hour
-			h.looked().is(rules.Released).seenAs("new").is(rules.Unpaid).seenAs("draft").is(rules.Unpaid)
+			h.checked().is(rules.Released).seenAs("new").is(rules.Unpaid).seenAs("draft").is(rules.Unpaid)
 		},
 		"missing counts as closed only after the grace": func(s *followedSale) {
 			s.Closed, s.NotPlaced = []string{"missing"}, nil
-			h := s.placed("ana", rules.Unpaid, "1").looked().is(rules.Unpaid)
+			h := s.placed("ana", rules.Unpaid, "1").checked().is(rules.Unpaid)
 			s.Grace = -time.Hour
-			h.looked().is(rules.Released)
+			h.checked().is(rules.Released)
 		},
 		"a refund restocks only if asked, and once": func(s *followedSale) {
 			h := s.placed("ana", rules.Unpaid, "1").seenAs("paid").seenAs("new").seenAs("-1").reported(orders.Closed).is(rules.Sold)
 			s.Restock = true
-			h.looked().is(rules.Released).reported(orders.Closed).looked().has(0, 0)
+			h.checked().is(rules.Released).reported(orders.Closed).checked().has(0, 0)
 		},
 		"a revived order takes its units again": func(s *followedSale) {
 			h := s.placed("ana", rules.Unpaid, "1").seenAs("-1").seenAs("new").is(rules.Unpaid)
@@ -104,7 +104,7 @@ func statusRules() followRules {
 			ana.seenAs("paid").is(rules.Oversold).has(1, 0)
 			s.alarms("oversold")
 			bo.seenAs("-1")
-			ana.looked().is(rules.Sold).has(0, 1)
+			ana.checked().is(rules.Sold).has(0, 1)
 		},
 		"an oversold hold yields to one that takes its order over, and frees nothing": func(s *followedSale) {
 			old := s.placed("ana", rules.Unpaid, "1").seenAs("-1")
@@ -112,7 +112,7 @@ func statusRules() followRules {
 			old.seenAs("new").is(rules.Oversold)
 			bo.seenAs("-1")
 			s.placed("ana", rules.Unpaid, "1").is(rules.Unpaid)
-			old.looked().is(rules.Released).because(rules.DuplicateOrder).has(1, 0)
+			old.checked().is(rules.Released).because(rules.DuplicateOrder).has(1, 0)
 		},
 		"an oversold hold is unpaid once a unit is free, unless an operator released it": func(s *followedSale) {
 			ana := s.placed("ana", rules.Unpaid, "1").seenAs("-1")
@@ -121,8 +121,8 @@ func statusRules() followRules {
 			ana.seenAs("new").is(rules.Oversold)
 			bo.seenAs("new").is(rules.Oversold).released().has(1, 0)
 			cy.seenAs("-1")
-			bo.looked().is(rules.Released)
-			ana.looked().is(rules.Unpaid).has(1, 0)
+			bo.checked().is(rules.Released)
+			ana.checked().is(rules.Unpaid).has(1, 0)
 		},
 		"a status applies to the newest hold of its order": func(s *followedSale) {
 			s = s.withUnits(2)
@@ -138,7 +138,7 @@ func statusRules() followRules {
 			s.Restock = true
 			h := s.placed("ana", rules.Unpaid, "1")
 			s.fake.answering = func(string) { h.reported(orders.Paid) }
-			h.seenAs("-1").is(rules.Sold).looked().is(rules.Sold)
+			h.seenAs("-1").is(rules.Sold).checked().is(rules.Sold)
 		},
 		"an answer is dropped if a newer hold came while it was read": func(s *followedSale) {
 			s = s.withUnits(2)
@@ -174,7 +174,7 @@ func expiryRules() followRules {
 		},
 		"cancel believes only the status": func(s *followedSale) {
 			h := s.placed("ana", rules.Unpaid, "1").seenAs("new").overdueWith(config.CancelOnExpiry)
-			h.seenAs("error").seenAs("new").looked().is(rules.Unpaid).seenAs("-1").is(rules.Released)
+			h.seenAs("error").seenAs("new").checked().is(rules.Unpaid).seenAs("-1").is(rules.Released)
 			s.placed("bo", rules.Unpaid, "2").overdueWith(config.CancelOnExpiry).seenAs("paid").is(rules.Sold)
 			if s.fake.cancels != 2 {
 				s.t.Errorf("cancel was called %d times; want once for each look at an overdue, unpaid order", s.fake.cancels)
@@ -187,20 +187,20 @@ func expiryRules() followRules {
 			s.alarms(cancelFailing)
 			h.is(rules.Unpaid).has(1, 0)
 		},
-		"release looks once more, and only news revives": func(s *followedSale) {
+		"release checks once more, and only a new status revives": func(s *followedSale) {
 			h := s.placed("ana", rules.Unpaid, "1").overdueWith(config.ReleaseOnExpiry)
-			h.seenAs("error").seenAs("strange").is(rules.Unpaid).seenAs("new").is(rules.Released).looked().is(rules.Released)
-			h.seenAs("-1").seenAs("new").is(rules.Unpaid).overdueWith(config.ReleaseOnExpiry).looked().is(rules.Released)
+			h.seenAs("error").seenAs("strange").is(rules.Unpaid).seenAs("new").is(rules.Released).checked().is(rules.Released)
+			h.seenAs("-1").seenAs("new").is(rules.Unpaid).overdueWith(config.ReleaseOnExpiry).checked().is(rules.Released)
 			h.seenAs("paid").is(rules.Sold).has(0, 1)
 		},
 		"without a status, calls do it all": func(s *followedSale) {
 			s.Status = config.Origin{}
-			s.placed("cy", rules.Unpaid, "3").overdueWith(config.CancelOnExpiry).looked().is(rules.Unpaid).reported(orders.Closed).is(rules.Released)
-			ana := s.placed("ana", rules.Unpaid, "1").overdueWith(config.ReleaseOnExpiry).looked().is(rules.Released)
+			s.placed("cy", rules.Unpaid, "3").overdueWith(config.CancelOnExpiry).checked().is(rules.Unpaid).reported(orders.Closed).is(rules.Released)
+			ana := s.placed("ana", rules.Unpaid, "1").overdueWith(config.ReleaseOnExpiry).checked().is(rules.Released)
 			bo := s.placed("bo", rules.Unpaid, "2")
-			ana.reported(orders.Paid).reported(orders.Paid).looked().is(rules.Oversold)
+			ana.reported(orders.Paid).reported(orders.Paid).checked().is(rules.Oversold)
 			bo.reported(orders.Closed)
-			ana.looked().is(rules.Sold).has(0, 1)
+			ana.checked().is(rules.Sold).has(0, 1)
 			if _, err := s.settler.Report(s.t.Context(), s.sale, "4", orders.Paid, "shop"); !errors.Is(err, orders.ErrNoOrder) || s.fake.cancels != 1 {
 				s.t.Errorf("an order not seen gave %v, after %d cancels", err, s.fake.cancels)
 			}
@@ -220,7 +220,7 @@ func findRules() followRules {
 			s = searching(s)
 			s.placed("ana", rules.Sold, "1")
 			s.fake.recent = []string{"1", "2", "3"}
-			if id := s.placed("ana", rules.Unknown, "").looked().is(rules.Unpaid).read().OrderID; id != "3" {
+			if id := s.placed("ana", rules.Unknown, "").checked().is(rules.Unpaid).read().OrderID; id != "3" {
 				s.t.Errorf("the hold took order %q; want 3", id)
 			}
 		},
@@ -228,28 +228,28 @@ func findRules() followRules {
 			s = searching(s)
 			s.placed("ana", rules.Sold, "1")
 			s.fake.recent = []string{"1"}
-			h := s.placed("ana", rules.Unknown, "").looked().is(rules.Unknown)
+			h := s.placed("ana", rules.Unknown, "").checked().is(rules.Unknown)
 			s.Grace, s.NotPlaced = -time.Hour, nil
-			h.looked().is(rules.Unknown)
+			h.checked().is(rules.Unknown)
 			s.NotPlaced = []string{"missing"}
-			h.looked().is(rules.Released).has(0, 1)
+			h.checked().is(rules.Released).has(0, 1)
 		},
 		"find takes a dead order only after the grace": func(s *followedSale) {
 			s = searching(s)
 			s.fake.recent = []string{"2"}
-			ana, bo := s.placed("ana", rules.Unknown, "").looked().is(rules.Unknown), s.placed("bo", rules.Unknown, "")
+			ana, bo := s.placed("ana", rules.Unknown, "").checked().is(rules.Unknown), s.placed("bo", rules.Unknown, "")
 			s.fake.recent = []string{"2", "3"}
-			ana.looked().is(rules.Unpaid)
+			ana.checked().is(rules.Unpaid)
 			s.Grace = -time.Hour
-			bo.looked().is(rules.Released).because(rules.Closed)
+			bo.checked().is(rules.Released).because(rules.Closed)
 		},
 		"find waits for the buyer's order in flight": func(s *followedSale) {
 			s = searching(s)
 			s.fake.recent = []string{"3"}
 			h, next := s.placed("ana", rules.Unknown, ""), s.sending("ana", time.Minute)
-			h.looked()
+			h.checked()
 			next.answered(rules.Unpaid, "3").is(rules.Unpaid)
-			h.looked().is(rules.Unknown)
+			h.checked().is(rules.Unknown)
 		},
 	}
 }
@@ -274,8 +274,8 @@ func operatorRules() followRules {
 		},
 		"only news undoes an operator's release": func(s *followedSale) {
 			h := s.placed("ana", rules.Unknown, "1").released().seenAs("new").is(rules.Unpaid)
-			h.released().looked().is(rules.Released).seenAs("paid").is(rules.Sold)
-			h.released().looked().reported(orders.Paid).is(rules.Released).seenAs("-1").seenAs("paid").is(rules.Sold)
+			h.released().checked().is(rules.Released).seenAs("paid").is(rules.Sold)
+			h.released().checked().reported(orders.Paid).is(rules.Released).seenAs("-1").seenAs("paid").is(rules.Sold)
 		},
 	}
 }

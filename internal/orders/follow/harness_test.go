@@ -91,7 +91,7 @@ func TestFollowing(t *testing.T) {
 
 type followRules map[string]func(*followedSale)
 
-// followedSale is one gateway's view of a sale of one item. A test may change its Orders between looks.
+// followedSale is one gateway's view of a sale of one item. A test may change its Orders between checks.
 type followedSale struct {
 	*saleFollower
 	t       *testing.T
@@ -191,7 +191,7 @@ func (s *followedSale) placed(buyer string, to rules.State, orderID string) *fol
 func (h *followedHold) answered(to rules.State, orderID string) *followedHold {
 	h.t.Helper()
 	h.stock.Settle(h.grant, rules.Move{To: to, OrderID: orderID, LookAgain: orders.FirstCheck(h.Orders, to)})
-	testenv.Eventually(h.t, "the sender's word is taken", func() bool { return h.read().Answered })
+	testenv.Eventually(h.t, "the hold is settled", func() bool { return h.read().Answered })
 	return h
 }
 
@@ -202,18 +202,18 @@ func (h *followedHold) read() *rules.Hold {
 	return &hold
 }
 
-// looked makes one look, due or not.
-func (h *followedHold) looked() *followedHold {
+// checked makes one check, due or not.
+func (h *followedHold) checked() *followedHold {
 	h.t.Helper()
 	h.ok((&check{saleFollower: h.saleFollower, hold: h.read()}).run(h.t.Context()))
 	return h
 }
 
-// seenAs is a look at an order that has the status.
+// seenAs is a check of an order that has the status.
 func (h *followedHold) seenAs(status string) *followedHold {
 	h.t.Helper()
 	h.fake.set(h.read().OrderID, status)
-	return h.looked()
+	return h.checked()
 }
 
 func (h *followedHold) reported(kind orders.Kind) *followedHold {

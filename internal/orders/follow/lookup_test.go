@@ -65,7 +65,7 @@ func (s tableShop) order(id, buyer, state string, age time.Duration) {
 	s.ok(err)
 }
 
-// troubled makes one look, and checks which alarm it gives cause for.
+// troubled makes one check, and checks which alarm it gives cause for.
 func (h *followedHold) troubled(kind string) *followedHold {
 	h.t.Helper()
 	l := &check{saleFollower: h.saleFollower, hold: h.read()}
@@ -86,7 +86,7 @@ func lookupRules() followRules {
 		"a lookup by buyer leaves an erased hold alone": func(s *followedSale) {
 			shop := s.asking("by_both")
 			shop.order("1", "ana", "paid", 0)
-			h := shop.placed("ana", rules.Unpaid, "1").looked().is(rules.Sold)
+			h := shop.placed("ana", rules.Unpaid, "1").checked().is(rules.Sold)
 			_, err := s.ledger.EraseBuyer(s.t.Context(), s.sale+"ana")
 			s.ok(err)
 			if due := h.troubled("").is(rules.Sold).read().Due; !due.IsZero() {
@@ -96,19 +96,19 @@ func lookupRules() followRules {
 		"a lookup by buyer alone does not refund a sale for the next order": func(s *followedSale) {
 			shop := s.asking("by_buyer")
 			shop.order("1", "ana", "paid", 0)
-			h := shop.placed("ana", rules.Unpaid, "1").looked().is(rules.Sold)
+			h := shop.placed("ana", rules.Unpaid, "1").checked().is(rules.Sold)
 			shop.order("2", "ana", "cancelled", 0)
-			h.looked().is(rules.Sold)
+			h.checked().is(rules.Sold)
 		},
 		"a lookup by buyer alone sees a payment after expiry": func(s *followedSale) {
 			shop := s.asking("by_buyer")
 			shop.order("1", "ana", "new", 0)
-			h := shop.placed("ana", rules.Unpaid, "1").overdueWith(config.ReleaseOnExpiry).looked().is(rules.Released)
+			h := shop.placed("ana", rules.Unpaid, "1").overdueWith(config.ReleaseOnExpiry).checked().is(rules.Released)
 			if h.read().Due.IsZero() {
 				s.t.Error("the hold is no longer watched")
 			}
 			shop.order("1", "ana", "paid", 0)
-			h.looked().is(rules.Sold)
+			h.checked().is(rules.Sold)
 		},
 		"a hold with no order id is no failure of a lookup that needs one": func(s *followedSale) {
 			shop := s.asking("nested")
@@ -123,10 +123,10 @@ func lookupRules() followRules {
 			shop.order("f1", "ana", "paid", time.Minute)
 			shop.order("f2", "bo", "paid", 0)
 			shop.order("f3", "ana", "new", 0)
-			if id := ana.looked().is(rules.Unpaid).because(rules.Found).read().OrderID; id != "f3" {
+			if id := ana.checked().is(rules.Unpaid).because(rules.Found).read().OrderID; id != "f3" {
 				s.t.Errorf("the hold took order %q; want f3", id)
 			}
-			cy.looked().is(rules.Released).has(1, 0)
+			cy.checked().is(rules.Released).has(1, 0)
 		},
 	}
 }

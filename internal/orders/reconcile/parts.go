@@ -40,7 +40,7 @@ type Shop interface {
 	Value(ctx context.Context, from config.Origin, p lookup.Params) (value string, found bool, err error)
 }
 
-// Parts are the two records that must agree: the ledger's and the shop's.
+// Parts is what a Reconciler or a Preheater is built from.
 type Parts struct {
 	Stock  *stock.Service
 	Ledger Ledger
@@ -65,7 +65,7 @@ func (p Parts) raiseAlarm(ctx context.Context, a fleet.Alarm, lasts time.Duratio
 	return p.Stock.Alarms.Raise(ctx, a, lasts)
 }
 
-// endAlarm writes nothing unless the alarm stands.
+// endAlarm writes nothing unless the alarm is raised.
 func (p Parts) endAlarm(ctx context.Context, a fleet.Alarm) error {
 	if !p.Stock.Alarms.IsRaised(a) {
 		return nil
@@ -73,7 +73,8 @@ func (p Parts) endAlarm(ctx context.Context, a fleet.Alarm) error {
 	return p.raiseAlarm(ctx, a, 0)
 }
 
-// unitsOf takes 12.0000, as decimal columns and sums give it. Shops that allow back orders count below 0.
+// unitsOf accepts 12.0000, as decimal columns and sums give it. A negative count, from a shop that allows back orders,
+// is 0.
 func unitsOf(text string) (int, error) {
 	whole, fraction, _ := strings.Cut(strings.TrimSpace(text), ".")
 	n, err := strconv.ParseInt(whole, 10, 64)

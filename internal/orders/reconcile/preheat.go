@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// preheatEvery is the time between two readings of a total, for each preheatBatch items of a sale.
+	// preheatEvery is the time between two reads of a total, for each preheatBatch items of a sale.
 	preheatEvery = 3 * time.Second
 	preheatBatch = 100
 )
@@ -30,7 +30,8 @@ type Preheater struct {
 	sale   string
 	totals map[string]config.Origin
 	every  time.Duration
-	// begun is set once this gateway has read every total. Until then it waits for nobody's turn.
+	// begun is set once this gateway has read every total. Until then it reads them even when it is another gateway's
+	// turn.
 	begun bool
 	tried chan struct{}
 }
@@ -50,7 +51,7 @@ func NewPreheater(parts Parts, name string, sale *config.Sale) *Preheater {
 	return p
 }
 
-// Tried is closed once Run has tried to read the totals, whatever came of it.
+// Tried is closed once Run has tried to read the totals, whether or not that worked.
 func (p *Preheater) Tried() <-chan struct{} { return p.tried }
 
 // Run returns when ctx ends.

@@ -1,3 +1,7 @@
+// Package reconcile keeps the ledger's counts in step with the shop's.
+//
+// Start with Reconciler, which pauses a sale when the shop has more orders than the ledger. Whether a difference is
+// real is decided in history.go. Preheater, in preheat.go, copies items' totals from the shop before selling begins.
 package reconcile
 
 import (
@@ -22,7 +26,7 @@ import (
 const (
 	// countsPerTurn bounds what one turn asks of the shop. A larger sale's items take turns.
 	countsPerTurn = 20
-	// reconcileActor is the name on a pause that no person made.
+	// reconcileActor is recorded as the author of an automatic pause.
 	reconcileActor = "reconciliation"
 )
 
@@ -32,7 +36,7 @@ type Reconciler struct {
 	sale   string
 	orders *config.Orders
 	skus   []string
-	// alarmLasts outlives a round of all the items. An alarm that is over is ended sooner.
+	// alarmLasts is longer than a round of all the items. An alarm is ended sooner when its cause is gone.
 	alarmLasts time.Duration
 }
 
@@ -51,14 +55,14 @@ func New(parts Parts, name string, sale *config.Sale) *Reconciler {
 func (r *Reconciler) Run(ctx context.Context) {
 	for sleep.For(ctx, min(r.orders.Every/2, time.Second)) {
 		if err := r.step(ctx); err != nil && ctx.Err() == nil && r.Stock.Up() {
-			r.Log.Warn("a reconciliation could not use the ledger; it is tried again", zap.String("sale", r.sale), zap.Error(err))
+			r.Log.Warn("could not compare the shop's counts, because the ledger failed; trying again", zap.String("sale", r.sale), zap.Error(err))
 		}
 	}
 }
 
 func (r *Reconciler) step(ctx context.Context) error {
 	sale, err := r.Stock.Sale(r.sale)
-	// After the end, the shop's count takes in orders that are not this sale's.
+	// After the end, the shop's count includes orders that are not this sale's.
 	if err != nil || !r.Stock.Up() || r.Stock.Now().Before(sale.Starts) || r.saleOver(r.sale) {
 		return err
 	}
@@ -99,7 +103,7 @@ func (r *Reconciler) reconcile(ctx context.Context, id rules.ItemID, since time.
 	unread := fleet.Alarm{Kind: "count_unread", Sale: id.Sale, SKU: id.SKU}
 	units, err := r.count(ctx, id.SKU, since)
 	if err != nil {
-		unread.Message = fmt.Sprintf("orders.count cannot be read, so orders that go round the gateway would not be noticed: %v", err)
+		unread.Message = fmt.Sprintf("orders.count cannot be read, so orders that bypass the gateway would not be noticed: %v", err)
 		return r.raiseAlarm(ctx, unread, r.alarmLasts)
 	}
 	after, err := r.Ledger.Item(ctx, id)
@@ -109,7 +113,7 @@ func (r *Reconciler) reconcile(ctx context.Context, id rules.ItemID, since time.
 	return errors.Join(r.compare(ctx, sample{before, after, units}), r.endAlarm(ctx, unread))
 }
 
-// count takes no rows as no orders, which is how GROUP BY says it.
+// count treats no rows as no orders, because that is what GROUP BY returns for none.
 func (r *Reconciler) count(ctx context.Context, sku string, since time.Time) (int, error) {
 	text, found, err := r.Shop.Value(ctx, r.orders.Count, lookup.Params{"sku": sku, "since": since.UTC().Format(time.DateTime)})
 	if err != nil || !found {
@@ -121,10 +125,10 @@ func (r *Reconciler) count(ctx context.Context, sku string, since time.Time) (in
 // noteLifetime keeps an accepted excess through the longest sale.
 const noteLifetime = 365 * 24 * time.Hour
 
-// compare adds a reading to the item's streak, and acts on it.
+// compare adds a sample to the item's history, then pauses the sale or raises alarms if the history calls for it.
 func (r *Reconciler) compare(ctx context.Context, read sample) error {
 	id := read.after.ID
-	name := fmt.Sprintf("streak %q %s", id.Sale, id.SKU)
+	name := fmt.Sprintf("streak %q %s", id.Sale, id.SKU) // the note's name is stored in ledgers, so it must not change
 	old, err := loadNote[history](ctx, r.Parts, name)
 	if err != nil {
 		return err
@@ -134,7 +138,7 @@ func (r *Reconciler) compare(ctx context.Context, read sample) error {
 		return err
 	}
 	s := old
-	// The pause comes before the note: the other way round, a crash would accept an excess unseen.
+	// The sale is paused before the history is saved. In the other order, a crash would accept an excess with no pause.
 	if s.addExcess(read, sale.Paused) {
 		if err := r.Stock.Overrides.Pause(ctx, r.sale, true, reconcileActor); err != nil {
 			return err
@@ -153,7 +157,8 @@ func (r *Reconciler) compare(ctx context.Context, read sample) error {
 	return saveNote(ctx, r.Parts, name, s)
 }
 
-// confirmShortfall waits until every order has been asked about, since one that the shop has closed looks like a shortfall until then.
+// confirmShortfall first waits until every order has been checked. Until then, an order that the shop has closed looks
+// like a shortfall.
 func (r *Reconciler) confirmShortfall(ctx context.Context, s *history, read sample) error {
 	if s.Stable == samplesToConfirm {
 		return nil
@@ -182,13 +187,13 @@ func (r *Reconciler) confirmShortfall(ctx context.Context, s *history, read samp
 		return err
 	}
 	if now, err := r.Ledger.Item(ctx, read.after.ID); err != nil || now.Seq != read.after.Seq {
-		return err // a hold moved meanwhile, so the next reading starts afresh
+		return err // a hold moved meanwhile, so the next sample starts over
 	}
 	s.confirm(read, unconfirmed)
 	return nil
 }
 
-// freedByStatus lists the states whose units the next look at their orders may free.
+// freedByStatus lists the states whose units the next check of their orders may free.
 func (r *Reconciler) freedByStatus() []rules.State {
 	switch {
 	case !r.orders.HasStatus():
@@ -212,12 +217,12 @@ func (r *Reconciler) updateAlarms(ctx context.Context, id rules.ItemID, old, s h
 	}
 	return errors.Join(
 		set("drift", old.Drift, s.Drift,
-			"units that the shop has in live orders beyond the ledger's: %d; the sale pauses whenever that grows; find the orders that went round the gateway, then resume it"),
+			"units that the shop has in live orders beyond the ledger's: %d; the sale pauses whenever that grows; find the orders that bypassed the gateway, then resume it"),
 		set("shortfall", old.Missing, s.Missing,
 			"units that the ledger has in orders which the shop does not count: %d; they stay off sale until their holds are released"))
 }
 
-// nextItems moves the fleet's place in a large sale on by one turn.
+// nextItems returns the items for this turn. For a large sale it saves in the ledger where the next turn starts.
 func (r *Reconciler) nextItems(ctx context.Context) ([]string, error) {
 	if len(r.skus) <= countsPerTurn {
 		return r.skus, nil

@@ -1,5 +1,5 @@
 // Package broker publishes messages to RabbitMQ, Kafka or a Redis Stream, and says of each whether the broker has it.
-// It retries nothing and knows no ledger: what becomes of a message that failed is the caller's affair. Start at Publisher.
+// It retries nothing and knows no ledger: the caller decides what to do with a message that failed. Start at Publisher.
 package broker
 
 import (

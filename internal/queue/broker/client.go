@@ -12,18 +12,18 @@ import (
 	"github.com/stockgate/stockgate/internal/config"
 )
 
-// maxBatch is the most messages that await the broker's word at once.
+// maxBatch is the most messages that await the broker's confirmation at once.
 const maxBatch = 1024
 
 var errClosed = errors.New("the publisher is closed")
 
 // A session is one connection to one kind of broker. It has one caller at a time.
 type session interface {
-	// check is called before each batch, so that a broker that has gone costs no doubt.
+	// check is called before each batch, so that a lost connection gives ErrNotSent and not an unknown result.
 	check(ctx context.Context) error
 	// publish returns when ctx ends, if not before.
 	publish(ctx context.Context, batch []Message) []error
-	// inspect looks more closely than check does, and says what could lose messages.
+	// inspect checks more than check does, and describes any setting that could lose messages.
 	inspect(ctx context.Context) (risk string, err error)
 	close()
 }
@@ -69,8 +69,9 @@ func (c *Client) Publish(ctx context.Context, messages []Message) []error {
 			break
 		}
 		answers := c.session.publish(ctx, batch)
-		// After a doubt, the library might send the messages later, behind the caller's back. After a refusal, the session
-		// might never work again: Kafka's client remembers a missing right, and a Redis may have become a replica.
+		// Any failure ends the session. After an unknown result, the library might still send the messages later. After
+		// a refusal, the session might never work again: Kafka's client remembers a missing permission, and a Redis may
+		// have become a replica.
 		if errors.Join(answers...) != nil {
 			c.drop()
 		}
@@ -120,7 +121,7 @@ func (c *Client) connect(ctx context.Context) (err error) {
 	return err
 }
 
-// drop does not wait: saying goodbye to a broker that hangs takes a second or two.
+// drop does not wait, because closing the connection to a broker that hangs takes a second or two.
 func (c *Client) drop() {
 	if c.session != nil {
 		c.closing.Go(c.session.close)

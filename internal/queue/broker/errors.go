@@ -22,7 +22,7 @@ type reworded struct {
 func (e reworded) Error() string        { return e.text }
 func (e reworded) Is(target error) bool { return errors.Is(e.cause, target) }
 
-// redact takes the passwords out: a server may quote the command that it did not understand.
+// redact removes the passwords, because a server may quote the command that it did not understand.
 func (c *Client) redact(err error) error {
 	if err == nil {
 		return nil

@@ -64,8 +64,8 @@ func (p publisher) fails(certainly bool, cause string) {
 	}
 }
 
-func (p publisher) doesNotSend(cause string) { p.t.Helper(); p.fails(true, cause) }
-func (p publisher) doubts(cause string)      { p.t.Helper(); p.fails(false, cause) }
+func (p publisher) doesNotSend(cause string)   { p.t.Helper(); p.fails(true, cause) }
+func (p publisher) leavesUnknown(cause string) { p.t.Helper(); p.fails(false, cause) }
 
 // soonDelivers is for a publisher whose timeout is too short to count on.
 func (p publisher) soonDelivers() {

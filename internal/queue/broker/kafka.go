@@ -83,7 +83,7 @@ func (k *kafka) inspect(ctx context.Context) (risk string, err error) {
 	return risk, err
 }
 
-// partitions keeps the deadline itself, as the library heeds none while it greets a broker.
+// partitions keeps the deadline itself, because the library ignores it during the handshake.
 func (k *kafka) partitions(ctx context.Context) ([]kmsg.MetadataResponseTopicPartition, error) {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &k.topic}}
@@ -108,7 +108,7 @@ func (k *kafka) publish(ctx context.Context, batch []Message) []error {
 		err   error
 	}
 	k.replyLost.Store(false)
-	// ProduceSync would outwait ctx for a record that is in flight.
+	// ProduceSync would wait past the end of ctx for a record that is in flight.
 	answers := make(chan answer, len(batch))
 	for i, m := range batch {
 		headers := []kgo.RecordHeader{{Key: "id", Value: []byte(m.ID)}, {Key: "type", Value: []byte(m.Type)}}
@@ -128,7 +128,8 @@ func (k *kafka) publish(ctx context.Context, batch []Message) []error {
 	return results
 }
 
-// result tells the errors that Kafka gives before it writes a record from those that leave a doubt.
+// result marks as not sent the errors that Kafka gives before it writes a record. After any other, it may have the
+// record.
 func (k *kafka) result(err error) error {
 	var cause *kerr.Error
 	if !errors.As(err, &cause) || k.replyLost.Load() {

@@ -54,7 +54,7 @@ func TestKafkaIsAskedForAllReplicasAndKeepsAKeysOrder(t *testing.T) {
 	p.delivers(1)
 }
 
-func TestKafkaThatNeverAnswersLeavesADoubtAtTheTimeout(t *testing.T) {
+func TestKafkaThatNeverAnswersLeavesTheResultUnknown(t *testing.T) {
 	t.Parallel()
 	server := testenv.StartKafka(t, "orders")
 	var asked atomic.Bool

@@ -62,7 +62,8 @@ func (o Order) Message() Message {
 	return Message{ID: o.HoldID, Key: o.HoldID, Type: "order", Body: body}
 }
 
-// travels goes by a list of what is allowed: a broker keeps messages in the clear, and a credential may have any name.
+// travels uses a list of allowed headers, because a broker stores messages unencrypted, and a credential may have any
+// name.
 func (o Order) travels(name string) bool {
 	switch name {
 	case "Host", "Content-Type", "Content-Encoding", "Accept-Language", "User-Agent", "X-Forwarded-For":

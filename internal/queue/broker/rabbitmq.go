@@ -18,7 +18,7 @@ import (
 
 const closeTimeout = time.Second
 
-// rabbitMQ is a channel in confirm mode. The library heeds no context, so the end of one closes the socket.
+// rabbitMQ is a channel in confirm mode. The library ignores contexts, so the socket is closed when one ends.
 type rabbitMQ struct {
 	config  *config.Broker
 	socket  net.Conn
@@ -27,7 +27,7 @@ type rabbitMQ struct {
 	// returned has room for a whole batch: the library drops what it cannot hand over.
 	returned chan amqp.Return
 	ended    chan *amqp.Error
-	// proven is set once the channel has outlived a message.
+	// proven is set once the channel has stayed open after a message.
 	proven bool
 }
 
@@ -93,7 +93,7 @@ func (r *rabbitMQ) inspect(ctx context.Context) (risk string, err error) {
 }
 
 // publish sends a channel's first message alone. RabbitMQ refuses a message by closing the channel, without saying which
-// one it was, so a missing exchange or permission would otherwise leave the whole batch in doubt.
+// one it was. So a missing exchange or permission would otherwise leave the result of the whole batch unknown.
 func (r *rabbitMQ) publish(ctx context.Context, batch []Message) []error {
 	defer r.closeWhenDone(ctx)()
 	if r.proven {
@@ -179,7 +179,7 @@ func (r *rabbitMQ) whyUnconfirmed() error {
 }
 
 func (r *rabbitMQ) close() {
-	// The library's own deadline is put off by its heartbeats.
+	// The library's own deadline is extended by its heartbeats.
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	r.closeWhenDone(ctx)

@@ -83,7 +83,7 @@ func TestRabbitMQ(t *testing.T) {
 		}
 	})
 	t.Run("a full queue's refusal is an error", func(t *testing.T) {
-		open(t, config.Broker{URL: server.URL(), RoutingKey: "full"}).doubts("refused")
+		open(t, config.Broker{URL: server.URL(), RoutingKey: "full"}).leavesUnknown("refused")
 	})
 	t.Run("a publish that the user may not make is not sent", func(t *testing.T) {
 		p := open(t, config.Broker{URL: "amqp://writer:right@" + server.Addr(), RoutingKey: "orders"})
@@ -128,7 +128,7 @@ func TestRabbitMQ(t *testing.T) {
 		p := open(t, config.Broker{URL: "amqp://guest:guest@" + relay.Addr(), RoutingKey: "other", Timeout: 500 * time.Millisecond})
 		p.soonDelivers()
 		relay.Stall()
-		p.doubts("no answer within 500ms")
+		p.leavesUnknown("no answer within 500ms")
 		p.doesNotSend("no answer within 500ms")
 		relay.Heal()
 		p.soonDelivers()

@@ -11,7 +11,8 @@ import (
 	"github.com/stockgate/stockgate/internal/redisconn"
 )
 
-// redisStream has a client of its own: the gateway's is for what may be lost, and gives up much sooner.
+// redisStream has a client of its own. The gateway's main client is for data that may be lost, and times out much
+// sooner.
 type redisStream struct {
 	key    string
 	client rueidis.Client

@@ -34,7 +34,7 @@ func TestAPasswordThatRedisQuotesIsTakenOut(t *testing.T) {
 	open(t, config.Broker{URL: "redis://:" + password + "@" + server.Addr(), Stream: "orders"}).doesNotSend("[password]")
 }
 
-func TestAFrozenRedisCostsNoDoubt(t *testing.T) {
+func TestAFrozenRedisGivesNotSent(t *testing.T) {
 	t.Parallel()
 	server := testenv.StartRedis(t)
 	p := open(t, config.Broker{URL: server.URL(), Stream: "orders", Timeout: 300 * time.Millisecond})
@@ -66,5 +66,5 @@ func TestAProxysErrorIsNoRefusal(t *testing.T) {
 		}
 		return bytes.Repeat([]byte("EVAL \"return {err='ERR backend timeout'}\" 0\r\n"), bytes.Count(data, []byte("XADD")))
 	})
-	open(t, config.Broker{URL: "redis://" + proxy, Stream: "orders"}).doubts("backend timeout")
+	open(t, config.Broker{URL: "redis://" + proxy, Stream: "orders"}).leavesUnknown("backend timeout")
 }

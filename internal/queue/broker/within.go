@@ -2,7 +2,7 @@ package broker
 
 import "context"
 
-// within returns when ctx ends, though call may go on to a timeout of its own. What it then gives goes to late, if that is set.
+// within returns when ctx ends, even if call goes on. A result that comes after that is passed to late, if late is set.
 func within[T any](ctx context.Context, call func() (T, error), late func(T)) (none T, _ error) {
 	type result struct {
 		value T

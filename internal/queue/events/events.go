@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// pollEvery is the rest when there is nothing to do, and retryAfter the fleet's after a failure.
+	// pollEvery is the delay when there is nothing to do. retryAfter is the whole fleet's delay after a failure.
 	pollEvery     = 250 * time.Millisecond
 	retryAfter    = time.Second
 	ledgerTimeout = 2 * time.Second
@@ -36,7 +36,8 @@ type Ledger interface {
 }
 
 // Stream is one gateway's part in publishing. Gateways take turns at a batch, so none is a leader.
-// A turn only spares repeats: a batch starts at the ledger's cursor, which passes nothing that the broker lacks.
+// Turns only avoid duplicates, and safety does not depend on them: every batch starts at the ledger's cursor, which
+// never passes an entry that the broker lacks.
 type Stream struct {
 	Config    *config.Events
 	Publisher broker.Publisher
@@ -60,7 +61,7 @@ func (s *Stream) Run(ctx context.Context) {
 	}
 }
 
-// step reports whether more is waiting. While the ledger is down it is quiet: that has an alarm of its own.
+// step reports whether more is waiting. While the ledger is down it logs nothing, because that has its own alarm.
 func (s *Stream) step(ctx context.Context) (more bool) {
 	readCtx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
@@ -114,7 +115,7 @@ func (s *Stream) publishBatch(ctx context.Context) (more bool, err error) {
 	return more, cmp.Or(s.Ledger.SaveCursors(saving, s.Config.Broker, reached(entries, results)), cmp.Or(results...))
 }
 
-// read looks at the cursors anew: another gateway may have moved them before this turn began.
+// read reads the cursors again, because another gateway may have moved them before this turn began.
 func (s *Stream) read(ctx context.Context) (entries []rules.Entry, more bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()

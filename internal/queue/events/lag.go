@@ -11,12 +11,12 @@ import (
 
 const renewAlarmEvery = time.Second
 
-// Alarms shows an alarm on every gateway. It is a stock.Keeper.
+// Alarms shows an alarm on every gateway.
 type Alarms interface {
 	Raise(ctx context.Context, a fleet.Alarm, lasts time.Duration) error
 }
 
-// watchLag goes by the ledger, so it also tells of a gateway that died in its turn.
+// watchLag uses the ledger's cursors, so it also notices a gateway that died during its turn.
 func (s *Stream) watchLag(ctx context.Context, oldest []ledger.Lag) {
 	alarm := fleet.Alarm{Kind: "events_behind"}
 	if len(oldest) == 0 || oldest[0].Age <= s.Config.MaxLag {

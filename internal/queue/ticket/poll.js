@@ -11,7 +11,7 @@
         return location.replace(address);
       }
     } catch {
-      // The order keeps its place while the network is away.
+      // The order keeps its place while the network is down.
     }
   }
 })();

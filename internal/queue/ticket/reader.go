@@ -10,25 +10,25 @@ import (
 )
 
 const (
-	// A desk makes one read at a time, and starts one every readEvery at most.
+	// A Reader makes one read at a time, and starts one every readEvery at most.
 	readEvery   = 50 * time.Millisecond
 	maxBatch    = 500
 	readTimeout = 2 * time.Second
-	// maxBatches may wait: a second's work.
+	// maxBatches is how many batches may wait, which is about a second's work.
 	maxBatches = 20
-	// What was read answers further polls for freshFor, unless more than maxKept bytes come first.
+	// A result is cached for freshFor, or until the cache has maxKept bytes.
 	freshFor    = time.Second
 	maxKept     = 16 << 20
 	keptPerHold = 512
 )
 
-// Why a poll has no answer, besides the ledger's own errors.
+// These say why a poll has no answer. The ledger's own errors are passed on too.
 var (
 	ErrNoHold = errors.New("the ledger has no such hold")
 	ErrBusy   = errors.New("too many tickets wait to be read")
 )
 
-// Ledger is where a desk reads.
+// Ledger is where a Reader reads.
 type Ledger interface {
 	// Progress returns those of the holds that exist, with at least what statusOf reads.
 	Progress(ctx context.Context, ids []string) ([]rules.Hold, error)
@@ -43,7 +43,8 @@ type Reader struct {
 	waiting []*batch
 	// asked has the batch of each hold that waits or is being read.
 	asked map[string]*batch
-	// kept is dropped whole, which needs no order among its entries. A nil hold does not exist.
+	// kept is the cache. It is dropped all at once, so it needs no eviction order. A nil entry is a hold that does not
+	// exist.
 	kept      map[string]*rules.Hold
 	keptBytes int
 	keptUntil time.Time
@@ -80,7 +81,7 @@ func (r *Reader) Status(id string) (Status, error) {
 	return statusOf(hold), nil
 }
 
-// ask gives what is kept, or else the batch to wait for.
+// ask returns the cached hold, or else the batch to wait for.
 func (r *Reader) ask(id string) (*rules.Hold, *batch, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

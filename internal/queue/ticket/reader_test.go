@@ -19,7 +19,7 @@ func (f ledgerFunc) Progress(ctx context.Context, ids []string) ([]rules.Hold, e
 	return f(ctx, ids)
 }
 
-// onFakeClock lets the desk's reader end before the test does.
+// onFakeClock lets the Reader's goroutine end before the test does.
 func onFakeClock(t *testing.T, test func(*testing.T)) {
 	synctest.Test(t, func(t *testing.T) {
 		defer time.Sleep(time.Hour)
@@ -37,7 +37,7 @@ func namedStates(ids []string) (holds []rules.Hold) {
 	return holds
 }
 
-func TestACrowdOfPollersCostsFewReadsAndEachHearsOfItsOwnHold(t *testing.T) {
+func TestACrowdOfPollersCostsFewReadsAndEachGetsItsOwnHold(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		var reads, rows int
 		d := NewReader(ledgerFunc(func(_ context.Context, ids []string) ([]rules.Hold, error) {
@@ -75,19 +75,19 @@ func TestAnAnswerIsKeptForASecondAndAFailureIsNot(t *testing.T) {
 		d := NewReader(ledgerFunc(func(context.Context, []string) ([]rules.Hold, error) {
 			return []rules.Hold{{ID: "a", State: state}}, failure
 		}))
-		hears := func(want rules.State) {
+		gets := func(want rules.State) {
 			t.Helper()
 			if s, err := d.Status("a"); s.State != want || !errors.Is(err, failure) {
 				t.Errorf("got %q, %v; want %q, %v", s.State, err, want, failure)
 			}
 		}
-		hears("")
+		gets("")
 		failure = nil
-		hears(rules.Queued)
+		gets(rules.Queued)
 		state = rules.Sold
-		hears(rules.Queued)
+		gets(rules.Queued)
 		time.Sleep(freshFor)
-		hears(rules.Sold)
+		gets(rules.Sold)
 	})
 }
 
@@ -108,7 +108,7 @@ func TestALedgerThatHangsKeepsFewPollsWaitingAndNoneForLong(t *testing.T) {
 		began := time.Now()
 		_, err := d.Status(fmt.Sprint(maxBatch * 5))
 		if refused != 7 || !errors.Is(err, ErrBusy) || time.Since(began) > readTimeout {
-			t.Errorf("%d refused at once, and one that waited heard %v after %v", refused, err, time.Since(began))
+			t.Errorf("%d refused at once, and one that waited got %v after %v", refused, err, time.Since(began))
 		}
 	})
 }

@@ -1,7 +1,7 @@
 // Package ticket tells a buyer what has become of a queued order: as JSON, or on a page that polls by itself.
 //
 // It knows nothing of how a ticket is signed, nor of how an order is delivered, and it writes nothing to the ledger.
-// Start with Accepted and Show in ticket.go; desk.go makes polling cheap.
+// Start with Accepted and Show in ticket.go; reader.go makes polling cheap.
 package ticket
 
 import (

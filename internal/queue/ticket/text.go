@@ -2,17 +2,17 @@ package ticket
 
 import "github.com/stockgate/stockgate/internal/stock/rules"
 
-// words are a page's texts. None needs escaping.
-type words struct{ language, title, why, reply, back string }
+// pageText has the texts of a page. None needs escaping.
+type pageText struct{ language, title, why, reply, back string }
 
-func wording(state rules.State, chinese bool) words {
+func textFor(state rules.State, chinese bool) pageText {
 	say := func(en, zh string) string {
 		if chinese {
 			return zh
 		}
 		return en
 	}
-	w := words{language: say("en", "zh-Hans"), reply: say("Reply from the shop", "商店的回复"), back: say("Back to the shop", "返回商店")}
+	w := pageText{language: say("en", "zh-Hans"), reply: say("Reply from the shop", "商店的回复"), back: say("Back to the shop", "返回商店")}
 	switch state {
 	case rules.Queued, rules.Sending:
 		w.title = say("Your order is in the queue", "订单排队中")

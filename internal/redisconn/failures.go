@@ -13,23 +13,23 @@ const (
 	// A script keeps failing once every call has failed for this long, and at least this often.
 	failingFor   = 2 * time.Second
 	failingCalls = 3
-	// streakMemory ends the streak of a script that is no longer called.
-	streakMemory = time.Minute
+	// forgetFailuresAfter drops the failures of a script that has not been called for this long.
+	forgetFailuresAfter = time.Minute
 )
 
-// streaks follows each script's failures in a row. The breaker cannot: the successes of other scripts clear its count.
-type streaks struct {
+// scriptFailures follows each script's failures in a row. The breaker cannot: the successes of other scripts clear its count.
+type scriptFailures struct {
 	mu     sync.Mutex
-	byFile map[string]streak
+	byFile map[string]failureRun
 }
 
-type streak struct {
+type failureRun struct {
 	first, last time.Time
 	calls       int
 	cause       error
 }
 
-func (s *streaks) record(file string, err error, now time.Time) {
+func (s *scriptFailures) record(file string, err error, now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err == nil {
@@ -37,33 +37,33 @@ func (s *streaks) record(file string, err error, now time.Time) {
 		return
 	}
 	if s.byFile == nil {
-		s.byFile = map[string]streak{}
+		s.byFile = map[string]failureRun{}
 	}
 	old := s.byFile[file]
-	if now.Sub(old.last) > streakMemory {
-		old = streak{first: now}
+	if now.Sub(old.last) > forgetFailuresAfter {
+		old = failureRun{first: now}
 	}
-	s.byFile[file] = streak{first: old.first, last: now, calls: old.calls + 1, cause: err}
+	s.byFile[file] = failureRun{first: old.first, last: now, calls: old.calls + 1, cause: err}
 }
 
-func (s *streaks) clear() {
+func (s *scriptFailures) clear() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	clear(s.byFile)
 }
 
-func (s *streaks) describe(now time.Time) string {
+func (s *scriptFailures) describe(now time.Time) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var failing []string
 	for _, file := range slices.Sorted(maps.Keys(s.byFile)) {
 		f := s.byFile[file]
-		if f.calls < failingCalls || f.last.Sub(f.first) < failingFor || now.Sub(f.last) > streakMemory {
+		if f.calls < failingCalls || f.last.Sub(f.first) < failingFor || now.Sub(f.last) > forgetFailuresAfter {
 			continue
 		}
 		text := fmt.Sprintf("%s keeps failing (%v)", file, f.cause)
-		if mend := mendFor(f.cause); mend != "" {
-			text += ": " + mend
+		if fix := fixFor(f.cause); fix != "" {
+			text += ": " + fix
 		}
 		failing = append(failing, text)
 	}
@@ -72,4 +72,4 @@ func (s *streaks) describe(now time.Time) string {
 
 // FailingScripts names the scripts that keep failing although Redis answers the probe, each with its cause.
 // It is empty if there are none, and holds no password.
-func (c *Conn) FailingScripts() string { return c.streaks.describe(time.Now()) }
+func (c *Conn) FailingScripts() string { return c.scriptFailures.describe(time.Now()) }
