@@ -2,10 +2,15 @@ package main
 
 import (
 	"context"
+	"errors"
 	"math"
+	"net"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
+
+	"github.com/valyala/fasthttp"
 )
 
 // arrivals is an open load: each request is due at a fixed time, however slow the earlier ones are.
@@ -14,8 +19,8 @@ type arrivals struct {
 	count int
 	// perSecond may be infinite, for a crowd that comes all at once.
 	perSecond float64
-	// patience is how long after it was due a client hangs up. It also bounds how many are open.
-	patience time.Duration
+	// timeout is how long after it was due a client hangs up. It also bounds how many are open.
+	timeout time.Duration
 	// send makes request i, gives up at the deadline, and names the outcome.
 	send func(i int, deadline time.Time) string
 }
@@ -36,7 +41,7 @@ func (a arrivals) run(ctx context.Context) (answers, error) {
 		due := time.Duration(float64(i) / a.perSecond * float64(time.Second))
 		time.Sleep(due - time.Since(start))
 		open.Go(func() {
-			outcome := a.send(i, start.Add(due+a.patience))
+			outcome := a.send(i, start.Add(due+a.timeout))
 			all[i] = answer{outcome, due, time.Since(start)}
 		})
 	}
@@ -89,3 +94,47 @@ func (all answers) latencies() latencies {
 
 // atOnce is the rate of a crowd whose requests are all due at the start.
 func atOnce() float64 { return math.Inf(1) }
+
+// gaveUp is the outcome of a request that had no answer by its deadline.
+const gaveUp = "gave up"
+
+// client sends each request once, and closes the connection of one that it gives up on.
+type client struct {
+	host *fasthttp.HostClient
+	// sendsKeys gives each order an idempotency key.
+	sendsKeys bool
+}
+
+func newClient(port string, connections int) client {
+	return client{host: &fasthttp.HostClient{
+		Addr: "127.0.0.1:" + port, MaxConns: connections, MaxConnWaitTimeout: waitLimit, MaxIdemponentCallAttempts: 1,
+		Dial: func(addr string) (net.Conn, error) { return net.DialTimeout("tcp", addr, waitLimit) },
+	}}
+}
+
+// order posts one buyer's order. The outcome is a refusal's reason, the status of any other reply, gaveUp or an error.
+func (c client) order(path string, buyer int, deadline time.Time) string {
+	req, resp := fasthttp.AcquireRequest(), fasthttp.AcquireResponse()
+	defer fasthttp.ReleaseRequest(req)
+	defer fasthttp.ReleaseResponse(resp)
+	req.SetRequestURI("http://" + c.host.Addr + path)
+	req.Header.SetMethod(fasthttp.MethodPost)
+	req.Header.SetContentType("application/json")
+	req.Header.Set("X-User-Id", "buyer-"+strconv.Itoa(buyer))
+	if c.sendsKeys {
+		req.Header.Set("Idempotency-Key", "key-"+strconv.Itoa(buyer))
+	}
+	req.SetBodyString(`{"sku":"1001","quantity":1}`)
+	err := c.host.DoDeadline(req, resp, deadline)
+	switch reason := resp.Header.Peek("Stockgate-Reason"); {
+	case errors.Is(err, fasthttp.ErrTimeout), time.Now().After(deadline):
+		return gaveUp
+	case err != nil:
+		return err.Error()
+	case len(reason) > 0:
+		return string(reason)
+	}
+	return strconv.Itoa(resp.StatusCode())
+}
+
+func (c client) close() { c.host.CloseIdleConnections() }

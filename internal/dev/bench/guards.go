@@ -10,6 +10,13 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/stockgate/stockgate/internal/ledger"
+	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // guards compares the usual ways to guard stock. Each is called from this program, with no HTTP before it.
@@ -20,19 +27,19 @@ type guards struct{ rounds, buyers, stock, crowd int }
 type way struct {
 	name    string
 	durable bool
-	open    func(ctx context.Context, units int) (*till, error)
+	open    func(ctx context.Context, units int) (*stockStore, error)
 }
 
-// till is one sale.
-type till struct {
+// stockStore is one sale.
+type stockStore struct {
 	buy func(ctx context.Context, buyer string) (won bool, err error)
 	// recorded counts the winners in the store.
 	recorded func(ctx context.Context) (int, error)
 	close    func()
 }
 
-// takings is one round of one way.
-type takings struct{ winnersPerSecond, saleMillis, oversold float64 }
+// storeCounts is one round of one way.
+type storeCounts struct{ winnersPerSecond, saleMillis, oversold float64 }
 
 func (g *guards) declare(flags *flag.FlagSet) {
 	flags.IntVar(&g.rounds, "rounds", 3, "turns that each way gets")
@@ -61,7 +68,7 @@ func (g *guards) measure(ctx context.Context, stockgate string) error {
 	redis := "127.0.0.1:" + redisPort
 	database := func(ctx context.Context) (string, error) { return s.newDatabase(ctx, s.database.port, 0) }
 	ways := append(append(sqlWays(s.database.url()), redisWays(redis)...), ourWays(database)...)
-	rounds := make([][]takings, len(ways))
+	rounds := make([][]storeCounts, len(ways))
 	for range g.rounds {
 		for i, w := range ways {
 			t, err := g.try(ctx, w)
@@ -79,19 +86,19 @@ func (g *guards) measure(ctx context.Context, stockgate string) error {
 			worst = max(worst, t.oversold)
 		}
 		fmt.Printf("| %s | %s | %.0f | %.0f | %.0f |\n", w.name, yesOrNo(w.durable),
-			medianOf(rounds[i], func(t takings) float64 { return t.winnersPerSecond }), medianOf(rounds[i], func(t takings) float64 { return t.saleMillis }), worst)
+			medianOf(rounds[i], func(t storeCounts) float64 { return t.winnersPerSecond }), medianOf(rounds[i], func(t storeCounts) float64 { return t.saleMillis }), worst)
 	}
 	fmt.Printf("\nMedians of %d rounds with %d buyers at once. The short sale is %d buyers for %d units.\n", g.rounds, g.buyers, g.crowd, g.stock)
 	return nil
 }
 
 // try sells for a second from a stock that does not run out, and then holds the short sale.
-func (g *guards) try(ctx context.Context, w way) (takings, error) {
+func (g *guards) try(ctx context.Context, w way) (storeCounts, error) {
 	winners, took, err := g.sell(ctx, w, plenty, func(_ int, since time.Duration) bool { return since < time.Second })
 	if err != nil {
-		return takings{}, err
+		return storeCounts{}, err
 	}
-	t := takings{winnersPerSecond: float64(winners) / took.Seconds()}
+	t := storeCounts{winnersPerSecond: float64(winners) / took.Seconds()}
 	winners, took, err = g.sell(ctx, w, g.stock, func(n int, _ time.Duration) bool { return n <= g.crowd })
 	if err == nil && winners < g.stock {
 		err = fmt.Errorf("only %d of %d units were sold", winners, g.stock)
@@ -151,4 +158,47 @@ func pooled[C any](connections []C, buy func(context.Context, C, string) (bool, 
 		defer func() { free <- c }()
 		return buy(ctx, c, buyer)
 	}
+}
+
+// ourWays call the gateway's stock service, as the other ways call their stores. It does more for a winner than they:
+// one commit for the hold and another to settle it, each with a journal entry.
+func ourWays(newDatabase func(context.Context) (string, error)) []way {
+	return []way{{name: "Stockgate on PostgreSQL, held and then settled", durable: true, open: func(ctx context.Context, units int) (*stockStore, error) {
+		url, err := newDatabase(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return openService(ctx, url, units)
+	}}}
+}
+
+func openService(ctx context.Context, url string, units int) (*stockStore, error) {
+	l, err := ledger.Open(url)
+	if err != nil {
+		return nil, err
+	}
+	service := stock.New(l, nil, zap.NewNop())
+	if err := service.Start(ctx, []stock.Sale{{Name: "bench", PerBuyer: 1, Items: []stock.Offer{{SKU: "1001", Total: units}}}}); err != nil {
+		l.Close()
+		return nil, err
+	}
+	wants := []stock.Want{{Cache: service.Cache(rules.ItemID{Sale: "bench", SKU: "1001"}), Quantity: 1}}
+	return &stockStore{
+		buy: func(_ context.Context, buyer string) (bool, error) {
+			grant, reason := service.Claim(stock.Attempt{Buyer: []byte(buyer), Wants: wants}, "order", time.Minute)
+			switch reason {
+			case "":
+				service.Settle(grant, rules.Move{To: rules.Sold, Cause: rules.ShopSaidYes, OrderID: "o-" + buyer})
+				return true, nil
+			case refusal.SoldOut, refusal.BuyerLimit:
+				return false, nil
+			}
+			return false, fmt.Errorf("a buyer was refused with %s", reason)
+		},
+		recorded: func(ctx context.Context) (int, error) {
+			report, err := service.Report(ctx, "bench")
+			return report.Items["1001"].Held + report.Items["1001"].Sold, err
+		},
+		close: func() { service.Close(); l.Close() },
+	}, nil
 }

@@ -111,7 +111,7 @@ func byLock(ctx context.Context, c rueidis.Client, unlock *rueidis.Lua, buyer st
 }
 
 func redisWay(name, addr string, buyWith func(rueidis.Client) buyFunc) way {
-	return way{name: name, open: func(ctx context.Context, units int) (*till, error) {
+	return way{name: name, open: func(ctx context.Context, units int) (*stockStore, error) {
 		c, err := emptyRedis(ctx, addr)
 		if err != nil {
 			return nil, err
@@ -120,7 +120,7 @@ func redisWay(name, addr string, buyWith func(rueidis.Client) buyFunc) way {
 			c.Close()
 			return nil, err
 		}
-		return &till{buy: buyWith(c), close: c.Close, recorded: func(ctx context.Context) (int, error) {
+		return &stockStore{buy: buyWith(c), close: c.Close, recorded: func(ctx context.Context) (int, error) {
 			n, err := c.Do(ctx, c.B().Scard().Key(winnersKey).Build()).AsInt64()
 			return int(n), err
 		}}, nil

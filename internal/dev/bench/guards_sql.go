@@ -38,7 +38,7 @@ func checkThenDeduct(ctx context.Context, c *pgx.Conn, buyer string) (bool, erro
 	return ordered(c.Exec(ctx, deduct+record, buyer))
 }
 
-// byVersion tries until it wins or nothing is left: giving up sooner would turn buyers away from units on sale.
+// byVersion tries until it wins or nothing is left: giving up sooner would refuse buyers while units are on sale.
 func byVersion(ctx context.Context, c *pgx.Conn, buyer string) (bool, error) {
 	for {
 		var units, version int
@@ -77,7 +77,7 @@ func ordered(tag pgconn.CommandTag, err error) (bool, error) {
 	return err == nil && tag.RowsAffected() > 0, unlessRepeat(err)
 }
 
-// unlessRepeat drops the error of a buyer's second order, which the primary key turns away.
+// unlessRepeat drops the error of a buyer's second order, which the primary key refuses.
 func unlessRepeat(err error) error {
 	if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Code == "23505" {
 		return nil
@@ -86,7 +86,7 @@ func unlessRepeat(err error) error {
 }
 
 func sqlWay(name, url string, buy func(context.Context, *pgx.Conn, string) (bool, error)) way {
-	return way{name: name, durable: true, open: func(ctx context.Context, units int) (*till, error) {
+	return way{name: name, durable: true, open: func(ctx context.Context, units int) (*stockStore, error) {
 		var pool []*pgx.Conn
 		closeAll := func() {
 			for _, c := range pool {
@@ -105,7 +105,7 @@ func sqlWay(name, url string, buy func(context.Context, *pgx.Conn, string) (bool
 			closeAll()
 			return nil, err
 		}
-		return &till{buy: pooled(pool, buy), close: closeAll, recorded: func(ctx context.Context) (n int, err error) {
+		return &stockStore{buy: pooled(pool, buy), close: closeAll, recorded: func(ctx context.Context) (n int, err error) {
 			err = pool[0].QueryRow(ctx, "SELECT count(*) FROM orders").Scan(&n)
 			return n, err
 		}}, nil

@@ -25,8 +25,8 @@ type hot struct {
 }
 
 type hotCase struct {
-	away, commit time.Duration
-	buyers       int
+	roundTrip, commit time.Duration
+	buyers            int
 }
 
 // hotTurn is one fleet's turn.
@@ -36,7 +36,7 @@ func (h *hot) declare(flags *flag.FlagSet) {
 	flags.IntVar(&h.rounds, "rounds", 3, "turns that each fleet gets")
 	flags.IntVar(&h.seconds, "seconds", 1, "length of a turn")
 	flags.IntVar(&h.only.buyers, "buyers", 0, "buyers at once, over the whole fleet; with this, one case runs instead of the usual ones")
-	flags.DurationVar(&h.only.away, "away", 0, "that case's round trip to the ledger")
+	flags.DurationVar(&h.only.roundTrip, "away", 0, "that case's round trip to the ledger")
 	flags.DurationVar(&h.only.commit, "commit", 0, "what that case adds to each commit")
 }
 
@@ -45,7 +45,7 @@ func (h *hot) check() error {
 	switch {
 	case h.rounds < 1 || h.seconds < 1 || h.rounds > 100/h.seconds:
 		return errors.New("-rounds and -seconds start at 1, and may multiply to 100 at most")
-	case c != hotCase{} && (c.buyers < 12 || c.buyers > 4000 || min(c.away, c.commit) < 0 || max(c.away, c.commit) > 50*time.Millisecond):
+	case c != hotCase{} && (c.buyers < 12 || c.buyers > 4000 || min(c.roundTrip, c.commit) < 0 || max(c.roundTrip, c.commit) > 50*time.Millisecond):
 		return errors.New("a case needs -buyers from 12 to 4000; -away and -commit go up to 50ms")
 	}
 	return nil
@@ -58,7 +58,7 @@ func (h *hot) measure(ctx context.Context, stockgate string) error {
 	}
 	defer s.close()
 	const slow = 2 * time.Millisecond
-	cases := []hotCase{{away: slow, buyers: 60}, {away: slow, buyers: 240}, {commit: slow, buyers: 60}, {commit: slow, buyers: 960}}
+	cases := []hotCase{{roundTrip: slow, buyers: 60}, {roundTrip: slow, buyers: 240}, {commit: slow, buyers: 60}, {commit: slow, buyers: 960}}
 	if h.only.buyers > 0 {
 		cases = []hotCase{h.only}
 	}
@@ -70,14 +70,14 @@ func (h *hot) measure(ctx context.Context, stockgate string) error {
 		}
 		table.WriteString(c.line(turns))
 	}
-	fmt.Print("\n| Ledger away | Commit slower by | Buyers at once | 1 gateway, winners/s | 2 | 3 | 4 | Claims a commit, 1 / 4 | Above 0.8 |\n")
+	fmt.Print("\n| Ledger round trip | Commit slower by | Buyers at once | 1 gateway, winners/s | 2 | 3 | 4 | Claims a commit, 1 / 4 | Above 0.8 |\n")
 	fmt.Print(strings.Repeat("|---", 9), "|\n", table.String())
 	fmt.Printf("\nMedians of %d × %d s. Ratios are to one gateway, within each round.\n", h.rounds, h.seconds)
 	return nil
 }
 
 func (c hotCase) line(turns [hotGateways][]hotTurn) string {
-	line := fmt.Sprintf("| %v | %v | %d | %.0f ", c.away, c.commit, c.buyers, medianOf(turns[0], func(t hotTurn) float64 { return t.perSecond }))
+	line := fmt.Sprintf("| %v | %v | %d | %.0f ", c.roundTrip, c.commit, c.buyers, medianOf(turns[0], func(t hotTurn) float64 { return t.perSecond }))
 	met := true
 	for _, fleet := range turns[1:] {
 		ratios := make([]float64, len(fleet))
@@ -94,7 +94,7 @@ func (c hotCase) line(turns [hotGateways][]hotTurn) string {
 func (h *hot) race(ctx context.Context, s *study, c hotCase) (turns [hotGateways][]hotTurn, err error) {
 	var fleets [hotGateways]*team
 	for i := range fleets {
-		if fleets[i], err = s.field(ctx, layout{gateways: i + 1, stock: plenty, away: c.away, commit: c.commit, redis: true}); err != nil {
+		if fleets[i], err = s.field(ctx, layout{gateways: i + 1, stock: plenty, roundTrip: c.roundTrip, commit: c.commit, redis: true}); err != nil {
 			return turns, err
 		}
 		defer fleets[i].close()

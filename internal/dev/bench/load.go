@@ -142,7 +142,7 @@ type reply struct {
 }
 
 func call(ctx context.Context, method, url, body string, header http.Header) (reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
 	if err != nil {

@@ -76,7 +76,7 @@ func orderOn(conn net.Conn, url string, buyer, status int) error {
 		return err
 	}
 	req.Header = http.Header{"X-User-Id": {fmt.Sprint("idle-", buyer)}, "Content-Type": {"application/json"}}
-	if err := errors.Join(conn.SetDeadline(time.Now().Add(patience)), req.Write(conn)); err != nil {
+	if err := errors.Join(conn.SetDeadline(time.Now().Add(waitLimit)), req.Write(conn)); err != nil {
 		return err
 	}
 	resp, err := http.ReadResponse(bufio.NewReader(conn), req)

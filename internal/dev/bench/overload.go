@@ -14,9 +14,9 @@ import (
 const (
 	// settledAfter is past the queue of one upstream timeout that the start of an overload leaves.
 	settledAfter = 15 * time.Second
-	// clientsLeaveAfter is the crowd's patience.
+	// clientsLeaveAfter is how long a client waits for its reply.
 	clientsLeaveAfter = 2 * time.Second
-	// crowdConnections is more than the crowd can have open within its patience.
+	// crowdConnections is more than the crowd can have open within clientsLeaveAfter.
 	crowdConnections = 9000
 )
 
@@ -105,7 +105,7 @@ func (o *overload) offer(ctx context.Context, stockgate string, c overloadCase, 
 	crowd := newClient(port, crowdConnections)
 	defer crowd.close()
 	got, err = arrivals{
-		count: int(perSecond * float64(o.seconds)), perSecond: perSecond, patience: clientsLeaveAfter,
+		count: int(perSecond * float64(o.seconds)), perSecond: perSecond, timeout: clientsLeaveAfter,
 		send: func(i int, deadline time.Time) string { return crowd.order(c.path, i, deadline) },
 	}.run(ctx)
 	memory, memoryErr := peaks()

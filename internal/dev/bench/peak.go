@@ -50,7 +50,7 @@ func (p *peak) measure(ctx context.Context, stockgate string) error {
 		clients[i] = newClient(gateways[i].port, p.connections/len(gateways))
 		defer clients[i].close()
 	}
-	got, err := arrivals{count: p.winners, perSecond: atOnce(), patience: patience, send: func(i int, deadline time.Time) string {
+	got, err := arrivals{count: p.winners, perSecond: atOnce(), timeout: waitLimit, send: func(i int, deadline time.Time) string {
 		return clients[i%len(clients)].order("/order", i, deadline)
 	}}.run(ctx)
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	patience = 30 * time.Second
+	waitLimit = 30 * time.Second
 	// clockTick is the unit of /proc/PID/stat on every architecture that Go supports.
 	clockTick = 10 * time.Millisecond
 )
@@ -66,15 +66,15 @@ func (p *process) stop() {
 	_ = p.command.Process.Signal(p.quit)
 	select {
 	case <-p.exited:
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		_ = p.command.Process.Kill()
 		<-p.exited
 	}
 }
 
-// eventually repeats try until it is done or patience runs out, and returns its last error.
+// eventually repeats try until it is done or waitLimit runs out, and returns its last error.
 func eventually(ctx context.Context, try func() (done bool, err error)) error {
-	for deadline := time.Now().Add(patience); ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
 		if done, err := try(); done || time.Now().After(deadline) {
 			return err
 		}

@@ -21,7 +21,7 @@ type row struct {
 	pool int
 	// stock is the units on sale, when the row's paths sell any.
 	stock int
-	// status is what a buyer gets once the row is warm; reason is Stockgate's word for it, if it is a refusal.
+	// status is what a buyer gets once the row is warm; reason is Stockgate's name for it, if it is a refusal.
 	status int
 	reason string
 	// entrants are compared with the first of them.

@@ -48,9 +48,9 @@ func (r *rush) measure(ctx context.Context, stockgate string) error {
 	}
 	defer s.close()
 	var layouts []layout
-	for _, away := range []time.Duration{2 * time.Millisecond, 10 * time.Millisecond} {
+	for _, roundTrip := range []time.Duration{2 * time.Millisecond, 10 * time.Millisecond} {
 		for _, redis := range []bool{false, true} {
-			layouts = append(layouts, layout{gateways: rushGateways, stock: r.stock, away: away, redis: redis})
+			layouts = append(layouts, layout{gateways: rushGateways, stock: r.stock, roundTrip: roundTrip, redis: redis})
 		}
 	}
 	sales := make([][]rushed, len(layouts))
@@ -61,7 +61,7 @@ func (r *rush) measure(ctx context.Context, stockgate string) error {
 				return fmt.Errorf("%+v: %w", l, err)
 			}
 			sales[i] = append(sales[i], got)
-			progress("%v away, Redis %t: %d claims, losers %v ms, early ones %v ms", l.away, l.redis, got.claims, got.losers, got.early)
+			progress("round trip %v, Redis %t: %d claims, losers %v ms, early ones %v ms", l.roundTrip, l.redis, got.claims, got.losers, got.early)
 		}
 	}
 	r.report(layouts, sales)
@@ -80,7 +80,7 @@ func (r *rush) sell(ctx context.Context, s *study, l layout) (got rushed, err er
 		defer clients[i].close()
 	}
 	crowd := func(path string, count int, perSecond float64) (answers, error) {
-		return arrivals{count: count, perSecond: perSecond, patience: patience, send: func(i int, deadline time.Time) string {
+		return arrivals{count: count, perSecond: perSecond, timeout: waitLimit, send: func(i int, deadline time.Time) string {
 			return clients[i%len(clients)].order(path, i, deadline)
 		}}.run(ctx)
 	}
@@ -109,7 +109,7 @@ func (r *rush) sell(ctx context.Context, s *study, l layout) (got rushed, err er
 }
 
 func (r *rush) report(layouts []layout, sales [][]rushed) {
-	fmt.Printf("\n| Ledger away | Redis | Claims that reach the ledger | Losers of the first %v: p50 / p99 / p99.9, ms | All losers |\n", rushOpening)
+	fmt.Printf("\n| Ledger round trip | Redis | Claims that reach the ledger | Losers of the first %v: p50 / p99 / p99.9, ms | All losers |\n", rushOpening)
 	fmt.Print(strings.Repeat("|---", 5), "|\n")
 	for i, l := range layouts {
 		middle := func(of func(rushed) latencies) latencies {
@@ -122,7 +122,7 @@ func (r *rush) report(layouts []layout, sales [][]rushed) {
 				p999: at(func(l latencies) time.Duration { return l.p999 }),
 			}
 		}
-		fmt.Printf("| %v | %s | %.0f | %v | %v |\n", l.away, yesOrNo(l.redis), medianOf(sales[i], func(s rushed) float64 { return float64(s.claims) }),
+		fmt.Printf("| %v | %s | %.0f | %v | %v |\n", l.roundTrip, yesOrNo(l.redis), medianOf(sales[i], func(s rushed) float64 { return float64(s.claims) }),
 			middle(func(s rushed) latencies { return s.early }), middle(func(s rushed) latencies { return s.losers }))
 	}
 	fmt.Printf("\nMedians of %d sales of %d units to %d buyers, who arrive at %d a second over %d gateways.\n", r.rounds, r.stock, r.buyers, r.rate, rushGateways)

@@ -8,7 +8,7 @@ import (
 func TestAStallDelaysNoArrivalAndIsChargedToEach(t *testing.T) {
 	const count = 20
 	allCame := make(chan struct{})
-	got, err := arrivals{count: count, perSecond: 1000, patience: patience, send: func(i int, deadline time.Time) string {
+	got, err := arrivals{count: count, perSecond: 1000, timeout: waitLimit, send: func(i int, deadline time.Time) string {
 		if i == count-1 {
 			close(allCame)
 		}

@@ -69,7 +69,7 @@ func TestSlowClientsCannotStarveTheRest(t *testing.T) {
 	for _, c := range orders {
 		_, err := io.WriteString(c, "     ")
 		must(t, err)
-		if c.hears(t).outcome() == won {
+		if c.readReply(t).outcome() == won {
 			finished++
 		}
 	}
@@ -87,7 +87,7 @@ func TestLargeBodiesShareABoundedRoom(t *testing.T) {
 	clients := g.stalls(128*size/(size-free)+20, cutShort(large))
 	outcomes := make(chan string, len(clients))
 	for _, c := range clients {
-		go func() { outcomes <- c.hears(t).outcome() }()
+		go func() { outcomes <- c.readReply(t).outcome() }()
 	}
 	equal(t, "the first reply to unfinished bodies", <-outcomes, "busy")
 	shop.saw(0)
@@ -100,7 +100,7 @@ func TestLargeBodiesShareABoundedRoom(t *testing.T) {
 	g.soonWins(large)
 }
 
-func TestAConnectionPastTheLimitHearsBusy(t *testing.T) {
+func TestAConnectionPastTheLimitGetsBusy(t *testing.T) {
 	t.Parallel()
 	g, shop := openSale(t, launch(1), orderRoutes, "server: {max_connections: 50, read_timeout: 1h}")
 	clients := g.stalls(50, "")

@@ -12,7 +12,7 @@ import (
 	"github.com/valyala/fasthttp"
 )
 
-// These tests take the binary past the limits in docs/limits.md. Every wait is bounded by patience.
+// These tests take the binary past the limits in docs/limits.md. Every wait is bounded by waitLimit.
 
 // memoryCap is a generous cap, in MB, on a gateway that has refused everything here. The race detector multiplies memory.
 func memoryCap() int {
@@ -131,11 +131,11 @@ func (g *gateway) floodsWithChunks(chunk string) reply {
 			_, err = fmt.Fprint(c, chunk)
 		}
 	}()
-	return c.hears(g.t)
+	return c.readReply(g.t)
 }
 
-// hears reads the reply to what the test has written itself.
-func (c *connection) hears(t *testing.T) reply {
+// readReply reads the reply to what the test has written itself.
+func (c *connection) readReply(t *testing.T) reply {
 	response, err := http.ReadResponse(c.reader, nil)
 	if err != nil {
 		return reply{t: t, err: err}

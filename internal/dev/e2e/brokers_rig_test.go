@@ -99,20 +99,20 @@ func publishingGateway(t *testing.T, parts ...string) *gateway {
 }
 
 // report is one call of a consumer's.
-func (g *gateway) report(holdID, word, orderID string) reply {
+func (g *gateway) report(holdID, kind, orderID string) reply {
 	body := ""
 	if orderID != "" {
 		body = fmt.Sprintf(`{"order_id": %q}`, orderID)
 	}
-	return exchange(g.t, g.adminAddr, post("/api/v1/holds/"+holdID+"/"+word, "application/json", body).with("Authorization", "Bearer "+shopToken))
+	return exchange(g.t, g.adminAddr, post("/api/v1/holds/"+holdID+"/"+kind, "application/json", body).with("Authorization", "Bearer "+shopToken))
 }
 
 // reports repeats a report as a consumer should, until it is answered.
-func (g *gateway) reports(holdID, word, orderID string) {
+func (g *gateway) reports(holdID, kind, orderID string) {
 	g.t.Helper()
 	var last reply
 	testenv.Eventually(g.t, "a report is answered", func() bool {
-		last = g.report(holdID, word, orderID)
+		last = g.report(holdID, kind, orderID)
 		return last.status < 500
 	})
 	last.hasStatus(200)

@@ -62,7 +62,7 @@ func TestAPublishedOrderCarriesTheRequestWithoutItsCredentials(t *testing.T) {
 func TestAConsumersReportsAreSafeToRepeat(t *testing.T) {
 	t.Parallel()
 	type step struct {
-		word, orderID string
+		kind, orderID string
 		status        int
 		state         string
 	}
@@ -85,7 +85,7 @@ func TestAConsumersReportsAreSafeToRepeat(t *testing.T) {
 		id := g.holds("buyer=" + buyer)[0].ID
 		for i, s := range steps {
 			for range 2 {
-				equal(t, fmt.Sprintf("%s: the status of step %d", buyer, i), g.report(id, s.word, s.orderID).status, s.status)
+				equal(t, fmt.Sprintf("%s: the status of step %d", buyer, i), g.report(id, s.kind, s.orderID).status, s.status)
 				equal(t, fmt.Sprintf("%s: the state after step %d", buyer, i), g.holds("buyer=" + buyer)[0].State, s.state)
 			}
 		}

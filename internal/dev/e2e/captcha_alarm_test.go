@@ -19,8 +19,8 @@ func TestAFailingCaptchaProviderRaisesAnAlarm(t *testing.T) {
 	})
 	g, _ := openSale(t, `routes: [{upstream: shop, filters: [{captcha: human}]}]`,
 		fmt.Sprintf(`captchas: {human: {provider: recaptcha, site_key: site, secret: key, timeout: 30s, burst: 100, verify_url: %q}}`, verifyURL))
-	respond := func(word string) reply {
-		return g.send(post(humanURL, "application/json", fmt.Sprintf(`{"response": %q}`, word)))
+	respond := func(answer string) reply {
+		return g.send(post(humanURL, "application/json", fmt.Sprintf(`{"response": %q}`, answer)))
 	}
 	alarm := func() string {
 		for _, a := range g.status().Alarms {

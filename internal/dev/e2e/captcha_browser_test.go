@@ -95,7 +95,7 @@ func TestABrowserBuysThroughTheCaptchaOnPlainHTTP(t *testing.T) {
 	t.Run("the page shows progress in both languages", b.languages)
 	t.Run("what stops the check is explained", b.obstacles)
 	t.Run("a refused solution is followed by a new challenge", b.secondTry)
-	t.Run("each provider's widget is loaded and heard", b.widgets)
+	t.Run("each provider's widget is loaded, and its answer is taken", b.widgets)
 }
 
 func (b browsing) inPlace(t *testing.T) {

@@ -45,10 +45,10 @@ func TestOutsideCaptchaProviders(t *testing.T) {
 		routes += fmt.Sprintf("\n  - {match: {path: /%s}, upstream: shop, filters: [{captcha: %[1]s}]}", name)
 	}
 	g, s := openSale(t, captchas, routes)
-	respond := func(name, word string) reply {
-		response := fmt.Sprintf("%q", word)
+	respond := func(name, answer string) reply {
+		response := fmt.Sprintf("%q", answer)
 		if name == "geetest" {
-			response = fmt.Sprintf(`{"lot_number": "4dc3", "captcha_output": "out", "pass_token": %q, "gen_time": "1800000000"}`, word)
+			response = fmt.Sprintf(`{"lot_number": "4dc3", "captcha_output": "out", "pass_token": %q, "gen_time": "1800000000"}`, answer)
 		}
 		return g.send(post("/_stockgate/captcha/"+name, "application/json", `{"response": `+response+`}`))
 	}

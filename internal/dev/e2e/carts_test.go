@@ -11,8 +11,8 @@ import (
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 )
 
-// cartKeeper is the part of a shop that lookups ask. A session named guest-… has no customer.
-type cartKeeper struct {
+// cartService is the part of a shop that lookups ask. A session named guest-… has no customer.
+type cartService struct {
 	mu    sync.Mutex
 	carts map[string][]line
 	asked map[string]int
@@ -20,7 +20,7 @@ type cartKeeper struct {
 	afterLook map[string][]line
 }
 
-func (k *cartKeeper) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (k *cartService) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.asked[r.URL.Path]++
@@ -42,21 +42,21 @@ func (k *cartKeeper) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // lookups gives how often the cart and the customer were asked for since the last call.
-func (k *cartKeeper) lookups() [2]int {
+func (k *cartService) lookups() [2]int {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	defer clear(k.asked)
 	return [2]int{k.asked["/cart"], k.asked["/me"]}
 }
 
-// file is the upstreams and lookups of a gateway before the shop and the keeper.
-func (k *cartKeeper) file(t *testing.T, s *shop) string {
+// file is the upstreams and lookups of a gateway before the shop and the cart service.
+func (k *cartService) file(t *testing.T, s *shop) string {
 	k.asked = map[string]int{}
 	return fmt.Sprintf(`
-upstreams: {shop: {servers: [%q], timeout: 1m}, keeper: {servers: [%q]}}
+upstreams: {shop: {servers: [%q], timeout: 1m}, carts: {servers: [%q]}}
 lookups:
-  cart: {upstream: keeper, get: "/cart?sid={sid}", params: {sid: "cookie:sid"}, rows: items, timeout: 1m}
-  me: {upstream: keeper, get: "/me?sid={sid}", params: {sid: "cookie:sid"}, timeout: 1m}
+  cart: {upstream: carts, get: "/cart?sid={sid}", params: {sid: "cookie:sid"}, rows: items, timeout: 1m}
+  me: {upstream: carts, get: "/me?sid={sid}", params: {sid: "cookie:sid"}, timeout: 1m}
 buyer: [{from: "lookup:me.id", absent: ["0"]}, {from: "query:email", pattern: ".+@.+"}]`, s.url, serve(t, k.ServeHTTP))
 }
 
@@ -67,10 +67,10 @@ func inSession(sid, target string) call { return get(target).with("Cookie", "sid
 func TestAnOrdersLinesAndBuyerComeFromLookups(t *testing.T) {
 	t.Parallel()
 	one, socks := []line{{"1001", 1}}, []line{{"socks", 3}}
-	shop, keeper := startShop(t), &cartKeeper{carts: map[string][]line{
+	shop, cartAPI := startShop(t), &cartService{carts: map[string][]line{
 		"ana": {{"socks", 1}, {"1001", 2}}, "bo": one, "cy": one, "guest-1": one, "guest-2": socks, "odd": {{"1001", 0}},
 	}}
-	g := startGateway(t, keeper.file(t, shop), sqliteLedger, launch(4), `
+	g := startGateway(t, cartAPI.file(t, shop), sqliteLedger, launch(4), `
 routes:
   - {match: {path: /checkout}, upstream: shop, order: {`+lookedUpOrder+`, outcome: http_status}, filters: [stock_check, stock]}
   - match: {path: /confirm}
@@ -92,14 +92,14 @@ routes:
 	g.send(get("//OLD/")).isRefused("denied")
 	shop.saw(0)
 
-	keeper.lookups()
+	cartAPI.lookups()
 	g.send(inSession("guest-2", "/checkout")).passes()
 	g.send(inSession("guest-2", "/express")).passes()
-	equal(t, "lookups for two ordinary orders", keeper.lookups(), [2]int{2, 0})
+	equal(t, "lookups for two ordinary orders", cartAPI.lookups(), [2]int{2, 0})
 	equal(t, "the hold of an ordinary order", shop.last().hold, "")
 
 	g.send(inSession("ana", "/checkout")).wins()
-	equal(t, "lookups for a winner", keeper.lookups(), [2]int{1, 1})
+	equal(t, "lookups for a winner", cartAPI.lookups(), [2]int{1, 1})
 	g.send(inSession("guest-1", "/checkout?email=g@shop.example")).wins()
 	first := g.send(inSession("bo", "/confirm")).wins()
 	g.hasCounts("1001", counts{Total: 4, Sold: 4})
@@ -108,21 +108,21 @@ routes:
 	equal(t, "holds under the draft's id", len(g.holds("order_id=draft-bo")), 1)
 	g.send(inSession("bo", "/confirm")).replays(first)
 
-	keeper.lookups()
+	cartAPI.lookups()
 	g.send(inSession("cy", "/checkout")).isRefused("sold_out")
-	equal(t, "lookups for a loser", keeper.lookups(), [2]int{1, 0})
+	equal(t, "lookups for a loser", cartAPI.lookups(), [2]int{1, 0})
 	shop.saw(5)
 }
 
 func TestACartCannotChangeUnderItsOrder(t *testing.T) {
 	t.Parallel()
 	one := []line{{"1001", 1}}
-	shop, keeper := startShop(t), &cartKeeper{
+	shop, cartAPI := startShop(t), &cartService{
 		carts:     map[string][]line{"ana": one, "sly": {{"socks", 1}}, "greedy": one, "plain": {{"socks", 1}}},
 		afterLook: map[string][]line{"sly": one, "greedy": {{"1001", 2}}},
 	}
 	redis := testenv.StartRedis(t)
-	file := []string{keeper.file(t, shop), patientRedis(redis), `
+	file := []string{cartAPI.file(t, shop), patientRedis(redis), `
 routes:
   - {match: {path: /cart}, upstream: shop, filters: [one_at_a_time: {name: cart, by: cookie:sid, wait: 20ms}]}
   - {match: {path: /patient}, upstream: shop, filters: [one_at_a_time: {name: cart, by: cookie:sid, wait: 1m}]}`}

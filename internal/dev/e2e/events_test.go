@@ -64,7 +64,7 @@ func TestEventsRebuildTheStockCounts(t *testing.T) {
 			equal(t, "repeats from two gateways", one.eventsCatchUp(b), 0)
 
 			b.stop()
-			equal(t, "winners while the broker is away", buyers("late", 20, 4).rush(one, two)[won], 20)
+			equal(t, "winners while the broker is down", buyers("late", 20, 4).rush(one, two)[won], 20)
 			two.eventsAreBehind(true)
 			two.stop()
 			one.restartWith(parts...)

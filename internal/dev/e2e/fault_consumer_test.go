@@ -81,13 +81,13 @@ func (c *consumer) place(m streamed) visit {
 	return v
 }
 
-// report goes round the gateways until one has taken the word.
+// report tries each gateway in turn until one has taken the report.
 func (c *consumer) report(ctx context.Context, v visit) {
-	word := post("/api/v1/holds/"+v.hold+"/placed", "application/json", fmt.Sprintf(`{"order_id":"%d"}`, v.number))
+	call := post("/api/v1/holds/"+v.hold+"/placed", "application/json", fmt.Sprintf(`{"order_id":"%d"}`, v.number))
 	if !isPlaced(v) {
-		word = post("/api/v1/holds/"+v.hold+"/failed", "application/json", "{}")
+		call = post("/api/v1/holds/"+v.hold+"/failed", "application/json", "{}")
 	}
-	for n := v.number; ctx.Err() == nil && c.gateways[n%stormGateways].admin(word).status != http.StatusOK; n++ {
+	for n := v.number; ctx.Err() == nil && c.gateways[n%stormGateways].admin(call).status != http.StatusOK; n++ {
 		time.Sleep(4 * crowdPace)
 	}
 }

@@ -127,10 +127,10 @@ func (c *pacedCrowd) allReplies() []reply {
 	return slices.Clone(c.replies)
 }
 
-func (c *pacedCrowd) heard() tally {
-	heard := tally{}
+func (c *pacedCrowd) outcomes() tally {
+	outcomes := tally{}
 	for _, r := range c.allReplies() {
-		heard[r.outcome()]++
+		outcomes[r.outcome()]++
 	}
-	return heard
+	return outcomes
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 )
 
-// fault breaks something, waits for proof that the sale felt it, and mends it. One that does nothing fails the test.
+// fault breaks something, waits for proof that the sale felt it, and repairs it. One that does nothing fails the test.
 type fault struct {
 	name   string
 	lane   int
@@ -65,13 +65,13 @@ func allFaults() []fault {
 }
 
 // withoutRedis checks that the victim goes to DB-lock mode and that orders flow meanwhile.
-func (s *storm) withoutRedis(b blow, away, back func()) {
+func (s *storm) withoutRedis(b blow, stop, restart func()) {
 	s.seesMode(b.victim, "redis")
-	away()
+	stop()
 	time.Sleep(b.lasts)
 	s.seesMode(b.victim, "db_lock")
 	s.ordersArrive(2)
-	back()
+	restart()
 }
 
 func flushRedis(s *storm, _ blow) {
@@ -91,7 +91,7 @@ func failOverToStaleReplica(s *storm, b blow) {
 		return strings.Contains(replica.Do("INFO", "replication"), "master_link_status:up") && replica.Do("DBSIZE") != "0"
 	})
 	replica.Do("REPLICAOF", "NO", "ONE")
-	s.ordersArrive(3) // which the replica never hears of
+	s.ordersArrive(3) // which the replica never gets
 	s.redis.Kill()
 	s.redis = replica
 	for _, relay := range s.toRedis {
@@ -118,10 +118,10 @@ func hasSprung(trap <-chan struct{}) bool {
 }
 
 func crashDatabase(s *storm, b blow) {
-	before := s.crowd.heard()["unavailable"]
+	before := s.crowd.outcomes()["unavailable"]
 	s.server.Crash()
 	time.Sleep(b.lasts)
-	testenv.Eventually(s.t, "buyers hear unavailable", func() bool { return s.crowd.heard()["unavailable"] > before })
+	testenv.Eventually(s.t, "buyers get unavailable", func() bool { return s.crowd.outcomes()["unavailable"] > before })
 	for _, g := range s.gateways {
 		equal(s.t, "a page's status without the ledger", g.send(get("/page")).status, http.StatusOK)
 	}

@@ -122,7 +122,7 @@ func ticketsAreTrue(s *storm, r record) (breaches []string) {
 			} else if r.fates[v.number].state == "paid" {
 				want = "sold"
 			}
-		} else if !s.wasInDoubt(t.hold) {
+		} else if !s.wasUnknown(t.hold) {
 			breaches = append(breaches, fmt.Sprintf("hold %s never reached the shop, though no delivery of it was cut short", t.hold))
 		}
 		if got := shown[i]().State; got != want {
@@ -132,7 +132,7 @@ func ticketsAreTrue(s *storm, r record) (breaches []string) {
 	return breaches
 }
 
-func (s *storm) wasInDoubt(hold string) bool {
+func (s *storm) wasUnknown(hold string) bool {
 	var entries int
 	must(s.t, s.ledger.QueryRowContext(s.t.Context(), "SELECT COUNT(*) FROM stockgate_journal WHERE to_state = 'unknown' AND hold_id = '"+hold+"'").Scan(&entries))
 	return entries > 0

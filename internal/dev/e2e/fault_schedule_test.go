@@ -34,27 +34,27 @@ func scheduleOf(seed int) schedule {
 
 	dice := rand.New(rand.NewPCG(uint64(seed), 1))
 	shuffle(dice, hand)
-	var plan schedule
+	var faults schedule
 	for i, f := range hand {
-		plan = append(plan, blow{
+		faults = append(faults, blow{
 			fault: f, sku: fmt.Sprint(1001 + i), victim: dice.IntN(stormGateways),
 			after: time.Duration(dice.IntN(300)) * time.Millisecond, lasts: time.Duration(200+dice.IntN(400)) * time.Millisecond,
 		})
 	}
-	return plan
+	return faults
 }
 
-func (plan schedule) lanes() [][]blow {
+func (faults schedule) lanes() [][]blow {
 	lanes := make([][]blow, laneCount)
-	for _, b := range plan {
+	for _, b := range faults {
 		lanes[b.lane] = append(lanes[b.lane], b)
 	}
 	return lanes
 }
 
-func (plan schedule) String() string {
+func (faults schedule) String() string {
 	var text strings.Builder
-	for n, blows := range plan.lanes() {
+	for n, blows := range faults.lanes() {
 		for _, b := range blows {
 			fmt.Fprintf(&text, "lane %d: after %v, for %v, on item %s and gateway %d: %s\n", n, b.after, b.lasts, b.sku, b.victim, b.name)
 		}
@@ -62,11 +62,11 @@ func (plan schedule) String() string {
 	return text.String()
 }
 
-// play runs the lanes side by side, and returns when every fault has struck and been mended.
-func (plan schedule) play(s *storm) {
+// play runs the lanes side by side, and returns when every fault has struck and been repaired.
+func (faults schedule) play(s *storm) {
 	began := time.Now()
 	var lanes sync.WaitGroup
-	for _, blows := range plan.lanes() {
+	for _, blows := range faults.lanes() {
 		lanes.Go(func() {
 			for _, b := range blows {
 				time.Sleep(b.after)

@@ -48,7 +48,7 @@ type storm struct {
 	crowd             *pacedCrowd
 }
 
-func startStorm(t *testing.T, plan schedule, server *testenv.Database) *storm {
+func startStorm(t *testing.T, faults schedule, server *testenv.Database) *storm {
 	t.Helper()
 	s := &storm{t: t, totals: map[string]int{plentifulSKU: plentifulTotal}, shop: startShop(t), server: server, redis: startStormRedis(t)}
 	s.shop.answers(byCard)
@@ -63,7 +63,7 @@ func startStorm(t *testing.T, plan schedule, server *testenv.Database) *storm {
 	s.ledger, s.ledgerURL, s.side = openStormLedger(t, url), url, startShop(t)
 
 	items := fmt.Sprintf("%q: {total: %d}", plentifulSKU, plentifulTotal)
-	for _, b := range plan {
+	for _, b := range faults {
 		s.totals[b.sku] = scarceTotal
 		items += fmt.Sprintf(", %q: {total: %d, per_buyer: %d}", b.sku, scarceTotal, scarcePerBuyer)
 	}

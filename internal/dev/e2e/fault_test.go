@@ -55,15 +55,15 @@ func (k ledgerKind) runSeeds(t *testing.T, seeds <-chan int) {
 }
 
 func runSeed(t *testing.T, seed int, server *testenv.Database) {
-	plan := scheduleOf(seed)
-	t.Logf("to repeat: make soak FIRST=%d SEEDS=1\n%s", seed, plan)
-	s := startStorm(t, plan, server)
+	faults := scheduleOf(seed)
+	t.Logf("to repeat: make soak FIRST=%d SEEDS=1\n%s", seed, faults)
+	s := startStorm(t, faults, server)
 
 	stop := s.crowd.start(seed)
 	defer stop()
-	plan.play(s)
+	faults.play(s)
 	stop()
-	t.Logf("the crowd heard %v", s.crowd.heard())
+	t.Logf("the crowd got %v", s.crowd.outcomes())
 
 	// Harm already done is judged first, since it may be why the sale cannot end.
 	s.judge(shopJudgements())

@@ -46,16 +46,16 @@ func TestAFullDiskRefusesOrdersAndLosesNothing(t *testing.T) {
 		t.Parallel()
 		g, s := openSale(t, launch(100), orderRoutes)
 		g.leaveRoom(100_000)
-		heard := buyers("early", 100, 4).rush(g)
-		if heard[won] == 0 || heard["unavailable"] == 0 || heard[won]+heard["unavailable"] != 100 {
-			t.Fatalf("the crowd got %v, want some won and the rest unavailable", heard)
+		outcomes := buyers("early", 100, 4).rush(g)
+		if outcomes[won] == 0 || outcomes["unavailable"] == 0 || outcomes[won]+outcomes["unavailable"] != 100 {
+			t.Fatalf("the crowd got %v, want some won and the rest unavailable", outcomes)
 		}
 		g.showsFullDisk()
-		s.saw(heard[won])
+		s.saw(outcomes[won])
 
 		g.limitFiles(unix.RLIM_INFINITY)
 		g.seesLedgerUp(true)
-		g.answers(buyers("late", 100, 8), tally{won: 100 - heard[won], "sold_out": heard[won]})
+		g.answers(buyers("late", 100, 8), tally{won: 100 - outcomes[won], "sold_out": outcomes[won]})
 		g.hasCounts("1001", counts{Total: 100, Sold: 100})
 		g.agreesWith(s)
 		g.auditsClean()

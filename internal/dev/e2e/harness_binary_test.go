@@ -17,8 +17,8 @@ const (
 	binaryVariable = "STOCKGATE_E2E_BINARY"
 	moduleRoot     = "../../.."
 
-	// patience bounds every wait. It tells a hang from a slow machine, and says nothing of speed.
-	patience = 30 * time.Second
+	// waitLimit bounds every wait. It tells a hang from a slow machine, and says nothing of speed.
+	waitLimit = 30 * time.Second
 )
 
 func TestMain(m *testing.M) {

@@ -67,11 +67,11 @@ type connection struct {
 
 func dial(t *testing.T, addr string) (*connection, error) {
 	// The test's context ends before its cleanups, which read the gauges.
-	conn, err := (&net.Dialer{Timeout: patience}).DialContext(context.WithoutCancel(t.Context()), "tcp", addr)
+	conn, err := (&net.Dialer{Timeout: waitLimit}).DialContext(context.WithoutCancel(t.Context()), "tcp", addr)
 	if err != nil {
 		return nil, err
 	}
-	return &connection{conn, bufio.NewReader(conn)}, conn.SetDeadline(time.Now().Add(patience))
+	return &connection{conn, bufio.NewReader(conn)}, conn.SetDeadline(time.Now().Add(waitLimit))
 }
 
 // connect opens a connection for a test that streams.
@@ -85,7 +85,7 @@ func (g *gateway) connect() *connection {
 
 // open sends a call and reads as far as the reply's headers.
 func (c *connection) open(request call) (*http.Response, error) {
-	if err := c.SetDeadline(time.Now().Add(patience)); err != nil {
+	if err := c.SetDeadline(time.Now().Add(waitLimit)); err != nil {
 		return nil, err
 	}
 	// A refusal may come before the request is all written; if none does, the read fails too.

@@ -91,7 +91,7 @@ func TestAnOrderThatWasNeverSentFreesItsUnit(t *testing.T) {
 	g.hasCounts("1001", counts{Total: 1, Available: 1})
 }
 
-func TestLosersHearSoldOutWhileWinnersWaitForTheShop(t *testing.T) {
+func TestLosersGetSoldOutWhileWinnersWaitForTheShop(t *testing.T) {
 	t.Parallel()
 	shop := startShop(t)
 	g := startGateway(t, shop.upstream("max_in_flight: 2", "timeout: 30s"), sqliteLedger, buyerByHeader, launch(10), orderRoutes)

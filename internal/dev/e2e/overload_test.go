@@ -213,7 +213,7 @@ func TestStreamsSocketsAndUploadsLeaveTheAllowanceFree(t *testing.T) {
 	fmt.Fprint(g.connect(), "PUT /file HTTP/1.1\r\nHost: shop.example\r\nContent-Length: 1000000\r\n\r\n", strings.Repeat("x", 50_000))
 	select {
 	case <-uploading:
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		t.Fatal("the upload did not reach the shop")
 	}
 	g.send(get("/")).hasStatus(200)

@@ -79,7 +79,7 @@ func TestNoOrderFailsBecauseTheShopClosedAnIdleConnection(t *testing.T) {
 	var open atomic.Int64
 	server := httptest.NewUnstartedServer(startShop(t))
 	server.Config.IdleTimeout = time.Second
-	server.Config.ReadHeaderTimeout = patience
+	server.Config.ReadHeaderTimeout = waitLimit
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		open.Add(map[http.ConnState]int64{http.StateNew: 1, http.StateClosed: -1}[state])
 	}

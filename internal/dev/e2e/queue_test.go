@@ -66,7 +66,7 @@ func closedShop(t *testing.T) (s *shop, open func()) {
 	return s, func() {
 		listener, err := (&net.ListenConfig{}).Listen(t.Context(), "tcp", addr)
 		must(t, err)
-		server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: s, ReadHeaderTimeout: patience}}
+		server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: s, ReadHeaderTimeout: waitLimit}}
 		server.Start()
 		t.Cleanup(server.Close)
 	}
@@ -158,7 +158,7 @@ func TestAQueuedOrderReachesTheShopAsADirectOneDoes(t *testing.T) {
 	}
 }
 
-func TestAQueuedOrdersReplyIsJudgedAndKeptAndADoubtIsNeverSentAgain(t *testing.T) {
+func TestAQueuedOrdersReplyIsJudgedAndKeptAndAnUnknownOneIsNeverSentAgain(t *testing.T) {
 	t.Parallel()
 	s := startShop(t)
 	s.answers(func(w http.ResponseWriter, v visit) {
@@ -333,7 +333,7 @@ func TestSIGTERMClosesNothingThatADeliveryStillNeeds(t *testing.T) {
 	endsErased(t, l, "ana", rules.Sold, rules.ShopSaidYes)
 }
 
-func TestAGatewayKilledInMidDeliveryLeavesOneDoubtAndTheRestToAnother(t *testing.T) {
+func TestAGatewayKilledInMidDeliveryLeavesOneUnknownAndTheRestToAnother(t *testing.T) {
 	t.Parallel()
 	s := startShop(t)
 	resume := s.stallsFrom(1)

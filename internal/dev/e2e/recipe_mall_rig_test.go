@@ -117,7 +117,7 @@ func (r *mallRig) orderArrives() {
 	}
 }
 
-// keepsTheCartStill checks that changes sent while an order is at the shop are turned away.
+// keepsTheCartStill checks that changes sent while an order is at the shop are refused.
 func (r *mallRig) keepsTheCartStill(order call, changes ...call) reply {
 	r.t.Helper()
 	arrived, resume := make(chan struct{}), make(chan struct{})

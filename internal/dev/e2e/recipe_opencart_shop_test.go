@@ -84,8 +84,8 @@ func (s *openCart) number(query string, args ...any) (n int) {
 	return n
 }
 
-// books gives a product's pending orders and its stock.
-func (s *openCart) books(product int) string {
+// totals gives a product's pending orders and its stock.
+func (s *openCart) totals(product int) string {
 	return fmt.Sprintf("%d orders, stock %d",
 		s.number("SELECT COUNT(*) FROM oc_order JOIN oc_order_product USING (order_id) WHERE product_id = ? AND order_status_id = 1", product),
 		s.number("SELECT quantity FROM oc_product WHERE product_id = ?", product))

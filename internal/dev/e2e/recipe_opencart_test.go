@@ -91,7 +91,7 @@ func (s openCartSale) sellsFiveToFortyWhoDoubleClick() {
 	got[replayed] += got["in_progress"] // a second click may overtake a slow settlement
 	delete(got, "in_progress")
 	equal(s.t, "the clicks", fmt.Sprint(got), fmt.Sprint(tally{"200": 4, replayed: 6, "sold_out": 70}))
-	equal(s.t, "the shop's books", s.shop.books(openCartSaleItem), "5 orders, stock 0")
+	equal(s.t, "the shop's totals", s.shop.totals(openCartSaleItem), "5 orders, stock 0")
 }
 
 func (s openCartSale) stopsEverySpelling() {
@@ -114,7 +114,7 @@ func (s openCartSale) stopsEverySpelling() {
 
 		c.headers = control.confirms().headers
 		exchange(s.t, strings.TrimPrefix(s.shop.url, "http://"), c).hasStatus(200)
-		equal(s.t, "the books after "+spelling+" straight to the shop", s.shop.books(openCartOrdinary), "1 orders, stock 99")
+		equal(s.t, "the totals after "+spelling+" straight to the shop", s.shop.totals(openCartOrdinary), "1 orders, stock 99")
 		s.shop.setStatus(s.shop.draftOf(control), "0")
 	}
 	r := s.send(v.confirms()).isRefused("sold_out")
@@ -142,7 +142,7 @@ func (s openCartSale) seesADraftThatASlowPageRestores() {
 func (s openCartSale) sellsAnOrdinaryProduct() {
 	r := s.send(s.drafted("ordinary", 7, openCartOrdinary).confirms())
 	r.expect(strings.Contains(r.body, "checkout/success"), "the shop's redirect")
-	equal(s.t, "the ordinary product's books", s.shop.books(openCartOrdinary), "1 orders, stock 99")
+	equal(s.t, "the ordinary product's totals", s.shop.totals(openCartOrdinary), "1 orders, stock 99")
 }
 
 func (s openCartSale) resellsACancelledUnit() {
@@ -153,5 +153,5 @@ func (s openCartSale) resellsACancelledUnit() {
 
 	// At the shop this would revive the cancelled order.
 	s.send(openCartSessionID("customer").confirms()).isRefused("sold_out")
-	equal(s.t, "the shop's books", s.shop.books(openCartSaleItem), "5 orders, stock 0")
+	equal(s.t, "the shop's totals", s.shop.totals(openCartSaleItem), "5 orders, stock 0")
 }

@@ -29,8 +29,8 @@ func (g *gateway) showsAlarmKinds(want string) {
 	}, want)
 }
 
-// chatRoom is a webhook. Heard lists its messages about one kind of alarm.
-func chatRoom(t *testing.T) (part string, heard func(kind string) string) {
+// chatRoom is a webhook. The function lists its messages about one kind of alarm.
+func chatRoom(t *testing.T) (part string, messages func(kind string) string) {
 	var mu sync.Mutex
 	events := map[string][]string{}
 	url := serve(t, func(_ http.ResponseWriter, r *http.Request) {
@@ -52,45 +52,45 @@ func chatRoom(t *testing.T) (part string, heard func(kind string) string) {
 func TestTotalsAndCountsFollowTheShop(t *testing.T) {
 	t.Parallel()
 	s := startShop(t)
-	var onShelf, backDoor atomic.Int64
-	var mended atomic.Bool
-	onShelf.Store(5)
+	var inStock, bypassed atomic.Int64
+	var fixed atomic.Bool
+	inStock.Store(5)
 	office := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
-		case "/shelf/1001":
-			fmt.Fprintf(w, `{"n": %d}`, onShelf.Load())
-		case "/shelf/1002":
-			fmt.Fprintf(w, `{"n": %q}`, map[bool]string{false: "plenty", true: "-2"}[mended.Load()])
+		case "/inventory/1001":
+			fmt.Fprintf(w, `{"n": %d}`, inStock.Load())
+		case "/inventory/1002":
+			fmt.Fprintf(w, `{"n": %q}`, map[bool]string{false: "plenty", true: "-2"}[fixed.Load()])
 		case "/ordered/1001":
 			if since, err := time.Parse(time.DateTime, r.URL.Query().Get("since")); err != nil || time.Since(since).Abs() > time.Hour {
 				t.Errorf("asked %s", r.URL)
 			}
-			fmt.Fprintf(w, `{"n": %d}`, int64(len(s.visits()))+backDoor.Load())
+			fmt.Fprintf(w, `{"n": %d}`, int64(len(s.visits()))+bypassed.Load())
 		default:
 			http.NotFound(w, r)
 		}
 	})
-	webhook, heard := chatRoom(t)
+	webhook, messages := chatRoom(t)
 	parts := []string{
 		buyerByHeader, orderRoutes, webhook, fmt.Sprintf(`ledger: {url: "sqlite:%s/ledger.db"}`, t.TempDir()),
 		fmt.Sprintf(`upstreams: {shop: {servers: [%q]}, office: {servers: [%q]}}`, s.url, office),
-		`lookups: {shelf: {upstream: office, get: "/shelf/{sku}"}, ordered: {upstream: office, get: "/ordered/{sku}?since={since}"}}`,
-		`sales: {launch: {items: {"1001": {total: "lookup:shelf.n"}, "1002": {total: "lookup:shelf.n"}}, orders: {count: "lookup:ordered.n", every: 100ms}}}`,
+		`lookups: {inventory: {upstream: office, get: "/inventory/{sku}"}, ordered: {upstream: office, get: "/ordered/{sku}?since={since}"}}`,
+		`sales: {launch: {items: {"1001": {total: "lookup:inventory.n"}, "1002": {total: "lookup:inventory.n"}}, orders: {count: "lookup:ordered.n", every: 100ms}}}`,
 	}
 	a, b := startGateway(t, parts...), startGateway(t, parts...)
 	a.hasCounts("1001", counts{Total: 5, Available: 5})
 	a.showsAlarmKinds("total_unread")
 	b.send(order("ana", "1002", 1)).isRefused("unavailable")
-	onShelf.Store(9)
-	mended.Store(true)
+	inStock.Store(9)
+	fixed.Store(true)
 	a.showsAlarmKinds("")
 	a.hasCounts("1001", counts{Total: 9, Available: 9})
 	becomes(t, "a total below 0", func() string { return b.send(order("ana", "1002", 1)).outcome() }, "sold_out")
 	a.soonWins(buy("ana"))
-	onShelf.Store(8)
+	inStock.Store(8)
 
-	backDoor.Store(2)
-	becomes(t, "the webhook", func() string { return heard("drift") }, "started")
+	bypassed.Store(2)
+	becomes(t, "the webhook", func() string { return messages("drift") }, "started")
 	for _, g := range []*gateway{a, b} {
 		g.showsAlarmKinds("drift")
 		g.send(buy("bo")).isRefused("paused")
@@ -103,8 +103,8 @@ func TestTotalsAndCountsFollowTheShop(t *testing.T) {
 	b.admin(patchLaunch(`{"paused": false}`)).hasStatus(200)
 	a.soonWins(buy("bo"))
 
-	backDoor.Store(0)
-	becomes(t, "the webhook", func() string { return heard("drift") }, "started ended")
+	bypassed.Store(0)
+	becomes(t, "the webhook", func() string { return messages("drift") }, "started ended")
 	b.admin(patchLaunch(`{"paused": true}`)).hasStatus(200)
 	b.send(buy("cy")).isRefused("paused")
 	b.admin(patchLaunch(`{"paused": null}`)).hasStatus(200)

@@ -10,7 +10,7 @@ import (
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 )
 
-// Redis is never mended here, so a buyer who waited on it would get no reply at all.
+// Redis is never repaired here, so a buyer who waited on it would get no reply at all.
 func TestLosingRedisInMidSaleStillGivesAHundredOrders(t *testing.T) {
 	t.Parallel()
 	for _, fault := range []struct {

@@ -244,7 +244,7 @@ func TestStreamsAndOrdersOutliveTheirUpstream(t *testing.T) {
 	next.saw(2)
 	resume()
 	stalled().wins()
-	// The file watch takes far longer to see this than the old plan takes to close.
+	// The file watch takes far longer to see this than the old config takes to close.
 	version := g.configStatus().Version
 	g.configure(next.upstream(), sale, "# touched")
 	becomes(t, "the version", func() int { return g.configStatus().Version }, version+1)

@@ -66,11 +66,11 @@ func TestAGatewayFrozenWithAnOrderInFlightCarriesOn(t *testing.T) {
 	shop.awaits(1)
 	g.Freeze()
 	resume()
-	rival := g.begin(buy("bo"))
+	competitor := g.begin(buy("bo"))
 	g.Thaw()
 
 	pending().wins()
-	rival().isRefused("sold_out")
+	competitor().isRefused("sold_out")
 	g.hasCounts("1001", counts{Total: 1, Sold: 1})
 }
 

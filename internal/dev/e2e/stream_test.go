@@ -31,7 +31,7 @@ func TestAGigabyteDownloadIsNotHeldInMemory(t *testing.T) {
 	response, err := conn.open(get("/film"))
 	must(t, err)
 	defer response.Body.Close()
-	must(t, conn.SetDeadline(time.Now().Add(10*patience)))
+	must(t, conn.SetDeadline(time.Now().Add(10*waitLimit)))
 	n, err := io.Copy(io.Discard, response.Body)
 	must(t, err)
 	equal(t, "bytes", n, size)
@@ -55,7 +55,7 @@ func TestAnUploadFlowsBeforeItEndsAndPastTheBodyLimit(t *testing.T) {
 	must(t, pour(conn, half))
 	select {
 	case <-flowing:
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		t.Fatal("the shop got nothing of an unfinished upload")
 	}
 	must(t, pour(conn, half))

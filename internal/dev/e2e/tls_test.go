@@ -112,7 +112,7 @@ func TestASaleOverTLS(t *testing.T) {
 func TestWebSocketsStreamsAndUploadsOverTLS(t *testing.T) {
 	t.Parallel()
 	const size = 4 << 20
-	heard := make(chan struct{})
+	received := make(chan struct{})
 	g := prepareTLS(t, passEverything, buyersTLS, upstreamAt(serve(t, func(w http.ResponseWriter, r *http.Request) {
 		switch control := http.NewResponseController(w); r.URL.Path {
 		case "/live":
@@ -125,7 +125,7 @@ func TestWebSocketsStreamsAndUploadsOverTLS(t *testing.T) {
 			fmt.Fprint(w, "first\n")
 			_ = control.Flush() // the client checks what arrives
 			select {
-			case <-heard:
+			case <-received:
 			case <-r.Context().Done():
 			}
 			fmt.Fprint(w, "second\n")
@@ -151,7 +151,7 @@ func TestWebSocketsStreamsAndUploadsOverTLS(t *testing.T) {
 	// What is open goes on under the certificate that it began with.
 	g.writePair(2, inAnHour())
 	g.presents(2)
-	close(heard)
+	close(received)
 	readsLine(t, stream, "second\n")
 	fmt.Fprint(socket, "one\n")
 	readsLine(t, socket.reader, "one\n")

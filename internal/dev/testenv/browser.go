@@ -24,7 +24,7 @@ type Browser struct{ ctx context.Context }
 func StartBrowser(t testing.TB) *Browser {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(Need(t, "chromium")), chromedp.DisableGPU, chromedp.WSURLReadTimeout(patience),
+		chromedp.ExecPath(Need(t, "chromium")), chromedp.DisableGPU, chromedp.WSURLReadTimeout(waitLimit),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // as root, Chromium does not start with one
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP "+browserHost+" 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
@@ -68,7 +68,7 @@ func (tab *Tab) Context() context.Context { return tab.ctx }
 // Do runs chromedp's actions.
 func (tab *Tab) Do(steps ...chromedp.Action[chromedp.Void]) {
 	tab.t.Helper()
-	ctx, cancel := context.WithTimeout(tab.ctx, patience)
+	ctx, cancel := context.WithTimeout(tab.ctx, waitLimit)
 	defer cancel()
 	if err := chromedp.Do(ctx, steps...); err != nil {
 		tab.t.Fatalf("in the browser: %v", err)
@@ -96,7 +96,7 @@ func (tab *Tab) Press(keys string) {
 
 // Text is the value of a JavaScript expression as a string, or the error if it has none, as between two pages.
 func (tab *Tab) Text(expression string) string {
-	ctx, cancel := context.WithTimeout(tab.ctx, patience)
+	ctx, cancel := context.WithTimeout(tab.ctx, waitLimit)
 	defer cancel()
 	text, err := chromedp.Run(ctx, chromedp.Evaluate[string]("String("+expression+")"))
 	if err != nil {

@@ -175,7 +175,7 @@ func (d *Database) Exec(statement string) error {
 		return err
 	}
 	defer func() { _ = db.Close() }()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitLimit)
 	defer cancel()
 	_, err = db.ExecContext(ctx, statement)
 	return err

@@ -57,7 +57,7 @@ func (k *Kafka) Records() (all []*kgo.Record) {
 		k.t.Fatal(err)
 	}
 	defer client.Close()
-	ctx, cancel := context.WithTimeout(k.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(k.t.Context(), waitLimit)
 	defer cancel()
 	for int64(len(all)) < stored {
 		fetched := client.PollFetches(ctx)

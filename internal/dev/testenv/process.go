@@ -111,8 +111,8 @@ func (p *Process) Wait() int {
 	p.t.Helper()
 	select {
 	case <-p.exited:
-	case <-time.After(patience):
-		p.t.Fatalf("%s is still running after %v", p.cmd.Path, patience)
+	case <-time.After(waitLimit):
+		p.t.Fatalf("%s is still running after %v", p.cmd.Path, waitLimit)
 	}
 	return p.cmd.ProcessState.ExitCode()
 }

@@ -65,8 +65,8 @@ func (r *RabbitMQ) Start() {
 	cmd := exec.Command(r.program)
 	cmd.Dir, cmd.Env = r.dir, r.env
 	r.Process = StartProcess(r.t, cmd)
-	// On a busy machine its start outlasts the usual patience.
-	for giveUp := time.Now().Add(4 * patience); ; time.Sleep(100 * time.Millisecond) {
+	// On a busy machine its start outlasts the usual waitLimit.
+	for giveUp := time.Now().Add(4 * waitLimit); ; time.Sleep(100 * time.Millisecond) {
 		conn, err := amqp.Dial(r.URL())
 		if err == nil {
 			_ = conn.Close()

@@ -100,12 +100,12 @@ func (r *Redis) commandStats() map[string]int {
 
 // do uses a connection of its own and no client library, so that it sends nothing else and leaves no goroutine.
 func (r *Redis) do(args ...string) (string, error) {
-	conn, err := net.DialTimeout("tcp", r.addr, patience)
+	conn, err := net.DialTimeout("tcp", r.addr, waitLimit)
 	if err != nil {
 		return "", err
 	}
 	defer func() { _ = conn.Close() }()
-	if err := conn.SetDeadline(time.Now().Add(patience)); err != nil {
+	if err := conn.SetDeadline(time.Now().Add(waitLimit)); err != nil {
 		return "", err
 	}
 	if r.password != "" {

@@ -131,7 +131,7 @@ func (r *Relay) connect(client net.Conn) *link {
 	if r.cut {
 		return nil
 	}
-	server, err := net.DialTimeout("tcp", r.target, patience)
+	server, err := net.DialTimeout("tcp", r.target, waitLimit)
 	if err != nil {
 		return nil
 	}

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// patience is long because it is only ever used up by a test that fails, or on a very busy machine.
-const patience = 30 * time.Second
+// waitLimit is long because it is only ever used up by a test that fails, or on a very busy machine.
+const waitLimit = 30 * time.Second
 
 // Need returns the path of a program. If it is missing the test is skipped, or fails when STOCKGATE_TEST_ALL=1.
 func Need(t testing.TB, program string) string {
@@ -29,10 +29,10 @@ func Need(t testing.TB, program string) string {
 // Eventually waits until cond holds, and fails the test if it never does.
 func Eventually(t testing.TB, what string, cond func() bool) {
 	t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitLimit)
 	for pause := time.Millisecond; !cond(); pause = min(2*pause, 25*time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("waited %v in vain for: %s", patience, what)
+			t.Fatalf("waited %v in vain for: %s", waitLimit, what)
 		}
 		time.Sleep(pause)
 	}
