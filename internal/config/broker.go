@@ -131,7 +131,8 @@ func (b *Broker) checkDestination(at *decode.Place, u *url.URL) {
 			at.Key("url").Errorf("takes no options; remove the ? and what follows, and use tls and timeout")
 		}
 	case Kafka:
-		if need("topic", b.Topic); b.Topic != "" && !kafkaTopic.MatchString(b.Topic) {
+		need("topic", b.Topic)
+		if b.Topic != "" && !kafkaTopic.MatchString(b.Topic) {
 			at.Key("topic").Errorf("is not a topic's name; use up to 249 letters, digits, dots, dashes and underscores")
 		}
 		if u.User != nil || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" {

@@ -96,7 +96,8 @@ func parseSQL(sql string, kind sqlurl.Kind) (t Template, err error) {
 		case text[0] == ':' && decode.IsVariableName(text[1:]):
 			piece, from, to := Piece{Param: sql[token.start+1 : token.end]}, i, i
 			if is(i-2, "IN") && is(i-1, "(") && is(i+1, ")") {
-				if piece.List, from, to = "IN", i-2, i+1; is(i-3, "NOT") {
+				piece.List, from, to = "IN", i-2, i+1
+				if is(i-3, "NOT") {
 					piece.List, from = "NOT IN", i-3
 				}
 			}

@@ -90,7 +90,8 @@ func (t *UpstreamTLS) Check(at *decode.Place, _ *Config) {
 	if t.CAFile != "" {
 		t.CAFile = at.Key("ca_file").AbsolutePath(t.CAFile)
 	}
-	if name := at.Key("server_name"); t.ServerName != "" && !isHost(t.ServerName) {
+	name := at.Key("server_name")
+	if t.ServerName != "" && !isHost(t.ServerName) {
 		name.Errorf("is not a host name; write it like shop.example, with no scheme or port")
 	}
 }

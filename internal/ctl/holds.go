@@ -86,7 +86,8 @@ func (s *Session) settleMany(ctx context.Context, verb string, which Patch) erro
 	all, failed, exit := 0, 0, ExitRefused
 	err := list[result]{send(http.MethodPost, which, "holds", verb), "results", []string{"HOLD", "STATE", "PROBLEM"}, func(out *screen, r result) {
 		out.row(r.ID, r.State, r.Detail)
-		if all++; r.Status != http.StatusOK {
+		all++
+		if r.Status != http.StatusOK {
 			failed++
 		}
 		if r.Status >= http.StatusInternalServerError {

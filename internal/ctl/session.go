@@ -102,7 +102,8 @@ func (l list[T]) walk(ctx context.Context, c *Client, visit func(json.RawMessage
 
 // export is show, or with asCSV the gateway's own CSV.
 func (l list[T]) export(ctx context.Context, s *Session, query url.Values, asCSV bool) error {
-	if l.query = query; !asCSV {
+	l.query = query
+	if !asCSV {
 		return l.show(ctx, s)
 	}
 	if s.JSON || query.Has("limit") {

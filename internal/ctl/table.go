@@ -32,7 +32,8 @@ func (s *screen) table(headers ...string) { s.headers = headers }
 
 func (s *screen) row(values ...any) {
 	if s.headers != nil {
-		if _ = s.columns.Flush(); s.text.Len() > 0 { // writing to a buffer cannot fail
+		_ = s.columns.Flush() // writing to a buffer cannot fail
+		if s.text.Len() > 0 {
 			s.text.WriteByte('\n')
 		}
 		fmt.Fprintln(s.columns, strings.Join(s.headers, "\t"))
@@ -50,7 +51,8 @@ func (s *screen) sayf(format string, args ...any) {
 }
 
 func (s *screen) writeTo(out io.Writer) error {
-	if _ = s.columns.Flush(); s.text.Len() == 0 {
+	_ = s.columns.Flush()
+	if s.text.Len() == 0 {
 		s.text.WriteString("There are none.\n")
 	}
 	_, err := s.text.WriteTo(out)

@@ -42,7 +42,8 @@ func (t Target) connect(address, token string, own *config.ListenerTLS) (*Client
 		return nil, err
 	}
 	if !strings.Contains(address, "://") && (own != nil || t.CAFile != "") {
-		if host, _, _ := net.SplitHostPort(address); own != nil {
+		host, _, _ := net.SplitHostPort(address)
+		if own != nil {
 			trustOwn(settings, own.CertFile, host)
 		}
 		address = "https://" + address

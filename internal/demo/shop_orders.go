@@ -25,7 +25,8 @@ func (s *store) advance(id, to string) string {
 		return ""
 	}
 	if o.status == statusNew {
-		if o.status = to; to == statusCancelled {
+		o.status = to
+		if to == statusCancelled {
 			s.inventory[o.sku] += o.quantity
 		}
 	}

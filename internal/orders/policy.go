@@ -89,7 +89,8 @@ func (p Policy) CanAsk(h *rules.Hold) bool {
 // NextCheck returns the time from a move to the next check of its hold, or 0 for no further check.
 func (p Policy) NextCheck(m *rules.Move, now time.Time) time.Duration {
 	h := m.Hold
-	if h.OrderID = cmp.Or(m.OrderID, h.OrderID); m.To != h.State {
+	h.OrderID = cmp.Or(m.OrderID, h.OrderID)
+	if m.To != h.State {
 		if h.State == rules.Oversold && m.To.Live() {
 			return FirstCheck(p.Orders, rules.Unpaid) // it may stay oversold
 		}
@@ -112,7 +113,8 @@ func (p Policy) NextCheck(m *rules.Move, now time.Time) time.Duration {
 	case p.PayWithin > 0:
 		moment = p.expiry(&h)
 	}
-	if wait = max(wait, p.Every); moment.After(now) {
+	wait = max(wait, p.Every)
+	if moment.After(now) {
 		return min(wait, moment.Sub(now)+time.Millisecond)
 	}
 	return wait

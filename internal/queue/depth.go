@@ -30,7 +30,8 @@ func (d *depth) reserve(most int) bool {
 func (d *depth) resolve(queued bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.claiming--; queued {
+	d.claiming--
+	if queued {
 		d.added++
 	}
 }

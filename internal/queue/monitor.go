@@ -59,10 +59,12 @@ func (m *Monitor) Run(ctx context.Context) {
 			round, cancel := context.WithTimeout(ctx, ledgerTimeout)
 			began := time.Now()
 			backlogs, err := m.count(round)
-			if took = time.Since(began); err == nil {
+			took = time.Since(began)
+			if err == nil {
 				err = errors.Join(m.alarm(round, backlogs), m.expire(round, backlogs))
 			}
-			if cancel(); err != nil && ctx.Err() == nil {
+			cancel()
+			if err != nil && ctx.Err() == nil {
 				logging.Do(func() { m.log.Warn("could not check the queued orders; trying again", zap.Error(err)) })
 			}
 		}
@@ -85,7 +87,8 @@ func (m *Monitor) count(ctx context.Context) ([]ledger.Backlog, error) {
 			continue
 		}
 		t := backlogByRoute[b.Route]
-		if t.holds += b.Holds; t.oldest.IsZero() || b.Oldest.Before(t.oldest) {
+		t.holds += b.Holds
+		if t.oldest.IsZero() || b.Oldest.Before(t.oldest) {
 			t.oldest, t.since = b.Oldest, time.Now()
 		}
 		// Many orders share a millisecond, so a queue that shrinks is moving too.

@@ -99,7 +99,8 @@ func (q *Queue) use(ctx context.Context, s slot, head []rules.Hold) (err error) 
 		}
 		batch := head[:min(due-sent, len(head))]
 		taken, err := q.dispatch(ctx, batch)
-		if sent, head = sent+taken, head[len(batch):]; err != nil {
+		sent, head = sent+taken, head[len(batch):]
+		if err != nil {
 			return err
 		} else if taken < len(batch) {
 			head = nil // another gateway took some of them

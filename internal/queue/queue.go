@@ -64,7 +64,8 @@ type state struct {
 func New(parts Parts, previous *Queue) *Queue {
 	parts.Log = parts.Log.With(zap.String("route", parts.Route.Name))
 	q := &Queue{Parts: parts, settings: parts.Route.Order.Queue, keys: parts.Ring.For("queued request")}
-	if q.state = (&state{wake: make(chan struct{}, 1)}); previous != nil {
+	q.state = &state{wake: make(chan struct{}, 1)}
+	if previous != nil {
 		q.state = previous.state
 	}
 	q.rate.Store(&q.settings.Rate)
@@ -124,7 +125,8 @@ type Status struct {
 func (q *Queue) Status() Status {
 	s := Status{Rate: q.rate.Load().String(), MaxDepth: q.settings.MaxDepth, MaxAge: q.settings.MaxAge.Seconds(), Broker: q.settings.Broker}
 	var oldest time.Time
-	if s.Depth, oldest = q.depth.read(); !oldest.IsZero() {
+	s.Depth, oldest = q.depth.read()
+	if !oldest.IsZero() {
 		s.OldestAge = max(0, q.Stock.Now().Sub(oldest).Truncate(time.Millisecond).Seconds())
 	}
 	return s

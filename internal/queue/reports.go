@@ -55,7 +55,8 @@ func (w *ReportWatch) check(ctx context.Context) (delay time.Duration, err error
 	defer cancel()
 	began := time.Now()
 	backlogs, err := w.ledger.Unreported(ctx)
-	if delay = min(max(watchEvery, watchShare*time.Since(began)), alarmLasts-ledgerTimeout); err != nil {
+	delay = min(max(watchEvery, watchShare*time.Since(began)), alarmLasts-ledgerTimeout)
+	if err != nil {
 		return delay, err
 	}
 	var problems []string

@@ -35,7 +35,8 @@ func (c *check) run(ctx context.Context) error {
 		return err
 	}
 	// The wait counts from the start, so that a deadline which passed during this check gets another check.
-	if move.LookAgain = c.NextCheck(&move, c.began); !current && move.To.AtRest() {
+	move.LookAgain = c.NextCheck(&move, c.began)
+	if !current && move.To.AtRest() {
 		move.LookAgain = 0
 	}
 	if c.alarm.Kind != "" {
@@ -185,7 +186,8 @@ func (c *check) find(ctx context.Context) (rules.Move, orders.Status, error) {
 	}
 	id, answer := c.pick(ctx, ids)
 	move := c.Apply(h, answer, c.began)
-	if move.OrderID = id; id != "" && move.To.Live() {
+	move.OrderID = id
+	if id != "" && move.To.Live() {
 		move.NeedsFreeOrderID = true
 		if move.To != rules.Sold {
 			move.Cause = rules.Found
@@ -226,7 +228,8 @@ func (c *check) unclaimed(ctx context.Context, ids []string) (free []string, sur
 func (c *check) pick(ctx context.Context, ids []string) (id string, answer orders.Status) {
 	switch {
 	case len(ids) == 0:
-		if answer = c.statuses.Classify(config.MissingStatus); c.hold.State == rules.Unknown {
+		answer = c.statuses.Classify(config.MissingStatus)
+		if c.hold.State == rules.Unknown {
 			return "", answer
 		}
 		return "", orders.Status{} // the shop said yes, so the search is at fault

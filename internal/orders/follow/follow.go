@@ -167,7 +167,8 @@ func (s *saleFollower) checkAll(ctx context.Context, holds []rules.Hold, atOnce 
 	var running sync.WaitGroup
 	slots, began := make(chan struct{}, atOnce), time.Now()
 	for i := range holds {
-		if slots <- struct{}{}; ctx.Err() != nil || time.Since(began) > maxTurn {
+		slots <- struct{}{}
+		if ctx.Err() != nil || time.Since(began) > maxTurn {
 			break
 		}
 		c := &check{saleFollower: s, hold: &holds[i]}

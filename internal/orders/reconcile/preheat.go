@@ -99,7 +99,8 @@ func (p *Preheater) step(ctx context.Context) error {
 			}
 		}
 	}
-	if p.begun = true; failed == 0 {
+	p.begun = true
+	if failed == 0 {
 		return p.endAlarm(ctx, alarm)
 	}
 	alarm.Message += fmt.Sprintf("; unread items: %d; each keeps its last total, or is unavailable if it never had one", failed)

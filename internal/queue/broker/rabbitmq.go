@@ -131,7 +131,8 @@ func (r *rabbitMQ) send(ctx context.Context, batch []Message) []error {
 		case <-confirmation.Done():
 		case <-ctx.Done():
 		}
-		if results[i] = nil; !confirmation.Acked() {
+		results[i] = nil
+		if !confirmation.Acked() {
 			failure = cmp.Or(failure, ctx.Err(), r.whyUnconfirmed())
 			results[i] = failure
 		}

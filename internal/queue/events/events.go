@@ -69,7 +69,8 @@ func (s *Stream) step(ctx context.Context) (more bool) {
 	if err != nil {
 		return false
 	}
-	if s.watchLag(readCtx, oldest); len(oldest) == 0 {
+	s.watchLag(readCtx, oldest)
+	if len(oldest) == 0 {
 		return false
 	}
 	turn := "events " + s.Config.Broker
@@ -79,7 +80,8 @@ func (s *Stream) step(ctx context.Context) (more bool) {
 	more, err = s.publishBatch(ctx)
 	var rest time.Duration
 	if ctx.Err() == nil {
-		if s.noteResult(err); err != nil {
+		s.noteResult(err)
+		if err != nil {
 			rest = retryAfter
 		}
 	}
