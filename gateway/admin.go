@@ -14,7 +14,6 @@ import (
 
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/version"
@@ -89,6 +88,7 @@ func (v adminView) Status() admin.Status {
 	p, stores := v.g.plan.Load(), v.g.stores
 	status := admin.Status{
 		Mode:      stores.mode(),
+		Alarms:    v.g.alarms(),
 		Version:   version.String(),
 		Upstreams: make(map[string]upstream.Status, len(p.pools)),
 		Limits:    p.limits.Status(),
@@ -101,29 +101,9 @@ func (v adminView) Status() admin.Status {
 		status.Queues[name] = queue.Status()
 	}
 	if stores.keeper != nil {
-		kept := stores.keeper.Status()
-		status.Ledger, status.Alarms = &kept.Ledger, kept.Alarms
+		status.Ledger = new(stores.keeper.LedgerStatus())
 	}
-	var refused, unguarded []fleet.Alarm
-	status.Config, refused = v.g.configStatus()
-	status.Alarms = append(status.Alarms, refused...)
-	status.Alarms = append(status.Alarms, v.g.certificates.alarms()...)
-	status.Alarms = append(status.Alarms, p.captchaAlarms()...)
-	status.Shadow, unguarded = p.shadowStatus()
-	status.Alarms = append(status.Alarms, unguarded...)
-	if stores.redis != nil && status.Mode == admin.DBLockMode {
-		status.Alarms = append(status.Alarms, fleet.Alarm{
-			Kind:    "db_lock",
-			Message: "Every claim goes to the ledger; selling is still exact. " + stores.redis.Problem(),
-		})
-	}
-	if stores.redis != nil {
-		if failing := stores.redis.FailingScripts(); failing != "" {
-			status.Alarms = append(status.Alarms, fleet.Alarm{
-				Kind:    "redis_script_failing",
-				Message: "Selling is still exact, but the gateway does this work without Redis: " + failing,
-			})
-		}
-	}
+	status.Config, _ = v.g.configStatus()
+	status.Shadow, _ = p.shadowStatus()
 	return status
 }

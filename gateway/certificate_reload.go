@@ -77,7 +77,7 @@ func (c *certificate) look(log *zap.Logger) {
 	}
 	if now := readPair(c.files); now != c.seen {
 		c.seen, c.agreed = now, 0
-	} else if c.agreed++; c.agreed >= stableLooks && now != c.taken.pairReading {
+	} else if c.agreed++; c.agreed >= stableReads && now != c.taken.pairReading {
 		c.taken = now.parse()
 	}
 	c.judge(log)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/filters"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/version"
 )
@@ -41,7 +42,7 @@ type Gateway struct {
 
 	certificates certificates
 
-	self identity
+	self fleet.Self
 	// quotas cap the log's lines about requests.
 	quotas  [metrics.Outcomes]metrics.Quota
 	reloads reloads
@@ -84,7 +85,7 @@ func Load(path string, options ...Option) (*Gateway, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	g := &Gateway{self: newIdentity(), config: cfg, warnings: warnings, log: newLog(os.Stderr, level), ready: make(chan struct{})}
+	g := &Gateway{self: fleet.NewSelf(), config: cfg, warnings: warnings, log: newLog(os.Stderr, level), ready: make(chan struct{})}
 	g.builders = chosen.builders
 	pairs, unfit := g.certificates.prepare(cfg)
 	if err := rehearse(cfg, g.builders); err != nil || unfit != nil {

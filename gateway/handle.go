@@ -14,7 +14,7 @@ import (
 func (g *Gateway) handle(ctx *fasthttp.RequestCtx, r *request.Request) refusal.Refusal {
 	p := g.enter()
 	defer p.leave()
-	began := time.Since(g.self.started)
+	began := time.Since(g.self.Started)
 	r.Reset(ctx, &p.settings)
 	defer r.Admission.Release()
 	m, refused := p.serve(r)

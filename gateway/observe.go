@@ -62,7 +62,7 @@ func keysOnRequestID(r *config.Route) bool {
 
 // observe counts and logs a request whose reply is ready. Times are since the gateway's start.
 func (g *Gateway) observe(r *request.Request, m *meter, refused refusal.Refusal, began time.Duration, access bool) {
-	v := visit{r: r, meter: m, refused: refused, ended: time.Since(g.self.started)}
+	v := visit{r: r, meter: m, refused: refused, ended: time.Since(g.self.Started)}
 	v.took = v.ended - began
 	switch {
 	case refused.IsSet():

@@ -12,7 +12,7 @@ import (
 func (v adminView) Stats() admin.Stats {
 	counts, limits, now := v.Counts(), v.g.plan.Load().config.Limits, time.Now()
 	return admin.Stats{
-		Gateway: v.g.self.id, Now: now.UTC(), StartedAt: v.g.self.started.UTC(), Report: counts.Report(),
+		Gateway: v.g.self.ID, Now: now.UTC(), StartedAt: v.g.self.Started.UTC(), Report: counts.Report(),
 		Busiest: counts.Busiest(func(name string) bool { return limits[name] != nil }, now),
 	}
 }

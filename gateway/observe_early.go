@@ -30,7 +30,7 @@ func (g *Gateway) observeEarly(e earlyRefusal) {
 	var dropped int64
 	if !p.config.Log.Access || e.id == "" {
 		var ok bool
-		if dropped, ok = g.quotas[outcome].Take(time.Since(g.self.started), linesPerSecond); !ok {
+		if dropped, ok = g.quotas[outcome].Take(time.Since(g.self.Started), linesPerSecond); !ok {
 			return
 		}
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
@@ -210,13 +211,13 @@ func TestGatewaysOfOneLedgerListEachOther(t *testing.T) {
 	path := observedFile(t, "")
 	first, second := runGateway(t, path), runGateway(t, path)
 	listed := func() (words []string) {
-		for _, p := range answerOf[map[string][]admin.Presence](first, "/api/v1/gateways")["gateways"] {
+		for _, p := range answerOf[map[string][]fleet.Presence](first, "/api/v1/gateways")["gateways"] {
 			words = append(words, fmt.Sprint(p.ID, p.This))
 		}
 		return words
 	}
 	testenv.Eventually(t, "both are listed", func() bool {
-		return slices.Equal(listed(), []string{first.self.id + "true", second.self.id + "false"})
+		return slices.Equal(listed(), []string{first.self.ID + "true", second.self.ID + "false"})
 	})
 	second.stop()
 	<-second.done

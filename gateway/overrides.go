@@ -13,7 +13,7 @@ import (
 	"github.com/stockgate/stockgate/internal/fleet/tuning"
 )
 
-// overrideStore is the keeper, or memory on a gateway without a ledger.
+// overrideStore is fleet.Overrides, or fleet.MemoryOverrides on a gateway without a ledger.
 type overrideStore interface {
 	Set(ctx context.Context, changes ...fleet.Override) error
 	Loaded() bool
@@ -21,13 +21,13 @@ type overrideStore interface {
 	History(ctx context.Context, after int64, limit int) ([]fleet.Override, error)
 }
 
-// tuner keeps the newest plan at the values in force. Whoever has its lock reads the overrides afresh,
+// tuner applies the overrides to the newest snapshot. Whoever takes its lock reads the overrides again,
 // so when a reload and an override meet, the later of the two applies both.
 type tuner struct {
 	mu sync.Mutex
-	// plan may be a moment ahead of the one that serves.
-	plan     *snapshot
-	logged   int64 // the last override that the log has told of
+	// newest may be a moment ahead of the one that serves.
+	newest   *snapshot
+	logged   int64 // the last override that has been logged
 	settings atomic.Pointer[tuning.Settings]
 	memory   fleet.MemoryOverrides
 }
@@ -40,14 +40,14 @@ func (g *Gateway) overrideStore() overrideStore {
 }
 
 // applyOverrides sets every tunable of p to the value in force, now and after each change. Buckets and pools
-// are shared with the plan before, so call it only once nothing can stop p from being swapped in.
+// are shared with the snapshot before, so call it only once nothing can stop p from being swapped in.
 func (g *Gateway) applyOverrides(p *snapshot) {
 	g.tuner.mu.Lock()
 	defer g.tuner.mu.Unlock()
 	if g.stores.keeper != nil {
 		g.stores.keeper.Overrides.OnChange(g.retune)
 	}
-	g.tuner.plan, g.tuner.logged = p, 0
+	g.tuner.newest, g.tuner.logged = p, 0
 	g.tune()
 }
 
@@ -59,7 +59,7 @@ func (g *Gateway) retune() {
 
 // tune needs the tuner's lock.
 func (g *Gateway) tune() {
-	p := g.tuner.plan
+	p := g.tuner.newest
 	unread := !g.overrideStore().Loaded()
 	s := tuning.Over(p.config, g.overrideStore().InForce())
 	for name, limit := range s.Limits {
@@ -96,7 +96,7 @@ func logOverride(log *zap.Logger, s *tuning.Settings, o fleet.Override) {
 	}
 	fields := []zap.Field{zap.String("scope", o.Scope), zap.String("name", o.Name), zap.String("setting", key), zap.String("actor", o.Actor)}
 	if s.Idle[o.Setting] {
-		log.Warn("an override fits nothing in the file; clear it, or it binds again when the name is back", fields...)
+		log.Warn("an override matches nothing in the file; clear it, or it will apply again when the name is back", fields...)
 		return
 	}
 	if key != "deny" && key != "exempt" {

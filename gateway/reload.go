@@ -14,6 +14,7 @@ import (
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/fleet"
+	"github.com/stockgate/stockgate/internal/fleet/alarm"
 )
 
 // configureWait is how long a reload waits for a slow ledger to take the new items.
@@ -31,11 +32,11 @@ type reloads struct {
 	// mu lets one reload run at a time, and guards the rest.
 	mu sync.Mutex
 	// tried is the reading that was last applied or refused.
-	tried reading
+	tried fileText
 	// life is nil unless the gateway is serving. It ends once the drain is over.
 	life        context.Context
 	stopWorkers func()
-	alarms      alarmWatch
+	alarms      alarm.Runner
 	retiring    sync.WaitGroup
 }
 
@@ -49,7 +50,7 @@ func (g *Gateway) Reload() (Report, error) {
 }
 
 // reload needs the lock.
-func (g *Gateway) reload(file reading) (warnings []string, err error) {
+func (g *Gateway) reload(file fileText) (warnings []string, err error) {
 	r := &g.reloads
 	if r.life == nil {
 		return nil, errors.New("the gateway is not serving, so there is nothing to reload; it reads the file when it starts")
@@ -167,7 +168,7 @@ func (g *Gateway) keepCurrent(ctx context.Context, first *snapshot) (stop func()
 		r.life = nil
 		r.stopWorkers()
 		g.stores.deliveries.Wait()
-		r.alarms.stop()
+		r.alarms.Stop()
 		r.retiring.Wait()
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// salesOf says the file's sales in the keeper's terms.
+// salesOf converts the file's sales to the types of package stock.
 func salesOf(cfg *config.Config) []stock.Sale {
 	var sales []stock.Sale
 	for _, name := range slices.Sorted(maps.Keys(cfg.Sales)) {

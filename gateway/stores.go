@@ -8,9 +8,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/captcha"
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/keyring"
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/metrics"
@@ -87,9 +87,9 @@ func (s *stores) close() {
 	}
 }
 
-func (s *stores) mode() admin.Mode {
+func (s *stores) mode() fleet.Mode {
 	if s.redis != nil && s.redis.Prededucts() {
-		return admin.RedisMode
+		return fleet.RedisMode
 	}
-	return admin.DBLockMode
+	return fleet.DBLockMode
 }

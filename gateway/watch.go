@@ -12,25 +12,25 @@ import (
 
 const (
 	watchEvery = 250 * time.Millisecond
-	// stableLooks is how many further looks must agree before a change counts: its writer may not have finished.
-	stableLooks = 3
+	// stableReads is how many further reads must agree before a change counts: its writer may not have finished.
+	stableReads = 3
 )
 
-// reading is the file's text at one moment, or why there is none.
-type reading struct {
+// fileText is the file's text at one moment, or why there is none.
+type fileText struct {
 	text string
 	err  error
 }
 
-func read(path string) reading {
+func read(path string) fileText {
 	text, err := config.Read(path)
-	return reading{string(text), err}
+	return fileText{string(text), err}
 }
 
 // reread never opens a pipe, which has been used up and could block for ever.
-func reread(path string) reading {
+func reread(path string) fileText {
 	if isStream(path) {
-		return reading{err: fmt.Errorf("%s: is not a regular file, so it cannot be read again; restart to change the config", path)}
+		return fileText{err: fmt.Errorf("%s: is not a regular file, so it cannot be read again; restart to change the config", path)}
 	}
 	return read(path)
 }
@@ -40,11 +40,11 @@ func isStream(path string) bool {
 	return err == nil && !info.Mode().IsRegular()
 }
 
-func (r reading) same(other reading) bool {
+func (r fileText) same(other fileText) bool {
 	return r.text == other.text && (r.err == nil) == (other.err == nil)
 }
 
-func (r reading) parse(path string) (cfg *config.Config, warnings []string, err error) {
+func (r fileText) parse(path string) (cfg *config.Config, warnings []string, err error) {
 	if r.err != nil {
 		return nil, nil, r.err
 	}
@@ -61,13 +61,13 @@ func (g *Gateway) watchFile(ctx context.Context) {
 	if isStream(r.path) {
 		return
 	}
-	var last reading
+	var last fileText
 	agreed := 0
 	sleep.Every(ctx, watchEvery, func() {
-		r.mu.Lock() // before the reading, which must not be older than that of a reload in between
+		r.mu.Lock() // taken before the read, so that older text never replaces what another reload has applied
 		if now := reread(r.path); !now.same(last) {
 			last, agreed = now, 0
-		} else if agreed++; agreed >= stableLooks && !now.same(r.tried) {
+		} else if agreed++; agreed >= stableReads && !now.same(r.tried) {
 			_, _ = g.reload(now) // it logs and shows the outcome
 		}
 		r.mu.Unlock()

@@ -16,7 +16,7 @@ const preheatWait = 3 * time.Second
 // A worker does background work until its context ends.
 type worker interface{ Run(ctx context.Context) }
 
-// workers lists the background work that a plan asks for. A reload stops it and starts it anew.
+// workers lists the background work that a snapshot asks for. A reload stops it and starts it again.
 func (g *Gateway) workers(p *snapshot) []worker {
 	var all []worker
 	if p.needsSecret() {
@@ -33,22 +33,22 @@ func (g *Gateway) workers(p *snapshot) []worker {
 	if p.config.Events != nil {
 		all = append(all, g.eventStream(p))
 	}
-	books := reconcile.Parts{Stock: g.stores.keeper, Ledger: g.stores.ledger, Shop: p.lookups, Log: g.log}
+	parts := reconcile.Parts{Stock: g.stores.keeper, Ledger: g.stores.ledger, Shop: p.lookups, Log: g.log}
 	for name, sale := range p.config.Sales {
-		if w := reconcile.NewPreheater(books, name, sale); w != nil {
+		if w := reconcile.NewPreheater(parts, name, sale); w != nil {
 			all = append(all, w)
 		}
-		if w := reconcile.New(books, name, sale); w != nil {
+		if w := reconcile.New(parts, name, sale); w != nil {
 			all = append(all, w)
 		}
 	}
 	return all
 }
 
-// startWorkers returns the function that stops them and waits. Call it before the plan or the stores close.
+// startWorkers returns the function that stops them and waits. Call it before the snapshot or the stores close.
 func (g *Gateway) startWorkers(ctx context.Context, p *snapshot) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	patience, done := context.WithTimeout(ctx, preheatWait)
+	preheating, done := context.WithTimeout(ctx, preheatWait)
 	defer done()
 	var running sync.WaitGroup
 	for _, w := range g.workers(p) {
@@ -59,7 +59,7 @@ func (g *Gateway) startWorkers(ctx context.Context, p *snapshot) (stop func()) {
 		if preheater, ok := w.(*reconcile.Preheater); ok {
 			select {
 			case <-preheater.Tried():
-			case <-patience.Done():
+			case <-preheating.Done():
 			}
 		}
 	}

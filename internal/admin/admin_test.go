@@ -27,7 +27,7 @@ type world struct {
 	holds    func(ledger.HoldQuery) (ledger.HoldPage, error)
 }
 
-func (w *world) Status() Status { return Status{Mode: DBLockMode, Version: "v1"} }
+func (w *world) Status() Status { return Status{Mode: fleet.DBLockMode, Version: "v1"} }
 func (w *world) Draining() bool { return w.draining }
 
 func (w *world) Report(_ context.Context, sale string) (stock.SaleReport, error) {

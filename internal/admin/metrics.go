@@ -37,7 +37,7 @@ func (a *api) expose(s metrics.Scrape) {
 	a.Figures.Counts().Expose(s)
 	s.Gauge("build_info", "Always 1; the label has the version.", "version")(1, status.Version)
 	mode := s.Gauge("mode", "1 for the mode that the gateway is in, 0 for the other.", "mode")
-	for _, m := range []Mode{RedisMode, DBLockMode} {
+	for _, m := range []fleet.Mode{fleet.RedisMode, fleet.DBLockMode} {
 		mode(oneIf(status.Mode == m), string(m))
 	}
 	s.Counter("reloads_total", "Reloads that were applied.")(float64(status.Config.Version - 1))

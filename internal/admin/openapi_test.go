@@ -12,6 +12,7 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/fleet/tuning"
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/stock"
@@ -55,7 +56,7 @@ func TestTheDescriptionHasExactlyTheCallsAndTheirRoles(t *testing.T) {
 func TestTheSchemasHaveExactlyTheMembersThatAreServed(t *testing.T) {
 	schemas := servedDescription(t).Components.Schemas
 	for name, value := range map[string]any{
-		"Caller": Token{}, "Status": Status{}, "Stats": Stats{}, "Gateway": Presence{}, "Limit": limitAnswer{},
+		"Caller": Token{}, "Status": Status{}, "Stats": Stats{}, "Gateway": fleet.Presence{}, "Limit": limitAnswer{},
 		"Upstream": upstreamAnswer{}, "Route": routeAnswer{}, "ModeSetting": modeAnswer{}, "Overrides": overridesAnswer{},
 		"History": historyAnswer{}, "Sale": stock.SaleReport{}, "HoldPage": ledger.HoldPage{}, "EntryPage": ledger.JournalPage{},
 		"Bulk": bulk{}, "BulkAnswer": bulkAnswer{},

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
@@ -15,7 +16,7 @@ type Figures interface {
 	Stats() Stats
 	Counts() *metrics.Counts
 	Items(limit int) map[rules.ItemID]stock.ItemReport
-	Gateways(ctx context.Context) ([]Presence, error)
+	Gateways(ctx context.Context) ([]fleet.Presence, error)
 }
 
 // Stats are one gateway's, since its start.
@@ -26,18 +27,6 @@ type Stats struct {
 	metrics.Report
 	// Busiest is recent, and an estimate.
 	Busiest []metrics.Client `json:"busiest"`
-}
-
-// Presence is a gateway's word on itself.
-type Presence struct {
-	ID        string    `json:"id"`
-	Host      string    `json:"host"`
-	Version   string    `json:"version"`
-	Mode      Mode      `json:"mode"`
-	StartedAt time.Time `json:"started_at"`
-	SeenAt    time.Time `json:"seen_at"`
-	// This marks the gateway that answered.
-	This bool `json:"this"`
 }
 
 func (a *api) stats(w http.ResponseWriter, _ *http.Request) error {
@@ -51,5 +40,5 @@ func (a *api) gateways(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, map[string][]Presence{"gateways": gateways})
+	return writeJSON(w, map[string][]fleet.Presence{"gateways": gateways})
 }

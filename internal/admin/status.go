@@ -16,18 +16,9 @@ type Gateway interface {
 	Draining() bool
 }
 
-// Mode says whether Redis is turning losers away before they reach the ledger.
-type Mode string
-
-// The modes.
-const (
-	RedisMode  Mode = "redis"
-	DBLockMode Mode = "db_lock"
-)
-
 // Status is one gateway's view of itself and of what it depends on.
 type Status struct {
-	Mode    Mode          `json:"mode"`
+	Mode    fleet.Mode    `json:"mode"`
 	Alarms  []fleet.Alarm `json:"alarms"`
 	Version string        `json:"version"`
 	Config  ConfigStatus  `json:"config"`

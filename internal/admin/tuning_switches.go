@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/fleet/tuning"
 )
 
@@ -25,7 +26,7 @@ type routeAnswer struct {
 }
 
 type modeAnswer struct {
-	Mode Mode `json:"mode"`
+	Mode fleet.Mode `json:"mode"`
 	// DBLock is true while an operator forces it.
 	DBLock bool `json:"db_lock"`
 	tuned

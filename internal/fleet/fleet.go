@@ -17,8 +17,8 @@ type Board interface {
 	// Turn reports true to one caller in the fleet, and then to none until every has passed.
 	// That is how gateways choose which of them does a periodic job.
 	Turn(ctx context.Context, name string, every time.Duration) (bool, error)
-	// TidyBoard deletes notes and turns that expired long ago.
-	TidyBoard(ctx context.Context) error
+	// DeleteExpiredNotes deletes notes and turns that expired long ago.
+	DeleteExpiredNotes(ctx context.Context) error
 }
 
 // NoteBoard is a Board for those who take no turns.

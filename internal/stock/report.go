@@ -120,17 +120,24 @@ type LedgerStatus struct {
 	Commits int64 `json:"commits"`
 }
 
+// LedgerStatus answers from memory.
+func (r *Reporter) LedgerStatus() LedgerStatus {
+	s := LedgerStatus{Up: !r.health.down(), Claims: r.writer.claims.Load(), Commits: r.writer.commits.Load()}
+	if identity := r.health.identity.Load(); identity != nil {
+		s.ID = identity.ID
+	}
+	return s
+}
+
 // Status answers from memory.
 func (r *Reporter) Status() Status {
-	s := Status{Ledger: LedgerStatus{Up: true, Claims: r.writer.claims.Load(), Commits: r.writer.commits.Load()}}
+	s := Status{Ledger: r.LedgerStatus()}
 	if identity := r.health.identity.Load(); identity != nil {
-		s.Ledger.ID = identity.ID
 		for _, risk := range identity.Risks {
 			s.Alarms = append(s.Alarms, fleet.Alarm{Kind: "ledger_not_durable", Message: "a crash of the ledger's server could sell units twice, because " + risk})
 		}
 	}
 	if failure := r.health.failure(); failure != nil {
-		s.Ledger.Up = false
 		s.Alarms = append(s.Alarms, fleet.Alarm{Kind: "ledger_down", Message: "orders are refused until the ledger is back: " + *failure})
 	}
 	for _, count := range r.caches.unknowns.lastRead() {

@@ -1,6 +1,7 @@
 // Package alarm tells people when an alarm starts and ends: in the log, and at a webhook.
 //
-// It does not know what is wrong or how that was found, only what the status shows. Start with Watcher.Run.
+// It is given the list of active alarms, and does not know how they were found. Start with Watcher.Run.
+// once.go has how the gateways agree on which of them sends an alarm that they all see.
 package alarm
 
 import (
@@ -16,23 +17,23 @@ import (
 )
 
 const (
-	lookEvery = 500 * time.Millisecond
-	// An alarm starts and ends only after so many looks in a row, so that a flicker wakes nobody.
-	looksToStart, looksToEnd = 2, 4
-	ledgerTimeout            = 2 * time.Second
+	checkEvery = 500 * time.Millisecond
+	// An alarm starts and ends only after so many checks in a row, so that a brief fault wakes nobody.
+	checksToStart, checksToEnd = 2, 4
+	ledgerTimeout              = 2 * time.Second
 )
 
 // Parts are what a Watcher needs.
 type Parts struct {
-	// Alarms gives those in the status now, from memory.
+	// Alarms gives the active alarms, from memory.
 	Alarms func() []fleet.Alarm
 	// Gateway names this gateway to the reader of a message.
 	Gateway string
 	// Config is nil when there is no webhook.
 	Config *config.Alarms
-	// Board and Keeper are nil when there is no ledger.
-	Board  Board
-	Keeper Keeper
+	// Board and Ledger are nil when there is no ledger.
+	Board  fleet.Board
+	Ledger Ledger
 	Log    *zap.Logger
 }
 
@@ -40,31 +41,29 @@ type Parts struct {
 type Watcher struct {
 	Parts
 	webhook *webhook
-	known   map[string]*sighting
-	// looksUp counts the looks in a row at which the ledger was up.
-	looksUp int
+	known   map[string]*observation
+	// checksUp counts the checks in a row at which the ledger was up.
+	checksUp int
 }
 
-type sighting struct {
+// observation is an alarm, with how many checks have found it and how many in a row have not.
+type observation struct {
 	fleet.Alarm
 	seen, missed int
 }
 
-func (s *sighting) started() bool { return s.seen >= looksToStart }
+func (s *observation) started() bool { return s.seen >= checksToStart }
 
 // NewWatcher returns a watcher that does nothing until Run.
 func NewWatcher(parts Parts) *Watcher {
-	w := &Watcher{Parts: parts, known: map[string]*sighting{}}
+	w := &Watcher{Parts: parts, known: map[string]*observation{}}
 	if parts.Config != nil {
 		w.webhook = newWebhook(parts.Config, parts.Log)
 	}
 	return w
 }
 
-// Inherit takes over from a watcher that has stopped, so that its alarms are not announced again.
-func (w *Watcher) Inherit(previous *Watcher) { w.known, w.looksUp = previous.known, previous.looksUp }
-
-// Run returns once ctx has ended and the last messages have had their chance.
+// Run returns once ctx has ended and the waiting messages have been sent or given up.
 func (w *Watcher) Run(ctx context.Context) {
 	var sending sync.WaitGroup
 	defer sending.Wait()
@@ -72,23 +71,24 @@ func (w *Watcher) Run(ctx context.Context) {
 		sending.Go(func() { w.webhook.run(ctx) })
 		defer close(w.webhook.queue)
 	}
-	sleep.Every(ctx, lookEvery, func() { w.look(ctx) })
+	sleep.Every(ctx, checkEvery, func() { w.check(ctx) })
 }
 
-func (w *Watcher) look(ctx context.Context) {
+func (w *Watcher) check(ctx context.Context) {
 	shown := map[string]fleet.Alarm{}
 	for _, a := range w.Alarms() {
-		if twin, ok := shown[a.Key()]; ok {
-			a.Message = twin.Message + "; " + a.Message
+		if same, ok := shown[a.Key()]; ok {
+			a.Message = same.Message + "; " + a.Message
 		}
 		shown[a.Key()] = a
 	}
 	for key, a := range shown {
 		if w.known[key] == nil {
-			w.known[key] = &sighting{}
+			w.known[key] = &observation{}
 		}
 		s := w.known[key]
-		if s.Alarm, s.seen, s.missed = a, s.seen+1, 0; s.seen == looksToStart {
+		s.Alarm, s.seen, s.missed = a, s.seen+1, 0
+		if s.seen == checksToStart {
 			w.announce(a, started)
 		}
 	}
@@ -96,14 +96,15 @@ func (w *Watcher) look(ctx context.Context) {
 		if _, ok := shown[key]; ok {
 			continue
 		}
-		if s.missed++; !s.started() {
+		s.missed++
+		if !s.started() {
 			delete(w.known, key)
-		} else if s.missed == looksToEnd {
+		} else if s.missed == checksToEnd {
 			delete(w.known, key)
 			w.announce(s.Alarm, ended)
 		}
 	}
-	w.serveFleet(ctx)
+	w.checkFleet(ctx)
 }
 
 func (w *Watcher) announce(a fleet.Alarm, e event) {

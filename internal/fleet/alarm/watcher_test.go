@@ -62,7 +62,7 @@ func newFleet(t *testing.T, gateways int) *testFleet {
 	for n := range gateways {
 		f.watchers = append(f.watchers, NewWatcher(Parts{
 			Alarms: func() []fleet.Alarm { return f.shown }, Gateway: fmt.Sprint("g", n),
-			Config: &config.Alarms{}, Board: f, Keeper: f, Log: zap.New(core),
+			Config: &config.Alarms{}, Board: f, Ledger: f, Log: zap.New(core),
 		}))
 	}
 	return f
@@ -73,10 +73,10 @@ func (f *testFleet) shows(lasts time.Duration, want string, alarms ...fleet.Alar
 	f.t.Helper()
 	f.shown = alarms
 	var sent []string
-	for range lasts / lookEvery {
-		f.now = f.now.Add(lookEvery)
+	for range lasts / checkEvery {
+		f.now = f.now.Add(checkEvery)
 		for _, w := range f.watchers {
-			for w.look(f.t.Context()); len(w.webhook.queue) > 0; {
+			for w.check(f.t.Context()); len(w.webhook.queue) > 0; {
 				m := <-w.webhook.queue
 				sent = append(sent, fmt.Sprint(m.Gateway, " ", m.Kind, " ", m.Event))
 			}
@@ -89,10 +89,10 @@ func (f *testFleet) shows(lasts time.Duration, want string, alarms ...fleet.Alar
 
 func TestAFleetsAlarmIsSentOnceEachTime(t *testing.T) {
 	f, drift := newFleet(t, 3), fleet.Alarm{Kind: "drift", Sale: "launch"}
-	f.shows(lookEvery, "", drift)
+	f.shows(checkEvery, "", drift)
 	f.shows(time.Minute, "")
 	f.shows(5*time.Minute, "g0 drift started", drift)
-	f.shows(lookEvery, "")
+	f.shows(checkEvery, "")
 	f.shows(time.Minute, "", drift)
 	f.watchers = f.watchers[1:]
 	f.shows(5*time.Second, "g1 drift ended")

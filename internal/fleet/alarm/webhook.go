@@ -21,8 +21,8 @@ import (
 const (
 	maxWaiting = 1000
 	maxTries   = 5
-	// lastChance is what the waiting messages get when the gateway stops.
-	lastChance = 2 * time.Second
+	// stopGrace is the time that waiting messages get when the gateway stops.
+	stopGrace = 2 * time.Second
 )
 
 // webhook posts messages one at a time, so that an alarm's end does not overtake its start.
@@ -58,7 +58,7 @@ func (h *webhook) send(m message) {
 func (h *webhook) run(ctx context.Context) {
 	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastChance, cancel) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, cancel) })()
 	for m := range h.queue {
 		h.deliver(sending, m)
 	}
@@ -84,7 +84,7 @@ func (h *webhook) giveUp(m message, cause string) {
 		zap.String("kind", m.Kind), zap.String("event", string(m.Event)), zap.String("cause", cause))
 }
 
-// post says why the message was not taken, and whether another try would fail alike.
+// post says why the message was not taken, and whether another try would fail in the same way.
 func (h *webhook) post(ctx context.Context, body []byte) (failure string, final bool) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, h.config.Webhook, bytes.NewReader(body))
 	if err != nil {

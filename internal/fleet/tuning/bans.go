@@ -31,14 +31,14 @@ func denyList(limit string) fleet.Setting {
 }
 
 // Ban gives the change that puts a client on the deny list of one of the file's limits, or takes it off.
-// There is none if the list is so already. An error is the caller's mistake.
+// There is none if the list already says so. An error is the caller's mistake.
 func (s *Settings) Ban(limit, client string, banned bool) ([]fleet.Override, error) {
 	if slices.Contains(s.Limits[limit].Deny.Values, client) == banned {
 		return nil, nil
 	}
 	change := fleet.Override{Setting: fleet.Setting{Scope: Limit, Name: limit, Key: banPrefix + client}}
 	if len(s.Clearing(change.Setting)) > 0 && slices.Contains(s.after([]fleet.Override{change}).Limits[limit].Deny.Values, client) == banned {
-		return []fleet.Override{change}, nil // undoing the last word is enough
+		return []fleet.Override{change}, nil // clearing the client's override is enough
 	}
 	if len(s.Clearing(denyList(limit))) >= maxBans {
 		return nil, fmt.Errorf("the limit has %d single bans; PATCH deny with the whole list, or move them to the file", maxBans)
@@ -56,7 +56,8 @@ func (s *Settings) applyBans(limit string, bans []fleet.Override) {
 	added := []string{}
 	for _, o := range bans {
 		client, _ := Banned(o.Setting)
-		if named[client] = true; string(o.Value) == "true" {
+		named[client] = true
+		if string(o.Value) == "true" {
 			added = append(added, client)
 		}
 	}

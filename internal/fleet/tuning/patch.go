@@ -13,7 +13,7 @@ import (
 )
 
 // Patch turns the members of a merge patch into changes, for a name that the file has.
-// An error is the caller's mistake, and says the mend.
+// An error is the caller's mistake, and says how to fix it.
 func (s *Settings) Patch(scope, name string, members map[string]json.RawMessage) ([]fleet.Override, error) {
 	var changes []fleet.Override
 	for _, key := range slices.Sorted(maps.Keys(members)) {
@@ -25,7 +25,7 @@ func (s *Settings) Patch(scope, name string, members map[string]json.RawMessage)
 		if err != nil {
 			return nil, err
 		}
-		// After a reload the name may be another route's, and shadow would take that one's guard away.
+		// After a reload the name may be another route's, and shadow would then switch off that route's filters.
 		if scope == Route && value != nil && name == config.DefaultRouteName(RouteIndex(s.Config, name)) {
 			return nil, fmt.Errorf("route %q is named only by its place, which a reload can give to another; give it a name in the file first", name)
 		}
@@ -57,7 +57,7 @@ func (s *Settings) Clearing(setting fleet.Setting) []fleet.Override {
 // read gives a value in the one spelling that is stored, or nil to clear it.
 func (s *Settings) read(setting fleet.Setting, value json.RawMessage) (json.RawMessage, error) {
 	switch text := string(value); {
-	case text == "null", setting.Scope == Mode && text == "false": // Redis cannot be forced to work
+	case text == "null", setting.Scope == Mode && text == "false": // db_lock: false only clears the override, as Redis cannot be forced to work
 		return nil, nil
 	case inFile(setting) && setting.Key != "shadow":
 	case text == "true" || text == "false":
@@ -90,9 +90,15 @@ func (s *Settings) after(changes []fleet.Override) *Settings {
 	return Over(s.file, overrides)
 }
 
-// checkSale looks only at what was patched, so that nothing stands in the way of a pause.
+// checkSale looks only at what was patched, so that a pause is never refused.
 func (s *Settings) checkSale(name string, patched map[string]json.RawMessage) error {
-	sale := s.Sales[name]
+	file := s.Sales[name]
+	sale := fleet.SaleSettings{Starts: file.Starts, Ends: file.Ends, PerBuyer: file.PerBuyer}
+	for _, o := range s.Overrides {
+		if o.Scope == Sale && o.Name == name {
+			_ = sale.Apply(o) // one that cannot be read is idle
+		}
+	}
 	if (patched["starts"] != nil || patched["ends"] != nil) && !sale.Ends.IsZero() && !sale.Ends.After(sale.Starts) {
 		return errors.New("ends would not be after starts; send both in one patch, and mind the offsets")
 	}

@@ -63,7 +63,8 @@ func (s *Settings) own(scope, name string) any {
 	case Route:
 		i := RouteIndex(s.Config, name)
 		r := new(*s.Routes[i])
-		if s.Routes[i] = r; QueueOf(r) != nil {
+		s.Routes[i] = r
+		if QueueOf(r) != nil {
 			r.Order = new(*r.Order)
 			r.Order.Queue = new(*r.Order.Queue)
 		}

@@ -1,6 +1,6 @@
-// Package tuning lays the operators' overrides over a config, and judges the changes that they ask for.
+// Package tuning lays the operators' overrides over a config, and checks the changes that they ask for.
 //
-// It does no I/O, and does not know where overrides are kept or what runs on them. Start with Over.
+// It does no I/O, and does not know where overrides are kept or who uses the result. Start with Over.
 package tuning
 
 import (
@@ -28,7 +28,7 @@ const Fleet = "fleet"
 func Keys(scope string) []string {
 	switch scope {
 	case Sale:
-		return []string{"paused", "starts", "ends", "per_buyer"}
+		return fleet.SaleKeys()
 	case Limit:
 		return []string{"rate", "burst", "shadow", "exempt", "deny"}
 	case Upstream:
@@ -41,15 +41,16 @@ func Keys(scope string) []string {
 	return nil
 }
 
-// Settings are a file with overrides over it. They are never changed.
+// Settings are a file with the overrides applied. They are never changed.
 type Settings struct {
-	// Config is what is in force. It shares with the file whatever no override touches.
+	// Config is what is in force, and shares with the file whatever no override touches. Its sales are always
+	// the file's: ask stock.Service for a sale in force.
 	*config.Config
 	// DBLock means that an operator has switched the pre-deduction off.
 	DBLock bool
 	// Overrides are oldest first.
 	Overrides []fleet.Override
-	// Idle has those that change nothing: the file has no such name, or this version cannot read them.
+	// Idle has the overrides that change nothing: the file has no such name, or this version cannot read them.
 	Idle map[fleet.Setting]bool
 
 	file *config.Config
@@ -80,8 +81,8 @@ func (s *Settings) set(o fleet.Override) bool {
 		return false
 	case o.Scope == Mode:
 		return json.Unmarshal(o.Value, &s.DBLock) == nil
-	case !inFile(o.Setting):
-		return true // the keeper applies a pause
+	case o.Scope == Sale: // package stock applies it, so it is only checked here
+		return new(fleet.SaleSettings).Apply(o) == nil
 	}
 	part, key := place(s.own(o.Scope, o.Name), o.Key)
 	return part != nil && config.Set(part, key, o.Value) == nil
@@ -93,7 +94,7 @@ func inFile(setting fleet.Setting) bool { return setting.Scope != Mode && settin
 // Has reports whether the file has the name in that scope.
 func (s *Settings) Has(scope, name string) bool { return section(s.file, scope, name) != nil }
 
-// Overridden lists the keys whose value is not the file's to say.
+// Overridden lists the keys that have an override.
 func (s *Settings) Overridden(scope, name string) []string {
 	return slices.DeleteFunc(Keys(scope), func(key string) bool { return len(s.Clearing(fleet.Setting{Scope: scope, Name: name, Key: key})) == 0 })
 }
