@@ -33,7 +33,7 @@ func (g *Gateway) serveAdmin(listener net.Listener) (stop func()) {
 		parts.Journal, parts.Buyers = g.stores.ledger, g.stores.ledger
 	}
 	server := admin.NewServer(parts)
-	if settings := g.certificates.operators.serverConfig(); settings != nil {
+	if settings := g.certificates.Operators.ServerConfig(); settings != nil {
 		listener, server.ErrorLog = tls.NewListener(listener, settings), log.New(adminErrors{g.log}, "", 0)
 	}
 	go func() {

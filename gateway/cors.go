@@ -9,6 +9,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/stockgate/stockgate/gateway/internal/server"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
@@ -102,11 +103,11 @@ func (c *cors) answerPreflight(r *request.Request) refusal.Refusal {
 func (p *snapshot) findAskedRoute(r *request.Request, method []byte) int {
 	ctx := r.HTTP
 	// Matching may read a body, which could not then be read again. Browsers send none.
-	if length := ctx.Request.Header.ContentLength(); length > 0 || length == chunked {
+	if length := ctx.Request.Header.ContentLength(); length > 0 || length == server.Chunked {
 		return -1
 	}
 	ctx.Request.Header.SetMethodBytes(method)
-	index, _ := p.table.find(r) // if it is refused, so is the request itself when it comes
+	index, _ := p.table.Find(r) // if it is refused, so is the request itself when it comes
 	ctx.Request.Header.SetMethod(fasthttp.MethodOptions)
 	r.Reset(ctx, &p.settings)
 	return index

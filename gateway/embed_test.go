@@ -71,16 +71,16 @@ func TestACustomFilterGuardsASale(t *testing.T) {
 	g := runGateway(t, path, WithFilter("moody", moody))
 
 	const seen = "route-1 {GET shop /order?sku=1001 127.0.0.1 map[who:bo] false}"
-	if got := g.order("bo").isRefused(refusal.Denied); !strings.Contains(got.body, seen) {
-		t.Errorf("got %s, want %s", got.body, seen)
+	if got := g.order("bo").ExpectRefusal(refusal.Denied); !strings.Contains(got.Body, seen) {
+		t.Errorf("got %s, want %s", got.Body, seen)
 	}
-	if got := g.order("eager").isRefused(refusal.RateLimited).header.Get("Retry-After"); got != "7" {
+	if got := g.order("eager").ExpectRefusal(refusal.RateLimited).Header.Get("Retry-After"); got != "7" {
 		t.Errorf("Retry-After is %q", got)
 	}
 	for _, buyer := range []string{"panic", "late", "liar"} {
-		g.order(buyer).isRefused(refusal.Unavailable)
+		g.order(buyer).ExpectRefusal(refusal.Unavailable)
 	}
-	g.order("ana\r\nX-User: bo").isRefused(refusal.BadRequest)
+	g.order("ana\r\nX-User: bo").ExpectRefusal(refusal.BadRequest)
 	if orders.Load() != 0 || g.logs.FilterMessage("a custom filter panicked").Len() != 1 {
 		t.Fatalf("the shop has %d orders, and the log is %v", orders.Load(), g.logs.All())
 	}
@@ -89,7 +89,7 @@ func TestACustomFilterGuardsASale(t *testing.T) {
 	if _, err := g.Reload(); err == nil || !strings.HasPrefix(err.Error(), path+":15:") {
 		t.Errorf("a reload with a builder that panics gave %v", err)
 	}
-	g.order("bo").isRefused(refusal.Denied)
+	g.order("bo").ExpectRefusal(refusal.Denied)
 	reloadWith := func(more string) {
 		useFilter(t, path, shop.URL, moodyFor("bo"), more)
 		if _, err := g.Reload(); err != nil {
@@ -97,13 +97,13 @@ func TestACustomFilterGuardsASale(t *testing.T) {
 		}
 	}
 	reloadWith("")
-	g.order("ana").isRefused(refusal.Denied)
-	g.order("bo").hears("") // the one unit, so nobody before took it
+	g.order("ana").ExpectRefusal(refusal.Denied)
+	g.order("bo").Expect("") // the one unit, so nobody before took it
 
 	reloadWith("\n    shadow: true")
-	g.order("ana").hears("")
-	g.order("panic").hears("")
-	if got := g.ask("/api/v1/status").body; !strings.Contains(strings.Join(strings.Fields(got), ""), `"would_refuse":{"denied":1,"unavailable":1}`) {
+	g.order("ana").Expect("")
+	g.order("panic").Expect("")
+	if got := g.ask("/api/v1/status").Body; !strings.Contains(strings.Join(strings.Fields(got), ""), `"would_refuse":{"denied":1,"unavailable":1}`) {
 		t.Errorf("the status is %s", got)
 	}
 	if got := g.logs.FilterMessage("a shadow route would have refused a request").All()[0].ContextMap()["message"]; !strings.HasSuffix(got.(string), "true}") {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/stockgate/stockgate/gateway/internal/router"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/explain"
 	"github.com/stockgate/stockgate/internal/refusal"
@@ -84,15 +85,15 @@ func (p *snapshot) explain(r *request.Request, preview *stock.Preview, report *e
 			return
 		}
 	}
-	index, refused := p.table.find(r)
+	index, refused := p.table.Find(r)
 	if refused.IsSet() {
 		report.Verdict = refusedWith(refused)
-		s, ok := p.findPastShadows(r, refused)
+		s, ok := p.shadows.Excuse(r, refused)
 		if !ok {
 			return
 		}
 		report.Notes = append(report.Notes, "Were no route in shadow, the request would be "+report.Verdict)
-		index, report.Verdict = s.taker, ""
+		index, report.Verdict = s.Taker, ""
 	}
 	route := p.config.Routes[index]
 	report.Route.Add("name", "%s (number %d of %d)", route.Name, index+1, len(p.routes))
@@ -119,7 +120,7 @@ func (p *snapshot) explain(r *request.Request, preview *stock.Preview, report *e
 }
 
 func whyRoute(r *request.Request, route *config.Route) string {
-	if _, refused := newRouteTable([]*config.Route{withoutFilters(route)}).find(r); refused.IsSet() {
+	if !router.MatchesAsWritten(r, route) {
 		return "it does not match as written, but a shop might read it that way, and this route is a guard"
 	}
 	return "the first route that matches"

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -15,6 +16,8 @@ import (
 	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/gateway/internal/server"
+	"github.com/stockgate/stockgate/internal/dev/rawhttp"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
@@ -77,11 +80,11 @@ func newFramingRig(t testing.TB) *framingRig {
 		stop()
 		t.Fatal(err)
 	}
-	rig.addr = startServer(t, patientLimits(), nil, func(s *server) { s.log, s.handle = zap.NewNop(), rig.noting(g.handle) }).listener.Addr().String()
+	rig.addr = serve(t, rig.noting(g.handle))
 	return rig
 }
 
-func (rig *framingRig) noting(handle handler) handler {
+func (rig *framingRig) noting(handle server.Handler) server.Handler {
 	return func(ctx *fasthttp.RequestCtx, r *request.Request) refusal.Refusal {
 		h := &ctx.Request.Header
 		note := routed{message: message{method: string(h.Method()), target: string(h.RequestURI()), authorized: len(h.Peek("Authorization")) > 0}}
@@ -99,10 +102,10 @@ func (rig *framingRig) noting(handle handler) handler {
 // send writes wire on one connection, checks that gateway and shop agree on what it holds, and gives what the shop saw.
 func (rig *framingRig) send(t *testing.T, wire string) []message {
 	t.Helper()
-	c := dialRaw(t, rig.addr)
+	c := rawhttp.Dial(t, rig.addr)
 	go func() {
 		_, _ = io.WriteString(c, wire) // the gateway need not read it all
-		_ = closeWrite(c.Conn)
+		_ = c.Conn.(*net.TCPConn).CloseWrite()
 	}()
 	if _, err := io.Copy(io.Discard, c.Conn); os.IsTimeout(err) {
 		t.Fatalf("%q: the connection was left open", wire)

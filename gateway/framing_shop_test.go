@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/stockgate/stockgate/gateway/internal/server"
 )
 
 // message is one request, as one party read it.
@@ -33,7 +35,7 @@ type strictShop struct {
 
 func startStrictShop(t testing.TB) *strictShop {
 	t.Helper()
-	listener, err := listen("listen", "127.0.0.1:0")
+	listener, err := server.Listen("listen", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}

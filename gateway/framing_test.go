@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/stockgate/stockgate/gateway/internal/server"
 )
 
 // framing is a request that is followed by another on its connection. In wire a bar is CRLF, and @ the path.
@@ -110,7 +112,7 @@ func TestABodyOfRequestsStaysABodyAtEverySize(t *testing.T) {
 	t.Parallel()
 	rig := newFramingRig(t)
 	const inner = "GET /inner HTTP/1.1|Host: shop||"
-	for _, size := range []int{prefetch - 1, prefetch, prefetch + 1, 32 << 10, 32<<10 + 1, 100 << 10} {
+	for _, size := range []int{server.Prefetch - 1, server.Prefetch, server.Prefetch + 1, 32 << 10, 32<<10 + 1, 100 << 10} {
 		body := strings.Repeat("\n", size%35) + strings.Repeat(inner, size/35)
 		for _, rest := range []string{
 			fmt.Sprintf("Content-Length: %d||%s", size, body),
@@ -129,7 +131,7 @@ func TestABodyOfRequestsStaysABodyAtEverySize(t *testing.T) {
 // FuzzFraming writes ~ for enough bytes to have a body streamed.
 func FuzzFraming(f *testing.F) {
 	for i, seed := range framings() {
-		if len(seed.wire) < prefetch {
+		if len(seed.wire) < server.Prefetch {
 			f.Add(onWire(seed.wire, []string{"/page", "/order", "/denied"}[i%3]))
 		}
 	}
@@ -137,6 +139,6 @@ func FuzzFraming(f *testing.F) {
 	f.Add(onWire("POST @ HTTP/1.1|Host: shop|Content-Length: 4098||~hi", "/page"))
 	rig := newFramingRig(f)
 	f.Fuzz(func(t *testing.T, wire string) {
-		rig.send(t, strings.Replace(wire, "~", strings.Repeat("x", prefetch), 10))
+		rig.send(t, strings.Replace(wire, "~", strings.Repeat("x", server.Prefetch), 10))
 	})
 }

@@ -17,6 +17,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/gateway/internal/certificate"
+	"github.com/stockgate/stockgate/gateway/internal/server"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/filters"
 	"github.com/stockgate/stockgate/internal/fleet"
@@ -38,9 +40,9 @@ type Gateway struct {
 	stores *stores
 	tuner  tuner
 	plan   atomic.Pointer[snapshot]
-	server *server
+	server *server.Server
 
-	certificates certificates
+	certificates certificate.Set
 
 	self fleet.Self
 	// quotas cap the log's lines about requests.
@@ -87,11 +89,11 @@ func Load(path string, options ...Option) (*Gateway, error) {
 	}
 	g := &Gateway{self: fleet.NewSelf(), config: cfg, warnings: warnings, log: newLog(os.Stderr, level), ready: make(chan struct{})}
 	g.builders = chosen.builders
-	pairs, unfit := g.certificates.prepare(cfg)
+	pairs, unfit := g.certificates.Prepare(cfg.Server.TLS, adminTLS(cfg))
 	if err := rehearse(cfg, g.builders); err != nil || unfit != nil {
 		return nil, errors.Join(unfit, inFile(path, err))
 	}
-	takePairs(pairs, g.log)
+	certificate.Use(pairs, g.log)
 	g.reloads.path, g.reloads.level, g.reloads.tried = path, level, file
 	g.reloads.noteLoaded(1)
 	return g, nil
@@ -140,10 +142,10 @@ func (g *Gateway) Run(ctx context.Context) error {
 	g.plan.Store(first)
 	defer func() { g.plan.Load().close() }()
 
-	g.server = newServer(g.config.Server, g.handle, g.log)
-	g.server.observe = g.observeEarly
-	g.server.trustedProxies = func() []netip.Prefix { return g.plan.Load().config.TrustedProxies }
-	g.server.tls = g.certificates.buyers.serverConfig()
+	g.server = server.New(server.Options{
+		Limits: g.config.Server, Handle: g.handle, Log: g.log, TLS: g.certificates.Buyers.ServerConfig(), Observe: g.observeEarly,
+		TrustedProxies: func() []netip.Prefix { return g.plan.Load().config.TrustedProxies },
+	})
 	defer g.keepCurrent(ctx, first)()
 	defer g.announce()()
 	if operators != nil {
@@ -165,11 +167,11 @@ func (g *Gateway) serveUntil(ctx context.Context, buyers net.Listener) {
 	g.log.Info("listening", zap.String("listen", g.addr), zap.String("admin", g.adminAddr),
 		zap.String("mode", string(g.stores.mode())), zap.String("version", version.String()))
 	close(g.ready)
-	g.server.serve(buyers)
+	g.server.Serve(buyers)
 
 	limit := g.longestDrain()
 	g.log.Info("draining", zap.Duration("at_most", limit))
-	if abandoned := g.server.drain(limit); abandoned > 0 {
+	if abandoned := g.server.Drain(limit); abandoned > 0 {
 		g.log.Warn("gave up on requests in flight; look for holds in the state unknown", zap.Int("requests", abandoned))
 	}
 	g.log.Info("drained")
@@ -186,4 +188,23 @@ func drainLimit(cfg *config.Config) time.Duration {
 		delay = max(delay, l.Delay)
 	}
 	return delay + 2*shop + 5*time.Second
+}
+
+// bind takes both ports or neither. operators is nil when the file has no admin listener.
+func bind(cfg *config.Config) (buyers, operators net.Listener, err error) {
+	if buyers, err = server.Listen("listen", cfg.Listen); err != nil || cfg.Admin == nil {
+		return buyers, nil, err
+	}
+	if operators, err = server.Listen("admin.listen", cfg.Admin.Listen); err != nil {
+		_ = buyers.Close()
+		return nil, nil, err
+	}
+	return buyers, operators, nil
+}
+
+func adminTLS(cfg *config.Config) *config.ListenerTLS {
+	if cfg.Admin == nil {
+		return nil
+	}
+	return cfg.Admin.TLS
 }

@@ -14,12 +14,16 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
+	"github.com/stockgate/stockgate/gateway/internal/server"
 	"github.com/stockgate/stockgate/internal/admin"
+	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/dev/rawhttp"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
@@ -88,19 +92,19 @@ func runGateway(t *testing.T, path string, options ...Option) *runningGateway {
 	return g
 }
 
-func (g *runningGateway) order(buyer string) *rawClient {
-	return dialRaw(g.t, g.Addr()).send("GET /order?sku=1001 HTTP/1.1\r\nHost: shop\r\nX-User: " + buyer + "\r\n\r\n")
+func (g *runningGateway) order(buyer string) *rawhttp.Client {
+	return rawhttp.Dial(g.t, g.Addr()).Send("GET /order?sku=1001 HTTP/1.1\r\nHost: shop\r\nX-User: " + buyer + "\r\n\r\n")
 }
 
-func (g *runningGateway) ask(target string) rawReply {
-	c := dialRaw(g.t, g.AdminAddr())
+func (g *runningGateway) ask(target string) rawhttp.Reply {
+	c := rawhttp.Dial(g.t, g.AdminAddr())
 	defer c.Close()
-	return c.send("GET " + target + " HTTP/1.1\r\nHost: admin\r\nAuthorization: Bearer correct-horse-battery-staple\r\n\r\n").reply()
+	return c.Send("GET " + target + " HTTP/1.1\r\nHost: admin\r\nAuthorization: Bearer correct-horse-battery-staple\r\n\r\n").ReadReply()
 }
 
 func (g *runningGateway) modeAndAlarms() string {
 	var status admin.Status
-	if err := json.Unmarshal([]byte(g.ask("/api/v1/status").body), &status); err != nil {
+	if err := json.Unmarshal([]byte(g.ask("/api/v1/status").Body), &status); err != nil {
 		g.t.Fatal(err)
 	}
 	words := []string{string(status.Mode)}
@@ -136,14 +140,14 @@ func TestCheckWarnsAndOpensNothing(t *testing.T) {
 	}
 	isAlone(t, path)
 	// Connections are accepted in order, so any of Check's has been counted before this is answered.
-	dialRaw(t, shop.Listener.Addr().String()).get("/").reply()
+	rawhttp.Dial(t, shop.Listener.Addr().String()).Get("/").ReadReply()
 	if n := connections.Load() - 1; n != 0 {
 		t.Errorf("Check made %d connections", n)
 	}
 }
 
 func TestATakenPortIsNamedAndTheLedgerLeftAlone(t *testing.T) {
-	taken := startServer(t, patientLimits(), echo).listener.Addr().String()
+	taken := startEchoShop(t)
 	for _, key := range []string{"listen", "admin.listen"} {
 		path := saleFile(t, shopAt("http://"+taken), "")
 		g, err := Load(path)
@@ -179,21 +183,21 @@ func TestAnOrderInFlightIsSettledBeforeRunReturns(t *testing.T) {
 	ana := first.order("ana")
 	testenv.Eventually(t, "the order is at the shop", arrived.Load)
 	first.stop()
-	testenv.Eventually(t, "it is not ready", func() bool { return first.ask("/readyz").status == http.StatusServiceUnavailable })
+	testenv.Eventually(t, "it is not ready", func() bool { return first.ask("/readyz").Status == http.StatusServiceUnavailable })
 	close(answer)
-	ana.hears("thanks")
+	ana.Expect("thanks")
 	<-first.done
 
 	second := runGateway(t, path)
-	if got := second.ask("/api/v1/sales/launch").body; !strings.Contains(got, `"sold": 1`) {
+	if got := second.ask("/api/v1/sales/launch").Body; !strings.Contains(got, `"sold": 1`) {
 		t.Errorf("after a restart the sale is %s", got)
 	}
-	second.order("bo").isRefused(refusal.SoldOut)
-	dialRaw(t, second.Addr()).get("/elsewhere").isRefused(refusal.NoRoute)
+	second.order("bo").ExpectRefusal(refusal.SoldOut)
+	rawhttp.Dial(t, second.Addr()).Get("/elsewhere").ExpectRefusal(refusal.NoRoute)
 }
 
 func TestTheModeFollowsRedis(t *testing.T) {
-	shop := shopAt("http://" + startServer(t, patientLimits(), echo).listener.Addr().String())
+	shop := shopAt("http://" + startEchoShop(t))
 	if got := runGateway(t, saleFile(t, shop, "")).modeAndAlarms(); got != "db_lock" {
 		t.Errorf("without Redis: %s", got)
 	}
@@ -209,17 +213,17 @@ func TestTheModeFollowsRedis(t *testing.T) {
 // watchedBody notes whether its connection allowed a long upload while it was read.
 type watchedBody struct {
 	io.Reader
-	conn *conn
-	long bool
+	allowed bool
+	long    bool
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
-	b.long = b.conn.uploading.Load()
+	b.long = b.allowed
 	return b.Reader.Read(p)
 }
 
 func TestOnlyABodyThatIsNotReadMayTakeLong(t *testing.T) {
-	g := runGateway(t, saleFile(t, shopAt("http://"+startServer(t, patientLimits(), echo).listener.Addr().String()), `
+	g := runGateway(t, saleFile(t, shopAt("http://"+startEchoShop(t)), `
   - {match: {path: /search}, upstream: shop, filters: [{custom: {name: moody, settings: {friend: ana}, values: {who: "query:who"}}}]}
   - {match: {path: /trial}, upstream: shop, filters: [{limit: by-body}], shadow: true}
 `), WithFilter("moody", moody))
@@ -234,9 +238,10 @@ func TestOnlyABodyThatIsNotReadMayTakeLong(t *testing.T) {
 	} {
 		socket, _ := net.Pipe()
 		text := strings.NewReader("a=b")
-		body := &watchedBody{Reader: text, conn: &conn{Conn: socket}}
+		body := &watchedBody{Reader: text}
+		g.plan.Load().settings.Streaming = func(*fasthttp.RequestCtx) { body.allowed = true }
 		var ctx fasthttp.RequestCtx
-		ctx.Init2(body.conn, nil, false)
+		ctx.Init2(socket, nil, false)
 		ctx.Request.Header.SetMethod("POST")
 		ctx.Request.Header.SetHost("shop")
 		ctx.Request.Header.SetContentType(c.contentType)
@@ -258,4 +263,32 @@ func TestTheLogIsJSONAndHeedsItsLevel(t *testing.T) {
 	if err := json.Unmarshal(out.Bytes(), &line); err != nil || line.Level != "warn" || line.Msg != "two\nlines" || line.Time == "" {
 		t.Errorf("got %s (%v)", &out, err)
 	}
+}
+
+// serve starts a server whose limits never run out in a test, and returns its address.
+func serve(t testing.TB, handle server.Handler) string {
+	t.Helper()
+	limits := config.Server{ReadTimeout: time.Hour, WriteTimeout: time.Hour, IdleTimeout: time.Hour, MaxHeaderSize: 32 << 10, MaxConnections: 10000}
+	s := server.New(server.Options{Limits: limits, Handle: handle, Log: zap.NewNop()})
+	listener, err := server.Listen("listen", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	go s.Serve(listener)
+	t.Cleanup(func() {
+		listener.Close()
+		s.Drain(0)
+	})
+	return listener.Addr().String()
+}
+
+// startEchoShop answers with the path and the body, and returns its address.
+func startEchoShop(t testing.TB) string {
+	t.Helper()
+	return serve(t, func(ctx *fasthttp.RequestCtx, r *request.Request) refusal.Refusal {
+		r.Reset(ctx, &request.Settings{MaxBodySize: 1 << 20})
+		body, refused := r.Body()
+		fmt.Fprintf(ctx, "%s%s", ctx.RequestURI(), body)
+		return refused
+	})
 }

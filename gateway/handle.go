@@ -36,24 +36,24 @@ func (p *snapshot) serve(r *request.Request) (*meter, refusal.Refusal) {
 		index = p.findAskedRoute(r, asked)
 	}
 	if index < 0 || !p.routes[index].answersPreflights() {
-		index, refused = p.table.find(r)
+		index, refused = p.table.Find(r)
 	}
-	s, overlooked := p.findPastShadows(r, refused)
+	s, overlooked := p.shadows.Excuse(r, refused)
 	if overlooked || !refused.IsSet() {
-		p.watchPastShadows(r)
+		p.shadows.Unwatch(r)
 	}
 	if overlooked {
-		p.routes[s.route].chain.Overlook(r, s.refused)
-		if s.taker == s.route {
-			r.Replies = p.routes[s.route].replies
-			m := &p.meters.routes[s.route]
+		p.routes[s.Route].chain.Overlook(r, refused)
+		if s.Taker == s.Route {
+			r.Replies = p.routes[s.Route].replies
+			m := &p.meters.routes[s.Route]
 			r.Trail.SendsID = m.sendsID
 			if refused = m.admit(r); refused.IsSet() {
 				return m, refused
 			}
-			return m, p.pools[p.config.Routes[s.route].Upstream].Forward(r)
+			return m, p.pools[p.config.Routes[s.Route].Upstream].Forward(r)
 		}
-		index, refused = s.taker, refusal.None()
+		index, refused = s.Taker, refusal.None()
 	}
 	if index < 0 {
 		r.Replies = p.unrouted.replies
@@ -73,7 +73,7 @@ func (p *snapshot) serve(r *request.Request) (*meter, refusal.Refusal) {
 	r.SetBuyer(route.buyer)
 	r.Trail.SendsID, r.Trail.Stage = m.sendsID, metrics.PastCaptcha // until a limit or a captcha says otherwise
 	if route.chain.InShadow() {
-		allowLongUpload(ctx) // also while a filter reads the body, since a shadow refuses nothing
+		p.settings.Streaming(ctx) // also while a filter reads the body, since a shadow refuses nothing
 	}
 	refused = route.chain.Serve(r)
 	if !refused.IsSet() && route.cors != nil && (r.Trail.Queued || len(ctx.Response.Header.Peek("Stockgate-Replayed")) > 0) {

@@ -18,6 +18,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/admin"
+	"github.com/stockgate/stockgate/internal/dev/rawhttp"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/refusal"
@@ -44,10 +45,10 @@ func observedFile(t *testing.T, more string) string {
 	return path
 }
 
-func (g *runningGateway) visit(target string, headers ...string) rawReply {
-	c := dialRaw(g.t, g.Addr())
+func (g *runningGateway) visit(target string, headers ...string) rawhttp.Reply {
+	c := rawhttp.Dial(g.t, g.Addr())
 	defer c.Close()
-	return c.send(strings.Join(append([]string{"GET " + target + " HTTP/1.1\r\nHost: shop"}, headers...), "\r\n") + "\r\n\r\n").reply()
+	return c.Send(strings.Join(append([]string{"GET " + target + " HTTP/1.1\r\nHost: shop"}, headers...), "\r\n") + "\r\n\r\n").ReadReply()
 }
 
 func (g *runningGateway) lineOf(id string) map[string]any {
@@ -61,7 +62,7 @@ func (g *runningGateway) lineOf(id string) map[string]any {
 
 func answerOf[T any](g *runningGateway, target string) (answer T) {
 	g.t.Helper()
-	if err := json.Unmarshal([]byte(g.ask(target).body), &answer); err != nil {
+	if err := json.Unmarshal([]byte(g.ask(target).Body), &answer); err != nil {
 		g.t.Fatal(err)
 	}
 	return answer
@@ -94,7 +95,7 @@ func TestStatsCountWhatBecameOfEachRequest(t *testing.T) {
 }
 
 func TestTheFunnelShowsWhichFilterStoppedAnOrder(t *testing.T) {
-	g := runGateway(t, saleFile(t, shopAt("http://"+startServer(t, patientLimits(), echo).listener.Addr().String()), `  - match: {path: /gated}
+	g := runGateway(t, saleFile(t, shopAt("http://"+startEchoShop(t)), `  - match: {path: /gated}
     upstream: shop
     order: {sale: launch, sku: "query:sku", outcome: http_status}
     filters: [{limit: by-ip}, {captcha: human}, stock]
@@ -113,21 +114,21 @@ func TestARequestIsTracedByItsID(t *testing.T) {
 	const parent = "00-" + trace + "-00f067aa0ba902b7-01"
 	g := runGateway(t, observedFile(t, ""))
 
-	seen := g.visit("/order?sku=1001", "X-User: ana", "X-Request-Id: forged", "traceparent: "+parent, "tracestate: a=1, b=2").body
+	seen := g.visit("/order?sku=1001", "X-User: ana", "X-Request-Id: forged", "traceparent: "+parent, "tracestate: a=1, b=2").Body
 	found := regexp.MustCompile(`^\[([0-9a-f]{32})\] \[` + parent + `\] \[a=1, b=2\]$`).FindStringSubmatch(seen)
 	if found == nil {
 		t.Fatalf("the shop saw %s", seen)
 	}
 	line := g.lineOf(found[1])
-	if hold := g.ask(fmt.Sprint("/api/v1/holds/", line["hold"])).body; !strings.Contains(hold, `"ana"`) || line["trace_id"] != trace {
+	if hold := g.ask(fmt.Sprint("/api/v1/holds/", line["hold"])).Body; !strings.Contains(hold, `"ana"`) || line["trace_id"] != trace {
 		t.Errorf("the winner's line %v leads to %s", line, hold)
 	}
 
 	reshaped := g.visit("/order?sku=1001", "X-User: bo")
-	if line := g.lineOf(reshaped.header.Get("X-Request-Id")); reshaped.body != "gone" || line["reason"] != "sold_out" || line["buyer"] != "bo" || line["address"] != "127.0.0.1" {
-		t.Errorf("the refusal %q has the line %v", reshaped.body, line)
+	if line := g.lineOf(reshaped.Header.Get("X-Request-Id")); reshaped.Body != "gone" || line["reason"] != "sold_out" || line["buyer"] != "bo" || line["address"] != "127.0.0.1" {
+		t.Errorf("the refusal %q has the line %v", reshaped.Body, line)
 	}
-	if got := g.visit("/").body + g.visit("/", "X-Request-Id: mine").body; got != "[] [] [][mine] [] []" {
+	if got := g.visit("/").Body + g.visit("/", "X-Request-Id: mine").Body; got != "[] [] [][mine] [] []" {
 		t.Errorf("an unguarded route changed the id: %s", got)
 	}
 	if n := g.logs.FilterField(zap.String("route", "rest")).Len(); n > 0 {
@@ -137,7 +138,7 @@ func TestARequestIsTracedByItsID(t *testing.T) {
 
 func TestTheLogSaysWhyARequestWasRefused(t *testing.T) {
 	g := runGateway(t, observedFile(t, ""))
-	line := g.lineOf(g.visit("/order?sku=1001", "X-User: ana", "X-User: bo").header.Get("X-Request-Id"))
+	line := g.lineOf(g.visit("/order?sku=1001", "X-User: ana", "X-User: bo").Header.Get("X-Request-Id"))
 	if cause := fmt.Sprint(line["cause"]); !strings.Contains(cause, "header:X-User is given more than once") || strings.Contains(cause, "ana") {
 		t.Errorf("the line is %v", line)
 	}
@@ -145,7 +146,7 @@ func TestTheLogSaysWhyARequestWasRefused(t *testing.T) {
 
 func TestTheAccessLogHasEveryRequestAndNoSecret(t *testing.T) {
 	g := runGateway(t, observedFile(t, "log: {access: true}\ntrusted_proxies: [127.0.0.1/32]\n"))
-	if got := g.visit("/page;jsessionid=s3cret?token=s3cret", "X-Request-Id: lb-1").body; got != "[lb-1] [] []" || g.lineOf("lb-1")["path"] != "/page" {
+	if got := g.visit("/page;jsessionid=s3cret?token=s3cret", "X-Request-Id: lb-1").Body; got != "[lb-1] [] []" || g.lineOf("lb-1")["path"] != "/page" {
 		t.Errorf("the shop saw %s, and the log has %v", got, g.lineOf("lb-1"))
 	}
 	for range 30 {
@@ -235,7 +236,7 @@ func TestMetricsMatchTheRulesTheDashboardAndTheManual(t *testing.T) {
 	}
 	g := runGateway(t, path)
 	g.visit("/order?sku=1001", "X-User: ana")
-	exported := g.ask("/metrics").body
+	exported := g.ask("/metrics").Body
 	for _, want := range []string{
 		`stockgate_route_requests_total{outcome="won",route="route-1"} 1`, `stockgate_requests_total{outcome="sold_out"} 0`,
 		`stockgate_item_units{sale="launch",sku="1001",state="available"} 0`, `stockgate_request_duration_seconds_count{kind="forwarded"} 1`,
@@ -302,9 +303,9 @@ func promtool(t *testing.T, input io.Reader, args ...string) {
 func TestMetricsAndProfilesNeedTheToken(t *testing.T) {
 	g := runGateway(t, observedFile(t, ""))
 	for _, target := range []string{"/metrics", "/debug/pprof/", "/debug/pprof/goroutine?debug=1", "/debug/pprof/trace?seconds=0.01"} {
-		without := dialRaw(t, g.AdminAddr()).send("GET " + target + " HTTP/1.1\r\nHost: admin\r\n\r\n").reply()
-		if with := g.ask(target); without.status != http.StatusUnauthorized || with.status != http.StatusOK {
-			t.Errorf("%s: %d without the token, %d with it", target, without.status, with.status)
+		without := rawhttp.Dial(t, g.AdminAddr()).Send("GET " + target + " HTTP/1.1\r\nHost: admin\r\n\r\n").ReadReply()
+		if with := g.ask(target); without.Status != http.StatusUnauthorized || with.Status != http.StatusOK {
+			t.Errorf("%s: %d without the token, %d with it", target, without.Status, with.Status)
 		}
 	}
 }

@@ -10,6 +10,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/gateway/internal/router"
+	"github.com/stockgate/stockgate/gateway/internal/server"
 	"github.com/stockgate/stockgate/internal/captcha"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/filters"
@@ -30,7 +32,8 @@ import (
 type snapshot struct {
 	config   *config.Config
 	settings request.Settings
-	table    *routeTable
+	table    *router.Table
+	shadows  *router.Shadows
 	routes   []route
 	unrouted answering
 	pools    map[string]*upstream.Pool
@@ -51,8 +54,6 @@ type snapshot struct {
 	brokerShares map[string]*brokerShare
 	// requests counts those that have entered the plan and not left.
 	requests atomic.Int64
-	// shadows is built when first needed.
-	shadows atomic.Pointer[shadowTables]
 }
 
 type route struct {
@@ -70,8 +71,8 @@ func newPlan(ctx context.Context, cfg *config.Config, builders filters.Builders,
 	}
 	p := &snapshot{
 		config:   cfg,
-		settings: request.Settings{TrustedProxies: cfg.TrustedProxies, MaxBodySize: int(cfg.Server.MaxBodySize), Streaming: allowLongUpload},
-		table:    newRouteTable(cfg.Routes),
+		settings: request.Settings{TrustedProxies: cfg.TrustedProxies, MaxBodySize: int(cfg.Server.MaxBodySize), Streaming: server.AllowLongUpload},
+		table:    router.New(cfg.Routes),
 		unrouted: newAnswering(cfg, &config.Route{}),
 		pools:    make(map[string]*upstream.Pool, len(cfg.Upstreams)),
 		limits:   filters.NewLimits(cfg.Limits, s.redis, log, previous.limits),
@@ -117,6 +118,7 @@ func newPlan(ctx context.Context, cfg *config.Config, builders filters.Builders,
 			chain:     filters.NewChain(r, parts),
 		})
 	}
+	p.shadows = router.NewShadows(cfg.Routes, func(i int) bool { return p.routes[i].chain.InShadow() })
 	p.addTicketDoor(s, previous)
 	p.inheritChains(previous)
 	return p, nil

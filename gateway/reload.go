@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/gateway/internal/certificate"
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/fleet"
@@ -67,7 +68,7 @@ func (g *Gateway) reload(file fileText) (warnings []string, err error) {
 		g.log.Error("the file was not applied; the last good config stays", zap.Strings("problems", status.Problems))
 		return nil, err
 	}
-	warnings = append(warnings, g.certificates.warnings()...)
+	warnings = append(warnings, g.certificates.Warnings()...)
 	r.noteLoaded(status.Version + 1)
 	g.log.Info("reloaded", zap.Int("config_version", status.Version+1))
 	g.logRisks(warnings)
@@ -93,7 +94,7 @@ func (g *Gateway) apply(ctx context.Context, cfg *config.Config) error {
 	if err := errors.Join(problems...); err != nil {
 		return inFile(r.path, err)
 	}
-	pairs, err := g.certificates.prepare(cfg)
+	pairs, err := g.certificates.Prepare(cfg.Server.TLS, adminTLS(cfg))
 	if err != nil {
 		return err
 	}
@@ -103,7 +104,7 @@ func (g *Gateway) apply(ctx context.Context, cfg *config.Config) error {
 	}
 
 	// Nothing can fail from here on.
-	takePairs(pairs, g.log)
+	certificate.Use(pairs, g.log)
 	r.stopWorkers()
 	_ = r.level.UnmarshalText([]byte(cfg.Log.Level)) // the config has checked it
 	if keeper != nil {

@@ -73,3 +73,12 @@ func (g *Gateway) watchFile(ctx context.Context) {
 		r.mu.Unlock()
 	})
 }
+
+// watchCertificates compares content, as watchFile does.
+func (g *Gateway) watchCertificates(ctx context.Context) {
+	sleep.Every(ctx, watchEvery, func() {
+		g.reloads.mu.Lock()
+		g.certificates.Refresh(g.log)
+		g.reloads.mu.Unlock()
+	})
+}

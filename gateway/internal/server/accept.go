@@ -1,0 +1,135 @@
+package server
+
+import (
+	"bytes"
+	"errors"
+	"math/rand/v2"
+	"net"
+	"regexp"
+	"time"
+
+	"github.com/valyala/fasthttp"
+	"go.uber.org/zap"
+
+	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/socket"
+)
+
+const (
+	// maxAwake is how many connections may keep their buffers between requests, for up to a tick.
+	// In a larger crowd a connection is parked as soon as it has its reply.
+	maxAwake = 512
+	// maxRefused bounds the connections over max_connections that are kept until they have read why.
+	maxRefused = 256
+	// busyReplies are made beforehand for them, each with its own Retry-After.
+	busyReplies = 32
+	// acceptPause lets connections end when there are no file descriptors left.
+	acceptPause = 50 * time.Millisecond
+	// warnEvery spaces out the warnings about a state that lasts.
+	warnEvery = 10 * time.Second
+)
+
+// Serve accepts connections until the listener is closed.
+func (s *Server) Serve(listener net.Listener) {
+	var busy [busyReplies][]byte
+	for i := range busy {
+		busy[i] = fixedReply(refusal.Busy, "The gateway has too many connections. Try again in a moment.")
+	}
+	var warned time.Time
+	warn := func(message string, field zap.Field) {
+		if time.Since(warned) >= warnEvery {
+			warned = time.Now()
+			s.log.Warn(message, field)
+		}
+	}
+	for {
+		socket, err := listener.Accept()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil:
+			warn("cannot accept a connection; if files have run out, raise ulimit -n or lower server.max_connections", zap.Error(err))
+			time.Sleep(acceptPause)
+		case !s.admit(socket):
+			warn("refusing new connections; raise server.max_connections if there is memory for more", zap.Int("max_connections", s.limits.MaxConnections))
+			s.observe(EarlyRefusal{Reason: refusal.Busy, Cause: "the gateway has server.max_connections open", Peer: socket.RemoteAddr()})
+			s.refuseConn(socket, busy[rand.N(busyReplies)])
+		}
+	}
+}
+
+func (s *Server) admit(client net.Conn) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.conns) >= s.limits.MaxConnections {
+		return false
+	}
+	c := &conn{Conn: s.expectProxyHeader(socket.Lean(client)), server: s}
+	s.conns[c] = struct{}{}
+	if wait := min(s.limits.ReadTimeout, s.limits.IdleTimeout); s.tls != nil {
+		go s.startTLS(c, wait)
+	} else {
+		go s.serveConn(c, wait)
+	}
+	return true
+}
+
+func (s *Server) forget(c *conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.conns, c)
+}
+
+// serveConn waits for a request with no buffers, then lends c to fasthttp until it is idle again.
+// fasthttp itself never frees the read buffer of a connection whose bodies may be streamed.
+func (s *Server) serveConn(c *conn, wait time.Duration) {
+	_ = c.Conn.SetReadDeadline(time.Now().Add(wait)) // fails only when closed, as the read then does
+	n, err := c.receive(c.first[:])
+	c.pending, c.parking = c.first[:n], false
+	if err != nil || !c.enter(receiving) {
+		_ = c.Close()
+		return
+	}
+	_ = c.Conn.SetDeadline(time.Now().Add(s.tick))
+
+	s.awake.Add(1)
+	httpServer := s.httpServers.Get().(*fasthttp.Server)
+	_ = httpServer.ServeConn(c.forFastHTTP()) // a client's fault, which has been answered where that was possible
+	s.httpServers.Put(httpServer)
+	s.awake.Add(-1)
+
+	if c.parking {
+		go s.serveConn(c, s.limits.IdleTimeout) // a new goroutine, as this one's stack has grown
+	}
+}
+
+func (s *Server) refuseConn(socket net.Conn, reply []byte) {
+	if s.tls == nil {
+		_, _ = socket.Write(reply) // cannot block: the socket is new and the reply small
+	}
+	if s.refusing.Load() >= maxRefused {
+		_ = socket.Close()
+		return
+	}
+	s.refusing.Add(1)
+	go func() {
+		defer s.refusing.Add(-1)
+		if s.tls != nil {
+			s.refuseTLSConn(s.expectProxyHeader(socket), reply)
+		} else {
+			linger(socket)
+		}
+		_ = socket.Close()
+	}()
+}
+
+// fixedReply is the whole reply to a connection whose request is never read.
+func fixedReply(reason refusal.Reason, message string) []byte {
+	var ctx fasthttp.RequestCtx
+	refuse(&ctx, reason, message)
+	ctx.SetConnectionClose()
+	var reply bytes.Buffer
+	_, _ = ctx.Response.WriteTo(&reply)
+	// The reply is made once, so its date would soon be wrong.
+	return regexp.MustCompile(`(?m)^Date: .*\n`).ReplaceAll(reply.Bytes(), nil)
+}

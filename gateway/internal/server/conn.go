@@ -1,0 +1,267 @@
+package server
+
+import (
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// phase is where a connection is in the life of a request.
+type phase = int32
+
+const (
+	idle      phase = iota // between requests
+	receiving              // the headers and the start of the body are arriving
+	handling               // the handler is running
+	replying               // the reply is going out; fasthttp then skips what is left of the body
+	tunneling              // taken over by a WebSocket
+	closed
+)
+
+// conn is a client's connection. It applies the server's timeouts without reading the clock or
+// moving a deadline for each request: the socket's deadline fires once a tick, and only then is
+// the client judged. So a timeout may be up to a tick late, and is never early.
+type conn struct {
+	net.Conn
+	tls    *tls.Conn // over Conn, once the handshake is done; nil for plain HTTP
+	server *Server
+	phase  atomic.Int32
+
+	// mu orders a tick against a deadline that the handler sets from another goroutine.
+	mu            sync.Mutex
+	reads, writes stallTimer
+
+	// received and sent say that the client has done its part since the last tick.
+	received, sent atomic.Bool
+	// uploading means that the body is streamed to the shop, so only a pause counts against it.
+	uploading atomic.Bool
+
+	parking bool // fasthttp has been told that the connection ended, so that it frees its buffers
+	unread  bool // the client may still be sending the request that was answered
+
+	// first takes the bytes that wake a parked connection; pending is the part not yet passed on.
+	first   [1024]byte
+	pending []byte
+}
+
+// stallTimer is how long a client has kept one direction waiting.
+type stallTimer struct {
+	since    time.Time
+	deadline time.Time // set by the handler, in place of the ticks
+}
+
+func (p *stallTimer) explicit() bool { return !p.deadline.IsZero() }
+
+// expired is asked at each tick.
+func (p *stallTimer) expired(now time.Time, moved bool, limit time.Duration) bool {
+	if moved || p.since.IsZero() {
+		p.since = now
+	}
+	return now.Sub(p.since) >= limit
+}
+
+// forFastHTTP is c as fasthttp must see it.
+func (c *conn) forFastHTTP() net.Conn {
+	if c.tls != nil {
+		return tlsConn{c}
+	}
+	return c
+}
+
+// connOf undoes outward.
+func connOf(outward net.Conn) (c *conn, ok bool) {
+	if secure, ok := outward.(tlsConn); ok {
+		return secure.conn, true
+	}
+	c, ok = outward.(*conn)
+	return c, ok
+}
+
+// enter moves to the next phase, unless the connection has been closed.
+func (c *conn) enter(next phase) bool {
+	old := c.phase.Load()
+	return old != closed && c.phase.CompareAndSwap(old, next)
+}
+
+func (c *conn) Read(p []byte) (int, error) {
+	if len(c.pending) > 0 {
+		n := copy(p, c.pending)
+		c.pending = c.pending[n:]
+		return n, nil
+	}
+	for {
+		now := c.phase.Load()
+		if now == idle && c.server.awake.Load() > maxAwake {
+			return c.park()
+		}
+		if now == handling && c.server.overdue.Load() {
+			return 0, os.ErrDeadlineExceeded
+		}
+		n, err := c.receive(p)
+		switch {
+		case err == nil:
+			if c.uploading.Load() {
+				c.received.Store(true)
+			}
+			return n, nil
+		case now == handling && errors.Is(err, io.EOF):
+			return n, io.ErrUnexpectedEOF // fasthttp would pass half a body off as a whole one
+		case !errors.Is(err, os.ErrDeadlineExceeded):
+			return n, err
+		case now == idle:
+			return c.park()
+		case !c.keepReading():
+			return n, err
+		}
+	}
+}
+
+// receive gives bytes or an error, never both. TLS may, and then repeats the error at the next read.
+func (c *conn) receive(p []byte) (int, error) {
+	if c.tls == nil {
+		return c.Conn.Read(p)
+	}
+	n, err := c.tls.Read(p)
+	if n > 0 {
+		return n, nil
+	}
+	return 0, err
+}
+
+func (c *conn) park() (int, error) {
+	c.parking = true
+	return 0, io.EOF
+}
+
+func (c *conn) keepReading() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := time.Now()
+	if c.reads.explicit() {
+		return now.Before(c.reads.deadline) // a tick may fire just as the deadline is set
+	}
+	if c.phase.Load() == tunneling {
+		return c.Conn.SetReadDeadline(time.Time{}) == nil // the upstream's stream_timeout applies
+	}
+	return !c.reads.expired(now, c.received.Swap(false), c.server.limits.ReadTimeout) &&
+		c.Conn.SetReadDeadline(now.Add(c.server.tick)) == nil
+}
+
+func (c *conn) Write(p []byte) (int, error) {
+	if c.tls != nil {
+		return c.tls.Write(p) // which comes back to send
+	}
+	return c.send(p)
+}
+
+func (c *conn) send(p []byte) (int, error) {
+	written := 0
+	for {
+		n, err := c.Conn.Write(p[written:])
+		written += n
+		if n > 0 {
+			c.sent.Store(true)
+		}
+		if err == nil || !errors.Is(err, os.ErrDeadlineExceeded) || !c.keepWriting() {
+			return written, err
+		}
+	}
+}
+
+func (c *conn) keepWriting() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := time.Now()
+	if c.writes.explicit() {
+		return now.Before(c.writes.deadline)
+	}
+	return !c.writes.expired(now, c.sent.Swap(false), c.server.limits.WriteTimeout) &&
+		c.Conn.SetWriteDeadline(now.Add(c.server.tick)) == nil
+}
+
+// SetReadDeadline holds until the end of the request. The zero time brings the ticks back.
+func (c *conn) SetReadDeadline(t time.Time) error {
+	return c.Conn.SetReadDeadline(c.override(&c.reads, t))
+}
+
+// SetWriteDeadline is like SetReadDeadline.
+func (c *conn) SetWriteDeadline(t time.Time) error {
+	return c.Conn.SetWriteDeadline(c.override(&c.writes, t))
+}
+
+func (c *conn) SetDeadline(t time.Time) error {
+	return errors.Join(c.SetReadDeadline(t), c.SetWriteDeadline(t))
+}
+
+func (c *conn) override(p *stallTimer, t time.Time) time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	*p = stallTimer{deadline: t}
+	if p.explicit() {
+		return t
+	}
+	return time.Now().Add(c.server.tick)
+}
+
+// finishRequest gives the next request its own time.
+func (c *conn) finishRequest() {
+	c.unread = false
+	c.uploading.Store(false)
+	c.mu.Lock()
+	explicit := c.reads.explicit() || c.writes.explicit()
+	c.reads, c.writes = stallTimer{}, stallTimer{}
+	c.mu.Unlock()
+	if explicit {
+		_ = c.SetDeadline(time.Time{}) // fails only when closed, which the next read finds out
+	}
+	c.enter(idle)
+}
+
+// NetConn lets package upstream reach the socket, to reset it.
+func (c *conn) NetConn() net.Conn { return c.Conn }
+
+// Close is called by fasthttp when it has done with the connection.
+func (c *conn) Close() error {
+	if c.parking {
+		return nil
+	}
+	if c.tls != nil {
+		_ = c.tls.CloseWrite() // the client may have gone
+	}
+	if c.unread {
+		linger(c.Conn)
+	}
+	return c.closeNow()
+}
+
+// closeNow closes the socket at once, from any goroutine.
+func (c *conn) closeNow() error {
+	if c.phase.Swap(closed) == closed {
+		return nil
+	}
+	c.server.forget(c)
+	return c.Conn.Close()
+}
+
+// lingerFor is the time a client has to notice a reply that came before the end of its request.
+const lingerFor = time.Second
+
+// linger skips what the client is still sending. Closing a socket with unread bytes resets it,
+// and the client may then never see the reply.
+func linger(socket net.Conn) {
+	if closeWrite(socket) == nil && socket.SetReadDeadline(time.Now().Add(lingerFor)) == nil {
+		_, _ = io.Copy(io.Discard, socket)
+	}
+}
+
+func closeWrite(socket net.Conn) error {
+	if half, ok := socket.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
+	}
+	return errors.ErrUnsupported
+}

@@ -1,0 +1,105 @@
+package server
+
+import (
+	"crypto/tls"
+	"errors"
+	"net"
+	"os"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/stockgate/stockgate/internal/refusal"
+)
+
+// A connection with TLS is layered like this, from fasthttp down: tlsConn, conn, tls.Conn, underTLS, the socket.
+//
+// A tls.Conn survives a read that times out, and keeps what it has buffered. So the read ticks and parking stay
+// in conn, and TLS never hears of the EOF that fasthttp is told. A write that times out ruins it, so the write ticks are in underTLS.
+
+// tlsConn is how fasthttp sees a conn with TLS. It knows one by its methods.
+type tlsConn struct{ *conn }
+
+func (c tlsConn) Handshake() error                     { return nil } // done before fasthttp sees it
+func (c tlsConn) ConnectionState() tls.ConnectionState { return c.tls.ConnectionState() }
+
+// goodbyeWait is for the rest of a record that has begun to arrive.
+const goodbyeWait = 10 * time.Millisecond
+
+// SaidGoodbye tells package upstream whether the bytes that wait in the socket are the client's close.
+// Any others are kept for the next Read.
+func (c tlsConn) SaidGoodbye() bool {
+	if len(c.pending) > 0 {
+		return false
+	}
+	_ = c.SetReadDeadline(time.Now().Add(goodbyeWait)) // fails only when closed, as the read then does
+	n, err := c.receive(c.first[:])
+	_ = c.SetReadDeadline(time.Time{})
+	c.pending = c.first[:n]
+	return err != nil && !errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+// underTLS is the socket as TLS sees it.
+type underTLS struct {
+	net.Conn
+	owner   *conn
+	started bool  // the handshake has begun
+	failure error // of a write, so that the close does not wait for the same client again
+}
+
+func (u *underTLS) Read(p []byte) (int, error) {
+	n, err := u.Conn.Read(p)
+	if n > 0 && !u.started {
+		u.started = true
+		u.owner.enter(receiving)
+	}
+	if n > 0 && u.owner.uploading.Load() {
+		u.owner.received.Store(true) // part of a record is progress too
+	}
+	return n, err
+}
+
+func (u *underTLS) Write(p []byte) (n int, err error) {
+	if u.failure == nil {
+		n, u.failure = u.owner.send(p)
+	}
+	return n, u.failure
+}
+
+func (u *underTLS) SetWriteDeadline(t time.Time) error { return u.owner.SetWriteDeadline(t) }
+
+// startTLS gives the handshake one deadline and no ticks. c already counts against max_connections.
+func (s *Server) startTLS(c *conn, wait time.Duration) {
+	_ = c.SetDeadline(time.Now().Add(wait)) // fails only when closed, as the handshake then does
+	secure := tls.Server(&underTLS{Conn: c.Conn, owner: c}, s.tls)
+	if !s.handshake(secure, c.Conn) || !c.enter(idle) {
+		_ = c.closeNow()
+		return
+	}
+	c.tls = secure
+	_ = c.SetDeadline(time.Time{})
+	go s.serveConn(c, wait) // a new goroutine, as this one's stack has grown
+}
+
+// handshake answers a client that speaks plain HTTP in its own language.
+func (s *Server) handshake(secure *tls.Conn, socket net.Conn) (ok bool) {
+	err := secure.Handshake()
+	if plain, is := errors.AsType[tls.RecordHeaderError](err); is && plain.Conn != nil {
+		s.observe(EarlyRefusal{Reason: refusal.BadRequest, Cause: "the client sent plain HTTP to a port with TLS", Peer: socket.RemoteAddr()})
+		_, _ = socket.Write(s.useHTTPS) // the client may have gone
+		linger(socket)
+	} else if err != nil {
+		s.log.Debug("a TLS handshake failed", zap.Stringer("peer", socket.RemoteAddr()), zap.Error(err))
+	}
+	return err == nil
+}
+
+// refuseTLSConn spends a short handshake on saying why.
+func (s *Server) refuseTLSConn(socket net.Conn, reply []byte) {
+	_ = socket.SetDeadline(time.Now().Add(min(lingerFor, s.limits.ReadTimeout)))
+	if secure := tls.Server(socket, s.tls); s.handshake(secure, socket) {
+		_, _ = secure.Write(reply) // the client may have gone
+		_ = secure.CloseWrite()
+		linger(socket)
+	}
+}
