@@ -43,7 +43,7 @@ func (r *Request) trusts(address netip.Addr) bool {
 	return false
 }
 
-// findClient walks back from the peer for as long as a trusted proxy vouches for the hop before it.
+// findClient walks back through X-Forwarded-For from the peer, until it meets an address that is not a trusted proxy.
 func (r *Request) findClient() netip.Addr {
 	client := r.Peer()
 	if !r.trusts(client) {
@@ -59,9 +59,10 @@ func (r *Request) findClient() netip.Addr {
 			}
 			address, ok := parseHop(hop)
 			if !ok {
-				return client // what stands further left is the client's own word
+				return client // the client may have written the entries to the left of this one
 			}
-			if client = address; !r.trusts(client) {
+			client = address
+			if !r.trusts(client) {
 				return client
 			}
 		}
@@ -88,16 +89,16 @@ func parseHop(hop []byte) (netip.Addr, bool) {
 // addressOrigin is the source ip.
 type addressOrigin struct{}
 
-func (addressOrigin) read(r *Request) (reading, refusal.Refusal) {
-	if r.buyer.reading {
-		return reading{value: r.networkText()}, refusal.None()
+func (addressOrigin) read(r *Request) (originValue, refusal.Refusal) {
+	if r.buyer.inProgress {
+		return originValue{value: r.networkText()}, refusal.None()
 	}
-	return reading{value: r.addressText()}, refusal.None()
+	return originValue{value: r.addressText()}, refusal.None()
 }
 
 func (r *Request) addressText() []byte { return r.keep(r.Address().AppendTo(r.scratch)) }
 
-// networkText names the client as a buyer. An IPv6 client picks its last 64 bits freely.
+// networkText identifies a buyer by address. For IPv6 it is the /64, since a client can choose the other bits freely.
 func (r *Request) networkText() []byte {
 	if !r.Address().Is6() {
 		return r.addressText()

@@ -10,14 +10,14 @@ import (
 	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
-// body remembers the one attempt to read the request's body.
+// body is the result of reading the request's body, which is tried only once.
 type body struct {
 	read    bool
 	bytes   []byte
 	failure refusal.Reason
-	// unsent gives the body from its start, after a reading that failed half way.
-	unsent io.Reader
-	// inflated is a compressed body's plain text, or nil if it could not be had.
+	// replay returns the body from its start, after a read that stopped half way.
+	replay io.Reader
+	// inflated is the decompressed body, or nil if it is not compressed or cannot be decompressed.
 	inflated     []byte
 	inflateTried bool
 	// watches are the fields that a large upload must not have. stopped is set once it may have one.
@@ -25,12 +25,12 @@ type body struct {
 	stopped bool
 }
 
-// BodyStream is the body from its first byte, for a request that holds it as a stream.
+// BodyStream returns the body from its first byte, for a request whose body is still a stream.
 func (r *Request) BodyStream() io.Reader {
 	if r.settings.Streaming != nil {
 		r.settings.Streaming(r.HTTP)
 	}
-	stream := r.body.unsent
+	stream := r.body.replay
 	if stream == nil {
 		stream = r.HTTP.Request.BodyStream()
 	}
@@ -40,17 +40,17 @@ func (r *Request) BodyStream() io.Reader {
 	return stream
 }
 
-// giveUpBody keeps what was read, so that the body can still be forwarded. err is how the last read ended.
-func (r *Request) giveUpBody(read []byte, rest io.Reader, err error) {
+// stopReadingBody keeps what was read, so that the body can still be forwarded. err is how the last read ended.
+func (r *Request) stopReadingBody(read []byte, rest io.Reader, err error) {
 	if err != nil {
 		rest = endedReader{err}
 	}
-	r.body.unsent = io.MultiReader(bytes.NewReader(read), rest)
-	r.scratch = nil // read may lie in its spare room
+	r.body.replay = io.MultiReader(bytes.NewReader(read), rest)
+	r.scratch = nil // read may use the spare capacity of scratch
 	r.HTTP.SetConnectionClose()
 }
 
-// endedReader repeats a stream's end. fasthttp's own would read on into the next request.
+// endedReader keeps returning the error that ended a stream. fasthttp's own stream would go on into the next request.
 type endedReader struct{ err error }
 
 func (e endedReader) Read([]byte) (int, error) { return 0, e.err }
@@ -60,7 +60,8 @@ func (e endedReader) Read([]byte) (int, error) { return 0, e.err }
 func (r *Request) Body() ([]byte, refusal.Refusal) {
 	if !r.body.read {
 		r.body.read = true
-		if r.body.failure = r.readBody(); r.body.failure == "" {
+		r.body.failure = r.readBody()
+		if r.body.failure == "" {
 			r.body.bytes = r.HTTP.Request.Body()
 		}
 	}
@@ -86,14 +87,14 @@ func (r *Request) readBody() refusal.Reason {
 		return ""
 	}
 	var failure refusal.Reason
-	admitted := r.Admission.WithoutSlot(func() { failure = r.gatherBody(stream, length) })
+	admitted := r.Admission.WithoutSlot(func() { failure = r.readBodyStream(stream, length) })
 	if !admitted && failure == "" {
 		return refusal.Busy
 	}
 	return failure
 }
 
-func (r *Request) gatherBody(stream io.Reader, length int) refusal.Reason {
+func (r *Request) readBodyStream(stream io.Reader, length int) refusal.Reason {
 	request, limit := &r.HTTP.Request, r.settings.MaxBodySize
 	// The buffer grows with what arrives, so a Content-Length alone reserves no memory.
 	buffer, start := r.scratch, len(r.scratch)
@@ -104,15 +105,15 @@ func (r *Request) gatherBody(stream io.Reader, length int) refusal.Reason {
 		size := len(buffer) - start
 		switch {
 		case size > limit:
-			r.giveUpBody(buffer[start:], stream, err)
+			r.stopReadingBody(buffer[start:], stream, err)
 			return refusal.TooLarge
 		case !r.Admission.reserveMemory(size, r.settings):
-			r.giveUpBody(buffer[start:], stream, err)
+			r.stopReadingBody(buffer[start:], stream, err)
 			return refusal.Busy
 		case err == nil:
 			continue
 		case !errors.Is(err, io.EOF) || size < length:
-			r.giveUpBody(buffer[start:], stream, err)
+			r.stopReadingBody(buffer[start:], stream, err)
 			return refusal.BadRequest
 		}
 		if size > freeBody {
@@ -129,4 +130,50 @@ func (r *Request) gatherBody(stream io.Reader, length int) refusal.Reason {
 		}
 		return ""
 	}
+}
+
+// LostBody refuses a request whose body was cut short, or for which there was no memory.
+func (r *Request) LostBody() refusal.Refusal {
+	if r.body.failure == "" || r.body.failure == refusal.TooLarge {
+		return refusal.None()
+	}
+	_, refused := r.Body()
+	return refused
+}
+
+// RefuseUpload is the refusal for a body whose stream ended with an error.
+func (r *Request) RefuseUpload() refusal.Refusal {
+	if r.body.stopped {
+		return refusal.New(refusal.TooLarge, "The upload may have a field that places an order, and is too large to be checked as one.")
+	}
+	return refusal.New(refusal.BadRequest, "The request's body did not arrive whole.")
+}
+
+// watch is a source in a match's `has` that was assumed to be absent from an upload.
+type watch struct {
+	choice    *choice
+	parameter *parameter
+}
+
+// watchUpload arranges to search the body for c's field while it is forwarded. It reports false unless the body is a
+// multipart upload that is too large to keep in memory.
+func (r *Request) watchUpload(c *choice, p *parameter) bool {
+	if r.body.failure != refusal.TooLarge || !r.parsedHeaders().CanWatchUpload() {
+		return false
+	}
+	r.body.watches = append(r.body.watches, watch{c, p})
+	return true
+}
+
+// ForgetWatches cancels the search of the upload, and reports whether one was arranged.
+func (r *Request) ForgetWatches() bool {
+	had := len(r.body.watches) > 0
+	r.body.watches = nil
+	return had
+}
+
+func (b *body) allowsField(f strict.Field) bool {
+	return !slices.ContainsFunc(b.watches, func(w watch) bool {
+		return w.parameter.Matches(f.Name) && (f.UnknownValue || w.choice.accepts(f.Value) || w.choice.asksOnlyPresence())
+	})
 }

@@ -50,7 +50,7 @@ func converse(t *testing.T, wire string) (replies []string) {
 	}
 }
 
-// recordedConn is a client that has sent all it has to say, and only listens.
+// recordedConn is a client that has already sent everything, and records the replies.
 type recordedConn struct {
 	io.Reader
 	written strings.Builder

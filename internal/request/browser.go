@@ -46,8 +46,8 @@ func (r *Request) ReferringPath() string {
 	return LocalPath(string(rest[slash:]))
 }
 
-// LocalPath returns target if no browser could take it for another origin, and otherwise nothing.
-// Browsers read \ as /, drop tabs and line breaks, and make // of /.//, which a script may then use as a URL.
+// LocalPath returns target if no browser could take it for another origin, and otherwise "". Browsers read \ as /,
+// drop tabs and line breaks, and turn /.// into //, which a script may then use as a URL.
 func LocalPath(target string) string {
 	path := target
 	if end := strings.IndexAny(target, "?#"); end >= 0 {

@@ -2,13 +2,13 @@ package request
 
 import "github.com/stockgate/stockgate/internal/refusal"
 
-// buyer remembers the one attempt to read the buyer.
+// buyer is the result of reading the buyer, which is tried only once.
 type buyer struct {
-	id      []byte
-	refused refusal.Refusal
-	invalid bool // its source refused the value, such as a bad token
-	reading bool // its source is being read
-	thrifty bool // and may verify no costly token
+	id         []byte
+	refused    refusal.Refusal
+	invalid    bool // its source refused the value, such as a bad token
+	inProgress bool // its source is being read
+	cheapOnly  bool // a token that is costly to verify must not be read
 }
 
 // SetBuyer sets the matched route's buyer source; nil for none.
@@ -17,7 +17,7 @@ func (r *Request) SetBuyer(source *Source) { r.buyerSource, r.buyer = source, bu
 // Buyer returns who is ordering. On a route without a buyer source that is the client's address,
 // or for IPv6 its /64.
 func (r *Request) Buyer() ([]byte, refusal.Refusal) {
-	if r.buyer.id == nil && r.buyer.refused.Reason == "" {
+	if r.buyer.id == nil && !r.buyer.refused.IsSet() {
 		r.readBuyer()
 	}
 	if r.buyer.id == nil {
@@ -28,15 +28,16 @@ func (r *Request) Buyer() ([]byte, refusal.Refusal) {
 
 // BuyerIsKnown reports whether Buyer would answer with no lookup to run and no costly token to verify.
 func (r *Request) BuyerIsKnown() bool {
-	if r.buyer.id != nil || r.buyer.refused.Reason != "" {
+	if r.buyer.id != nil || r.buyer.refused.IsSet() {
 		return true
 	}
-	r.lookups.barred, r.lookups.wanted, r.buyer.thrifty = true, false, true
+	r.lookups.disabled, r.lookups.needed, r.buyer.cheapOnly = true, false, true
 	r.readBuyer()
-	if r.lookups.barred, r.buyer.thrifty = false, false; r.lookups.wanted {
+	r.lookups.disabled, r.buyer.cheapOnly = false, false
+	if r.lookups.needed {
 		r.buyer = buyer{}
 	}
-	return !r.lookups.wanted
+	return !r.lookups.needed
 }
 
 func (r *Request) readBuyer() {
@@ -44,12 +45,13 @@ func (r *Request) readBuyer() {
 		r.buyer.id = r.networkText()
 		return
 	}
-	// Set first, so that a buyer source that names the buyer finds none and does not recurse.
+	// This is set first, so that a buyer source that refers to the buyer finds none and does not recurse.
 	r.buyer.refused.Reason = refusal.NoBuyer
-	r.buyer.reading = true
+	r.buyer.inProgress = true
 	id, refused := r.buyerSource.readIdentifier(r)
-	r.buyer.reading = false
-	if r.buyer.id = id; refused.IsSet() {
+	r.buyer.inProgress = false
+	r.buyer.id = id
+	if refused.IsSet() {
 		r.buyer.refused, r.buyer.invalid = refused, true
 	}
 }
@@ -57,10 +59,13 @@ func (r *Request) readBuyer() {
 // buyerOrigin is the source buyer.
 type buyerOrigin struct{}
 
-func (buyerOrigin) read(r *Request) (reading, refusal.Refusal) {
+func (buyerOrigin) read(r *Request) (originValue, refusal.Refusal) {
 	id, refused := r.Buyer()
 	if r.buyer.invalid {
-		return reading{}, refused
+		return originValue{}, refused
 	}
-	return reading{value: id}, refusal.None()
+	return originValue{value: id}, refusal.None()
 }
+
+// BuyerIfRead returns the buyer if a filter has already read it, and nil otherwise.
+func (r *Request) BuyerIfRead() []byte { return r.buyer.id }

@@ -13,12 +13,12 @@ import (
 	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
-// The rule of this file: whatever order we accept, Go's own parsers read the same one from it.
+// These tests check that Go's own parsers read the same order from every request that we accept.
 
 // A comparison reports whether we accepted the input.
 type comparison func(t *testing.T, input string) (accepted bool)
 
-// ourLine reads an order whose quantity may be left out, since that is where a miss would be silent.
+// ourLine reads an order whose quantity has a default, since a quantity that we overlook would then cause no error.
 func ourLine(t testing.TB, kind string) func(wire string) (Line, bool) {
 	order := newOrder(t, "", kind+":sku", `{from: "`+kind+`:qty", default: 1}`)
 	return func(wire string) (Line, bool) {
@@ -115,7 +115,7 @@ func compareMultipart(t testing.TB) comparison {
 	}
 }
 
-// grammar makes near misses: good orders with telling pieces put in and bytes taken out.
+// grammar makes nearly valid orders: it inserts troublesome pieces into good ones, and removes bytes.
 type grammar struct {
 	compare       func(testing.TB) comparison
 	seeds, pieces []string

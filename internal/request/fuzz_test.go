@@ -10,7 +10,7 @@ import (
 	"github.com/stockgate/stockgate/internal/config"
 )
 
-// FuzzForwardedFor puts the client's own words before what a balancer appended: they must never count.
+// FuzzForwardedFor checks that text which the client put before a balancer's entry never changes the client's address.
 func FuzzForwardedFor(f *testing.F) {
 	for _, seed := range []string{"203.0.113.9", `"[2001:db8::7]:4711", 10.0.0.2`, "::ffff:10.0.0.3:80", "fe80::7%eth0", "[::1%e]:80", `unknown, [, "`} {
 		f.Add(seed)

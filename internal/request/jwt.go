@@ -22,25 +22,26 @@ type jwtOrigin struct {
 	from   *Source
 }
 
-// read refuses a bad token, where no token is merely no value: spoiling one must not make its owner a guest.
-func (o *jwtOrigin) read(r *Request) (reading, refusal.Refusal) {
+// read refuses a bad token, but treats a missing one as no value. Otherwise a buyer could become a guest by damaging
+// the token.
+func (o *jwtOrigin) read(r *Request) (originValue, refusal.Refusal) {
 	token, ok, refused := o.from.Read(r)
 	if !ok {
-		return reading{}, refused
+		return originValue{}, refused
 	}
 	if strict.HasPrefixFold(token, "Bearer ") {
 		token = strict.TrimBlanks(token[len("Bearer "):])
 	}
-	if r.buyer.thrifty && !r.settings.Tokens.IsCheap(o.config, token) {
-		r.lookups.wanted = true
-		return reading{}, r.RefuseLookup()
+	if r.buyer.cheapOnly && !r.settings.Tokens.IsCheap(o.config, token) {
+		r.lookups.needed = true
+		return originValue{}, r.RefuseLookup()
 	}
 	claim, reason := r.settings.Tokens.Verify(o.config, token)
 	switch reason {
 	case "":
-		return reading{value: claim}, refusal.None()
+		return originValue{value: claim}, refusal.None()
 	case refusal.NoBuyer:
-		return reading{}, refusal.New(refusal.NoBuyer, "Your sign-in has expired or is not valid. Please sign in again.")
+		return originValue{}, refusal.New(refusal.NoBuyer, "Your sign-in has expired or is not valid. Please sign in again.")
 	}
-	return reading{}, refusal.New(reason, "").After(time.Second)
+	return originValue{}, refusal.New(reason, "").After(time.Second)
 }

@@ -1,9 +1,6 @@
 package request
 
 import (
-	"unicode"
-	"unicode/utf8"
-
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request/strict"
@@ -18,11 +15,11 @@ const (
 	repeatedLine = "The item or its quantity is given more than once."
 )
 
-// Line is one item of an order as the request has it: two lines may name one SKU.
+// Line is one item of an order, as the request has it. Two lines may name the same SKU.
 type Line struct {
 	SKU      []byte
 	Quantity int
-	// Fault is set, and Quantity is 0, if the line cannot be sold as a sale item. The shop may take it for any other item.
+	// Fault is set, and Quantity is 0, if the quantity is invalid or ambiguous. That matters only for a sale item.
 	Fault refusal.Refusal
 }
 
@@ -34,7 +31,7 @@ type Order struct {
 	lines *parameter
 }
 
-// NewOrder builds the reader for a route's order. Readers built from one config share their work.
+// NewOrder builds the reader for a route's order. Readers built from the same config share the lines that they read.
 func NewOrder(c *config.Order) *Order {
 	o := &Order{config: c, sku: NewSource(c.SKU), quantity: NewSource(c.Quantity), key: NewSource(c.IdempotencyKey)}
 	if c.Lines != nil && c.Lines.Kind == config.FromJSON {
@@ -91,9 +88,9 @@ func (o *Order) addLines(r *Request) refusal.Refusal {
 		if len(r.lines) == maxLines {
 			return refusal.New(refusal.BadRequest, "An order may have at most 1,000 lines.")
 		}
-		r.line = n
+		r.lineNode = n
 		refused := o.addLine(r)
-		r.line = 0
+		r.lineNode = 0
 		if refused.IsSet() {
 			return refused
 		}
@@ -148,42 +145,43 @@ func (o *Order) readQuantity(r *Request) (int, refusal.Refusal) {
 	return quantity, refusal.None()
 }
 
-// parseQuantity returns 0 for all but plain digits in range: shops differ on 010, 1e3 and 1.5.
+// parseQuantity returns 0 unless the text is plain digits and in range. Shops disagree on 010, 1e3 and 1.5.
 func parseQuantity(text []byte) int {
 	var n int64
 	for _, c := range text {
-		if n = n*10 + int64(c-'0'); c < '0' || c > '9' || n == 0 || n > maxQuantity {
+		n = n*10 + int64(c-'0')
+		if c < '0' || c > '9' || n == 0 || n > maxQuantity {
 			return 0
 		}
 	}
 	return int(n)
 }
 
-// readIdentifier reads a value that is fit to be stored and logged, or nil for none.
-func (s *Source) readIdentifier(r *Request) ([]byte, refusal.Refusal) {
-	value, ok, refused := s.Read(r)
-	if !ok {
-		return nil, refused
+// addRows reads a line from each row of the order's lookup.
+func (o *Order) addRows(r *Request) refusal.Refusal {
+	rows, refused := r.Lookup(o.config.Lines.Name)
+	if refused.IsSet() {
+		return refused
 	}
-	if !isIdentifier(value) {
-		return nil, refuseValue(s.label, notIdentifier)
+	if rows == nil && r.buyer.id == nil && r.buyer.refused.Reason == refusal.NoBuyer { // the lookup needs a buyer, and there is none
+		_, refused = r.Buyer()
+		return refused
 	}
-	return value, refusal.None()
-}
-
-func isIdentifier(value []byte) bool { return len(value) <= maxIdentifier && isPlainText(value) }
-
-func isPlainText(value []byte) bool {
-	for i := 0; i < len(value); {
-		if c := value[i]; ' ' <= c && c <= '~' {
-			i++
-			continue
+	count := 0
+	if rows != nil {
+		var err error
+		if count, err = rows.Len(); err != nil {
+			return r.RefuseLookup()
 		}
-		c, size := utf8.DecodeRune(value[i:])
-		if size == 1 || unicode.IsControl(c) {
-			return false
-		}
-		i += size
 	}
-	return true
+	// An empty cart must not pass as an ordinary order: the shop may find one where the lookup did not.
+	if count == 0 {
+		return refusal.New(refusal.BadRequest, "There is nothing to order. If you have just ordered, look at your orders.")
+	}
+	r.lookups.lineRows = rows
+	for r.lookups.lineRow = 0; r.lookups.lineRow < count && !refused.IsSet(); r.lookups.lineRow++ {
+		refused = o.addLine(r)
+	}
+	r.lookups.lineRows = nil
+	return refused
 }

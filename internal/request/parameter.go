@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 
+	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request/strict"
 )
@@ -44,21 +45,21 @@ func (p *parameter) inJSON(r *Request) (strict.Value, refusal.Refusal) {
 	return found, refusal.None()
 }
 
-// sightings has the parameter as each part of the request gives it.
-type sightings struct{ query, form, json strict.Value }
+// partValues has the parameter's value in each part of the request.
+type partValues struct{ query, form, json strict.Value }
 
-// look needs the body decoded first, if the body is to count.
-func (p *parameter) look(r *Request, seen *sightings, anyJSON bool) (refused refusal.Refusal) {
-	if seen.query, refused = p.inQuery(r); refused.IsSet() {
+// readParts fills parts. It looks at the body only if that is already decoded.
+func (p *parameter) readParts(r *Request, parts *partValues, anyType bool) (refused refusal.Refusal) {
+	if parts.query, refused = p.inQuery(r); refused.IsSet() {
 		return refused
 	}
-	if seen.form, refused = p.inFields(r, &r.content.Form); refused.IsSet() {
+	if parts.form, refused = p.inFields(r, &r.content.Form); refused.IsSet() {
 		return refused
 	}
 	// Only an object has members that a shop could merge with the query.
-	if r.content.IsJSON && (anyJSON || r.content.JSON.IsObject()) {
-		seen.json, refused = p.inJSON(r)
-	} else if r.content.MayHideJSON(anyJSON) {
+	if r.content.IsJSON && (anyType || r.content.JSON.IsObject()) {
+		parts.json, refused = p.inJSON(r)
+	} else if r.content.MayHideJSON(anyType) {
 		r.content.SearchJSON(&p.Parameter, func(strict.Field) {
 			refused = refusal.New(refusal.BadRequest, cmp.Or(r.content.Problem, strict.InvalidJSON))
 		})
@@ -66,22 +67,22 @@ func (p *parameter) look(r *Request, seen *sightings, anyJSON bool) (refused ref
 	return refused
 }
 
-// agree refuses when the parts of the request that have the parameter differ on its value.
-func (p *parameter) agree(r *Request, own strict.Value, seen *sightings) (reading, refusal.Refusal) {
+// agreedValue returns own, the value in the source's own part. It refuses if two parts have different values.
+func (p *parameter) agreedValue(own strict.Value, parts *partValues) (originValue, refusal.Refusal) {
 	first := own
-	for _, other := range [...]*strict.Value{&seen.query, &seen.form, &seen.json} {
+	for _, other := range [...]*strict.Value{&parts.query, &parts.form, &parts.json} {
 		switch {
 		case !other.Present:
 		case !first.Present:
 			first = *other
 		case !bytes.Equal(first.Text, other.Text):
-			return reading{}, refuseValue(p.label, contradicted)
+			return originValue{}, refuseValue(p.label, contradicted)
 		}
 	}
 	if !own.Present {
-		return reading{stray: first.Text}, refusal.None()
+		return originValue{elsewhere: first.Text}, refusal.None()
 	}
-	return reading{value: own.Text}, refusal.None()
+	return originValue{value: own.Text}, refusal.None()
 }
 
 // checkOnlyInJSON refuses a request whose query or form has the parameter too. An array cannot be compared with those.
@@ -95,4 +96,85 @@ func (p *parameter) checkOnlyInJSON(r *Request) refusal.Refusal {
 		}
 	}
 	return refusal.None()
+}
+
+// queryOrigin is the source query:NAME.
+type queryOrigin struct{ parameter }
+
+func (o *queryOrigin) read(r *Request) (originValue, refusal.Refusal) {
+	// An upload whose type has no fields is not read, so that it can still be streamed.
+	if r.parsedHeaders().MayHaveFields() {
+		if refused := r.searchBody(); refused.IsSet() {
+			return originValue{}, refused
+		}
+	}
+	var parts partValues
+	if refused := o.readParts(r, &parts, false); refused.IsSet() {
+		return originValue{}, refused
+	}
+	return o.agreedValue(parts.query, &parts)
+}
+
+// formOrigin is the source form:NAME, of a URL-encoded or a multipart body.
+type formOrigin struct{ parameter }
+
+func (o *formOrigin) read(r *Request) (originValue, refusal.Refusal) {
+	if refused := r.decodeBody(); refused.IsSet() {
+		return originValue{}, refused
+	}
+	if len(r.body.bytes) > 0 && !r.content.IsForm && !r.content.IsJSON {
+		return originValue{}, refusal.New(refusal.BadRequest, "The body is not a form.")
+	}
+	var parts partValues
+	if refused := o.readParts(r, &parts, false); refused.IsSet() {
+		return originValue{}, refused
+	}
+	return o.agreedValue(parts.form, &parts)
+}
+
+// jsonOrigin is the source json:PATH. It reads the body whatever its Content-Type, as many shops do.
+type jsonOrigin struct {
+	parameter
+	// allowsForm is set if the list also has a form: source, so that a form body is not an error.
+	allowsForm bool
+}
+
+func (o *jsonOrigin) read(r *Request) (originValue, refusal.Refusal) {
+	if refused := r.decodeJSON(o.allowsForm); refused.IsSet() {
+		return originValue{}, refused
+	}
+	var parts partValues
+	if refused := o.readParts(r, &parts, true); refused.IsSet() {
+		return originValue{}, refused
+	}
+	return o.agreedValue(parts.json, &parts)
+}
+
+type jsonListOrigin struct{ *jsonOrigin }
+
+func (o jsonListOrigin) read(r *Request) (originValue, refusal.Refusal) {
+	if refused := r.decodeJSON(o.allowsForm); refused.IsSet() {
+		return originValue{}, refused
+	}
+	if !r.content.IsJSON {
+		return o.jsonOrigin.read(r)
+	}
+	array, ok, _ := r.content.JSON.Array(o.Path)
+	if !ok {
+		return o.jsonOrigin.read(r)
+	}
+	if refused := o.checkOnlyInJSON(r); refused.IsSet() {
+		return originValue{}, refused
+	}
+	return originValue{value: r.content.JSON.Raw(array)}, refusal.None()
+}
+
+func (s *partValues) in(kind config.SourceKind) strict.Value {
+	if kind == config.FromQuery {
+		return s.query
+	}
+	if kind == config.FromForm {
+		return s.form
+	}
+	return s.json
 }

@@ -1,9 +1,10 @@
-// Package request reads values from a client's request, and says why a request is refused.
+// Package request holds a client's request while it passes through the gateway, and reads values from it: the
+// client's address, the buyer, the lines of an order, and whatever else a source in the config names.
 //
-// The shop reads the same bytes with a parser of its own, so a value that two parsers could read
-// differently is refused, never guessed. The package knows nothing of routes, limits or stock.
+// A value that the shop could read differently is refused, never guessed. Package strict has the parsers that
+// find such values. This package knows nothing of routes, limits or stock.
 //
-// Start at Request, then Source and Order. Each kind of source has a file of its own.
+// Start with Request, then Source and Order. origins.go lists the kinds of source.
 package request
 
 import (
@@ -16,7 +17,7 @@ import (
 	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
-// These stop one large request from pinning its memory in the pool.
+// These bounds stop one large request from keeping its memory in the pool.
 const (
 	maxKeptBuffer  = 16 << 10
 	maxKeptEntries = 256
@@ -30,7 +31,7 @@ type Settings struct {
 	MaxBodySize int
 	// BodyMemory is shared by all requests, across reloads. Nil means no bound.
 	BodyMemory *BodyMemory
-	// Streaming, unless nil, is told of a body that is passed on as it arrives, and not held.
+	// Streaming, unless nil, is called when a body starts to be forwarded as a stream.
 	Streaming func(*fasthttp.RequestCtx)
 	// Lookups answers the lookup: sources.
 	Lookups Lookups
@@ -52,7 +53,7 @@ type Request struct {
 
 	settings *Settings
 	id       []byte
-	// scratch only grows during a request, so slices of it stay good even when it moves.
+	// scratch holds short texts that are built for this request. It only grows, so slices of it stay valid.
 	scratch []byte
 
 	peer, address netip.Addr
@@ -66,15 +67,15 @@ type Request struct {
 	repeats       int
 	buyerSource   *Source
 	buyer         buyer
-	order         *config.Order // whose lines are cached
+	order         *config.Order // the order that lines was read for
 	lookups       lookupState
 	lines         []Line
-	line          int32 // the JSON node that line: sources read from; 0 for none
+	lineNode      int32 // the JSON node that line: sources read from; 0 for none
 
 	filtersSkipped, answered bool
 }
 
-// Reset makes r stand for ctx, forgetting all of the request before. It gives back whatever that request held.
+// Reset prepares r for a new request. It releases the admission of the previous one.
 func (r *Request) Reset(ctx *fasthttp.RequestCtx, s *Settings) {
 	r.Admission.Release()
 	*r = Request{
@@ -99,15 +100,15 @@ func reuse[T any](buffer []T, limit int) []T {
 	return buffer[:0]
 }
 
-// keep takes over grown, which is scratch with something appended, and returns that something.
+// keep takes over grown, which is scratch with some text appended, and returns that text.
 func (r *Request) keep(grown []byte) []byte {
 	start := len(r.scratch)
 	r.scratch = grown
 	return grown[start:len(grown):len(grown)]
 }
 
-// Repeats counts the equal repeats of headers and fields that sources have read so far. Each was read as one value,
-// but some shops make a list of them, so a caller to which that matters compares the count before and after.
+// Repeats counts how often the sources have met a header or a field again with the same value. They read it as one
+// value, but some shops make a list of it. A caller that cares compares the count before and after a read.
 func (r *Request) Repeats() int { return r.repeats }
 
 // SkipFilters sends the request straight to the shop, past the route's later filters.
@@ -124,3 +125,12 @@ func (r *Request) MarkAnswered() { r.answered = true }
 
 // Answered reports whether MarkAnswered was called.
 func (r *Request) Answered() bool { return r.answered }
+
+// AddPathValue copies the decoded segment that matched {name} in the route's path.
+func (r *Request) AddPathValue(name string, value []byte) {
+	key := r.keep(append(r.scratch, name...))
+	r.pathValues = append(r.pathValues, strict.Field{Name: key, Value: r.keep(append(r.scratch, value...))})
+}
+
+// ClearPathValues undoes AddPathValue after a match that failed.
+func (r *Request) ClearPathValues() { r.pathValues = r.pathValues[:0] }

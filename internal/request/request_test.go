@@ -183,7 +183,7 @@ func TestBuyer(t *testing.T) {
 }
 
 func TestOnlyATrustedProxysWellFormedIDIsKept(t *testing.T) {
-	made, seen := regexp.MustCompile(`^[0-9a-f]{32}$`), map[string]bool{}
+	made, parts := regexp.MustCompile(`^[0-9a-f]{32}$`), map[string]bool{}
 	for _, c := range []struct {
 		peer, given string
 		kept        bool
@@ -195,10 +195,10 @@ func TestOnlyATrustedProxysWellFormedIDIsKept(t *testing.T) {
 		r.HTTP.SetRemoteAddr(&net.TCPAddr{IP: net.ParseIP(c.peer)})
 		r.Replies.Write(r.HTTP, r.ID(), refusal.New(refusal.SoldOut, ""))
 		id := string(r.HTTP.Response.Header.Peek("X-Request-Id"))
-		if c.kept && id != c.given || !c.kept && !made.MatchString(id) || seen[id] {
+		if c.kept && id != c.given || !c.kept && !made.MatchString(id) || parts[id] {
 			t.Errorf("%+v: got %q", c, id)
 		}
-		seen[id] = true
+		parts[id] = true
 		if body := string(r.HTTP.Response.Body()); string(r.ID()) != id || !strings.Contains(body, `"request_id":"`+id+`"`) {
 			t.Errorf("%+v: the header has %s, the body %s", c, id, body)
 		}

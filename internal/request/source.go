@@ -3,6 +3,8 @@ package request
 import (
 	"bytes"
 	"slices"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/refusal"
@@ -13,7 +15,7 @@ import (
 const (
 	ambiguous     = "is given more than once, or in a way that could be read differently."
 	contradicted  = "is not the same in the query and in the body."
-	misshapen     = "is not a single value in the expected place."
+	wrongShape    = "is not a single value in the expected place."
 	wrongPattern  = "does not have the expected form."
 	notIdentifier = "must be plain text of at most 255 bytes."
 )
@@ -25,40 +27,20 @@ type Source struct {
 	label string
 }
 
-// choice is one entry of a list of sources.
-type choice struct {
-	config.Source
-	origin   origin
-	label    string
-	fallback []byte
-}
-
-// origin is one kind of place that a value can be in.
-type origin interface {
-	read(r *Request) (reading, refusal.Refusal)
-}
-
-// reading is what an origin found. An empty value counts as none.
-type reading struct {
-	value []byte
-	// stray is the same field's value in another part of the request, when this part has none.
-	stray []byte
-}
-
 // NewSource returns nil when there are no sources.
 func NewSource(sources config.Sources) *Source {
 	if len(sources) == 0 {
 		return nil
 	}
-	takesForm := slices.ContainsFunc(sources, func(s config.Source) bool { return s.From.Kind == config.FromForm })
+	allowsForm := slices.ContainsFunc(sources, func(s config.Source) bool { return s.From.Kind == config.FromForm })
 	s := &Source{}
 	for _, source := range sources {
-		c := choice{Source: source, origin: newOrigin(source.From, takesForm), label: source.From.String()}
+		c := choice{Source: source, origin: newOrigin(source.From, allowsForm), label: source.From.String()}
 		if source.JWT != nil {
 			c.origin = &jwtOrigin{source.JWT, NewSource(config.Sources{source.JWT.From})}
 		}
 		if source.Default != nil {
-			c.fallback = []byte(*source.Default)
+			c.defaultValue = []byte(*source.Default)
 		}
 		s.choices = append(s.choices, c)
 		if s.label != "" {
@@ -69,34 +51,15 @@ func NewSource(sources config.Sources) *Source {
 	return s
 }
 
-func newOrigin(from config.Origin, takesForm bool) origin {
-	label := from.String()
-	switch from.Kind {
-	case config.FromIP:
-		return addressOrigin{}
-	case config.FromBuyer:
-		return buyerOrigin{}
-	case config.FromHeader:
-		return &headerOrigin{label, from.Name}
-	case config.FromCookie:
-		return &cookieOrigin{label, []byte(from.Name)}
-	case config.FromQuery:
-		return &queryOrigin{parameter{strict.FieldParameter(from.Name), label}}
-	case config.FromForm:
-		return &formOrigin{parameter{strict.FieldParameter(from.Name), label}}
-	case config.FromPath:
-		return pathOrigin(from.Name)
-	case config.FromJSON:
-		return &jsonOrigin{parameter{strict.JSONParameter(from.Name), label}, takesForm}
-	case config.FromLine:
-		return &lineOrigin{label, strict.NewJSONPath(from.Name)}
-	case config.FromBody:
-		return replyBodyOrigin{}
-	case config.FromLookup:
-		name, field := from.Lookup()
-		return &lookupOrigin{name, field}
+// NewListSource is like NewSource, but the value may also be a JSON array. That is returned as it is written.
+func NewListSource(sources config.Sources) *Source {
+	s := NewSource(sources)
+	for i := range sources {
+		if single, ok := s.choices[i].origin.(*jsonOrigin); ok {
+			s.choices[i].origin = jsonListOrigin{single}
+		}
 	}
-	panic("request: the config let through a source of unknown kind " + string(from.Kind))
+	return s
 }
 
 // Read returns the value of the first source in the list that has one. An empty value is none, and
@@ -105,18 +68,18 @@ func (s *Source) Read(r *Request) (value []byte, ok bool, refused refusal.Refusa
 	if s == nil {
 		return nil, false, refusal.None()
 	}
-	// The shop may take a stray for the value, so a later source in the list has to read it too.
-	var stray []byte
+	// The shop may use a value from another part of the request, so a later source in the list must read that too.
+	var elsewhere []byte
 	for i := range s.choices {
 		c := &s.choices[i]
 		found, refused := c.origin.read(r)
 		if refused.IsSet() {
 			return nil, false, refused
 		}
-		if len(stray) == 0 {
-			stray = found.stray
-		} else if bytes.Equal(stray, found.value) {
-			stray = nil
+		if len(elsewhere) == 0 {
+			elsewhere = found.elsewhere
+		} else if bytes.Equal(elsewhere, found.value) {
+			elsewhere = nil
 		}
 		if value, ok = c.clean(found.value); !ok {
 			return nil, false, refuseValue(c.label, wrongPattern)
@@ -125,13 +88,13 @@ func (s *Source) Read(r *Request) (value []byte, ok bool, refused refusal.Refusa
 			break
 		}
 	}
-	if len(stray) > 0 {
+	if len(elsewhere) > 0 {
 		return nil, false, refuseValue(s.label, contradicted)
 	}
 	return value, len(value) > 0, refusal.None()
 }
 
-// One is Values for a caller that needs the only reading.
+// One is like Values, but refuses a request that can be read in several ways.
 func (s *Source) One(r *Request) ([][]byte, refusal.Refusal) {
 	value, ok, refused := s.Read(r)
 	if !ok {
@@ -156,33 +119,125 @@ func (s *Source) IdentifierFrom(find func(*config.Source) []byte) (value []byte,
 	return nil, false
 }
 
-// clean applies the long form's steps. It reports false for a value that fails its pattern.
-func (c *choice) clean(value []byte) ([]byte, bool) {
-	if len(value) == 0 {
-		return c.fallback, true
+// Known is like Read, but runs no lookup. It finds a value that needs one only if the lookup has already run.
+func (s *Source) Known(r *Request) ([]byte, bool) {
+	buyer := r.buyer
+	r.lookups.disabled, r.lookups.needed = true, false
+	value, ok, _ := s.Read(r)
+	if r.lookups.needed {
+		r.buyer = buyer
 	}
-	if c.Strip != nil && c.Strip.Match(value) {
-		value = c.Strip.ReplaceAll(value, nil)
+	r.lookups.disabled = false
+	return value, ok
+}
+
+// ReadWith is like Read, without a request: find returns the value at each origin. A value that fails its pattern
+// counts as none.
+func (s *Source) ReadWith(find func(config.Origin) (string, error)) (string, error) {
+	for i := range s.choices {
+		found, err := find(s.choices[i].From)
+		if err != nil {
+			return "", err
+		}
+		if value, _ := s.choices[i].clean([]byte(found)); len(value) > 0 {
+			return string(value), nil
+		}
 	}
-	if c.Pattern != nil {
-		groups := c.Pattern.FindSubmatch(value)
-		if groups == nil {
+	return "", nil
+}
+
+// maxValues bounds how many keys of a limit or a lock one request can take.
+const maxValues = 4
+
+// Values is like Read, for a caller that can act on several values. If a header, a cookie or a field could be read in
+// several ways, it returns all the values, sorted. It refuses if they cannot be listed, or if one fails its pattern.
+func (s *Source) Values(r *Request) ([][]byte, refusal.Refusal) {
+	values, refused := s.One(r)
+	if refused.Reason != refusal.BadRequest {
+		return values, refused
+	}
+	values, ok := s.appendValues(nil, r, true)
+	if !ok || len(values) > maxValues {
+		return nil, refused
+	}
+	slices.SortFunc(values, bytes.Compare)
+	return values, refusal.None()
+}
+
+func (s *Source) appendValues(values [][]byte, r *Request, followBuyer bool) (_ [][]byte, ok bool) {
+	for i := range s.choices {
+		c, fits := &s.choices[i], true
+		add := func(raw []byte) {
+			value, ok := c.clean(raw)
+			fits = fits && ok
+			if len(value) > 0 && len(values) <= maxValues && !slices.ContainsFunc(values, func(known []byte) bool { return bytes.Equal(known, value) }) {
+				values = append(values, value)
+			}
+		}
+		found, refused := c.origin.read(r)
+		if !refused.IsSet() && len(found.elsewhere) == 0 {
+			add(found.value)
+			if value, _ := c.clean(found.value); !fits || len(value) > 0 {
+				return values, fits
+			}
+			continue
+		}
+		switch c.origin.(type) {
+		case buyerOrigin:
+			if !followBuyer {
+				return nil, false
+			}
+			buyers, ok := r.buyerSource.appendValues(nil, r, false)
+			fits = ok && len(buyers) > 0 && len(buyers) <= maxValues
+			for _, buyer := range buyers {
+				fits = fits && isIdentifier(buyer)
+				add(buyer)
+			}
+		case *queryOrigin, *formOrigin, *jsonOrigin:
+			if r.parseQuery().IsSet() || c.searchBody(r).IsSet() || c.eachCandidate(r, add) {
+				return nil, false
+			}
+		case *headerOrigin, *cookieOrigin:
+			if c.eachCandidate(r, add) {
+				return nil, false
+			}
+		default:
+			fits = false
+		}
+		if !fits {
 			return nil, false
 		}
-		value = groups[min(1, len(groups)-1)]
 	}
-	if c.Lower {
-		value = bytes.ToLower(value)
+	return values, true
+}
+
+// readIdentifier reads a value that is fit to be stored and logged, or nil for none.
+func (s *Source) readIdentifier(r *Request) ([]byte, refusal.Refusal) {
+	value, ok, refused := s.Read(r)
+	if !ok {
+		return nil, refused
 	}
-	for _, absent := range c.Absent {
-		if string(value) == absent {
-			return c.fallback, true
+	if !isIdentifier(value) {
+		return nil, refuseValue(s.label, notIdentifier)
+	}
+	return value, refusal.None()
+}
+
+func isIdentifier(value []byte) bool { return len(value) <= maxIdentifier && isPlainText(value) }
+
+func isPlainText(value []byte) bool {
+	for i := 0; i < len(value); {
+		if c := value[i]; ' ' <= c && c <= '~' {
+			i++
+			continue
 		}
+		c, size := utf8.DecodeRune(value[i:])
+		if size == 1 || unicode.IsControl(c) {
+			return false
+		}
+		i += size
 	}
-	if len(value) == 0 {
-		return c.fallback, true
-	}
-	return value, true
+	return true
 }
 
 // refuseValue names the source, and never repeats what the client sent.
@@ -190,10 +245,10 @@ func refuseValue(label, problem string) refusal.Refusal {
 	return refusal.New(refusal.BadRequest, "The value of "+label+" "+problem)
 }
 
-// refuseJSON is refuseValue for a JSON path that does not lead to one value.
+// refuseJSON refuses a JSON path that does not lead to one value.
 func refuseJSON(label string, problem strict.Problem) refusal.Refusal {
 	if problem == strict.Ambiguous {
 		return refuseValue(label, ambiguous)
 	}
-	return refuseValue(label, misshapen)
+	return refuseValue(label, wrongShape)
 }

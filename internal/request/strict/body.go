@@ -52,7 +52,7 @@ const (
 	multipartMedia
 )
 
-// mediaOf goes by prefixes and parts of the type, as lenient frameworks do.
+// mediaOf matches prefixes and parts of the type, as lenient frameworks do.
 func mediaOf(contentType []byte) media {
 	switch {
 	case len(contentType) == 0:
@@ -131,7 +131,7 @@ func readableCharsets(contentType []byte) bool {
 	return true
 }
 
-// readableCharset lets Latin-1 in because Java's clients name it by default, and it cannot disguise ASCII.
+// readableCharset allows Latin-1, because Java clients send it by default and it cannot disguise ASCII.
 func readableCharset(name []byte) bool {
 	return EqualFold(name, "utf-8") || EqualFold(name, "utf8") || EqualFold(name, "us-ascii") || EqualFold(name, "iso-8859-1")
 }

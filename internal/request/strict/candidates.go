@@ -8,7 +8,7 @@ type Candidates struct {
 	Visit func(value []byte)
 	// Unknown is set if there is also a value that could be anything.
 	Unknown bool
-	// joined is all the values with commas between, as Spring, ASP.NET and CGI hand over a repeated key.
+	// joined has the values so far. Spring, ASP.NET and CGI join the values of a repeated key with commas.
 	joined [][]byte
 }
 

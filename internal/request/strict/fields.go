@@ -3,7 +3,7 @@ package strict
 import "bytes"
 
 const (
-	// UsualFieldLimit is where PHP and Express stop reading unless they are set otherwise, so a shop may miss a later field.
+	// UsualFieldLimit is where PHP and Express stop reading by default, so a shop may miss a later field.
 	UsualFieldLimit = 1000
 	maxFields       = 50_000
 )
@@ -11,9 +11,9 @@ const (
 // Field is a name with its value, both decoded.
 type Field struct {
 	Name, Value []byte
-	// ambiguous marks a field that parsers disagree on. It matters only if a source asks for it.
+	// ambiguous marks a field that parsers disagree on. It matters only if a source asks for the field.
 	ambiguous bool
-	// UnknownValue marks an odd field whose value is not known.
+	// UnknownValue marks an ambiguous field whose value could be anything.
 	UnknownValue bool
 }
 
@@ -31,8 +31,8 @@ func (f *Fields) Emptied() Fields {
 // All returns the fields in the order in which they were sent.
 func (f *Fields) All() []Field { return f.list }
 
-// find returns the first field that goes by any of the names, or nil, and how often it is repeated. It reports false
-// when the values differ, or when one is odd or spelled another way.
+// Find returns the first field that has the parameter's name, or nil, and how often it is repeated. It reports false
+// if the values differ, or if one of the fields is ambiguous or is spelled another way.
 func (f *Fields) Find(p *Parameter) (found *Field, repeats int, ok bool) {
 	for i := range f.list {
 		candidate := &f.list[i]

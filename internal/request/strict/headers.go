@@ -111,7 +111,7 @@ func (hs *Headers) items(name string) (items [][]byte) {
 	return items
 }
 
-// Codings leaves out the values of Content-Encoding that change nothing. Some clients put a charset there.
+// Codings lists the values of Content-Encoding, without those that change nothing. Some clients put a charset there.
 func (hs *Headers) Codings() [][]byte {
 	return slices.DeleteFunc(hs.items("Content-Encoding"), func(coding []byte) bool {
 		return len(coding) == 0 || EqualFold(coding, "identity") || EqualFold(coding, "none") || charsetName(coding) != ""

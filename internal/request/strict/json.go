@@ -7,18 +7,18 @@ const (
 	maxJSONValues = 50_000
 )
 
-// JSON is valid JSON with an index of its values. Libraries either keep one of two equal keys
-// without a word, or allocate; this does neither.
+// JSON is a valid JSON text with an index of its values. JSON libraries either silently keep one of two equal keys, or
+// allocate. This type does neither.
 type JSON struct {
 	text []byte
 	// nodes has the values in the order in which they start, so node 0 is the whole text.
 	nodes     []node
 	unescaped buffer
-	// Trusted is for what the shop itself wrote: there a key in another spelling is another key.
+	// Trusted is for a text that the shop wrote. There, a key in another spelling is simply another key.
 	Trusted bool
 }
 
-// node places one value, and its key if it has one, in the text. The key is without its quotes.
+// node has the offsets of one value, and of its key if it has one. The key is without its quotes.
 type node struct {
 	keyStart, keyEnd int32
 	start, end       int32
@@ -72,7 +72,8 @@ func (d *JSON) scanMembers(i int, closer byte, depth int) int {
 	if depth > maxJSONDepth {
 		return -1
 	}
-	if i = skipBlanks(text, i+1); byteAt(text, i) == closer {
+	i = skipBlanks(text, i+1)
+	if byteAt(text, i) == closer {
 		return i + 1
 	}
 	for {
@@ -158,7 +159,8 @@ func scanNumber(text []byte, i int) int {
 		i = scanDigits(text, i+1)
 	}
 	if byteAt(text, i)|0x20 == 'e' {
-		if i++; byteAt(text, i) == '+' || byteAt(text, i) == '-' {
+		i++
+		if byteAt(text, i) == '+' || byteAt(text, i) == '-' {
 			i++
 		}
 		i = scanDigits(text, i)

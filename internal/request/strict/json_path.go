@@ -35,12 +35,12 @@ type Value struct {
 	Present bool
 }
 
-// JSONPath leads from a value to one inside it. The empty path stays where it is.
+// JSONPath leads from a value to one inside it. The empty path leads to the value itself.
 type JSONPath []jsonStep
 
 type jsonStep struct {
 	key []byte
-	// index is the key as a place in an array, or negative.
+	// index is the key read as an array index, or is negative.
 	index int
 }
 

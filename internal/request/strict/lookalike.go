@@ -10,9 +10,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// Lookalike appends a form of sku under which the spellings that a shop or its database may take
-// for one item are equal: other case, accents and widths, padding, and one number written as 01001,
-// +1001, 1001.0, 1.001e3, 1_001 or 0x3e9.
+// Lookalike appends a normal form of sku. Spellings that a shop or its database may treat as one item get the same
+// form: other case, accents and widths, padding, and one number written as 01001, +1001, 1001.0, 1.001e3, 1_001 or 0x3e9.
 func Lookalike(dst, sku []byte) []byte {
 	start := len(dst)
 	dst = appendFolded(dst, sku)

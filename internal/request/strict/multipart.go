@@ -11,8 +11,8 @@ const (
 	maxBoundary = 70
 )
 
-// addMultipart reads a form as browsers and HTTP libraries write it, and reports false for anything
-// else. mime/multipart is no help here: what it forgives is just where parsers part ways.
+// addMultipart reads a form as browsers and HTTP libraries write it, and reports false for anything else.
+// mime/multipart cannot be used, because it accepts exactly the inputs that parsers disagree on.
 func (f *Fields) addMultipart(body, contentType []byte, ambiguous bool) bool {
 	boundary := boundaryOf(contentType)
 	if boundary == nil {
@@ -52,7 +52,7 @@ func boundaryOf(contentType []byte) (boundary []byte) {
 	return boundary
 }
 
-// addPart takes all that lies between two delimiters.
+// addPart reads the text between two delimiters.
 func (f *Fields) addPart(part []byte, ambiguous bool) bool {
 	part, opened := bytes.CutPrefix(part, []byte(crlf))
 	part, closed := bytes.CutSuffix(part, []byte(crlf))

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// relation says what a key in a request has to do with the name that a source asks for.
+// relation is the result of comparing a key in a request with the name that a source asks for.
 type relation uint8
 
 const (

@@ -19,14 +19,14 @@ const (
 	tooManyFields   = "The form has too many fields."
 )
 
-// search is what is known of a body that decodeBody refuses. No value is taken from such a body,
-// but it need not be refused for a field that no shop could find in it.
+// search is what is known about a body that has a Problem. No value is taken from such a body. But if no shop could
+// find a guarded field in it, it need not be refused.
 type search struct {
 	done  bool
 	texts [][]byte
 	// unsearchable says why the body could hold any field, or is empty.
 	unsearchable string
-	// json is the body as searchJSON needs it, once that has been asked for.
+	// json is the body as normalJSON returns it, once SearchJSON has needed it.
 	json []byte
 	// mayBeJSON is set if the body's type or first byte would make a shop try it as JSON.
 	mayBeJSON bool

@@ -16,23 +16,25 @@ const (
 )
 
 // searchParts gives visit every field that some parser might find in a multipart body. Parsers disagree on boundaries,
-// so it goes by the headers that name a part, and takes those that start in text[from:to].
+// so it looks for the headers that name a part, and takes those that start in text[from:to].
 //
-// It reports false if a name cannot be told, or if visit does. whole is the last offset up to which text can be cut
-// without cutting a part's headers or a value that was read.
+// It reports false if a name cannot be read, or if visit returns false. whole is the last offset at which text can be
+// cut without cutting a part's headers or a value that was read.
 func searchParts(text []byte, from, to int, boundary []byte, visit func(Field) bool) (whole int, ok bool) {
 	const first = len("content")
 	start, end, budget := from, from, 4*maxFields
 	for i := from; i < to; i++ {
 		dash := bytes.IndexByte(text[min(i+first, len(text)):], '-')
-		if i += dash; dash < 0 || i >= to {
+		i += dash
+		if dash < 0 || i >= to {
 			break
 		}
 		if !HasPrefixFold(text[i:], "content-disposition") && !HasPrefixFold(text[i:], "content-id:") {
 			continue
 		}
 		headers, size := cutPartHeaders(text[i:])
-		if budget -= 1 + size/64; size == 0 || budget < 0 {
+		budget -= 1 + size/64
+		if size == 0 || budget < 0 {
 			return 0, false
 		}
 		value, valueSize := plainPartValue(text[:i], headers, text[i+len(headers):], boundary)
@@ -134,7 +136,7 @@ func searchNameParameters(text []byte, visit func(name []byte) bool) bool {
 		}
 		rest, _, _ = bytes.Cut(bytes.TrimLeft(rest, "= \t\r\n\v\f"), []byte("\n"))
 		if byteAt(rest, 0) == '?' || bytes.Contains(rest, []byte("=?")) {
-			return false // RFC 2047 does the like
+			return false // RFC 2047 can also encode a name in any charset
 		}
 		var quote byte
 		if byteAt(rest, 0) == '"' || byteAt(rest, 0) == '\'' {
@@ -146,7 +148,8 @@ func searchNameParameters(text []byte, visit func(name []byte) bool) bool {
 			if !closed && bytes.IndexByte([]byte("\"';,( \t\r\v\f"), rest[end]) < 0 {
 				continue
 			}
-			if count++; count > maxNames || !visitSpellings(rest[:end], visit) {
+			count++
+			if count > maxNames || !visitSpellings(rest[:end], visit) {
 				return false
 			}
 			if closed {

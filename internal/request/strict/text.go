@@ -7,11 +7,12 @@ import (
 	"unicode/utf8"
 )
 
-// EqualFold compares a protocol word, whose case does not matter.
+// EqualFold reports whether two ASCII texts are equal, ignoring case.
 func EqualFold(word []byte, want string) bool {
 	return len(word) == len(want) && (string(word) == want || relateHeaders(word, want) == same)
 }
 
+// HasPrefixFold reports whether text starts with word, ignoring ASCII case.
 func HasPrefixFold(text []byte, word string) bool {
 	return len(text) >= len(word) && EqualFold(text[:len(word)], word)
 }
@@ -27,6 +28,7 @@ func containsFold(text []byte, word string) bool {
 
 func isBlank(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' }
 
+// TrimBlanks removes spaces, tabs and line breaks from both ends.
 func TrimBlanks(text []byte) []byte {
 	for len(text) > 0 && isBlank(text[0]) {
 		text = text[1:]
@@ -67,10 +69,10 @@ func byteAt(text []byte, i int) byte {
 	return text[i]
 }
 
-// madeOf reports whether text has only letters, digits and the given signs.
-func madeOf(text []byte, signs string) bool {
+// madeOf reports whether text has only letters, digits and the given punctuation.
+func madeOf(text []byte, punctuation string) bool {
 	for _, c := range text {
-		if !isAlphanumeric(c) && bytes.IndexByte([]byte(signs), c) < 0 {
+		if !isAlphanumeric(c) && bytes.IndexByte([]byte(punctuation), c) < 0 {
 			return false
 		}
 	}

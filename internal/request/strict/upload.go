@@ -28,14 +28,14 @@ func WatchUpload(source io.Reader, headers *Headers, allows func(Field) bool, st
 	}
 }
 
-// watchedUpload hands on only bytes that it has searched, and fails before a watched field. It never stops inside
-// a name or a value that it has read, since a shop may act on a body that broke off.
+// watchedUpload returns only bytes that it has searched, and fails before a watched field. It never stops inside a name
+// or a value that it has read, since a shop may act on a body that is cut short.
 type watchedUpload struct {
 	allows   func(Field) bool
 	stopped  *bool
 	source   io.Reader
 	boundary []byte
-	// window[next:searched] is ready to be handed on.
+	// window[next:searched] is ready to be returned.
 	window         []byte
 	next, searched int
 	err            error
