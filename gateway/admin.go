@@ -27,7 +27,7 @@ func (g *Gateway) serveAdmin(listener net.Listener) (stop func()) {
 	parts := admin.Parts{Tokens: g.adminTokens, Gateway: adminView{g}, Figures: adminView{g}, Reloader: adminView{g}, Log: g.log}
 	parts.Tuning = tuningView{g}
 	if g.stores.keeper != nil {
-		parts.Keeper = g.stores.keeper
+		parts.Totals = g.stores.keeper
 		parts.Sales, parts.Holds = g.stores.keeper, g.stores.ledger
 		parts.Settler = orders.NewSettler(g.stores.keeper, g.stores.ledger, func() map[string]*config.Sale { return g.plan.Load().config.Sales })
 		parts.Journal, parts.Buyers = g.stores.ledger, g.stores.ledger

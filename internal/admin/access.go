@@ -11,7 +11,7 @@ import (
 // Role is what a token may do.
 type Role string
 
-// The roles. RoleAdmin is that of admin.token alone.
+// The roles. Only admin.token has RoleAdmin.
 const (
 	RoleRead    Role = "read"
 	RoleShop    Role = "shop"
@@ -82,7 +82,7 @@ func (a *api) guard(c call) http.Handler {
 	})
 }
 
-// identify compares digests, and with every token, so that the time it takes gives away neither a length nor a place in the list.
+// identify compares digests, and always with every token, so that its timing reveals neither a token's length nor its place in the list.
 func (a *api) identify(w http.ResponseWriter, r *http.Request) (Token, error) {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	secret = strings.TrimSpace(secret)
@@ -110,7 +110,7 @@ func callerOf(r *http.Request) Token {
 	return caller
 }
 
-// actor is whom the journal and the overrides name for a change.
+// actor is the name under which the journal and the overrides record a change.
 func actor(r *http.Request) string { return callerOf(r).Name }
 
 func (a *api) whoami(w http.ResponseWriter, r *http.Request) error { return writeJSON(w, callerOf(r)) }

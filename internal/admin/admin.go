@@ -1,16 +1,21 @@
-// Package admin is the operators' HTTP API, served on a listener of its own.
+// Package admin is the operators' HTTP API, served on a listener of its own. It shows a gateway's status and metrics,
+// reads holds and the journal, settles holds, and changes overrides and totals. It also serves the dashboard.
 //
-// It declares what it needs of the gateway, and knows nothing of routes, filters or Redis.
-// Start with calls.go, which lists every call; each resource has a file of its own.
+// It reaches the gateway, the stock and the ledger only through the small interfaces in Parts.
+// Start with calls.go, which lists every call and who may make it. Each resource has a file of its own.
 package admin
 
 import (
 	"context"
+	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/stockgate/stockgate/internal/admin/dashboard"
 )
 
 const (
@@ -22,7 +27,7 @@ const (
 	maxHeaderSize = 32 << 10
 )
 
-// Parts are what the API reads from.
+// Parts are what the API reads and changes.
 type Parts struct {
 	// Tokens is asked for each call, so that a reload rotates them.
 	Tokens   func() []Token
@@ -30,15 +35,15 @@ type Parts struct {
 	Figures  Figures
 	Reloader Reloader
 	Tuning   Tuning
-	// Sales and Holds are nil when the gateway has no ledger.
-	Sales Sales
-	Holds Holds
-	// So are Journal, Buyers, Settler and Keeper.
+	Log      *zap.Logger
+
+	// The rest are nil when the gateway has no ledger.
+	Sales   Sales
+	Totals  Totals
+	Holds   Holds
 	Journal Journal
 	Buyers  Buyers
 	Settler Settler
-	Keeper  Keeper
-	Log     *zap.Logger
 }
 
 type api struct{ Parts }
@@ -50,7 +55,8 @@ func NewServer(parts Parts) *http.Server {
 	for _, c := range a.calls() {
 		calls.Handle(c.method+" "+c.pattern, a.guard(c))
 	}
-	a.addDashboard(calls)
+	calls.Handle("GET /{$}", a.answer(dashboardFile))
+	calls.Handle("GET /dashboard/{file...}", a.answer(dashboardFile))
 	errorLog, _ := zap.NewStdLogAt(parts.Log, zap.ErrorLevel) // fails only for an unknown level
 	return &http.Server{
 		Handler:        a.dispatch(calls),
@@ -89,4 +95,31 @@ func (a *api) dispatch(calls *http.ServeMux) http.Handler {
 
 func ledgerContext(r *http.Request) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(r.Context(), ledgerTimeout)
+}
+
+func dashboardFile(w http.ResponseWriter, r *http.Request) error {
+	name := r.PathValue("file")
+	if r.URL.Path == "/" {
+		name = dashboard.Index
+	}
+	if !dashboard.WriteFile(w, name) {
+		return problemf(http.StatusNotFound, "the dashboard has no file %.64q; its page is /", name)
+	}
+	return nil
+}
+
+// maxConnections keeps the admin listener from using up the file descriptors that buyers need.
+const maxConnections = 10_000
+
+// boundConnections is a ConnState hook that closes a connection past the limit, before anything is read from it.
+func boundConnections(limit int64) func(net.Conn, http.ConnState) {
+	var open atomic.Int64
+	return func(c net.Conn, state http.ConnState) {
+		switch {
+		case state == http.StateNew && open.Add(1) > limit:
+			_ = c.Close()
+		case state == http.StateClosed, state == http.StateHijacked:
+			open.Add(-1)
+		}
+	}
 }

@@ -20,7 +20,7 @@ import (
 
 const token = "correct-horse"
 
-// world stands in for the gateway and its ledger.
+// world is a fake of the gateway and its ledger.
 type world struct {
 	draining bool
 	down     error

@@ -7,7 +7,7 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// call is one row of the API. openapi.yaml describes each, and a test holds the two together.
+// call is one row of the API. openapi.yaml describes each, and a test checks that the two agree.
 type call struct {
 	method, pattern string
 	who             audience

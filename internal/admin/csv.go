@@ -13,7 +13,7 @@ import (
 	"github.com/stockgate/stockgate/internal/ledger"
 )
 
-// sheet is a paged list as CSV.
+// sheet describes how to export a paged list as CSV.
 type sheet[T any] struct {
 	name    string
 	columns []string
@@ -46,8 +46,8 @@ func export[T any](a *api, w http.ResponseWriter, s sheet[T], cursor string, lim
 			return nil
 		}
 		if page, next, err = s.read(next, limit); err != nil {
-			a.Log.Warn("an export broke off", zap.String("of", s.name), zap.Error(err))
-			panic(http.ErrAbortHandler) // breaks the connection, so that part of a file cannot pass for all of it
+			a.Log.Warn("a CSV export failed part of the way through", zap.String("of", s.name), zap.Error(err))
+			panic(http.ErrAbortHandler) // breaks the connection, so that part of a file is not mistaken for all of it
 		}
 	}
 }

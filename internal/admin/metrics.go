@@ -2,6 +2,7 @@ package admin
 
 import (
 	"net/http"
+	"net/http/pprof" // it adds itself to the default mux, which Stockgate never serves
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -73,13 +74,13 @@ func exposeUpstreams(s metrics.Scrape, status *Status) {
 	waiting := s.Gauge("upstream_waiting", "Requests that wait for a slot.", "upstream")
 	streams := s.Gauge("upstream_streams", "Open downloads, event streams and WebSockets.", "upstream")
 	for name, u := range status.Upstreams {
-		var well float64
+		var up float64
 		for _, server := range u.Servers {
-			well += oneIf(server.Healthy)
+			up += oneIf(server.Healthy)
 		}
 		healthy(oneIf(u.Healthy), name)
-		servers(well, name, "healthy")
-		servers(float64(len(u.Servers))-well, name, "unhealthy")
+		servers(up, name, "healthy")
+		servers(float64(len(u.Servers))-up, name, "unhealthy")
 		inFlight(float64(u.InFlight), name)
 		waiting(float64(u.Waiting), name)
 		streams(float64(u.Streams), name)
@@ -117,14 +118,14 @@ func (a *api) exposeQueues(s metrics.Scrape, status *Status) {
 }
 
 func exposeAlarms(s metrics.Scrape, alarms []fleet.Alarm) {
-	// The gravest are there also at 0, so that a graph can tell "none" from "not scraped".
+	// The most serious kinds are exposed even at 0, so that a graph can tell "none" from "not scraped".
 	kinds := map[string]float64{"oversold": 0, "unknown_holds": 0, "ledger_down": 0, "db_lock": 0}
 	for _, alarm := range alarms {
 		kinds[alarm.Kind]++
 	}
-	standing := s.Gauge("alarms", "Alarms that stand, by kind.", "kind")
+	active := s.Gauge("alarms", "Active alarms, by kind.", "kind")
 	for kind, n := range kinds {
-		standing(n, kind)
+		active(n, kind)
 	}
 }
 
@@ -133,4 +134,17 @@ func oneIf(condition bool) float64 {
 		return 1
 	}
 	return 0
+}
+
+// profile serves Go's profiles. The command line is left out: it is no profile, and may hold a secret.
+func (a *api) profile(w http.ResponseWriter, r *http.Request) error {
+	switch r.PathValue("profile") {
+	case "profile":
+		pprof.Profile(w, r)
+	case "trace":
+		pprof.Trace(w, r)
+	default:
+		pprof.Index(w, r)
+	}
+	return nil
 }

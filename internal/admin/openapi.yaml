@@ -4,7 +4,7 @@ info:
   version: "1"
   description: >
     Served on admin.listen. x-roles lists the roles that may make a call; admin is the role of admin.token.
-    A PATCH is a JSON merge patch. It sets overrides, which bind every gateway within 2 s and beat the config file
+    A PATCH is a JSON merge patch. It sets overrides, which reach every gateway within 2 s and take the place of the config file
     until they are patched to null. Percent-encode names in paths.
 servers:
   - url: /
@@ -519,14 +519,14 @@ components:
   schemas:
     State: {type: string, enum: [queued, sending, unknown, unpaid, sold, released, oversold]}
     Mode: {type: string, enum: [redis, db_lock]}
-    KeptIn: {type: string, enum: [ledger, memory], description: "Without a ledger, overrides bind one gateway until it stops"}
+    KeptIn: {type: string, enum: [ledger, memory], description: "Without a ledger, overrides apply to one gateway until it stops"}
     Problem:
       type: object
       properties:
         type: {type: string}
         title: {type: string}
         status: {type: integer}
-        detail: {type: string, description: "The cause and the mend"}
+        detail: {type: string, description: "The cause and the fix"}
         problems: {type: array, items: {type: string}, description: "Only from reload"}
     Caller:
       type: object
@@ -725,7 +725,7 @@ components:
         seq: {type: integer}
         at: {type: string, format: date-time}
         file: {nullable: true, description: The value that it hides}
-        idle: {type: boolean, description: "It fits nothing in this gateway's file"}
+        idle: {type: boolean, description: "It matches nothing in this gateway's file"}
     History:
       type: object
       properties:

@@ -19,7 +19,7 @@ type overrideAnswer struct {
 	fleet.Override
 	// File is the value that the override hides.
 	File json.RawMessage `json:"file"`
-	// Idle means that it fits nothing in this gateway's file.
+	// Idle means that it matches nothing in this gateway's file.
 	Idle bool `json:"idle,omitzero"`
 }
 
@@ -37,8 +37,8 @@ type historyAnswer struct {
 
 func (a *api) overrides(w http.ResponseWriter, _ *http.Request) error {
 	s, answer := a.Tuning.Settings(), overridesAnswer{[]overrideAnswer{}, []stock.Restocked{}, a.Tuning.KeptIn()}
-	if a.Keeper != nil {
-		answer.Totals = a.Keeper.Restocked()
+	if a.Totals != nil {
+		answer.Totals = a.Totals.Restocked()
 	}
 	for _, o := range s.Overrides {
 		answer.Overrides = append(answer.Overrides, overrideAnswer{o, s.FileValue(o.Setting), s.Idle[o.Setting]})

@@ -12,7 +12,7 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// parameters is strict because a filter that is dropped in silence selects too much.
+// parameters is strict because a filter that is silently ignored would select too much.
 func parameters(r *http.Request, known ...string) (url.Values, error) {
 	params, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {

@@ -11,7 +11,7 @@ type Reloader interface {
 	Reload() (warnings []string, err error)
 }
 
-// ConfigStatus says which reading of the file is in force.
+// ConfigStatus says which version of the file is in force.
 type ConfigStatus struct {
 	Path     string    `json:"path"`
 	LoadedAt time.Time `json:"loaded_at"`
@@ -28,7 +28,7 @@ func (a *api) reload(w http.ResponseWriter, _ *http.Request) error {
 			Warnings []string `json:"warnings"`
 		}{append([]string{}, warnings...)})
 	}
-	refused := problemf(http.StatusUnprocessableEntity, "the file was not applied, and the last good config stays; mend its problems and reload")
+	refused := problemf(http.StatusUnprocessableEntity, "the file was not applied, and the last good config stays; fix its problems and reload")
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(refused.Status)
 	encode(w, struct {

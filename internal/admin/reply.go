@@ -9,7 +9,7 @@ import (
 	"go.uber.org/zap"
 )
 
-// problem is an RFC 9457 error, whose detail names the cause and the mend.
+// problem is an RFC 9457 error, whose detail names the cause and the fix.
 type problem struct {
 	Type   string `json:"type"`
 	Title  string `json:"title"`
@@ -25,7 +25,7 @@ func problemf(status int, format string, args ...any) *problem {
 	return &problem{Type: "about:blank", Title: http.StatusText(status), Status: status, Detail: fmt.Sprintf(format, args...)}
 }
 
-// answer is the one place where errors become replies. One that is not a problem came from the ledger.
+// answer is the one place where errors become replies. Any error that is not a problem is taken as a failure of the ledger.
 func (a *api) answer(call func(http.ResponseWriter, *http.Request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")

@@ -18,11 +18,11 @@ import (
 )
 
 const (
-	// pauseReach is how long a pause may take to bind every gateway, and for Redis to forget who has just bought.
-	pauseReach = 2 * time.Second
+	// pauseDelay is how long a pause may take to reach every gateway. In that time Redis also forgets who has just bought.
+	pauseDelay = 2 * time.Second
 	// senderWait is how long a reset waits for orders that are on their way to the shop.
 	senderWait = 2 * time.Second
-	senderRest = 50 * time.Millisecond
+	senderPoll = 50 * time.Millisecond
 )
 
 // reset is one call's work on one sale.
@@ -50,14 +50,14 @@ func (a *api) resetSale(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *reset) run(ctx context.Context) error {
-	// The follower may move a hold into a state that has been passed, so the last round must find nothing.
+	// The follower may move a hold into a state that this round has done already, so rounds go on until one finds nothing.
 	for before := int64(-1); before != s.released.Load(); {
 		before = s.released.Load()
 		if err := s.awaitPause(ctx); err != nil {
 			return err
 		}
 		// Oversold holds come first, or they would take the units that the others give up.
-		// Senders are awaited only once the queue is empty, as it makes new ones all the time.
+		// Wait for senders only once the queue is empty, because a queue keeps starting new ones.
 		for _, state := range []rules.State{rules.Oversold, rules.Queued, rules.Unknown, rules.Unpaid, rules.Sold} {
 			if state == rules.Unknown {
 				if err := s.awaitSenders(ctx); err != nil {
@@ -72,7 +72,7 @@ func (s *reset) run(ctx context.Context) error {
 	return nil
 }
 
-// awaitPause fails unless the sale is paused, and returns once the whole fleet must know that.
+// awaitPause fails unless the sale is paused, and returns once the pause must have reached the whole fleet.
 func (s *reset) awaitPause(ctx context.Context) error {
 	for {
 		if !s.Tuning.Settings().Has(tuning.Sale, s.sale) {
@@ -88,16 +88,16 @@ func (s *reset) awaitPause(ctx context.Context) error {
 		if i < 0 {
 			return problemf(http.StatusConflict, "sale %q is not paused, and a reset would put real orders' units on sale again; pause it first", s.sale)
 		}
-		wait := overrides[i].At.Add(pauseReach).Sub(s.Keeper.Now())
+		wait := overrides[i].At.Add(pauseDelay).Sub(s.Totals.Now())
 		if wait <= 0 {
 			return nil
 		}
-		time.Sleep(min(wait, pauseReach))
+		time.Sleep(min(wait, pauseDelay))
 	}
 }
 
 func (s *reset) awaitSenders(ctx context.Context) error {
-	for giveUp := time.Now().Add(senderWait); time.Now().Before(giveUp); time.Sleep(senderRest) {
+	for giveUp := time.Now().Add(senderWait); time.Now().Before(giveUp); time.Sleep(senderPoll) {
 		err := s.eachPage(ctx, rules.Sending, func([]rules.Hold) error { return orders.ErrSending })
 		if !errors.Is(err, orders.ErrSending) {
 			return err
@@ -106,7 +106,7 @@ func (s *reset) awaitSenders(ctx context.Context) error {
 	return problemf(http.StatusConflict, "sale %q has orders on their way to the shop; try again when no hold is sending", s.sale)
 }
 
-// eachPage passes over pages that are empty.
+// eachPage skips empty pages.
 func (s *reset) eachPage(ctx context.Context, state rules.State, visit func([]rules.Hold) error) error {
 	query := ledger.HoldQuery{Sale: s.sale, State: state, Limit: ledger.MaxPage}
 	for {

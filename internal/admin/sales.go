@@ -21,9 +21,9 @@ type Sales interface {
 	Report(ctx context.Context, sale string) (stock.SaleReport, error)
 }
 
-// Keeper changes stock.
-type Keeper interface {
-	// Restock returns a *stock.TooFewError for a total that is too low.
+// Totals sets the totals of items.
+type Totals interface {
+	// Restock returns a *rules.TooFewError for a total that is too low.
 	Restock(ctx context.Context, item rules.ItemID, total int, actor string) error
 	// RestockFromFile may also return stock.ErrNoFileTotal.
 	RestockFromFile(ctx context.Context, item rules.ItemID, actor string) error
@@ -80,9 +80,9 @@ func (a *api) patchItem(w http.ResponseWriter, r *http.Request) error {
 	ctx, cancel := ledgerContext(r)
 	defer cancel()
 	if total == nil {
-		err = a.Keeper.RestockFromFile(ctx, item, actor(r))
+		err = a.Totals.RestockFromFile(ctx, item, actor(r))
 	} else {
-		err = a.Keeper.Restock(ctx, item, *total, actor(r))
+		err = a.Totals.Restock(ctx, item, *total, actor(r))
 	}
 	if _, tooFew := errors.AsType[*rules.TooFewError](err); tooFew || errors.Is(err, stock.ErrNoFileTotal) {
 		return problemf(http.StatusConflict, "%v", err)
@@ -92,7 +92,7 @@ func (a *api) patchItem(w http.ResponseWriter, r *http.Request) error {
 	return a.sale(w, r)
 }
 
-// readTotal gives nil for the file's.
+// readTotal gives nil for a null, which asks for the file's total.
 func readTotal(w http.ResponseWriter, r *http.Request) (*int, error) {
 	members, err := readMembers(w, r, "total")
 	if err != nil {

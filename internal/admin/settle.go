@@ -24,7 +24,7 @@ type Settler interface {
 	ApplyReport(ctx context.Context, id string, w orders.Report) (rules.Hold, error)
 }
 
-// reportOrder takes the shop's word. The body is not read, so that any webhook will do.
+// reportOrder takes the shop's report that an order is paid or closed. The body is not read, so that any webhook can make the call.
 func (a *api) reportOrder(kind orders.Kind) func(http.ResponseWriter, *http.Request) error {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		sale, orderID := r.PathValue("sale"), r.PathValue("order_id")
@@ -87,7 +87,7 @@ func expectedState(from *rules.State) (rules.State, error) {
 	return *from, nil
 }
 
-// settle gives a problem for anything but a failure of the ledger.
+// settle turns every error into a problem, except a failure of the ledger.
 func (a *api) settle(ctx context.Context, id string, v orders.Verdict) (rules.Hold, error) {
 	hold, err := rules.Hold{}, ledger.ErrNoHold
 	if a.Settler != nil && rules.Storable(id) {
@@ -116,10 +116,10 @@ func (id *orderID) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(text, (*string)(id))
 }
 
-// readSettleBody is strict, because a field that is dropped in silence settles the wrong holds. No body is an empty one.
-func readSettleBody[T any](w http.ResponseWriter, r *http.Request, body *T, right string) error {
+// readSettleBody is strict, because a field that is silently ignored could settle the wrong holds. A missing body counts as an empty one.
+func readSettleBody[T any](w http.ResponseWriter, r *http.Request, body *T, expected string) error {
 	if r.URL.RawQuery != "" {
-		return problemf(http.StatusBadRequest, "this call takes no query; in the body, send %s", right)
+		return problemf(http.StatusBadRequest, "this call takes no query; in the body, send %s", expected)
 	}
 	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxSettleBody))
 	decoder.DisallowUnknownFields()
@@ -128,7 +128,54 @@ func readSettleBody[T any](w http.ResponseWriter, r *http.Request, body *T, righ
 		err = errors.New("more follows the first value")
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		return problemf(http.StatusBadRequest, "the body cannot be read (%v); send %s", err, right)
+		return problemf(http.StatusBadRequest, "the body cannot be read (%v); send %s", err, expected)
 	}
 	return nil
+}
+
+// reportHold takes the report of the consumer that read the hold's order from a broker.
+func (a *api) reportHold(kind orders.Kind) func(http.ResponseWriter, *http.Request) error {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		report, err := readReport(w, r, kind)
+		if err != nil {
+			return err
+		}
+		ctx, cancel := ledgerContext(r)
+		defer cancel()
+		id := r.PathValue("id")
+		hold, err := rules.Hold{}, ledger.ErrNoHold
+		if a.Settler != nil && rules.Storable(id) {
+			hold, err = a.Settler.ApplyReport(ctx, id, report)
+		}
+		switch {
+		case errors.Is(err, ledger.ErrNoHold):
+			return problemf(http.StatusNotFound, "there is no hold %q; use the hold_id of the order's message", id)
+		case errors.Is(err, orders.ErrTooEarly): // a 5xx, so that a consumer needs one rule for what to repeat
+			w.Header().Set("Retry-After", "1")
+			return problemf(http.StatusServiceUnavailable, "hold %s is %s: %v", id, hold.State, err)
+		case errors.Is(err, orders.ErrOtherOrder), errors.Is(err, orders.ErrPlaced), errors.Is(err, orders.ErrOrderTaken):
+			return problemf(http.StatusConflict, "hold %s stays %s: %v", id, hold.State, err)
+		case err != nil:
+			return err
+		}
+		return writeJSON(w, hold)
+	}
+}
+
+func readReport(w http.ResponseWriter, r *http.Request, kind orders.Kind) (report orders.Report, err error) {
+	var body struct {
+		OrderID orderID `json:"order_id"`
+	}
+	if err := readSettleBody(w, r, &body, `{"order_id": "…"}, which only placed needs`); err != nil {
+		return report, err
+	}
+	switch id := string(body.OrderID); {
+	case !rules.Storable(id):
+		err = unstorable("the order id")
+	case kind == orders.Unpaid && id == "":
+		err = problemf(http.StatusBadRequest, `an order that was placed has an id; send {"order_id": "…"}`)
+	case kind == orders.NotPlaced && id != "":
+		err = problemf(http.StatusBadRequest, "an order that failed has no id; send no body, or report it closed")
+	}
+	return orders.Report{Kind: kind, OrderID: string(body.OrderID), Actor: actor(r)}, err
 }

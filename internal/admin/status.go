@@ -1,12 +1,16 @@
 package admin
 
 import (
+	"context"
 	"net/http"
+	"time"
 
 	"github.com/stockgate/stockgate/internal/filters"
 	"github.com/stockgate/stockgate/internal/fleet"
+	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 	"github.com/stockgate/stockgate/upstream"
 )
 
@@ -38,4 +42,53 @@ func (a *api) status(w http.ResponseWriter, _ *http.Request) error {
 		status.Alarms = []fleet.Alarm{} // scripts loop over it, so never null
 	}
 	return writeJSON(w, status)
+}
+
+type health struct {
+	Status string `json:"status"`
+}
+
+// Like readyz, healthz looks at neither Redis nor the ledger. Every gateway shares those, so failing for them
+// would take the whole shop offline, and not just its sale.
+func (a *api) healthz(w http.ResponseWriter, _ *http.Request) error {
+	return writeJSON(w, health{"ok"})
+}
+
+func (a *api) readyz(w http.ResponseWriter, _ *http.Request) error {
+	if a.Gateway.Draining() {
+		return problemf(http.StatusServiceUnavailable, "this gateway is stopping; send buyers to another")
+	}
+	return writeJSON(w, health{"ready"})
+}
+
+// Figures are what a gateway has counted and seen. Only Gateways reads the ledger.
+type Figures interface {
+	Stats() Stats
+	Counts() *metrics.Counts
+	Items(limit int) map[rules.ItemID]stock.ItemReport
+	Gateways(ctx context.Context) ([]fleet.Presence, error)
+}
+
+// Stats are one gateway's counts since its start.
+type Stats struct {
+	Gateway   string    `json:"gateway"`
+	Now       time.Time `json:"now"`
+	StartedAt time.Time `json:"started_at"`
+	metrics.Report
+	// Busiest is an estimate of the clients that sent the most requests lately.
+	Busiest []metrics.Client `json:"busiest"`
+}
+
+func (a *api) stats(w http.ResponseWriter, _ *http.Request) error {
+	return writeJSON(w, a.Figures.Stats())
+}
+
+func (a *api) gateways(w http.ResponseWriter, r *http.Request) error {
+	ctx, cancel := ledgerContext(r)
+	defer cancel()
+	gateways, err := a.Figures.Gateways(ctx)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, map[string][]fleet.Presence{"gateways": gateways})
 }

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
+	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/fleet/tuning"
 )
@@ -18,7 +20,7 @@ const maxPatchSize = 512 << 10
 type Tuning interface {
 	// Settings answers from memory, so also while the ledger is down.
 	Settings() *tuning.Settings
-	// Override records changes, all or none, and returns once they and all before them bind this gateway.
+	// Override records changes, all or none, and returns once they and all earlier ones are in force on this gateway.
 	Override(ctx context.Context, changes ...fleet.Override) error
 	// History returns the changes after a sequence number, in order.
 	History(ctx context.Context, after int64, limit int) ([]fleet.Override, error)
@@ -29,13 +31,13 @@ type Tuning interface {
 type KeptIn string
 
 const (
-	// InLedger overrides bind the fleet until they are cleared.
+	// InLedger overrides apply to the fleet until they are cleared.
 	InLedger KeptIn = "ledger"
-	// InMemory overrides bind one gateway until it stops.
+	// InMemory overrides apply to one gateway until it stops.
 	InMemory KeptIn = "memory"
 )
 
-// tuned ends the answer about anything that can be overridden.
+// tuned is the last part of the answer about anything that can be overridden.
 type tuned struct {
 	Overridden []string `json:"overridden"`
 	KeptIn     KeptIn   `json:"kept_in"`
@@ -99,4 +101,80 @@ func notInFile(scope, name string) error {
 	p := problemf(http.StatusNotFound, "there is no %s %q; use a name from the config's %[1]ss", scope, name)
 	p.lacks = fmt.Sprintf("%s %q", scope, name)
 	return p
+}
+
+type upstreamAnswer struct {
+	Name        string `json:"name"`
+	MaxInFlight int    `json:"max_in_flight"`
+	tuned
+}
+
+type routeAnswer struct {
+	Name     string   `json:"name"`
+	Upstream string   `json:"upstream"`
+	Filters  []string `json:"filters"`
+	Shadow   bool     `json:"shadow"`
+	// QueueRate is empty on a route that does not queue.
+	QueueRate string `json:"queue_rate,omitempty"`
+	tuned
+}
+
+type modeAnswer struct {
+	Mode fleet.Mode `json:"mode"`
+	// DBLock is true while an operator forces it.
+	DBLock bool `json:"db_lock"`
+	tuned
+}
+
+func (a *api) patchUpstream(w http.ResponseWriter, r *http.Request) error {
+	name := r.PathValue("name")
+	s, err := a.patch(w, r, tuning.Upstream, name)
+	if err != nil {
+		return err
+	}
+	if s.Upstreams[name] == nil { // a reload came between
+		return notInFile(tuning.Upstream, name)
+	}
+	return writeJSON(w, upstreamAnswer{name, s.Upstreams[name].MaxInFlight, a.tuned(s, tuning.Upstream, name)})
+}
+
+func (a *api) routes(w http.ResponseWriter, _ *http.Request) error {
+	s, routes := a.Tuning.Settings(), []routeAnswer{}
+	for _, route := range s.Routes {
+		routes = append(routes, a.describeRoute(s, route))
+	}
+	return writeJSON(w, map[string][]routeAnswer{"routes": routes})
+}
+
+func (a *api) patchRoute(w http.ResponseWriter, r *http.Request) error {
+	name := r.PathValue("name")
+	s, err := a.patch(w, r, tuning.Route, name)
+	if err != nil {
+		return err
+	}
+	i := tuning.RouteIndex(s.Config, name)
+	if i < 0 { // a reload came between
+		return notInFile(tuning.Route, name)
+	}
+	return writeJSON(w, a.describeRoute(s, s.Routes[i]))
+}
+
+func (a *api) describeRoute(s *tuning.Settings, route *config.Route) routeAnswer {
+	filters := []string{}
+	for _, f := range route.Filters {
+		filters = append(filters, strings.TrimSpace(string(f.Kind)+" "+f.Name))
+	}
+	var rate string
+	if queue := tuning.QueueOf(route); queue != nil {
+		rate = queue.Rate.String()
+	}
+	return routeAnswer{route.Name, route.Upstream, filters, route.Shadow, rate, a.tuned(s, tuning.Route, route.Name)}
+}
+
+func (a *api) patchMode(w http.ResponseWriter, r *http.Request) error {
+	s, err := a.patch(w, r, tuning.Mode, tuning.Fleet)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, modeAnswer{a.Gateway.Status().Mode, s.DBLock, a.tuned(s, tuning.Mode, tuning.Fleet)})
 }

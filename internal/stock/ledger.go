@@ -42,7 +42,7 @@ type Ledger interface {
 // Errors that a Ledger wraps.
 var (
 	// ErrConflict is a deadlock, a lock timeout or ErrCollision. Nothing was written, and the same batch may pass.
-	ErrConflict = errors.New("the transaction met another")
+	ErrConflict = errors.New("the transaction conflicted with another")
 	// ErrCollision is a conflict on a unique index.
 	ErrCollision = fmt.Errorf("%w on an idempotency key or an order id", ErrConflict)
 	// ErrRejected means that the database will not take some value. Nothing was written.

@@ -6,7 +6,7 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// Prededucter turns losers away before they reach the ledger. It holds nothing that cannot be lost.
+// Prededucter turns losers away before they reach the ledger. Everything that it holds may be lost without harm.
 type Prededucter interface {
 	// Registry is required, so that no wrapper can leave out the check for another ledger.
 	Registry

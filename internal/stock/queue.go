@@ -14,11 +14,11 @@ const (
 	maxBatch = 512
 	// maxBatchBytes keeps a batch under the packet limit of any MySQL server.
 	maxBatchBytes = 1 << 20
-	// maxOpen bounds the claims that are waiting or not yet settled, which reserves each its settlement's room.
+	// maxOpen bounds the claims that are waiting or not yet settled. So there is always room for a claim's settlement.
 	maxOpen = 20_000
 	// reserved is room past maxOpen for what goes first: operators, payments and orders that are queued.
 	reserved = 4096
-	// usefulWait is the longest queue of claims, in time, that a new one may join.
+	// usefulWait is the longest expected wait at which new claims are still let in.
 	usefulWait = 2 * time.Second
 	// minWaiting claims may always wait, so that batches fill and the pace is measured again.
 	minWaiting = 2 * maxBatch
@@ -26,13 +26,13 @@ const (
 	maxClaimWait = 5 * time.Second
 )
 
-// job is one claim, move or stocking on its way through the writer.
+// job is one claim, move or change of total on its way through the writer.
 type job struct {
 	claim    *rules.Claim
 	move     *rules.Move
 	stocking *rules.SetTotal
 	asked    time.Time
-	// refused, if set, hears of a claim's refusal before the next commit can make it out of date.
+	// refused, if set, is called with a claim's refusal before the next commit can make it out of date.
 	refused func(*rules.Outcome)
 
 	// The writer sets these and then closes done.
@@ -43,7 +43,7 @@ type job struct {
 	done    chan struct{}
 }
 
-// settles reports whether the job is a sender's word, which is never given up.
+// settles reports whether the job is a sender's settlement, which is retried until it is committed.
 func (j *job) settles() bool { return j.move != nil && j.move.BySender }
 
 // size is about the most bytes that the job may write.
@@ -84,18 +84,19 @@ func (q *queue) unlock() {
 	q.mu.Unlock()
 }
 
-// measure is told of each batch as it is taken. The time since a full one is what that one cost.
+// measure is told of each batch as it is taken. If the batch before was full, the time since then is what it cost.
 func (q *queue) measure(size int, now time.Time) {
 	if q.fullSize > 0 {
 		took := now.Sub(q.fullAt) / time.Duration(q.fullSize)
 		q.pace += (took - q.pace) / 4
 	}
-	if q.fullAt, q.fullSize = now, 0; len(q.first)+len(q.claims) > 0 {
+	q.fullAt, q.fullSize = now, 0
+	if len(q.first)+len(q.claims) > 0 {
 		q.fullSize = size
 	}
 }
 
-// add reports false if there is no room. A settlement takes over its claim's.
+// add reports false if there is no room. A settlement uses the room of its claim.
 func (q *queue) add(j *job) bool {
 	j.asked, j.done = time.Now(), make(chan struct{})
 	q.mu.Lock()

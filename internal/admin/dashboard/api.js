@@ -10,7 +10,7 @@ export function signOut() {
 // path is a template tag that keeps each value within one segment.
 export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
 
-// call gives the answer, or throws an Error with the gateway's own words and, if it answered, its status.
+// call gives the answer, or throws an Error with the gateway's message and, if it answered, its status.
 export async function call(method, target, body) {
   let response, answer;
   try {

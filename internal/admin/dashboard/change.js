@@ -1,4 +1,4 @@
-// Changing things: asking first, editing in place, and saying how it went.
+// Changes that an operator makes: confirming them, editing in place, and showing the result.
 import { call, session } from "./api.js";
 import { $, el } from "./dom.js";
 

@@ -3,8 +3,8 @@ import { el, clock, sum } from "./dom.js";
 const longest = 300_000;
 const shortest = 60_000;
 
-// onInterval passes each two readings of the stats that follow each other. The counters are cumulative, so a
-// restart or a long silence starts afresh, and shows as a gap.
+// onInterval passes each pair of consecutive samples of the stats. The counters are cumulative, so a
+// restart or a long silence starts again, and shows as a gap.
 export function onInterval(feed, listener) {
   let last;
   feed.onData((now) => {
@@ -69,7 +69,7 @@ export class Chart {
     }
   }
 
-  // #runs splits a series where it has no value, or the gateway was not heard.
+  // #runs splits a series where it has no value, or the gateway did not answer.
   #runs(i) {
     const runs = [];
     for (const point of this.#points.filter((p) => p.values[i] !== null)) {

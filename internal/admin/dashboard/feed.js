@@ -22,7 +22,7 @@ export class Feed {
     this.#events.addEventListener("health", () => listener(this));
   }
 
-  // refresh asks at once, and drops an answer on its way: that may be from before a change.
+  // refresh asks at once, and drops any answer that is still on its way, as it may be from before a change.
   async refresh() {
     const round = ++this.#round;
     clearTimeout(this.#next);

@@ -53,7 +53,7 @@ func (t terms) encode() string {
 	return fmt.Sprintf("%s %d %d %d", t.action, t.quantity, t.perBuyer, keyed)
 }
 
-// decide drops the error: the breaker has counted it, and logs it if Redis keeps failing.
+// decide runs the script. It drops any error: the breaker has counted it, and logs it if Redis keeps failing.
 func (c *Counters) decide(item redisconn.ItemKeys, entries []entry) (verdicts string) {
 	keys := append(make([]string, 0, 1+len(entries)), item.Counter())
 	args := append(make([]string, 0, 1+len(entries)), markLifetime)

@@ -1,5 +1,7 @@
 // Package prededuct is step 2 of a claim: counters in Redis that turn the crowd away before it reaches the ledger.
-// It may say no but never yes, and must not know of holds, SQL or HTTP. Start at Counters.Take, then lua/take.lua.
+// They may refuse a claim, but never grant one. The package also records which ledger sells each sale.
+//
+// It knows nothing of holds, SQL or HTTP. Start at Counters.Take, then lua/take.lua.
 package prededuct
 
 import (
@@ -47,7 +49,7 @@ func (c *Counters) Take(ask stock.Ask) stock.Answer {
 	deadline := time.NewTimer(c.conn.Timeout())
 	defer deadline.Stop()
 
-	// Items may live on different servers, where all or none cannot be had.
+	// Items may live on different servers, so several lines cannot be deducted atomically.
 	action := actionTake
 	if len(ask.Lines) > 1 {
 		action = actionRead

@@ -13,16 +13,14 @@ import (
 // ownerLifetime, in ms, is how long a ledger counts as live after its last gateway was heard from.
 const ownerLifetime = "5000"
 
-var _ stock.Registry = (*Counters)(nil)
-
 // Acquire implements stock.Registry.
-func (c *Counters) Acquire(ctx context.Context, bid stock.OwnerRequest) (stock.Owner, error) {
+func (c *Counters) Acquire(ctx context.Context, request stock.OwnerRequest) (stock.Owner, error) {
 	watch := "0"
-	if bid.Watch {
+	if request.Watch {
 		watch = "1"
 	}
-	args := []string{bid.Ledger, strconv.FormatInt(bid.Since, 10), watch, ownerLifetime}
-	reply, err := c.conn.Run(ctx, c.ownScript, []string{redisconn.OwnerKey(bid.Sale)}, args)
+	args := []string{request.Ledger, strconv.FormatInt(request.Since, 10), watch, ownerLifetime}
+	reply, err := c.conn.Run(ctx, c.ownScript, []string{redisconn.OwnerKey(request.Sale)}, args)
 	if err != nil {
 		return stock.Owner{}, err
 	}

@@ -2,7 +2,7 @@ package prededuct
 
 import "time"
 
-// A claim that finds no room asks the ledger.
+// A claim that finds no room in the queue goes on to the ledger.
 const (
 	// maxBatch keeps a script, during which Redis serves nobody else, under a millisecond.
 	maxBatch = 256
@@ -22,7 +22,7 @@ type place struct {
 // enqueue needs no timer: an idle shard's entry leaves at once, and a batch is whatever arrives during a call.
 func (c *Counters) enqueue(s shard, e entry, now time.Time) (place, bool) {
 	if e.quantity < 1 || e.perBuyer < 0 {
-		return place{}, false // the script would fail, and its neighbours with it
+		return place{}, false // the script would fail, and the rest of the batch with it
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -47,7 +47,7 @@ func (c *Counters) enqueue(s shard, e entry, now time.Time) (place, bool) {
 	return place{s, b, len(b.entries) - 1}, true
 }
 
-// send works off one shard's queue, a call at a time. The client pipelines the calls of different shards.
+// send empties one shard's queue, a call at a time. The client pipelines the calls of different shards.
 func (c *Counters) send(s shard) {
 	keys := s.keys()
 	for b := c.next(s, false); b != nil; b = c.next(s, true) {

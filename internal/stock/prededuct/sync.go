@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// counterLifetime, in ms, is how long a counter that no ledger vouches for can turn buyers away.
+	// counterLifetime, in ms, is how long a counter can refuse buyers after its last sync.
 	counterLifetime = "3000"
-	// syncsInFlight keeps a large sale's sync from standing in the way of claims.
+	// syncsInFlight keeps a large sale's sync from delaying claims.
 	syncsInFlight = 4
 	// shardedSyncsInFlight is higher because there each key needs a call of its own.
 	shardedSyncsInFlight = 64

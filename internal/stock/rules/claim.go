@@ -43,18 +43,18 @@ type Claim struct {
 	Route string
 	// OrderID is set if the shop has named the order before it is sent.
 	OrderID string
-	// Timeout is the upstream's: once for the wait to send, and once more for the reply.
+	// Timeout is the upstream's timeout. The sender gets it once to send the order, and once more for the reply.
 	Timeout time.Duration
-	// Parcel, if it has a request, queues the order instead of making this gateway its sender.
+	// Queued, if it has a request, queues the order instead of making this gateway its sender.
 	Queued QueuedRequest
 	// ReadsAllHolds marks a holder whom memory would have refused. All of their holds are read, so that
-	// the refusal can be remembered for every key but theirs.
+	// the refusal can be remembered for every idempotency key that none of those holds has.
 	ReadsAllHolds bool
-	// QueueFull is Attempt.Full.
+	// QueueFull means that the route's queue has no room, so only a winner's retry is answered.
 	QueueFull bool
 }
 
-// StrongerReason picks the reason that takes precedence among those that a claim's lines can have.
+// StrongerReason picks the reason that takes precedence when two lines of a claim are refused.
 func StrongerReason(a, b refusal.Reason) refusal.Reason {
 	if a == "" || b == "" {
 		return cmp.Or(a, b)
@@ -67,7 +67,7 @@ func StrongerReason(a, b refusal.Reason) refusal.Reason {
 	return a
 }
 
-// Shortage says why quantity units cannot be had out of available.
+// Shortage says why quantity units cannot be taken from those available. It is empty if they can.
 func Shortage(available, quantity int) refusal.Reason {
 	switch {
 	case available <= 0:

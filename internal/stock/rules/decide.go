@@ -10,14 +10,14 @@ import (
 
 // Batch is everything that one commit decides, in the order of these fields.
 type Batch struct {
-	// Terms has an entry for every item that is claimed, and for those of stockings and moves if they are still in a sale.
+	// Terms has an entry for every item that is claimed, and for those of totals and moves if they are still in a sale.
 	Terms  map[ItemID]*Terms
 	Totals []SetTotal
 	Moves  []*Move
 	Claims []*Claim
 }
 
-// Decision answers a batch's stockings, moves and claims, each in its place.
+// Decision answers a batch's totals, moves and claims, in the batch's order.
 type Decision struct {
 	Totals  []error
 	Moves   []MoveResult
@@ -27,22 +27,22 @@ type Decision struct {
 
 // Decide is the one place where units change hands. It is pure: s must answer b.Need.
 func Decide(b *Batch, s Snapshot) Decision {
-	k := newWorkingSet(b, s)
+	w := newWorkingSet(b, s)
 	d := Decision{Moves: make([]MoveResult, len(b.Moves)), Claims: make([]Outcome, len(b.Claims))}
-	for _, stocking := range b.Totals {
-		d.Totals = append(d.Totals, k.stock(stocking))
+	for _, total := range b.Totals {
+		d.Totals = append(d.Totals, w.setTotal(total))
 	}
 	for i, m := range b.Moves {
-		d.Moves[i] = k.move(m)
+		d.Moves[i] = w.move(m)
 	}
 	for i, c := range b.Claims {
-		d.Claims[i] = k.claim(c)
+		d.Claims[i] = w.claim(c)
 	}
-	d.Changes = k.close()
+	d.Changes = w.close()
 	return d
 }
 
-// Need lists what Decide must be shown.
+// Need lists what must be read from the ledger for Decide.
 func (b *Batch) Need() Need {
 	var n Need
 	items := map[ItemID]bool{}
@@ -87,18 +87,18 @@ func distinct(s []string) []string {
 
 func (m *Move) mayRegainKey() bool { return m.Hold.Key != "" && !m.Hold.State.Live() && m.To.Live() }
 
-func (k *workingSet) stock(s SetTotal) error {
+func (w *workingSet) setTotal(s SetTotal) error {
 	if s.Cause == ByOperator || s.Actor != "" {
-		return k.restock(s)
+		return w.restock(s)
 	}
-	if item := k.items[s.Item]; item != nil && !item.Pinned && (item.Seq == 0 || item.Total != s.Total) {
-		k.record(item, Entry{Cause: s.Cause, After: Counts{Total: s.Total}})
+	if item := w.items[s.Item]; item != nil && !item.Pinned && (item.Seq == 0 || item.Total != s.Total) {
+		w.record(item, Entry{Cause: s.Cause, After: Counts{Total: s.Total}})
 	}
 	return nil
 }
 
-func (k *workingSet) claim(c *Claim) Outcome {
-	if earlier := k.keyed(c.Buyer, c.Key); earlier != nil {
+func (w *workingSet) claim(c *Claim) Outcome {
+	if earlier := w.holdWithKey(c.Buyer, c.Key); earlier != nil {
 		switch {
 		case !earlier.isFor(c.Lines):
 			return Outcome{Reason: refusal.IdempotencyMismatch}
@@ -110,51 +110,51 @@ func (k *workingSet) claim(c *Claim) Outcome {
 	}
 	var reason refusal.Reason
 	for _, l := range c.Lines {
-		reason = StrongerReason(reason, k.refuse(c.Buyer, l))
+		reason = StrongerReason(reason, w.refuse(c.Buyer, l))
 	}
 	if reason != "" {
-		return Outcome{Reason: reason, LiveKeys: k.liveKeys(c.Buyer)}
+		return Outcome{Reason: reason, LiveKeys: w.liveKeys(c.Buyer)}
 	}
 	if c.QueueFull {
 		return Outcome{Reason: refusal.Busy}
 	}
 	h := &Hold{
 		ID: c.HoldID, Sale: c.Lines[0].Sale, Buyer: c.Buyer, Key: c.Key, Lines: c.Lines, Route: c.Route, OrderID: c.OrderID,
-		QueuedRequest: c.Queued, Version: 1, Created: k.now, SendBy: k.now, Due: k.now,
+		QueuedRequest: c.Queued, Version: 1, Created: w.now, SendBy: w.now, Due: w.now,
 	}
 	state := Queued
 	if h.Request == nil {
 		state = Sending
-		h.startSending(k.now, c.Timeout)
+		h.startSending(w.now, c.Timeout)
 	}
-	k.insert(h)
-	k.enter(h, state, Claimed, "")
+	w.insert(h)
+	w.enter(h, state, Claimed, "")
 	return Outcome{Hold: *h}
 }
 
-func (k *workingSet) refuse(buyer string, l Line) refusal.Reason {
-	item, terms := k.items[l.Item()], k.terms[l.Item()]
+func (w *workingSet) refuse(buyer string, l Line) refusal.Reason {
+	item, terms := w.items[l.Item()], w.terms[l.Item()]
 	if item == nil || item.Seq == 0 {
 		return refusal.Unavailable
 	}
-	if reason := terms.ClosedReason(k.now); reason != "" {
+	if reason := terms.ClosedReason(w.now); reason != "" {
 		return reason
 	}
-	if terms.PerBuyer > 0 && k.unitsOf(buyer, item.ID)+l.Quantity > terms.PerBuyer {
+	if terms.PerBuyer > 0 && w.unitsOf(buyer, item.ID)+l.Quantity > terms.PerBuyer {
 		return refusal.BuyerLimit
 	}
-	return Shortage(terms.Available(item.Counts, k.now), l.Quantity)
+	return Shortage(terms.Available(item.Counts, w.now), l.Quantity)
 }
 
-func (k *workingSet) restock(s SetTotal) error {
-	item, terms := k.items[s.Item], k.terms[s.Item]
+func (w *workingSet) restock(s SetTotal) error {
+	item, terms := w.items[s.Item], w.terms[s.Item]
 	if item == nil || terms == nil {
 		return ErrNotStocked
 	}
-	if least := item.Total - terms.Available(item.Counts, k.now); s.Total < least {
+	if least := item.Total - terms.Available(item.Counts, w.now); s.Total < least {
 		return &TooFewError{Least: least}
 	}
 	item.Pinned = s.Cause == ByOperator || item.Seq != s.NoHoldUpTo
-	k.record(item, Entry{Cause: s.Cause, Actor: s.Actor, After: Counts{Total: s.Total, Held: item.Held, Sold: item.Sold}})
+	w.record(item, Entry{Cause: s.Cause, Actor: s.Actor, After: Counts{Total: s.Total, Held: item.Held, Sold: item.Sold}})
 	return nil
 }

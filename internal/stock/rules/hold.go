@@ -56,20 +56,20 @@ type Hold struct {
 	// SendBy is the last moment at which the order may be written to the shop.
 	SendBy time.Time `json:"send_by"`
 
-	// Version counts every write, and guards the next.
+	// Version goes up with every write. A move that was based on an older version is stale.
 	Version int64  `json:"-"`
 	Key     string `json:"-"`
 	// OwnsOrder is true of at most one live hold for each order id in a sale.
 	OwnsOrder bool `json:"-"`
-	// Answered means that the sender's word is recorded, so that its retry changes nothing.
+	// Answered means that the sender's settlement is recorded, so that its retry changes nothing.
 	Answered bool `json:"-"`
 	// Repeat is RepeatAllowed unless Answered is true.
 	Repeat RepeatState `json:"-"`
 	// Due is when somebody must next look at the hold. It is zero only at rest.
 	Due time.Time `json:"-"`
-	// Reply is the shop's yes, kept for replay. Its form is the caller's affair.
+	// Reply is the shop's yes, kept for replay. The caller chooses its format.
 	Reply []byte `json:"-"`
-	// Parcel is zero unless the order was queued.
+	// QueuedRequest is zero unless the order was queued.
 	QueuedRequest `json:"-"`
 }
 
@@ -103,7 +103,7 @@ func (h *Hold) isFor(lines []Line) bool {
 	})
 }
 
-// SendWindow has a floor because the commit itself comes out of it.
+// SendWindow is how long a sender has to write an order. It has a minimum, because the commit itself uses part of it.
 func SendWindow(timeout time.Duration) time.Duration { return max(timeout, time.Second) }
 
 // startSending gives the hold a new sender.
@@ -112,7 +112,7 @@ func (h *Hold) startSending(now time.Time, timeout time.Duration) {
 	h.Due, h.Answered = h.SendBy.Add(timeout), false
 }
 
-// nextSendBy never gives the same time twice, so SendBy tells this sender's word from the last one's.
+// nextSendBy never gives the same time twice, so SendBy tells this sender's settlement from the previous sender's.
 func (h *Hold) nextSendBy(now time.Time, timeout time.Duration) time.Time {
 	sendBy := now.Add(SendWindow(timeout)).Truncate(time.Millisecond)
 	if !sendBy.After(h.SendBy) {
@@ -129,7 +129,7 @@ func (h *Hold) sendable() bool {
 // RepeatState says whether a repeat of a hold's order may go to the shop. The numbers are stored.
 type RepeatState int
 
-// The states. A hold leaves RepeatSent only on the word of the gateway that sent the repeat. If that
+// The states. A hold leaves RepeatSent only when the gateway that sent the repeat says so. If that
 // gateway dies, the shop may have made a second order, so no further repeat is sent.
 const (
 	RepeatAllowed RepeatState = iota
@@ -137,11 +137,12 @@ const (
 	RepeatForbidden
 )
 
-// RepeatAtShop reports whether the reply to a repeat may still come. Timeout is the upstream's.
+// RepeatAtShop reports whether the reply to a repeat may still come. The timeout is the upstream's.
 func (h *Hold) RepeatAtShop(now time.Time, timeout time.Duration) bool {
 	return h.Repeat == RepeatSent && now.Before(h.SendBy.Add(timeout))
 }
 
+// Suspended reports whether any of the hold's items is paused after a restore. termsOf may return nil.
 func (h *Hold) Suspended(termsOf func(ItemID) *Terms) bool {
 	return slices.ContainsFunc(h.Lines, func(l Line) bool {
 		terms := termsOf(l.Item())
@@ -152,7 +153,7 @@ func (h *Hold) Suspended(termsOf func(ItemID) *Terms) bool {
 // MaxText is the most bytes that the ledger stores of a buyer, an order id or a name.
 const MaxText = 255
 
-// Storable keeps from the ledger what its database would reject, which would look like an outage.
+// Storable reports whether the ledger can store the text. Check it first, as a database's rejection would look like an outage.
 func Storable(text string) bool {
 	return len(text) <= MaxText && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }

@@ -27,6 +27,7 @@ func (c Counts) plus(s State, quantity int) Counts {
 	return c
 }
 
+// Free is the units that no hold has. Some of them may be set aside, or in waves to come.
 func (c Counts) Free() int { return c.Total - c.Held - c.Sold }
 
 // Item is an item's row in the ledger.
@@ -35,7 +36,7 @@ type Item struct {
 	Counts
 	// Seq is the number of the item's last journal entry. It is 0 until the item has a total.
 	Seq int64
-	// Pinned items have had a hold or an operator's total, so a file no longer sets their total.
+	// Pinned items have had a hold or an operator's total, so a file cannot set their total.
 	Pinned bool
 }
 
@@ -50,7 +51,7 @@ type SetTotal struct {
 	NoHoldUpTo int64
 }
 
-// TooFewError refuses a total that would leave less than nothing available.
+// TooFewError refuses a total that is lower than the units that are already taken or reserved.
 type TooFewError struct {
 	// Least is the lowest total that the item could have had.
 	Least int
@@ -60,4 +61,5 @@ func (e *TooFewError) Error() string {
 	return fmt.Sprintf("%d units are held, sold, set aside or in waves to come; send that total or more, or release holds first", e.Least)
 }
 
+// ErrNotStocked refuses a total for an item that has no row, or is in no sale.
 var ErrNotStocked = errors.New("the item is not in the ledger yet")

@@ -17,16 +17,16 @@ const (
 	// WaitedTooLong and Unreadable release a queued order that was never sent.
 	WaitedTooLong Cause = "waited_too_long"
 	Unreadable    Cause = "unreadable"
-	// ShopSaidYes, ShopSaidNo, NeverSent and NoClearAnswer are the sender's word.
+	// ShopSaidYes, ShopSaidNo, NeverSent and NoClearAnswer are what the sender reports.
 	ShopSaidYes   Cause = "shop_said_yes"
 	ShopSaidNo    Cause = "shop_said_no"
 	NeverSent     Cause = "never_sent"
 	NoClearAnswer Cause = "no_clear_answer"
-	// CommitLost releases a hold whose gateway never learnt that it was granted.
+	// CommitLost releases a hold whose gateway never learned that it was granted.
 	CommitLost Cause = "commit_lost"
 	// LedgerRestored marks a hold that a restore put back in its queue after its order had been sent.
 	LedgerRestored Cause = "ledger_restored"
-	// SenderGone marks a hold whose gateway said nothing in time.
+	// SenderGone marks a hold that its gateway did not settle in time.
 	SenderGone Cause = "sender_gone"
 	// DuplicateOrder marks a hold that was answered with the order id of another live hold.
 	DuplicateOrder Cause = "duplicate_order"
@@ -36,7 +36,7 @@ const (
 	ByStatus Cause = "order_status"
 	Paid     Cause = "paid"
 	Closed   Cause = "closed"
-	// Found gives an unknown hold the order that a search of the shop's orders turned up.
+	// Found gives an unknown hold the order that a search of the shop's orders has found.
 	Found Cause = "found"
 	// NotPlaced releases a hold whose order the shop still did not have when the grace was over.
 	NotPlaced Cause = "not_placed"
@@ -44,8 +44,8 @@ const (
 	Expired Cause = "expired"
 	// UnitsFreed gives an oversold hold units that came free.
 	UnitsFreed Cause = "units_freed"
-	// ByOperator sets a total, or settles a hold by hand. OperatorUnpaid and OperatorPaid release one whose order was
-	// known to be so, and hearing the same again does not undo that.
+	// ByOperator sets a total, or settles a hold by hand. OperatorUnpaid and OperatorPaid release a hold whose order was
+	// known to be unpaid or paid. If the shop reports that status again, the hold stays released.
 	ByOperator     Cause = "operator"
 	OperatorUnpaid Cause = "operator_unpaid"
 	OperatorPaid   Cause = "operator_paid"

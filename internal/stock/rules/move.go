@@ -10,7 +10,7 @@ type Move struct {
 	Cause Cause
 	// Actor names the admin token behind the move, if there is one.
 	Actor string
-	// BySender marks the word of the gateway that sent the order. That is never stale, and is taken once.
+	// BySender marks the settlement by the gateway that sent the order. It applies whatever the hold's Version, and only once.
 	BySender bool
 	// NeedsFreeOrderID makes the move Stale if another live hold has the order id.
 	NeedsFreeOrderID bool
@@ -18,9 +18,9 @@ type Move struct {
 	RecordsCause bool
 	// SendTimeout is the upstream's, for a move to Sending or to RepeatSent.
 	SendTimeout time.Duration
-	// Adopts makes Hold, which does not exist yet.
+	// Adopts creates Hold, for an order that exists without one.
 	Adopts bool
-	// repeat, if set, is the hold's new RepeatState, and the move changes no state.
+	// SetRepeat, if set, is the hold's new RepeatState, and the move changes no state.
 	SetRepeat *RepeatState
 	// OrderID and Reply are recorded if they are set.
 	OrderID string
@@ -34,7 +34,7 @@ type Result string
 
 // The results.
 const (
-	// Moved means that the move was taken. The hold may have gone to unknown or oversold instead of To.
+	// Moved means that the move was applied. The hold may have gone to unknown or oversold instead of To.
 	Moved Result = "moved"
 	// Stale means that the hold has changed since the mover saw it.
 	Stale Result = "stale"
@@ -57,7 +57,7 @@ func (m *Move) target(h *Hold, now time.Time) (State, Result) {
 	case m.BySender && m.To == Queued && h.Request == nil:
 		return senderTarget(h.State, Released), Moved // it was never sent, and now never can be
 	case m.BySender && m.Cause == Published && !h.State.Live():
-		return h.State, Moved // no yes of the shop's, whose consumer may have said no since
+		return h.State, Moved // a publish is not a yes from the shop, and the consumer may have said no since
 	case m.BySender:
 		return senderTarget(h.State, m.To), Moved
 	case m.To == Sending && m.SendTimeout > 0 && h.sendable():
@@ -70,8 +70,8 @@ func (m *Move) target(h *Hold, now time.Time) (State, Result) {
 	return m.To, Moved
 }
 
-// senderTarget lets a late word settle a doubt, and a late yes undo a release, but nothing else:
-// what the shop's status or an operator has said since is newer.
+// senderTarget lets a late settlement resolve an unknown hold, and a late yes undo a release. It allows nothing else,
+// because what the shop's status or an operator has said since is newer.
 func senderTarget(from, to State) State {
 	yes := to == Unpaid || to == Sold
 	if from == Queued || from == Sending || from == Unknown || (yes && !from.Live()) {
@@ -94,7 +94,7 @@ func mayMove(from, to State) bool {
 	}
 }
 
-// due is for a hold that the move has just put in its state.
+// due is when to look next at a hold that the move has just put in its state.
 func (m *Move) due(h *Hold, now time.Time) time.Time {
 	switch {
 	case m.LookAgain == 0 && h.State.AtRest():

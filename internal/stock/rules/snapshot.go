@@ -2,7 +2,7 @@ package rules
 
 import "time"
 
-// Need lists what a decision must see. No list has repeats.
+// Need lists what a decision must see. No list has duplicates.
 type Need struct {
 	// Items are sorted, which is the order to lock them in.
 	Items   []ItemID
@@ -15,7 +15,7 @@ type Need struct {
 	OrderIDs []string
 }
 
-// BuyerKey is an idempotency key in its scope.
+// BuyerKey is an idempotency key with the buyer whose key it is.
 type BuyerKey struct {
 	Buyer string
 	Key   string

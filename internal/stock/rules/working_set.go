@@ -21,7 +21,7 @@ type saleOrder struct{ sale, orderID string }
 
 // newWorkingSet copies what it will change, so that the snapshot stays as it was.
 func newWorkingSet(b *Batch, s Snapshot) *workingSet {
-	k := &workingSet{
+	w := &workingSet{
 		now:     s.Now,
 		terms:   b.Terms,
 		rows:    append([]Item(nil), s.Items...),
@@ -32,28 +32,28 @@ func newWorkingSet(b *Batch, s Snapshot) *workingSet {
 		owners:  make(map[saleOrder]*Hold, len(b.Moves)),
 		updated: make(map[string]int, len(b.Moves)),
 	}
-	k.changes.Journal = make([]Entry, 0, len(b.Moves)+len(b.Claims))
-	for i := range k.rows {
-		k.items[k.rows[i].ID] = &k.rows[i]
+	w.changes.Journal = make([]Entry, 0, len(b.Moves)+len(b.Claims))
+	for i := range w.rows {
+		w.items[w.rows[i].ID] = &w.rows[i]
 	}
 	holds := append([]Hold(nil), s.Holds...)
 	for i := range holds {
 		h := &holds[i]
-		if k.holds[h.ID] != nil {
+		if w.holds[h.ID] != nil {
 			continue
 		}
-		k.holds[h.ID] = h
-		k.buyers[h.Buyer] = append(k.buyers[h.Buyer], h)
+		w.holds[h.ID] = h
+		w.buyers[h.Buyer] = append(w.buyers[h.Buyer], h)
 		if h.OwnsOrder {
-			k.owners[saleOrder{h.Sale, h.OrderID}] = h
+			w.owners[saleOrder{h.Sale, h.OrderID}] = h
 		}
 	}
-	return k
+	return w
 }
 
-// keyed finds the buyer's live hold with the key.
-func (k *workingSet) keyed(buyer, key string) *Hold {
-	for _, h := range k.buyers[buyer] {
+// holdWithKey finds the buyer's live hold with the key.
+func (w *workingSet) holdWithKey(buyer, key string) *Hold {
+	for _, h := range w.buyers[buyer] {
 		if key != "" && h.Key == key && h.State.Live() {
 			return h
 		}
@@ -61,16 +61,16 @@ func (k *workingSet) keyed(buyer, key string) *Hold {
 	return nil
 }
 
-func (k *workingSet) owner(sale, orderID string) *Hold {
-	if h := k.owners[saleOrder{sale, orderID}]; h != nil && h.OwnsOrder && h.OrderID == orderID {
+func (w *workingSet) owner(sale, orderID string) *Hold {
+	if h := w.owners[saleOrder{sale, orderID}]; h != nil && h.OwnsOrder && h.OrderID == orderID {
 		return h
 	}
 	return nil
 }
 
-func (k *workingSet) liveKeys(buyer string) []string {
+func (w *workingSet) liveKeys(buyer string) []string {
 	var keys []string
-	for _, h := range k.buyers[buyer] {
+	for _, h := range w.buyers[buyer] {
 		if h.Key != "" && h.State.Live() {
 			keys = append(keys, h.Key)
 		}
@@ -78,9 +78,9 @@ func (k *workingSet) liveKeys(buyer string) []string {
 	return keys
 }
 
-func (k *workingSet) unitsOf(buyer string, item ItemID) int {
+func (w *workingSet) unitsOf(buyer string, item ItemID) int {
 	units := 0
-	for _, h := range k.buyers[buyer] {
+	for _, h := range w.buyers[buyer] {
 		if h.State.Live() {
 			units += h.Units(item)
 		}
@@ -89,52 +89,52 @@ func (k *workingSet) unitsOf(buyer string, item ItemID) int {
 }
 
 // enter puts a hold in a state, moves its units, and journals each line.
-func (k *workingSet) enter(h *Hold, to State, cause Cause, actor string) {
+func (w *workingSet) enter(h *Hold, to State, cause Cause, actor string) {
 	for _, l := range h.Lines {
-		item := k.items[l.Item()]
+		item := w.items[l.Item()]
 		item.Pinned = true
-		k.record(item, Entry{
+		w.record(item, Entry{
 			HoldID: h.ID, Buyer: h.Buyer, OrderID: h.OrderID, From: h.State, To: to, Quantity: l.Quantity,
 			Cause: cause, Actor: actor, After: item.AfterMove(h.State, to, l.Quantity),
 		})
 	}
 	if h.State != to {
-		h.Updated = k.now
+		h.Updated = w.now
 	}
 	h.State, h.Cause = to, cause
 }
 
 // record is the only way in which an item's counts change.
-func (k *workingSet) record(item *Item, e Entry) {
+func (w *workingSet) record(item *Item, e Entry) {
 	item.Seq++
-	e.Sale, e.SKU, e.Seq, e.At, e.Before = item.ID.Sale, item.ID.SKU, item.Seq, k.now, item.Counts
+	e.Sale, e.SKU, e.Seq, e.At, e.Before = item.ID.Sale, item.ID.SKU, item.Seq, w.now, item.Counts
 	item.Counts = e.After
-	k.changed[item.ID] = true
-	k.changes.Journal = append(k.changes.Journal, e)
+	w.changed[item.ID] = true
+	w.changes.Journal = append(w.changes.Journal, e)
 }
 
-func (k *workingSet) insert(h *Hold) {
-	k.buyers[h.Buyer] = append(k.buyers[h.Buyer], h)
-	k.changes.Inserted = append(k.changes.Inserted, h)
+func (w *workingSet) insert(h *Hold) {
+	w.buyers[h.Buyer] = append(w.buyers[h.Buyer], h)
+	w.changes.Inserted = append(w.changes.Inserted, h)
 }
 
-func (k *workingSet) update(h, before *Hold) {
-	i, ok := k.updated[h.ID]
+func (w *workingSet) update(h, before *Hold) {
+	i, ok := w.updated[h.ID]
 	if !ok {
-		i = len(k.changes.Updated)
-		k.updated[h.ID] = i
-		k.changes.Updated = append(k.changes.Updated, Update{Hold: h})
+		i = len(w.changes.Updated)
+		w.updated[h.ID] = i
+		w.changes.Updated = append(w.changes.Updated, Update{Hold: h})
 	}
-	u := &k.changes.Updated[i]
+	u := &w.changes.Updated[i]
 	u.KeyChanged = u.KeyChanged || h.Key != before.Key || h.State.Live() != before.State.Live()
 	u.OrderChanged = u.OrderChanged || h.OrderID != before.OrderID || h.OwnsOrder != before.OwnsOrder
 }
 
-func (k *workingSet) close() Changes {
-	for _, item := range k.rows {
-		if k.changed[item.ID] {
-			k.changes.Items = append(k.changes.Items, item)
+func (w *workingSet) close() Changes {
+	for _, item := range w.rows {
+		if w.changed[item.ID] {
+			w.changes.Items = append(w.changes.Items, item)
 		}
 	}
-	return k.changes
+	return w.changes
 }
