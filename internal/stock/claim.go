@@ -47,7 +47,7 @@ type Attempt struct {
 
 // precheck is what memory says of an attempt.
 type precheck struct {
-	// refusal is final. likely is what memory would say if it could be sure.
+	// refusal, if set, is the answer. likely is what memory would answer if the buyer were not a holder.
 	refusal, likely refusal.Reason
 	// holder is true of a buyer who has units, or who may have some that memory does not know of yet.
 	holder       bool
@@ -67,8 +67,8 @@ func (c *Claimer) precheck(a Attempt) precheck {
 	}
 	pre, now, behind := precheck{buyer: maphash.Bytes(c.caches.seed, a.Buyer)}, c.clock.now(), false
 	for _, w := range a.Wants {
-		v := w.Cache.check(pre.buyer, w.Quantity, now)
-		pre.likely, pre.holder, behind = rules.StrongerReason(pre.likely, v.reason), pre.holder || v.holder, behind || v.behind
+		line := w.Cache.check(pre.buyer, w.Quantity, now)
+		pre.likely, pre.holder, behind = rules.StrongerReason(pre.likely, line.reason), pre.holder || line.holder, behind || line.behind
 		for _, other := range w.Others {
 			pre.holder = pre.holder || (len(a.Key) > 0 && other.isHolder(pre.buyer))
 		}
@@ -106,7 +106,7 @@ func (g *Grant) giveBack(counters Prededucter) {
 	}
 }
 
-// Claim runs steps 1 to 3. Timeout is the upstream's.
+// Claim runs steps 1 to 3. The timeout is the upstream's.
 func (c *Claimer) Claim(a Attempt, route string, timeout time.Duration) (*Grant, refusal.Reason) {
 	pre := c.precheck(a)
 	if pre.refusal != "" {
@@ -119,7 +119,7 @@ func (c *Claimer) Claim(a Attempt, route string, timeout time.Duration) (*Grant,
 	claim := &rules.Claim{Buyer: string(a.Buyer), Key: string(a.Key), Lines: linesOf(a.Wants), Route: route, OrderID: string(a.OrderID), Timeout: timeout}
 	claim.ReadsAllHolds, claim.QueueFull = pre.holder && pre.likely != "", a.Full
 	grant := &Grant{}
-	// A holder skips Redis, which would take a retry for a loser.
+	// A holder skips Redis, which would refuse a winner's retry.
 	if c.counters != nil && !pre.holder {
 		var reason refusal.Reason
 		if grant.deducted, reason = c.prededuct(claim, a.Wants); reason != "" {
@@ -132,7 +132,7 @@ func (c *Claimer) Claim(a Attempt, route string, timeout time.Duration) (*Grant,
 	}
 	var refused func(*rules.Outcome)
 	if pre.holder {
-		cache, seen := a.Wants[0].Cache, pre // copies, so that only a holder's go to the heap
+		cache, seen := a.Wants[0].Cache, pre // copies, so that only a holder's claim moves them to the heap
 		refused = func(o *rules.Outcome) { seen.remember(cache, claim, o) }
 	}
 	grant.Outcome, grant.SendBy = c.writer.claim(claim, refused)

@@ -114,8 +114,8 @@ func (w *writer) batch(jobs []*job) *rules.Batch {
 		case j.move != nil:
 			b.Moves, lines = append(b.Moves, j.move), j.move.Hold.Lines
 		default:
-			b.Totals = append(b.Totals, *j.stocking)
-			b.Terms[j.stocking.Item] = w.caches.terms(j.stocking.Item)
+			b.Totals = append(b.Totals, *j.total)
+			b.Terms[j.total.Item] = w.caches.terms(j.total.Item)
 		}
 		for _, l := range lines {
 			if b.Terms[l.Item()] == nil {
@@ -124,4 +124,55 @@ func (w *writer) batch(jobs []*job) *rules.Batch {
 		}
 	}
 	return b
+}
+
+// answer gives each job its result. A job that makes this gateway a sender keeps its room in the queue, for its settlement.
+func (w *writer) answer(jobs []*job, d *rules.Decision, started time.Time) {
+	claims, moves, totals, finished := d.Claims, d.Moves, d.Totals, len(jobs)
+	for _, j := range jobs {
+		switch {
+		case j.claim != nil:
+			j.outcome, claims = claims[0], claims[1:]
+			// The ledger read its clock after this gateway did, so this deadline is the earlier.
+			j.sendBy = started.Add(rules.SendWindow(j.claim.Timeout))
+			if j.outcome.Won() && j.outcome.Hold.State == rules.Sending {
+				finished--
+			} else if j.refused != nil && j.outcome.Reason != "" {
+				j.refused(&j.outcome)
+			}
+		case j.move != nil:
+			j.moveResult, moves = moves[0], moves[1:]
+			if j.move.To == rules.Sending && j.moveResult.Result == rules.Moved {
+				j.sendBy = started.Add(rules.SendWindow(j.move.SendTimeout))
+				finished--
+			}
+		default:
+			j.err, totals = totals[0], totals[1:]
+		}
+		close(j.done)
+	}
+	w.queue.free(finished)
+}
+
+// undo releases holds that may have been committed, but whose buyers are told that they were not.
+// The release takes the item locks, so it comes after the transaction whose result was lost, whether or not that commits.
+// A queued hold that has found a sender meanwhile has another SendBy, and is not released.
+func (w *writer) undo(holds []*rules.Hold) {
+	w.queue.free(-len(holds))
+	for _, h := range holds {
+		w.settle(&rules.Move{Hold: *h, To: rules.Released, Cause: rules.CommitLost, BySender: true})
+	}
+}
+
+// fail answers jobs with an error, but puts settlements back.
+func (w *writer) fail(jobs []*job, err error) {
+	for _, j := range jobs {
+		if j.settles() && (!errors.Is(err, ErrRejected) || j.simplify()) {
+			w.queue.requeue(j)
+			continue
+		}
+		j.outcome, j.err = rules.Outcome{Reason: refusal.Unavailable}, err
+		w.queue.free(1)
+		close(j.done)
+	}
 }

@@ -80,19 +80,19 @@ func (c *ItemCache) check(buyer uint64, quantity int, now time.Time) lineCheck {
 	terms := c.terms.Load()
 	c.mu.RLock()
 	item := c.item
-	v := lineCheck{holder: c.holders[buyer] > 0 || c.ahead[buyer] > 0, behind: c.tail < item.Seq}
+	result := lineCheck{holder: c.holders[buyer] > 0 || c.ahead[buyer] > 0, behind: c.tail < item.Seq}
 	c.mu.RUnlock()
 	if terms == nil || item.Seq == 0 || c.otherLedger.Load() {
 		return lineCheck{reason: refusal.Unavailable}
 	}
-	if v.reason = terms.ClosedReason(now); v.reason != "" {
-		return v
+	if result.reason = terms.ClosedReason(now); result.reason != "" {
+		return result
 	}
-	v.reason = refusal.BuyerLimit
+	result.reason = refusal.BuyerLimit
 	if terms.PerBuyer == 0 || quantity <= terms.PerBuyer {
-		v.reason = rules.Shortage(terms.Available(item.Counts, now), quantity)
+		result.reason = rules.Shortage(terms.Available(item.Counts, now), quantity)
 	}
-	return v
+	return result
 }
 
 func (c *ItemCache) isHolder(buyer uint64) bool {

@@ -28,19 +28,19 @@ const (
 
 // job is one claim, move or change of total on its way through the writer.
 type job struct {
-	claim    *rules.Claim
-	move     *rules.Move
-	stocking *rules.SetTotal
-	asked    time.Time
+	claim *rules.Claim
+	move  *rules.Move
+	total *rules.SetTotal
+	asked time.Time
 	// refused, if set, is called with a claim's refusal before the next commit can make it out of date.
 	refused func(*rules.Outcome)
 
 	// The writer sets these and then closes done.
-	outcome rules.Outcome
-	sendBy  time.Time
-	moving  rules.MoveResult
-	err     error
-	done    chan struct{}
+	outcome    rules.Outcome
+	sendBy     time.Time
+	moveResult rules.MoveResult
+	err        error
+	done       chan struct{}
 }
 
 // settles reports whether the job is a sender's settlement, which is retried until it is committed.
@@ -184,4 +184,18 @@ func (w wakeup) signal() {
 	case w <- struct{}{}:
 	default:
 	}
+}
+
+// simplify is for a settlement that the database rejected. It removes the reply, or else the order id, so that the next
+// try may pass. If neither is left, it reports false: the settlement is dropped, and its hold becomes unknown.
+func (j *job) simplify() bool {
+	switch m := j.move; {
+	case m.Reply != nil:
+		m.Reply = nil
+	case m.OrderID != "":
+		m.OrderID, m.To, m.Cause = "", rules.Unknown, rules.NoClearAnswer
+	default:
+		return false
+	}
+	return true
 }

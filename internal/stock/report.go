@@ -111,7 +111,7 @@ type Status struct {
 	Alarms []fleet.Alarm `json:"alarms"`
 }
 
-// LedgerStatus counts from this gateway's start.
+// LedgerStatus has counts since this gateway's start.
 type LedgerStatus struct {
 	ID string `json:"id"`
 	Up bool   `json:"up"`

@@ -76,8 +76,8 @@ func (s *Sender) Dispatch(holds []rules.Hold, timeout time.Duration) (grants []*
 		<-j.done
 		if j.err != nil {
 			err = j.err
-		} else if j.moving.Result == rules.Moved {
-			grants = append(grants, &Grant{Outcome: rules.Outcome{Hold: j.moving.Hold}, SendBy: j.sendBy})
+		} else if j.moveResult.Result == rules.Moved {
+			grants = append(grants, &Grant{Outcome: rules.Outcome{Hold: j.moveResult.Hold}, SendBy: j.sendBy})
 		}
 	}
 	if len(grants) > 0 {

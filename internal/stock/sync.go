@@ -17,8 +17,8 @@ import (
 const (
 	// syncEvery lets every gateway see a freed unit well within the 2 seconds that are promised.
 	syncEvery = 250 * time.Millisecond
-	// syncRest is the least time between two syncs, however often one is asked for.
-	syncRest = 20 * time.Millisecond
+	// minSyncGap is the least time between two syncs, however often one is asked for.
+	minSyncGap = 20 * time.Millisecond
 	// journalPage is the most journal entries read for one item in one sync.
 	journalPage = 5000
 	// prepareTimeout allows for a migration.
@@ -58,7 +58,7 @@ func (s *syncer) run(ctx context.Context) {
 		if err := s.sync(ctx); ctx.Err() == nil {
 			s.health.reportRead(err)
 		}
-		time.Sleep(syncRest)
+		time.Sleep(minSyncGap)
 	}
 }
 

@@ -17,7 +17,7 @@ const (
 	conflictsEvery = 2 * time.Second
 	// maxConflictsShown bounds the lines of an error.
 	maxConflictsShown = 20
-	// endOfTime, in the year 9999, stands for a sale with no end.
+	// endOfTime, in the year 9999, is recorded for a sale with no end.
 	endOfTime = 253402300799
 )
 

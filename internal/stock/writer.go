@@ -17,14 +17,15 @@ import (
 const (
 	// ledgerTimeout bounds one call to the ledger. It is above the databases' own lock timeouts.
 	ledgerTimeout = 5 * time.Second
-	// retryRest is the rest after a commit that failed.
-	retryRest = 250 * time.Millisecond
+	// retryDelay is the pause after a commit that failed.
+	retryDelay = 250 * time.Millisecond
 )
 
 // errBusy means that too much is waiting for the ledger.
 var errBusy = errors.New("too many changes are waiting for the ledger; try again in a moment")
 
 // writer is the group commit: one goroutine that decides everything waiting in one transaction.
+// This file has its loop and the calls that give it work. commit.go has one batch's way through the ledger.
 type writer struct {
 	ledger   Ledger
 	health   *health
@@ -74,7 +75,7 @@ func (w *writer) move(ctx context.Context, moves ...rules.Move) ([]rules.MoveRes
 	}
 	results := make([]rules.MoveResult, len(jobs))
 	for i, j := range jobs {
-		results[i] = j.moving
+		results[i] = j.moveResult
 	}
 	return results, nil
 }
@@ -82,7 +83,7 @@ func (w *writer) move(ctx context.Context, moves ...rules.Move) ([]rules.MoveRes
 func (w *writer) setTotals(ctx context.Context, totals ...rules.SetTotal) error {
 	jobs := make([]*job, len(totals))
 	for i := range totals {
-		jobs[i] = &job{stocking: &totals[i]}
+		jobs[i] = &job{total: &totals[i]}
 	}
 	return w.do(ctx, jobs)
 }
@@ -112,7 +113,7 @@ func (w *writer) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		runtime.Gosched() // requests that are ready to run join this batch, at no cost when there are none
 		if jobs := w.queue.take(); len(jobs) > 0 {
-			w.commitOrRest(ctx, jobs)
+			w.commitAndRecover(ctx, jobs)
 			continue
 		}
 		if open, closed := w.queue.state(); closed && open <= 0 {
@@ -126,13 +127,13 @@ func (w *writer) run(ctx context.Context) {
 	w.fail(w.queue.takeAll(), ctx.Err())
 }
 
-// commitOrRest returns only when the ledger is fit for another batch.
-func (w *writer) commitOrRest(ctx context.Context, jobs []*job) {
+// commitAndRecover commits a batch. After a failure, it returns only when the ledger can take another.
+func (w *writer) commitAndRecover(ctx context.Context, jobs []*job) {
 	err := w.commit(ctx, jobs)
 	for err != nil && !isOneJobsFault(err) {
 		w.health.reportWrite(err)
-		w.fail(w.queue.takeAll(), err) // or each would wait out a timeout of its own
-		if !sleep.For(ctx, retryRest) {
+		w.fail(w.queue.takeAll(), err) // or each waiting job would run into a timeout of its own
+		if !sleep.For(ctx, retryDelay) {
 			return
 		}
 		if open, closed := w.queue.state(); closed && open <= 0 {
