@@ -89,7 +89,7 @@ h1,launch,sold,"ana, ""A""",7,1002,2,,order,2027-01-01T02:00:00Z,2027-01-01T02:0
 	}
 }
 
-func TestAnExportThatBreaksOffDoesNotLookWhole(t *testing.T) {
+func TestAFailedExportDoesNotLookComplete(t *testing.T) {
 	if got := twoPages(errors.New("gone")).serve(t).get("/api/v1/holds?format=csv"); got.broken == nil {
 		t.Errorf("got a clean %d:\n%s", got.status, got.body)
 	}

@@ -42,7 +42,7 @@ func newMessage(a fleet.Alarm, e event, gateway string, at time.Time) message {
 	if e == started {
 		m.Text += ": " + a.Message
 	}
-	// An alarm may quote the shop, whose words must not become a mention or a disguised link.
+	// An alarm may quote the shop, whose text must not become a mention or a disguised link.
 	m.Text = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u200b", "](", "]\u200b(").Replace(m.Text)
 	return m
 }

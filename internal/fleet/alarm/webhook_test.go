@@ -54,7 +54,7 @@ func TestWebhookTries(t *testing.T) {
 	}
 }
 
-func TestTheShopsWordsStayText(t *testing.T) {
+func TestTextFromTheShopIsEscaped(t *testing.T) {
 	m := newMessage(fleet.Alarm{Kind: "unlisted_status", Sale: "launch", Message: "<!channel> @all"}, started, "g", time.Now())
 	if want := "Stockgate alarm unlisted_status started, sale launch: &lt;!channel&gt; @\u200ball"; m.Text != want {
 		t.Errorf("got %q, want %q", m.Text, want)

@@ -16,8 +16,8 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// patient is a timeout that a healthy Redis never meets, however busy the machine.
-const patient = 20 * time.Second
+// longTimeout is a timeout that a healthy Redis never meets, however busy the machine.
+const longTimeout = 20 * time.Second
 
 var _ stock.Prededucter = (*Counters)(nil)
 
@@ -29,7 +29,7 @@ type sale struct {
 	redis *testenv.Redis
 }
 
-func openSale(t testing.TB) sale { return openOn(t, testenv.StartRedis(t), patient) }
+func openSale(t testing.TB) sale { return openOn(t, testenv.StartRedis(t), longTimeout) }
 
 func openOn(t testing.TB, redis *testenv.Redis, timeout time.Duration) sale {
 	t.Helper()

@@ -14,7 +14,7 @@ import (
 func TestACrowdOnTwoGatewaysTakesExactlyTheStock(t *testing.T) {
 	t.Parallel()
 	s := openSale(t)
-	gateways := []sale{s, openOn(t, s.redis, patient)}
+	gateways := []sale{s, openOn(t, s.redis, longTimeout)}
 	s.stocks("a", 100)
 	var answers [stock.TooFewLeft + 1]atomic.Int32
 	var crowd sync.WaitGroup

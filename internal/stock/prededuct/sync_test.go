@@ -66,7 +66,7 @@ func TestAClusterSeesNoCallAcrossSlots(t *testing.T) {
 	redis := testenv.StartRedis(t, "--cluster-enabled", "yes", "--cluster-port", busPort, "--cluster-announce-ip", "127.0.0.1")
 	redis.Do("CLUSTER", "ADDSLOTSRANGE", "0", "16383")
 	testenv.Eventually(t, "the cluster is up", func() bool { return strings.Contains(redis.Do("CLUSTER", "INFO"), "state:ok") })
-	s := openOn(t, redis, patient)
+	s := openOn(t, redis, longTimeout)
 	if err := s.Sync(t.Context(), manyCounters(100)); err != nil {
 		t.Fatal(err)
 	}
@@ -83,7 +83,7 @@ func TestAClusterSeesNoCallAcrossSlots(t *testing.T) {
 
 func TestAShardedRedisBehindOneAddressGetsEveryCounter(t *testing.T) {
 	t.Parallel()
-	s := openOn(t, testenv.StartShardedRedis(t), patient)
+	s := openOn(t, testenv.StartShardedRedis(t), longTimeout)
 	if err := s.Sync(t.Context(), manyCounters(4)); err != nil {
 		t.Fatal(err)
 	}

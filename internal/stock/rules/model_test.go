@@ -123,14 +123,14 @@ func (m *model) follow(t *rapid.T, move *rules.Move, got rules.MoveResult) {
 	h := &m.holds[slices.IndexFunc(m.holds, func(h rules.Hold) bool { return h.ID == move.Hold.ID })]
 	from, to := h.State, got.Hold.State
 	fits := !slices.ContainsFunc(h.Lines, func(l rules.Line) bool { return m.left(l.Item()) < l.Quantity })
-	firstWord := move.BySender && !h.Answered
+	firstSettlement := move.BySender && !h.Answered
 	yes := move.To == rules.Sold || move.To == rules.Unpaid
 	for rule, broken := range map[string]bool{
 		"a move that is not taken changes nothing":  got.Result != rules.Moved && (to != from || got.Hold.Version != h.Version),
-		"a stale move is not taken":                 got.Result == rules.Moved && !firstWord && (move.BySender || move.Hold.Version != h.Version),
+		"a stale move is not taken":                 got.Result == rules.Moved && !firstSettlement && (move.BySender || move.Hold.Version != h.Version),
 		"only its sender settles a sending hold":    from == rules.Sending && !move.BySender && to != from && to != rules.Unknown,
-		"a yes is never dropped":                    firstWord && yes && (to == rules.Released || move.OrderID != "" && got.Hold.OrderID != move.OrderID),
-		"a no frees a hold in doubt":                firstWord && move.To == rules.Released && (from == rules.Sending || from == rules.Unknown) && to != rules.Released,
+		"a yes is never dropped":                    firstSettlement && yes && (to == rules.Released || move.OrderID != "" && got.Hold.OrderID != move.OrderID),
+		"a no frees a sending or unknown hold":      firstSettlement && move.To == rules.Released && (from == rules.Sending || from == rules.Unknown) && to != rules.Released,
 		"only a release frees units":                from.Live() && !to.Live() && move.To != rules.Released,
 		"a revived order has units only if it fits": !from.Live() && yes && got.Result == rules.Moved && to.Live() != fits,
 	} {
@@ -141,7 +141,7 @@ func (m *model) follow(t *rapid.T, move *rules.Move, got rules.MoveResult) {
 	*h = got.Hold
 }
 
-// check holds the tables to the model, to their unique indexes and to their own journal.
+// check compares the tables with the model, their unique indexes and their own journal.
 func (m *model) check(t *rapid.T, db *tables) {
 	replayed := map[rules.ItemID]rules.Item{}
 	for _, e := range db.journal {
@@ -163,11 +163,11 @@ func (m *model) check(t *rapid.T, db *tables) {
 	}
 	unique := map[string]bool{}
 	for _, h := range db.holds {
-		for name, binds := range map[string]bool{"key " + h.Buyer + h.Key: h.Key != "" && h.State.Live(), "order " + h.OrderID: h.OwnsOrder} {
-			if binds && unique[name] {
+		for name, indexed := range map[string]bool{"key " + h.Buyer + h.Key: h.Key != "" && h.State.Live(), "order " + h.OrderID: h.OwnsOrder} {
+			if indexed && unique[name] {
 				t.Fatalf("two live holds have %s", name)
 			}
-			unique[name] = unique[name] || binds
+			unique[name] = unique[name] || indexed
 		}
 		if h.Due.IsZero() && !h.State.AtRest() {
 			t.Fatalf("nobody will look at %+v again", h)
