@@ -17,12 +17,12 @@ import (
 const (
 	// smallBody is the most that is copied rather than streamed, in either direction.
 	smallBody = 32 << 10
-	// patience is how long a reply's start is held back in the hope of its end.
-	patience = 100 * time.Millisecond
+	// replyEndWait is how long to wait for the rest of a small reply before it is streamed instead.
+	replyEndWait = 100 * time.Millisecond
 )
 
-// Forward passes an ordinary request to the shop, at most once. It returns nil when the shop's
-// reply is in r.HTTP.Response, whose body may be a stream.
+// Forward passes an ordinary request to the shop, at most once. Unless it returns a refusal, the shop's reply is in
+// r.HTTP.Response, whose body may be a stream.
 func (p *Pool) Forward(r *request.Request) refusal.Refusal {
 	l := ordinaryLane
 	if r.Priority {
@@ -57,7 +57,7 @@ func (p *Pool) Forward(r *request.Request) refusal.Refusal {
 		}
 	}
 	if err == nil {
-		err = x.gatherSmall(r.HTTP)
+		err = x.readSmallBody(r.HTTP)
 	}
 	if err != nil {
 		if x.conn != nil && !errors.Is(err, errUpload) {
@@ -65,7 +65,7 @@ func (p *Pool) Forward(r *request.Request) refusal.Refusal {
 		}
 		return refuse(r, err)
 	}
-	streaming = x.answer(r.HTTP, early)
+	streaming = x.respond(r.HTTP, early)
 	return refusal.None()
 }
 
@@ -101,19 +101,19 @@ func (x *exchange) load(r *request.Request) (rest io.Reader, refused refusal.Ref
 	return nil, refusal.None()
 }
 
-// gatherSmall takes as much of the reply as is worth waiting for. A reply of unknown length may be
-// a feed, so it waits only for an HTTP/1.0 client, whose connection a stream would use up.
-func (x *exchange) gatherSmall(ctx *fasthttp.RequestCtx) error {
+// readSmallBody reads as much of the reply as is worth waiting for. A reply of unknown length may never end, so it is
+// waited for only if the client speaks HTTP/1.0, where streaming would mean closing the connection.
+func (x *exchange) readSmallBody(ctx *fasthttp.RequestCtx) error {
 	if !x.body.arrived() {
-		x.giveSlot()
+		x.releaseSlot()
 		deadline := longAgo()
 		small := x.body.length >= 0 && x.body.length <= smallBody
 		if (small || (x.body.length < 0 && !ctx.Request.Header.IsHTTP11())) && !x.isEventStream() {
-			deadline = time.Now().Add(patience)
+			deadline = time.Now().Add(replyEndWait)
 		}
 		x.conn.readUntil(deadline)
 	}
-	if err := x.gather(smallBody); err != nil && !isTimeout(err) {
+	if err := x.readBody(smallBody); err != nil && !isTimeout(err) {
 		return err
 	}
 	return nil
@@ -123,9 +123,9 @@ func (x *exchange) isEventStream() bool {
 	return bytes.HasPrefix(x.head.ContentType(), []byte("text/event-stream"))
 }
 
-// answer makes the gathered reply the client's. If some of it is still to come, the response
-// now owns the exchange. early means that the client may still be sending.
-func (x *exchange) answer(ctx *fasthttp.RequestCtx, early bool) (streaming bool) {
+// respond copies the reply into the client's response. If some of the body is still to come, the response takes over
+// the exchange. early means that the client may still be sending.
+func (x *exchange) respond(ctx *fasthttp.RequestCtx, early bool) (streaming bool) {
 	resp := &ctx.Response
 	copyHead(&resp.Header, &x.head)
 	if x.body.done {
@@ -138,15 +138,15 @@ func (x *exchange) answer(ctx *fasthttp.RequestCtx, early bool) (streaming bool)
 		}
 		return false
 	}
-	x.giveSlot()
+	x.releaseSlot()
 	length := max(chunked, x.body.length)
 	if x.isEventStream() {
-		length = chunked // the server flushes chunks, and nothing else, as they come
+		length = chunked // fasthttp flushes as it writes only if the body is chunked
 	}
 	resp.SetBodyStream(newDownload(x), length)
 	resp.ImmediateHeaderFlush = true
 	if early || (length == chunked && !ctx.Request.Header.IsHTTP11()) {
-		x.spoiled = true // the takeover may close the connection at any time
+		x.mustClose = true // the takeover may close the connection at any time
 		x.pool.answerAndClose(ctx, x.conn, early)
 	}
 	return true
@@ -164,7 +164,7 @@ func refuse(r *request.Request, err error) refusal.Refusal {
 		return refusal.Shed(refusal.UpstreamFull)
 	case errors.Is(err, errClientLeft):
 		return refusal.Shed(refusal.ClientLeft)
-	case errors.Is(err, errUnhealthy), errors.Is(err, errWithdrawn):
+	case errors.Is(err, errUnhealthy), errors.Is(err, errTooLate):
 		return refusal.New(refusal.Busy, "")
 	}
 	return refusal.New(refusal.OutcomeUnknown, "")

@@ -20,9 +20,9 @@ func roundTripper(t testing.TB, text string) func() {
 		}
 	}()
 	hears(t, client, fine)
-	question, reply := []byte(text), make([]byte, len(fine))
+	sent, reply := []byte(text), make([]byte, len(fine))
 	return func() {
-		_, _ = client.Write(question)
+		_, _ = client.Write(sent)
 		if _, err := io.ReadFull(client, reply); err != nil || string(reply) != fine {
 			t.Fatalf("got %q, %v", reply, err)
 		}
@@ -34,7 +34,7 @@ const smallGet = "GET /cart HTTP/1.1\r\nHost: shop\r\nUser-Agent: test\r\nAccept
 
 func TestASmallRequestAllocatesNothing(t *testing.T) {
 	trip := roundTripper(t, smallGet)
-	// The least of single runs, since the race detector makes sync.Pool drop things at random.
+	// Take the best single run, since the race detector makes sync.Pool drop items at random.
 	least := testing.AllocsPerRun(1, trip)
 	for range 200 {
 		least = min(least, testing.AllocsPerRun(1, trip))

@@ -14,17 +14,18 @@ import (
 )
 
 const (
-	watchEvery = 250 * time.Millisecond
-	// maxLostOrders in a row, unanswered or answered 502, 503 or 504, give a server a rest of restFor.
+	monitorEvery = 250 * time.Millisecond
+	// An order is lost if it gets no reply, or a 502, 503 or 504. After maxLostOrders in a row, a server gets no orders
+	// for coolDown.
 	maxLostOrders = 5
-	restFor       = time.Second
-	// maxFailedChecks in a row take a server out; it is then checked at least every recheckEvery.
+	coolDown      = time.Second
+	// After maxFailedChecks in a row a server is taken out of use, and is checked at least every recheckEvery.
 	maxFailedChecks = 2
 	recheckEvery    = time.Second
 )
 
-// unhealthyReason is a set of reasons to send a server no orders. Each has its own cure, so that
-// a server that accepts connections and answers nothing is not taken for well.
+// unhealthyReason is a set of reasons to send a server no orders. Each is cleared separately, so that a server which
+// accepts connections but never replies does not count as healthy.
 type unhealthyReason uint32
 
 const (
@@ -34,51 +35,53 @@ const (
 	onTrial // its one trial order is under way
 )
 
-func (a unhealthyReason) String() string {
+func (reason unhealthyReason) String() string {
 	switch {
-	case a&unreachable != 0:
+	case reason&unreachable != 0:
 		return "cannot be connected to"
-	case a&losingOrders != 0:
+	case reason&losingOrders != 0:
 		return "loses orders"
-	case a&failingChecks != 0:
+	case reason&failingChecks != 0:
 		return "fails its health check"
-	case a&onTrial != 0:
+	case reason&onTrial != 0:
 		return "has yet to answer a trial order"
 	}
 	return ""
 }
 
-func (s *server) healthy() bool { return s.ailments.Load() == 0 }
+func (s *server) healthy() bool { return s.unhealthy.Load() == 0 }
 
-func (s *server) has(a unhealthyReason) bool { return unhealthyReason(s.ailments.Load())&a != 0 }
+func (s *server) has(reason unhealthyReason) bool {
+	return unhealthyReason(s.unhealthy.Load())&reason != 0
+}
 
-// note records that the server has the ailment, or with a nil cause that it has not. Only changes are logged.
-func (s *server) note(a unhealthyReason, cause error) {
-	bit := uint32(a)
+// setHealth sets the reason, or clears it if cause is nil. Only changes are logged.
+func (s *server) setHealth(reason unhealthyReason, cause error) {
+	bit := uint32(reason)
 	if cause != nil {
-		if s.ailments.Or(bit)&bit == 0 {
-			s.log.Warn("server "+a.String()+"; it gets no orders until it recovers", zap.Error(cause))
+		if s.unhealthy.Or(bit)&bit == 0 {
+			s.log.Warn("server "+reason.String()+"; it gets no orders until it recovers", zap.Error(cause))
 		}
-	} else if s.has(a) && s.ailments.And(^bit) == bit {
+	} else if s.has(reason) && s.unhealthy.And(^bit) == bit {
 		s.log.Info("server is back in use")
 	}
 }
 
-// admit reports whether the server takes an order now. After a rest it takes one at a time, since
-// each that it loses leaves units in doubt; the caller must end such a trial.
+// admit reports whether the server takes an order now. After a cool-down it takes one trial order at a time, because
+// each lost order leaves a hold with an unknown outcome. The caller must end a trial with endTrial.
 func (s *server) admit() (ok, trial bool) {
 	if s.lostOrders.Load() < maxLostOrders {
 		return s.healthy(), false
 	}
-	ok = s.ailments.CompareAndSwap(0, uint32(onTrial))
+	ok = s.unhealthy.CompareAndSwap(0, uint32(onTrial))
 	return ok, ok
 }
 
-func (s *server) endTrial() { s.ailments.And(^uint32(onTrial)) }
+func (s *server) endTrial() { s.unhealthy.And(^uint32(onTrial)) }
 
-// noteOrder counts lost orders. A rest does not reset the count: one more loss starts the next.
-// Any other 5xx proves nothing either way, since one buyer's odd order can cause it.
-func (s *server) noteOrder(status int, lost error) {
+// recordOrder counts lost orders. A cool-down does not reset the count, so one more loss starts the next cool-down.
+// Any other 5xx status changes nothing, since one buyer's unusual order can cause it.
+func (s *server) recordOrder(status int, lost error) {
 	if lost == nil && status >= fasthttp.StatusBadGateway && status <= fasthttp.StatusGatewayTimeout {
 		lost = fmt.Errorf("an order was answered with status %d", status)
 	}
@@ -90,27 +93,28 @@ func (s *server) noteOrder(status int, lost error) {
 	}
 	if s.lostOrders.Add(1) >= maxLostOrders {
 		s.lastLoss.Store(new(time.Now()))
-		s.note(losingOrders, lost)
+		s.setHealth(losingOrders, lost)
 	}
 }
 
-// watch brings a server back without the help of traffic, since a sick one is sent no orders.
-func (s *server) watch(ctx context.Context) {
-	for sleep.For(ctx, watchEvery) {
+// monitor closes expired connections, and brings an unhealthy server back into use. Orders cannot do that, since an
+// unhealthy server gets none.
+func (s *server) monitor(ctx context.Context) {
+	for sleep.For(ctx, monitorEvery) {
 		s.closeExpired(time.Now())
-		if s.has(losingOrders) && time.Since(*s.lastLoss.Load()) >= restFor {
-			s.note(losingOrders, nil)
+		if s.has(losingOrders) && time.Since(*s.lastLoss.Load()) >= coolDown {
+			s.setHealth(losingOrders, nil)
 		}
 		if s.has(unreachable) {
 			if c, err := s.dial(ctx); err == nil {
 				c.close()
-				s.note(unreachable, nil)
+				s.setHealth(unreachable, nil)
 			}
 		}
 	}
 }
 
-func (p *Pool) checkOften(ctx context.Context, s *server, h config.Health) {
+func (p *Pool) runHealthChecks(ctx context.Context, s *server, h config.Health) {
 	failures := 0
 	for wait := min(h.Every, recheckEvery); sleep.For(ctx, wait); {
 		err := p.check(ctx, s, &h)
@@ -123,12 +127,12 @@ func (p *Pool) checkOften(ctx context.Context, s *server, h config.Health) {
 			failures, wait = failures+1, min(h.Every, recheckEvery)
 		}
 		if err == nil || failures >= maxFailedChecks {
-			s.note(failingChecks, err)
+			s.setHealth(failingChecks, err)
 		}
 	}
 }
 
-// check takes no slot: a full pool is not a sick one.
+// check requests the health page. It takes no slot, so that a busy server does not look unhealthy.
 func (p *Pool) check(ctx context.Context, s *server, h *config.Health) error {
 	c, err := s.dial(ctx)
 	if err != nil {
@@ -142,7 +146,7 @@ func (p *Pool) check(ctx context.Context, s *server, h *config.Health) error {
 	for name, value := range h.Headers {
 		header[textproto.CanonicalMIMEHeaderKey(name)] = value
 	}
-	x.composeQuestion(&Question{Method: fasthttp.MethodGet, Target: h.Path, Header: header})
+	x.composeOwn(&OwnRequest{Method: fasthttp.MethodGet, Target: h.Path, Header: header})
 	x.write(time.Now(), false)
 	if err := x.readHead(); err != nil {
 		return err
@@ -151,4 +155,16 @@ func (p *Pool) check(ctx context.Context, s *server, h *config.Health) error {
 		return fmt.Errorf("the health check was answered with status %d", status)
 	}
 	return nil
+}
+
+// Try connects to the server with this index, and asks for the health page if there is one.
+func (p *Pool) Try(ctx context.Context, server int, health *config.Health) error {
+	if health != nil {
+		return p.check(ctx, p.servers[server], health)
+	}
+	c, err := p.servers[server].dial(ctx)
+	if err == nil {
+		c.close()
+	}
+	return err
 }

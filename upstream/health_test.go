@@ -40,7 +40,7 @@ func TestServersThatAreUpShareTheLoad(t *testing.T) {
 	same(t, g.pool.Status().Servers[1].Problem, "cannot be connected to")
 }
 
-func TestADeadShopGetsNoOrdersAndComesBackUnasked(t *testing.T) {
+func TestADeadShopGetsNoOrdersAndRecoversWithoutTraffic(t *testing.T) {
 	t.Parallel()
 	address := testenv.FreeAddr(t)
 	g := newRig(t, config.Upstream{Servers: []string{"http://" + address}})
@@ -56,7 +56,7 @@ func TestADeadShopGetsNoOrdersAndComesBackUnasked(t *testing.T) {
 	client.gets(200, "ok")
 }
 
-func TestAShopThatLosesOrdersIsRested(t *testing.T) {
+func TestAShopThatLosesOrdersCoolsDown(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
 	g := before(t, s)
@@ -73,7 +73,7 @@ func TestAShopThatLosesOrdersIsRested(t *testing.T) {
 	s.answers("HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n")
 	client.gets(204, "")
 	lose(maxLostOrders)
-	srv.lastLoss.Store(new(time.Now().Add(long))) // the rest lasts as long as the test needs
+	srv.lastLoss.Store(new(time.Now().Add(long))) // the cool-down lasts as long as the test needs
 	client.ask("POST /order").isRefused(refusal.Busy, NotSent)
 
 	srv.lastLoss.Store(new(time.Now()))
@@ -114,7 +114,7 @@ func TestAShopThatAnswersWithGatewayErrorsGetsOneTrialAtATime(t *testing.T) {
 	other.gets(200, "ok")
 }
 
-func TestATrialThatIsNeverSentMakesWayForTheNext(t *testing.T) {
+func TestATrialThatIsNeverSentDoesNotBlockTheNext(t *testing.T) {
 	g := before(t, newShop(t), func(g *rig) { g.order.Allowed = func() bool { return false } })
 	g.pool.servers[0].lostOrders.Store(maxLostOrders)
 	g.dial().ask("POST /order").isRefused(refusal.Busy, NotSent)
@@ -122,20 +122,20 @@ func TestATrialThatIsNeverSentMakesWayForTheNext(t *testing.T) {
 }
 
 func TestTheHealthCheckTakesAServerOutAndBringsItBack(t *testing.T) {
-	var sick atomic.Bool
+	var failing atomic.Bool
 	g := newRig(t, config.Upstream{
 		Health: &config.Health{Path: "/up", Every: 10 * time.Millisecond},
 		Servers: []string{serve(t, func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path == "/up" && sick.Load() {
+			if r.URL.Path == "/up" && failing.Load() {
 				w.WriteHeader(http.StatusServiceUnavailable)
 			}
 		})},
 	})
-	sick.Store(true)
+	failing.Store(true)
 	testenv.Eventually(t, "the server is out", func() bool { return !g.pool.Healthy() })
 	g.dial().ask("GET /page").gets(200, "")
 	g.dial().ask("POST /order").isRefused(refusal.Busy, NotSent)
-	sick.Store(false)
+	failing.Store(false)
 	testenv.Eventually(t, "the server is back", g.pool.Healthy)
 }
 
@@ -164,7 +164,7 @@ func TestHTTPS(t *testing.T) {
 	client.ask("POST /order").gets(200, "")
 }
 
-func TestASpareConnectionIsClosedInTime(t *testing.T) {
+func TestAnIdleConnectionIsClosedInTime(t *testing.T) {
 	for reply, idle := range map[string]time.Duration{
 		"HTTP/1.1 204 No Content||":                              short,
 		"HTTP/1.1 204 No Content|Keep-Alive: timeout=1, max=9||": time.Hour,
@@ -176,4 +176,19 @@ func TestASpareConnectionIsClosedInTime(t *testing.T) {
 			s.answers(crlf(reply)).isClosed()
 		})
 	}
+}
+
+func TestAHealthCheckSendsItsHeaders(t *testing.T) {
+	shop := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Host != "shop.example" || r.Header.Get("X-Key") != "k" {
+			w.WriteHeader(http.StatusMisdirectedRequest)
+		}
+	})
+	health := &config.Health{Path: "/up", Every: 10 * time.Millisecond, Headers: map[string]string{"host": "shop.example", "X-Key": "k"}}
+	g := newRig(t, config.Upstream{Servers: []string{shop}, Health: health})
+	g.pool.servers[0].setHealth(failingChecks, errTimeout)
+	testenv.Eventually(t, "a check passes", g.pool.Healthy)
+
+	same(t, g.pool.Try(t.Context(), 0, health), nil)
+	same(t, g.pool.Try(t.Context(), 0, &config.Health{Path: "/up"}) != nil, true)
 }

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// newPeek returns a test of whether socket is open with nothing to read. Without MSG_DONTWAIT
-// it has to wait a moment. A byte that it consumes is no loss: the connection is then dropped.
+// newPeek returns a test of whether socket is open with nothing to read. Without MSG_DONTWAIT it has to wait a moment.
+// It may consume a byte, which is harmless because the connection is then dropped.
 func newPeek(socket net.Conn) func() bool {
 	var one [1]byte
 	return func() bool {

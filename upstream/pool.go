@@ -1,7 +1,11 @@
-// Package upstream forwards requests to the shop's servers, as they came, and never twice.
+// Package upstream forwards requests to the shop's servers. It sends each request unchanged, and at most once.
 //
-// It knows whether a request was never written or may have been seen, and nothing of sales or holds.
-// Start with Forward and Send; exchange.go is the one round trip that both are made of.
+// For an order it reports whether nothing was written, or the shop may have acted. It knows nothing of sales or holds.
+//
+// Start with Pool, then Forward for ordinary requests and Send for orders. Both use an exchange, which is one request
+// and its reply. slots.go and shed.go bound the load on the shop, and health.go takes failing servers out of use.
+//
+// The package takes Stockgate's internal types, so other programs cannot use it, and its names may change in any release.
 package upstream
 
 import (
@@ -25,21 +29,21 @@ type Pool struct {
 	timeout       time.Duration
 	maxWait       time.Duration // at most timeout
 	streamTimeout time.Duration
-	writeTimeout  time.Duration // the client's, for replies that the pool writes itself
+	writeTimeout  time.Duration // towards the client, for replies that the pool writes itself
 	log           *zap.Logger
 
 	servers []*server
 	turn    atomic.Uint64
 	slots   *slots
-	// uploads keeps slow senders to half of the slots, so that they cannot shut out orders.
+	// uploads limits streamed uploads to half of the slots, so that slow senders cannot block orders.
 	uploads   *slots
 	streams   streams
 	exchanges sync.Pool
 
-	made time.Time
-	// calmAt is the age at which each lane is no longer taken to be overloaded.
-	calmAt [lanes]atomic.Int64
-	// expected counts the orders that are at the ledger.
+	created time.Time
+	// overloadedUntil is, for each lane, the age of the pool until which the lane counts as overloaded.
+	overloadedUntil [lanes]atomic.Int64
+	// expected counts the orders that are waiting for the ledger, and may soon need a slot.
 	expected atomic.Int64
 
 	stop     context.CancelFunc
@@ -77,7 +81,7 @@ func New(name string, c *config.Upstream, s *config.Server, log *zap.Logger) (*P
 	p := &Pool{
 		timeout:       c.Timeout,
 		maxWait:       min(c.Timeout, cmp.Or(c.MaxWait, c.Timeout)),
-		made:          time.Now(),
+		created:       time.Now(),
 		streamTimeout: c.StreamTimeout,
 		writeTimeout:  s.WriteTimeout,
 		log:           log.With(zap.String("upstream", name)),
@@ -88,16 +92,16 @@ func New(name string, c *config.Upstream, s *config.Server, log *zap.Logger) (*P
 	for i, origin := range c.Servers {
 		srv, ok := newServer(origin, c, tlsConfig, int(s.MaxHeaderSize), p.log)
 		if !ok {
-			return nil, fmt.Errorf("upstream %s: server %d is no origin; write http://host:port or https://host:port", name, i+1)
+			return nil, fmt.Errorf("upstream %s: server %d is not a valid address; write http://host:port or https://host:port", name, i+1)
 		}
 		p.servers = append(p.servers, srv)
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	p.stop = stop
 	for _, srv := range p.servers {
-		p.watchers.Go(func() { srv.watch(ctx) })
+		p.watchers.Go(func() { srv.monitor(ctx) })
 		if c.Health != nil {
-			p.watchers.Go(func() { p.checkOften(ctx, srv, *c.Health) })
+			p.watchers.Go(func() { p.runHealthChecks(ctx, srv, *c.Health) })
 		}
 	}
 	return p, nil
@@ -123,7 +127,7 @@ func newTLSConfig(c config.UpstreamTLS) (*tls.Config, error) {
 	return t, nil
 }
 
-// Healthy reports whether any server would be sent an order, if only as a trial. It takes no lock.
+// Healthy reports whether any server would be sent an order, even a trial one. It takes no lock.
 func (p *Pool) Healthy() bool { return p.countHealthy() > 0 }
 
 func (p *Pool) countHealthy() int {
@@ -146,20 +150,20 @@ func (p *Pool) Status() Status {
 	_, uploads := p.uploads.count()
 	st.Waiting += uploads
 	for _, s := range p.servers {
-		problem := unhealthyReason(s.ailments.Load()).String()
+		problem := unhealthyReason(s.unhealthy.Load()).String()
 		st.Servers = append(st.Servers, ServerStatus{URL: s.origin, Healthy: problem == "", Problem: problem})
 	}
 	return st
 }
 
-// Close stops the health checks, closes spare connections, and ends every stream and WebSocket.
+// Close stops the health checks, closes idle connections, and ends every stream and WebSocket.
 // Requests that are waiting for their reply still get it.
 func (p *Pool) Close() {
 	p.Retire()
 	p.streams.close()
 }
 
-// Retire is the part of Close that lets streams and WebSockets go on.
+// Retire is like Close, but lets streams and WebSockets continue.
 func (p *Pool) Retire() {
 	p.stop()
 	p.watchers.Wait()
@@ -167,3 +171,32 @@ func (p *Pool) Retire() {
 		s.close()
 	}
 }
+
+// nextServer picks among the healthy servers by round robin.
+func (p *Pool) nextServer() (index int, anyHealthy bool) {
+	if len(p.servers) == 1 {
+		return 0, p.servers[0].healthy()
+	}
+	turn := int(p.turn.Add(1) % (1 << 30))
+	if healthy := p.countHealthy(); healthy > 0 {
+		skip := turn % healthy
+		for i, s := range p.servers {
+			if s.healthy() {
+				skip--
+				if skip < 0 {
+					return i, true
+				}
+			}
+		}
+	}
+	return turn % len(p.servers), false
+}
+
+// SetMaxInFlight changes the bound at once. Requests that are already in flight are not interrupted.
+func (p *Pool) SetMaxInFlight(n int) {
+	p.slots.resize(n)
+	p.uploads.resize(max(1, n/2))
+}
+
+// MaxInFlight returns the current bound.
+func (p *Pool) MaxInFlight() int { return int(p.slots.limit.Load()) }

@@ -8,8 +8,8 @@ import (
 	"testing"
 )
 
-// FuzzReply holds our reading of the shop's reply to net/http's: where both take it for whole, it has one status,
-// one body and one end. Otherwise the next buyer on that connection would get a piece of this one's reply.
+// FuzzReply compares our parser of replies with net/http's. If both accept a reply, they must agree on its status, its
+// body and where it ends. Otherwise the next buyer on that connection would get a piece of this reply.
 func FuzzReply(f *testing.F) {
 	const ok = "HTTP/1.1 200 OK|"
 	for _, seed := range []string{
@@ -27,7 +27,7 @@ func FuzzReply(f *testing.F) {
 	f.Fuzz(func(t *testing.T, wire string, isHead bool) {
 		x := newExchange(nil)
 		x.conn, x.isHead = &conn{in: bufio.NewReaderSize(strings.NewReader(wire), 32<<10)}, isHead
-		if x.readHead() != nil || x.gather(len(wire)) != nil {
+		if x.readHead() != nil || x.readBody(len(wire)) != nil {
 			return
 		}
 		if !x.body.done {

@@ -24,11 +24,11 @@ import (
 
 const (
 	long  = 30 * time.Second       // never reached by a test that passes
-	short = 200 * time.Millisecond // waited out
+	short = 200 * time.Millisecond // tests wait for this to pass
 	fine  = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 )
 
-// peer is either end of a socket, spoken to in raw bytes.
+// peer is either end of a socket, which a test reads and writes as raw bytes.
 type peer struct {
 	net.Conn
 	t  testing.TB
@@ -117,7 +117,7 @@ func same[T comparable](t testing.TB, got, want T) {
 	}
 }
 
-// shop is a listener whose connections the test plays by hand.
+// shop is a listener whose replies the test writes itself.
 type shop struct {
 	*net.TCPListener
 	t testing.TB

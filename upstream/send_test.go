@@ -36,7 +36,7 @@ func TestNothingIsSentTwice(t *testing.T) {
 				client := g.dial().ask("GET /warm")
 				p := s.answers(fine)
 				client.gets(200, "ok")
-				g.pool.servers[0].refreshSpare()
+				g.pool.servers[0].refreshIdle()
 
 				client.ask(line)
 				p.head()
@@ -49,13 +49,13 @@ func TestNothingIsSentTwice(t *testing.T) {
 	}
 }
 
-// refreshSpare keeps the spare connection good for an order, however slow the machine.
-func (s *server) refreshSpare() { s.ageSpare(-long) }
+// refreshIdle keeps the idle connection good for an order, however slow the machine.
+func (s *server) refreshIdle() { s.ageSpare(-long) }
 
 func (s *server) ageSpare(by time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.spare[0].spareSince = time.Now().Add(-by)
+	s.idle[0].idleSince = time.Now().Add(-by)
 }
 
 func TestAnOrderWithoutAWholeReplyIsUnknown(t *testing.T) {
@@ -77,7 +77,7 @@ func TestASlowShopSeesAnOrderOnce(t *testing.T) {
 	sawNothingMore(t, client, s)
 }
 
-func TestAnOrderAvoidsASpareConnection(t *testing.T) {
+func TestAnOrderAvoidsAnIdleConnection(t *testing.T) {
 	for name, spoil := range map[string]func(*server, *peer){
 		"that the shop has closed": func(_ *server, p *peer) { _ = p.Close() },
 		"with bytes nobody asked for": func(_ *server, p *peer) {
@@ -93,9 +93,9 @@ func TestAnOrderAvoidsASpareConnection(t *testing.T) {
 			client.gets(200, "ok")
 			srv := g.pool.servers[0]
 			if spoil == nil {
-				srv.ageSpare(2 * freshFor)
+				srv.ageSpare(2 * maxIdleForOrder)
 			} else {
-				srv.refreshSpare()
+				srv.refreshIdle()
 				spoil(srv, p)
 				srv.awaitNoise(t)
 			}
@@ -110,11 +110,11 @@ func (s *server) awaitNoise(t *testing.T) {
 	testenv.Eventually(t, "the shop's last word arrives", func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		return !s.spare[0].socketQuiet()
+		return !s.idle[0].socketIsSilent()
 	})
 }
 
-func TestAWithdrawnOrderIsNotWritten(t *testing.T) {
+func TestAnOrderThatIsTooLateIsNotWritten(t *testing.T) {
 	for name, o := range map[string]Order{
 		"too late":    {SendBy: time.Now().Add(-time.Second)},
 		"not allowed": {Allowed: func() bool { return false }},
@@ -168,6 +168,6 @@ func TestTheWaitForASlotEnds(t *testing.T) {
 	g := newRig(t, config.Upstream{Servers: []string{newShop(t).url()}, MaxInFlight: 1, Timeout: short})
 	g.pool.slots.take(ordinaryLane, 0)
 	g.dial().ask("GET /order").isRefused(refusal.Busy, NotSent)
-	g.pool.slots.give(0)
+	g.pool.slots.release(0)
 	g.reaches(0, 0, 0)
 }

@@ -20,28 +20,28 @@ import (
 const (
 	// maxDialTime leaves room for two lost SYNs.
 	maxDialTime = 5 * time.Second
-	// freshFor is how long a spare connection is good for an order. The shop may close an older
-	// one just as the order is written, which would leave a hold in doubt; a new one costs less.
-	freshFor = 500 * time.Millisecond
+	// maxIdleForOrder is how long an idle connection may be reused for an order. The shop may close an older one just
+	// as the order is written, which would leave the outcome unknown. A new connection costs less than that.
+	maxIdleForOrder = 500 * time.Millisecond
 	// minReadBuffer lets one read take in a small reply, however low max_header_size is.
 	minReadBuffer = 4 << 10
 )
 
-// server is one origin: its spare connections here, its health in health.go.
+// server is one address of the shop, with its idle connections. Its health is tracked in health.go.
 type server struct {
 	origin, host, address string
 	tls                   *tls.Config // nil for http
 	dialTimeout           time.Duration
 	idleTimeout           time.Duration
-	maxSpare, readBuffer  int
+	maxIdle, readBuffer   int
 	log                   *zap.Logger
 
-	ailments   atomic.Uint32
+	unhealthy  atomic.Uint32
 	lostOrders atomic.Int32
 	lastLoss   atomic.Pointer[time.Time]
 
 	mu     sync.Mutex
-	spare  []*conn // the newest last
+	idle   []*conn // the newest last
 	closed bool
 }
 
@@ -53,10 +53,10 @@ func newServer(origin string, c *config.Upstream, t *tls.Config, maxHeader int, 
 	s := &server{
 		origin: origin,
 		host:   u.Host,
-		// A share of the timeout, so that a silent server leaves time for the next.
+		// Each server gets a share of the timeout, so that one that does not answer leaves time for the next.
 		dialTimeout: min(maxDialTime, c.Timeout/time.Duration(len(c.Servers))),
 		idleTimeout: c.IdleTimeout,
-		maxSpare:    c.MaxInFlight,
+		maxIdle:     c.MaxInFlight,
 		readBuffer:  max(minReadBuffer, maxHeader),
 		log:         log.With(zap.String("server", origin)),
 	}
@@ -70,17 +70,17 @@ func newServer(origin string, c *config.Upstream, t *tls.Config, maxHeader int, 
 	return s, true
 }
 
-// connect returns a spare connection that is still open, or else a new one.
-// If the caller asks, a spare with an asker is left for that to check.
+// connect returns an idle connection that is still open, or else a new one.
+// If the caller asks, an idle with an asker is left for that to check.
 func (s *server) connect(now time.Time, order, asks bool) (c *conn, reused bool, err error) {
-	for c = s.takeSpare(now, order); c != nil; c = s.takeSpare(now, order) {
-		if now.Before(c.expires) && (asks && c.asker != nil || c.quiet()) {
+	for c = s.takeIdle(now, order); c != nil; c = s.takeIdle(now, order) {
+		if now.Before(c.expires) && (asks && c.asker != nil || c.isReusable()) {
 			return c, true, nil
 		}
 		c.close()
 	}
 	c, err = s.dial(context.Background())
-	s.note(unreachable, err)
+	s.setHealth(unreachable, err)
 	return c, false, err
 }
 
@@ -103,30 +103,30 @@ func (s *server) dial(ctx context.Context) (*conn, error) {
 	return newConn(s, tcp, wire), nil
 }
 
-func (s *server) takeSpare(now time.Time, order bool) *conn {
+func (s *server) takeIdle(now time.Time, order bool) *conn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	last := len(s.spare) - 1
-	if last < 0 || (order && now.Sub(s.spare[last].spareSince) > freshFor) {
+	last := len(s.idle) - 1
+	if last < 0 || (order && now.Sub(s.idle[last].idleSince) > maxIdleForOrder) {
 		return nil
 	}
-	c := s.spare[last]
-	s.spare[last] = nil
-	s.spare = s.spare[:last]
+	c := s.idle[last]
+	s.idle[last] = nil
+	s.idle = s.idle[:last]
 	return c
 }
 
-// keep takes back a connection whose reply has been read to its end.
-func (s *server) keep(c *conn, life time.Duration) {
-	c.spareSince = time.Now()
-	c.expires = c.spareSince.Add(life)
+// putIdle takes back a connection whose reply has been read to its end.
+func (s *server) putIdle(c *conn, life time.Duration) {
+	c.idleSince = time.Now()
+	c.expires = c.idleSince.Add(life)
 	s.mu.Lock()
 	if !s.closed {
-		s.spare = append(s.spare, c)
+		s.idle = append(s.idle, c)
 		c = nil
-		if len(s.spare) > s.maxSpare {
-			c = s.spare[0]
-			s.spare = slices.Delete(s.spare, 0, 1)
+		if len(s.idle) > s.maxIdle {
+			c = s.idle[0]
+			s.idle = slices.Delete(s.idle, 0, 1)
 		}
 	}
 	s.mu.Unlock()
@@ -138,7 +138,7 @@ func (s *server) keep(c *conn, life time.Duration) {
 func (s *server) closeExpired(now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.spare = slices.DeleteFunc(s.spare, func(c *conn) bool {
+	s.idle = slices.DeleteFunc(s.idle, func(c *conn) bool {
 		if now.Before(c.expires) {
 			return false
 		}
@@ -150,8 +150,8 @@ func (s *server) closeExpired(now time.Time) {
 func (s *server) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, c := range s.spare {
+	for _, c := range s.idle {
 		c.close()
 	}
-	s.spare, s.closed = nil, true
+	s.idle, s.closed = nil, true
 }

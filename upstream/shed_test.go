@@ -11,12 +11,12 @@ import (
 	"github.com/stockgate/stockgate/internal/request"
 )
 
-// paced is a pool whose ten slots free up at a hundred a second.
+// paced returns a pool with ten slots that serves a hundred requests a second.
 func paced(t *testing.T) *Pool {
 	p := newRig(t, config.Upstream{Servers: []string{newShop(t).url()}, MaxInFlight: 10, Timeout: 5 * time.Second, MaxWait: time.Second}).pool
 	for range minSamples {
 		p.slots.take(ordinaryLane, 0)
-		p.slots.give(100 * time.Millisecond)
+		p.slots.release(100 * time.Millisecond)
 	}
 	return p
 }
@@ -31,11 +31,11 @@ func TestABurstMayWaitUpToTheTimeoutButOverloadIsKeptShort(t *testing.T) {
 	same(t, shedsBehind(501), true)
 	same(t, shedsBehind(101), true)
 	same(t, shedsBehind(100), false)
-	p.made = p.made.Add(-calmAfter)
+	p.created = p.created.Add(-overloadLasts)
 	same(t, shedsBehind(500), false)
 }
 
-func TestOnlyThoseAheadCount(t *testing.T) {
+func TestOnlyRequestsAheadCountTowardsTheWait(t *testing.T) {
 	p := paced(t)
 	p.slots.waiting[ordinaryLane].Store(1000)
 	same(t, p.ShedsOrders(), false)
@@ -54,7 +54,7 @@ func TestOrdersAtTheLedgerCountOnlyUnderOverload(t *testing.T) {
 		p.ExpectOrder()
 	}
 	same(t, p.ShedsOrders(), false)
-	p.overflow(orderLane)
+	p.markOverloaded(orderLane)
 	same(t, p.ShedsOrders(), true)
 	for range 900 {
 		p.OrderCame()

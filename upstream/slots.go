@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Each lane takes waitersPerSlot times max_in_flight, and at least minWaiters.
+// A lane queues at most waitersPerSlot times max_in_flight requests, or minWaiters if that is more.
 const (
 	waitersPerSlot = 64
 	minWaiters     = 1024
@@ -16,7 +16,7 @@ const (
 // lane is a first-come queue for slots.
 type lane uint8
 
-// The last two go first. They take turns, since a crowd of orders may never end.
+// Orders and priority requests go before ordinary ones. Those two lanes alternate, since orders may never stop coming.
 const (
 	ordinaryLane lane = iota
 	orderLane
@@ -29,15 +29,15 @@ type slots struct {
 	mu     sync.Mutex
 	taken  int
 	queues [lanes]list.List // of chan struct{}, closed to hand a slot over
-	// served is the lane that had the last slot to go to an order or to a request with priority.
-	served  lane
-	samples int64
+	// lastServed is orderLane or priorityLane, whichever got a slot more recently.
+	lastServed lane
+	samples    int64
 
 	limit, maxWaiting atomic.Int64
 	waiting           [lanes]atomic.Int64
-	// usualHold is a moving mean of the nanoseconds for which a slot is kept, or 0 while that is not known.
-	usualHold atomic.Int64
-	meanHold  time.Duration
+	// usualDuration is a moving mean of the nanoseconds for which a slot is kept, or 0 while that is not known.
+	usualDuration atomic.Int64
+	meanDuration  time.Duration
 }
 
 func newSlots(limit int) *slots {
@@ -45,15 +45,6 @@ func newSlots(limit int) *slots {
 	s.resize(limit)
 	return s
 }
-
-// SetMaxInFlight binds at once. Requests that are in flight over a lower bound finish first.
-func (p *Pool) SetMaxInFlight(n int) {
-	p.slots.resize(n)
-	p.uploads.resize(max(1, n/2))
-}
-
-// MaxInFlight is the bound in force.
-func (p *Pool) MaxInFlight() int { return int(p.slots.limit.Load()) }
 
 func (s *slots) resize(limit int) {
 	s.mu.Lock()
@@ -103,12 +94,12 @@ func (s *slots) hasFree() bool { return int64(s.taken) < s.limit.Load() }
 
 func (s *slots) isFull(l lane) bool { return s.waiting[l].Load() >= s.maxWaiting.Load() }
 
-// give returns a slot that the shop kept busy for held, which is 0 if that says nothing of the shop's pace.
-func (s *slots) give(held time.Duration) {
+// release returns a slot. held is how long the shop took, or 0 if the time says nothing about the shop's speed.
+func (s *slots) release(held time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if held > 0 {
-		s.learn(held)
+		s.recordDuration(held)
 	}
 	s.taken--
 	s.grant()
@@ -131,14 +122,14 @@ func (s *slots) grant() {
 func (s *slots) nextLane() lane {
 	orders, priority := s.queues[orderLane].Len() > 0, s.queues[priorityLane].Len() > 0
 	switch {
-	case orders && (!priority || s.served != orderLane):
-		s.served = orderLane
+	case orders && (!priority || s.lastServed != orderLane):
+		s.lastServed = orderLane
 	case priority:
-		s.served = priorityLane
+		s.lastServed = priorityLane
 	default:
 		return ordinaryLane
 	}
-	return s.served
+	return s.lastServed
 }
 
 func (s *slots) count() (taken, waiting int) {
@@ -148,4 +139,27 @@ func (s *slots) count() (taken, waiting int) {
 		waiting += s.queues[l].Len()
 	}
 	return s.taken, waiting
+}
+
+// expectedWait estimates how long a new request in the lane would wait for a slot.
+func (s *slots) expectedWait(l lane, moreOrders int64) time.Duration {
+	ahead := s.waiting[orderLane].Load() + moreOrders
+	if priority := s.waiting[priorityLane].Load(); l == ordinaryLane {
+		ahead += priority + s.waiting[ordinaryLane].Load()
+	} else {
+		ahead += min(ahead, priority)
+	}
+	if ahead == 0 {
+		return 0
+	}
+	return time.Duration(s.usualDuration.Load() / s.limit.Load() * ahead)
+}
+
+// recordDuration updates the mean time for which a slot is kept. The caller holds mu.
+func (s *slots) recordDuration(held time.Duration) {
+	s.samples = min(s.samples+1, meanWindow)
+	s.meanDuration += (held - s.meanDuration) / time.Duration(s.samples)
+	if s.samples >= minSamples {
+		s.usualDuration.Store(int64(s.meanDuration))
+	}
 }

@@ -8,11 +8,12 @@ import (
 
 // stream is anything that outlives its handler.
 type stream interface {
-	// cut ends the stream from any goroutine, without waiting.
-	cut()
+	// abort ends the stream from any goroutine, without waiting.
+	abort()
 }
 
-// streams lets Close reach what the server's shutdown would wait on for ever, or does not know of.
+// streams tracks the open streams, so that Close can end them. The server's shutdown would wait for a download for ever,
+// and does not know about a hijacked connection.
 type streams struct {
 	mu     sync.Mutex
 	open   map[stream]struct{}
@@ -23,7 +24,7 @@ func (s *streams) add(st stream) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
-		st.cut()
+		st.abort()
 		return
 	}
 	if s.open == nil {
@@ -49,7 +50,7 @@ func (s *streams) close() {
 	defer s.mu.Unlock()
 	s.closed = true
 	for st := range s.open {
-		st.cut()
+		st.abort()
 	}
 }
 
@@ -58,11 +59,11 @@ func (s *streams) close() {
 type download struct {
 	x        *exchange // nil once closed
 	conn     *conn
-	gathered []byte
+	buffered []byte
 }
 
 func newDownload(x *exchange) *download {
-	d := &download{x: x, conn: x.conn, gathered: x.out}
+	d := &download{x: x, conn: x.conn, buffered: x.out}
 	x.pool.streams.add(d)
 	return d
 }
@@ -71,9 +72,9 @@ func (d *download) Read(p []byte) (int, error) {
 	if d.x == nil {
 		return 0, io.ErrClosedPipe
 	}
-	if len(d.gathered) > 0 {
-		n := copy(p, d.gathered)
-		d.gathered = d.gathered[n:]
+	if len(d.buffered) > 0 {
+		n := copy(p, d.buffered)
+		d.buffered = d.buffered[n:]
 		return n, nil
 	}
 	d.conn.readUntil(time.Now().Add(d.x.pool.streamTimeout))
@@ -89,4 +90,4 @@ func (d *download) Close() error {
 	return nil
 }
 
-func (d *download) cut() { d.conn.close() }
+func (d *download) abort() { d.conn.close() }

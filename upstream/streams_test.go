@@ -44,7 +44,7 @@ func TestAReplyThatEndsWithItsConnection(t *testing.T) {
 	}
 }
 
-func TestACutReplyNeverLooksWhole(t *testing.T) {
+func TestACutReplyNeverLooksComplete(t *testing.T) {
 	for _, version := range []string{"1.1", "1.0"} {
 		for name, reply := range map[string]string{"chunked": feed + "1\r\nx\r\n", "sized": "HTTP/1.1 200 OK\r\n" + gigabyte + "\r\n\r\nx"} {
 			for _, cause := range []string{"hangs up", "falls silent", "is closed"} {
@@ -116,7 +116,7 @@ func TestAnUploadIsStreamed(t *testing.T) {
 	})
 }
 
-func TestACutUploadNeverLooksWhole(t *testing.T) {
+func TestACutUploadNeverLooksComplete(t *testing.T) {
 	s := newShop(t)
 	g := before(t, s)
 	client := g.dial().ask("PUT /", "Transfer-Encoding: chunked").say("3\r\none\r\n")
@@ -192,7 +192,7 @@ func TestASilentWebSocketIsClosed(t *testing.T) {
 	g.reaches(0, 0, 0)
 }
 
-func TestNoTunnelWithoutTheShopsConsent(t *testing.T) {
+func TestNoTunnelUnlessTheShopAcceptsIt(t *testing.T) {
 	s := newShop(t)
 	g := before(t, s)
 	askToUpgrade(g).ask("POST /order")

@@ -19,14 +19,14 @@ type takeover struct {
 	pool   *Pool
 	client net.Conn
 	shop   *conn // nil when the reply is in memory
-	// idle also cleans up when the server, having lost the client, never hands it over.
+	// idle ends a silent connection. It also cleans up if fasthttp loses the client before it hands the connection over.
 	idle *time.Timer
 }
 
 func (p *Pool) takeOver(ctx *fasthttp.RequestCtx, shop *conn, serve func(t *takeover, from io.Reader)) {
 	t := &takeover{pool: p, client: ctx.Conn(), shop: shop}
 	t.idle = time.AfterFunc(p.streamTimeout, func() {
-		t.cut()
+		t.abort()
 		p.streams.remove(t)
 	})
 	p.streams.add(t)
@@ -38,14 +38,14 @@ func (p *Pool) takeOver(ctx *fasthttp.RequestCtx, shop *conn, serve func(t *take
 	})
 }
 
-func (t *takeover) cut() {
+func (t *takeover) abort() {
 	if t.shop != nil {
 		t.shop.close()
 	}
 	reset(t.client)
 }
 
-// Write sends to the client, and counts as a sign of life.
+// Write sends to the client, and restarts the idle timer.
 func (t *takeover) Write(p []byte) (int, error) {
 	t.idle.Reset(t.pool.streamTimeout)
 	if t.pool.writeTimeout > 0 {
@@ -62,7 +62,7 @@ func (p *Pool) answerAndClose(ctx *fasthttp.RequestCtx, shop *conn, linger bool)
 		resp.SetConnectionClose()
 		resp.SkipBody = isHead
 		if err := t.writeResponse(resp, unframed); err != nil {
-			t.cut()
+			t.abort()
 		} else if linger {
 			t.idle.Reset(lingerFor)
 			_, _ = io.Copy(io.Discard, from)
@@ -70,7 +70,7 @@ func (p *Pool) answerAndClose(ctx *fasthttp.RequestCtx, shop *conn, linger bool)
 	})
 }
 
-// writeResponse sends no chunks to an HTTP/1.0 client, as fasthttp would: the close ends the body.
+// writeResponse ends a body of unknown length to an HTTP/1.0 client by closing. fasthttp would send it in chunks.
 func (t *takeover) writeResponse(resp *fasthttp.Response, unframed bool) error {
 	defer resp.ResetBody()
 	if !unframed || !resp.IsBodyStream() || resp.Header.ContentLength() >= 0 {

@@ -13,17 +13,17 @@ import (
 	"github.com/stockgate/stockgate/internal/request"
 )
 
-var errUpload = errors.New("the client's body broke off")
+var errUpload = errors.New("the client's body was cut short")
 
-// upload starts the exchange and streams body to the shop while it listens for the reply, which
-// need not wait for the body's end. early reports that the rest of the body was not wanted.
+// upload starts the exchange and streams body to the shop. It listens for the reply meanwhile, since the shop may reply
+// before the body ends. early reports that the shop did not want the rest of the body.
 func (x *exchange) upload(r *request.Request, body io.Reader) (early bool, err error) {
 	p, ctx := x.pool, r.HTTP
-	r.Admission.ReleaseSlot() // uploads last as long as their clients like, so they and their line have bounds of their own
+	r.Admission.ReleaseSlot() // an upload can take any time, so uploads have a bound of their own
 	if ok, _ := p.uploads.take(x.lane, p.timeout); !ok {
 		return false, errNoSlot
 	}
-	defer p.uploads.give(0)
+	defer p.uploads.release(0)
 	if err := x.start(); err != nil {
 		return false, err
 	}
@@ -34,7 +34,7 @@ func (x *exchange) upload(r *request.Request, body io.Reader) (early bool, err e
 	replied := make(chan error, 1)
 	go func() {
 		err := x.readHead()
-		// A shop that says yes may go on reading.
+		// After a 2xx status the shop may still be reading the body.
 		if (err != nil || x.head.StatusCode() >= fasthttp.StatusMultipleChoices) && !stop.Swap(true) {
 			_ = c.socket.SetWriteDeadline(longAgo())
 			_ = client.SetReadDeadline(longAgo())
@@ -42,19 +42,19 @@ func (x *exchange) upload(r *request.Request, body io.Reader) (early bool, err e
 		replied <- err
 	}()
 
-	err = x.pump(body, ctx.Request.Header.ContentLength(), &stop)
+	err = x.copyBody(body, ctx.Request.Header.ContentLength(), &stop)
 	interrupted := stop.Swap(true)
 	if errors.Is(err, errUpload) && !interrupted {
-		c.close() // with no last chunk, so that the shop cannot take the body for whole
+		c.close() // without the last chunk, so that the shop can tell that the body is incomplete
 		return false, errors.Join(err, <-replied)
 	}
 	early = err != nil
 	if early {
-		x.spoiled = true
+		x.mustClose = true
 		ctx.SetConnectionClose()
 	}
 	if isTimeout(err) && !interrupted {
-		c.readUntil(time.Now().Add(patience)) // the shop has had its timeout already
+		c.readUntil(time.Now().Add(replyEndWait)) // the shop has already used up its timeout
 	} else {
 		c.readUntil(time.Now().Add(p.timeout))
 	}
@@ -65,8 +65,8 @@ func (x *exchange) upload(r *request.Request, body io.Reader) (early bool, err e
 	return early, err
 }
 
-// pump gives the shop the upstream's timeout for each piece, however long the whole takes.
-func (x *exchange) pump(body io.Reader, length int, stop *atomic.Bool) error {
+// copyBody sends the body. The upstream's timeout applies to each piece, not to the whole.
+func (x *exchange) copyBody(body io.Reader, length int, stop *atomic.Bool) error {
 	c := x.conn
 	x.out = slices.Grow(x.out[:0], smallBody)
 	piece := x.out[:smallBody]
@@ -97,5 +97,5 @@ func (x *exchange) pump(body io.Reader, length int, stop *atomic.Bool) error {
 			return nil
 		}
 	}
-	return errHungUp
+	return errConnClosed
 }

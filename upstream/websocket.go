@@ -11,11 +11,11 @@ import (
 // tunnelBuffer is small because a tunnel holds it for life, and mostly waits.
 const tunnelBuffer = 8 << 10
 
-// wantsWebSocket is the only upgrade let through: after another, such as h2c, a client could
-// send the shop requests that no route has seen.
+// wantsWebSocket reports whether the client asks for the only upgrade that is allowed. After another, such as h2c,
+// a client could send the shop requests that no route has seen.
 func wantsWebSocket(h *fasthttp.RequestHeader) bool {
 	return isWebSocket(h.Peek(fasthttp.HeaderUpgrade)) && h.IsGet() && h.IsHTTP11() &&
-		lists(h.PeekAll(fasthttp.HeaderConnection), []byte("upgrade"))
+		hasToken(h.PeekAll(fasthttp.HeaderConnection), []byte("upgrade"))
 }
 
 func isWebSocket(protocol []byte) bool { return bytes.EqualFold(protocol, []byte("websocket")) }

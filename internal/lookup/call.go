@@ -18,7 +18,7 @@ import (
 	"github.com/stockgate/stockgate/upstream"
 )
 
-// call is a request to the shop, with places for parameters.
+// call is the template of a request to the shop.
 type call struct {
 	pool         *upstream.Pool
 	method       string
@@ -27,7 +27,7 @@ type call struct {
 	headers      map[string]config.Template
 }
 
-// escape makes a value fit to stand after the text before it, or reports that nothing can.
+// escape makes a value safe to follow the text before it, or reports false if it cannot.
 type escape func(before, value string) (string, bool)
 
 func newCall(c *config.Call, pools map[string]*upstream.Pool) *call {
@@ -46,7 +46,7 @@ func newCall(c *config.Call, pools map[string]*upstream.Pool) *call {
 }
 
 func (c *call) send(ctx context.Context, p Params, r *request.Request, forward []string) (_ *shopreply.Reply, err error) {
-	q := &upstream.Question{Method: c.method, Header: make(map[string]string, len(c.headers)), For: r, Forward: forward}
+	q := &upstream.OwnRequest{Method: c.method, Header: make(map[string]string, len(c.headers)), For: r, Forward: forward}
 	if q.Target, err = fill(c.target, p, inTarget); err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (c *call) send(ctx context.Context, p Params, r *request.Request, forward [
 		}
 	}
 	response := &fasthttp.Response{}
-	if err := c.pool.Ask(ctx, q, response); err != nil {
+	if err := c.pool.Do(ctx, q, response); err != nil {
 		return nil, err
 	}
 	return shopreply.New(response), nil
@@ -120,7 +120,7 @@ func inHeader(_, value string) (string, bool) {
 	return value, !strings.ContainsFunc(value, unicode.IsControl)
 }
 
-// inJSON writes a value that stands outside quotes as a whole number if it is one, or else as a string.
+// inJSON escapes a value inside a JSON string. Outside one, it writes a whole number as it is and quotes anything else.
 func inJSON(before, value string) (string, bool) {
 	quoted, err := json.Marshal(value)
 	if err != nil || !utf8.ValidString(value) {

@@ -16,7 +16,7 @@ import (
 	"github.com/stockgate/stockgate/internal/shopreply"
 )
 
-// errNotJSON stands for the decoder's own error, which quotes the reply.
+// errNotJSON replaces the decoder's own error, which quotes the reply.
 var errNotJSON = errors.New("the reply is not JSON; check the path and headers, or read the field body")
 
 type httpLookup struct {
@@ -25,7 +25,7 @@ type httpLookup struct {
 	rows    string
 }
 
-func (l *httpLookup) ask(ctx context.Context, p Params, r *request.Request) (rows, error) {
+func (l *httpLookup) fetch(ctx context.Context, p Params, r *request.Request) (rows, error) {
 	reply, err := l.call.send(ctx, p, r, l.forward)
 	switch {
 	case err != nil:
@@ -35,11 +35,11 @@ func (l *httpLookup) ask(ctx context.Context, p Params, r *request.Request) (row
 	case reply.Status() >= http.StatusMultipleChoices:
 		return nil, statusError(reply)
 	}
-	return &page{reply: reply, path: l.rows}, nil
+	return &httpRows{reply: reply, path: l.rows}, nil
 }
 
-// page is a reply as rows. Its body need be JSON only if a field of that is read.
-type page struct {
+// httpRows presents a reply as rows. The body has to be JSON only if a JSON field is read.
+type httpRows struct {
 	reply *shopreply.Reply
 	path  string
 
@@ -48,10 +48,10 @@ type page struct {
 	err     error
 }
 
-func isOfReply(field string) bool { return field == "body" || strings.HasPrefix(field, "header.") }
+func isOutsideJSON(field string) bool { return field == "body" || strings.HasPrefix(field, "header.") }
 
-func (p *page) count(field string) (int, error) {
-	if isOfReply(field) {
+func (p *httpRows) count(field string) (int, error) {
+	if isOutsideJSON(field) {
 		return 1, nil
 	}
 	if !p.decoded {
@@ -61,7 +61,7 @@ func (p *page) count(field string) (int, error) {
 	return len(p.rows), p.err
 }
 
-func (p *page) decode() ([]any, error) {
+func (p *httpRows) decode() ([]any, error) {
 	body, err := p.reply.TextFor(p.path)
 	if err != nil {
 		return nil, err
@@ -84,27 +84,27 @@ func (p *page) decode() ([]any, error) {
 	return []any{found}, nil
 }
 
-func (p *page) field(row int, name string) (sql.NullString, error) {
+func (p *httpRows) field(row int, name string) (sql.NullString, error) {
 	if header, ok := strings.CutPrefix(name, "header."); ok {
 		value := p.reply.Header(header)
 		if len(value) == 0 {
 			return sql.NullString{}, fmt.Errorf("%s %w", name, errNoField)
 		}
-		return present(string(value)), nil
+		return notNull(string(value)), nil
 	}
 	if name == "body" {
 		text, err := p.reply.Text() // a pattern can still find ASCII in text that is garbled
 		return sql.NullString{String: string(bytes.TrimSpace(text.Bytes)), Valid: err == nil}, err
 	}
 	value, err := p.jsonField(row, name)
-	// A garbled SKU would pass for an item that is not on sale, and two garbled buyers for one.
+	// A garbled SKU would look like an item that is not on sale, and two garbled buyers could look like one.
 	if _, garbled := p.reply.TextFor(name + value.String); garbled != nil {
 		return sql.NullString{}, garbled
 	}
 	return value, err
 }
 
-func (p *page) jsonField(row int, name string) (sql.NullString, error) {
+func (p *httpRows) jsonField(row int, name string) (sql.NullString, error) {
 	if count, err := p.count(name); row >= count {
 		return sql.NullString{}, err
 	}
@@ -117,7 +117,7 @@ func (p *page) jsonField(row int, name string) (sql.NullString, error) {
 	}
 	if list, ok := found.([]any); ok { // it may fill another lookup's IN (:ids)
 		text, err := json.Marshal(list)
-		return present(string(text)), err
+		return notNull(string(text)), err
 	}
 	return sql.NullString{}, fmt.Errorf("%s is an object; name one of its keys", name)
 }
@@ -135,7 +135,7 @@ func decodeJSON(text []byte) (value any, err error) {
 	return value, nil
 }
 
-// follow takes a dotted path. All that is below a null, or past an array's end, is null.
+// follow returns the value at a dotted path. Anything below a null, or past the end of an array, is null.
 func follow(value any, path string) (_ any, ok bool) {
 	for key := range strings.FieldsFuncSeq(path, func(c rune) bool { return c == '.' }) {
 		switch holder := value.(type) {
@@ -149,7 +149,8 @@ func follow(value any, path string) (_ any, ok bool) {
 			if err != nil || index < 0 {
 				return nil, false
 			}
-			if value = nil; index < len(holder) {
+			value = nil
+			if index < len(holder) {
 				value = holder[index]
 			}
 		default:

@@ -159,7 +159,7 @@ func TestALookupRunsOnlyWhenNeededAndOnce(t *testing.T) {
 	g.gives("cart.id", Params{"sid": "b"}, "of-of-b")
 }
 
-func TestFailuresAreRememberedAndLoggedSparingly(t *testing.T) {
+func TestFailuresAreRememberedAndNotAllLogged(t *testing.T) {
 	g := newRig(t, pages, `q: {upstream: shop, get: "/broken?key=hunter2", timeout: 1m}`)
 	g.lookups["q"].logging.Interval *= 1000
 	for range 5 {
@@ -179,7 +179,7 @@ func TestLookupsAreBoundedInNumberAndTime(t *testing.T) {
 		<-r.Context().Done()
 	}, `q: {upstream: shop, get: /, max_in_flight: 2, timeout: 5m}`, `hasty: {upstream: shop, get: /, timeout: 50ms}`)
 	ctx, cancel := context.WithCancel(t.Context())
-	const room = 2 * (1 + waitersPerTurn)
+	const room = 2 * (1 + waitersPerSlot)
 	var crowd sync.WaitGroup
 	for range room {
 		crowd.Go(func() {
@@ -188,7 +188,7 @@ func TestLookupsAreBoundedInNumberAndTime(t *testing.T) {
 			}
 		})
 	}
-	testenv.Eventually(t, "a full queue", func() bool { return g.lookups["q"].present.Load() == room && asked.Load() >= 2 })
+	testenv.Eventually(t, "a full queue", func() bool { return g.lookups["q"].pending.Load() == room && asked.Load() >= 2 })
 	g.fails("q.id", nil, "too many are waiting")
 	if got := asked.Load(); got != 2 {
 		t.Errorf("%d ran at once, want 2", got)

@@ -2,8 +2,8 @@ package lookup
 
 import "testing"
 
-func TestAListThatTheShopCouldReadOtherwiseIsRefused(t *testing.T) {
-	l := &lookup{typedLists: []string{"ids"}}
+func TestAListThatTheShopCouldReadDifferentlyIsRefused(t *testing.T) {
+	l := &lookup{buyerLists: []string{"ids"}}
 	for _, ids := range []string{`[]`, `[7, "8"]`, `7`, `[-1, 7.0]`, `["007", "a-b_c", "3f2504e0-4f89-11d3-9a0c-0305e82c3301"]`} {
 		if err := l.checkLists(Params{"ids": ids}); err != nil {
 			t.Errorf("%s: %v", ids, err)

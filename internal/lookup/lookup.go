@@ -20,8 +20,8 @@ import (
 const (
 	maxRows  = 1000
 	maxParam = 32 << 10
-	// waitersPerTurn times max_in_flight may wait for a turn.
-	waitersPerTurn = 256
+	// At most waitersPerSlot times max_in_flight lookups may wait for a slot.
+	waitersPerSlot = 256
 	logEvery       = 10 * time.Second
 )
 
@@ -30,31 +30,31 @@ var (
 	errBusy     = errors.New("too many are waiting for a turn; make it faster, or raise its max_in_flight")
 )
 
-// asker is a way to ask. The request is nil in the background.
-type asker interface {
-	ask(ctx context.Context, p Params, r *request.Request) (rows, error)
+// backend runs a lookup by SQL or by HTTP. The request is nil in the background.
+type backend interface {
+	fetch(ctx context.Context, p Params, r *request.Request) (rows, error)
 }
 
-// rows is an answer, for one goroutine.
+// rows is the result of a lookup. It is not safe for concurrent use.
 type rows interface {
-	// count is how many rows can be asked for this field; any field, if it is empty.
+	// count returns how many rows have this field. An empty name stands for any field.
 	count(field string) (int, error)
 	// field is not Valid if it is null, or if the row is not there.
 	field(row int, name string) (sql.NullString, error)
 }
 
-// lookup bounds an asker in time and in number, and logs its failures.
+// lookup limits how long its backend may take and how many calls run at once, and logs the failures.
 type lookup struct {
 	name    string
 	config  *config.Lookup
-	asker   asker
+	backend backend
 	needs   []string
 	sources map[string]*request.Source
-	// typedLists names the list parameters that a buyer can fill.
-	typedLists []string
+	// buyerLists names the list parameters that a buyer can fill.
+	buyerLists []string
 
-	turns    chan struct{}
-	present  atomic.Int64 // running or waiting
+	slots    chan struct{}
+	pending  atomic.Int64 // running or waiting
 	log      *zap.Logger
 	logging  rate.Sometimes
 	failures atomic.Int64 // since the last one that was logged
@@ -63,14 +63,14 @@ type lookup struct {
 func newLookup(name string, c *config.Lookup, log *zap.Logger) *lookup {
 	l := &lookup{
 		name: name, config: c, needs: c.Needs(), sources: map[string]*request.Source{},
-		turns: make(chan struct{}, c.MaxInFlight), log: log, logging: rate.Sometimes{Interval: logEvery},
+		slots: make(chan struct{}, c.MaxInFlight), log: log, logging: rate.Sometimes{Interval: logEvery},
 	}
 	statement, _ := c.Statement() // an HTTP lookup has none
 	for param, sources := range c.Params {
 		if slices.ContainsFunc(statement, func(p config.Piece) bool { return p.Param == param && p.List != "" }) {
 			l.sources[param] = request.NewListSource(sources)
 			if slices.ContainsFunc(sources, func(s config.Source) bool { return s.From.Kind != config.FromLookup }) {
-				l.typedLists = append(l.typedLists, param)
+				l.buyerLists = append(l.buyerLists, param)
 			}
 		} else {
 			l.sources[param] = request.NewSource(sources)
@@ -90,14 +90,14 @@ func (l *lookup) run(parent context.Context, p Params, r *request.Request) (rows
 			return nil, err
 		}
 	}
-	defer l.present.Add(-1)
-	if l.present.Add(1) > int64(cap(l.turns))*(1+waitersPerTurn) {
+	defer l.pending.Add(-1)
+	if l.pending.Add(1) > int64(cap(l.slots))*(1+waitersPerSlot) {
 		return nil, l.failed(errBusy)
 	}
 	deadline := time.Now().Add(l.config.Timeout)
 	ctx, cancel := context.WithDeadline(parent, deadline)
 	defer cancel()
-	found, err := l.inTurn(ctx, p, r)
+	found, err := l.fetchInSlot(ctx, p, r)
 	switch {
 	case err == nil || errors.Is(err, errBadParam): // a buyer's mistake is not worth a line of the log
 		return found, err
@@ -109,17 +109,17 @@ func (l *lookup) run(parent context.Context, p Params, r *request.Request) (rows
 	return nil, l.failed(err)
 }
 
-func (l *lookup) inTurn(ctx context.Context, p Params, r *request.Request) (rows, error) {
+func (l *lookup) fetchInSlot(ctx context.Context, p Params, r *request.Request) (rows, error) {
 	select {
-	case l.turns <- struct{}{}:
-		defer func() { <-l.turns }()
-		return l.asker.ask(ctx, p, r)
+	case l.slots <- struct{}{}:
+		defer func() { <-l.slots }()
+		return l.backend.fetch(ctx, p, r)
 	case <-ctx.Done():
 		return nil, errBusy
 	}
 }
 
-// failed logs an error now and then, and names the lookup in it. Nil stays nil.
+// failed adds the lookup's name to an error, and logs at most one error in logEvery. It returns nil for nil.
 func (l *lookup) failed(err error) error {
 	if err == nil {
 		return nil
@@ -133,7 +133,7 @@ func (l *lookup) failed(err error) error {
 
 func badParam(name, why string) error { return fmt.Errorf("%s %w: it %s", name, errBadParam, why) }
 
-// requestRows is an answer as a request's sources read it.
+// requestRows implements request.Rows.
 type requestRows struct {
 	lookup *lookup
 	rows   rows
@@ -144,7 +144,7 @@ func (r requestRows) Len() (int, error) {
 	return count, r.lookup.failed(err)
 }
 
-// Field takes a key that JSON lacks for no value: that is how many shops answer a stranger.
+// Field treats a missing JSON key as no value, since that is how many shops answer a visitor who is not signed in.
 func (r requestRows) Field(row int, name string) (string, error) {
 	v, err := r.rows.field(row, name)
 	if errors.Is(err, errNoField) {
@@ -153,7 +153,7 @@ func (r requestRows) Field(row int, name string) (string, error) {
 	return v.String, r.lookup.failed(err)
 }
 
-func present(text string) sql.NullString { return sql.NullString{String: text, Valid: true} }
+func notNull(text string) sql.NullString { return sql.NullString{String: text, Valid: true} }
 
 // plainNumber drops the zeros that end a fraction, so that a DECIMAL 2.00 is the quantity 2.
 func plainNumber(text string) string {

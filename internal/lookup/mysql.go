@@ -27,7 +27,7 @@ func openMySQL(url string, timeout time.Duration) (*database, error) {
 		return nil, err
 	}
 	const nothing = "(SELECT NULL FROM DUAL WHERE FALSE)"
-	return &database{db: sql.OpenDB(connector), query: queryMySQL, mark: questionMark, emptyIn: "IN " + nothing, emptyNotIn: "NOT IN " + nothing}, nil
+	return &database{db: sql.OpenDB(connector), query: queryMySQL, placeholder: questionMark, emptyIn: "IN " + nothing, emptyNotIn: "NOT IN " + nothing}, nil
 }
 
 func queryMySQL(ctx context.Context, conn *sql.Conn, text string, args []string, t *table) error {
@@ -35,7 +35,7 @@ func queryMySQL(ctx context.Context, conn *sql.Conn, text string, args []string,
 	if err != nil {
 		return err
 	}
-	defer func() { _ = tx.Rollback() }() // a connection that fails it is dropped
+	defer func() { _ = tx.Rollback() }() // if this fails, the connection is dropped
 	values := make([]any, len(args))
 	for i, arg := range args {
 		values[i] = arg

@@ -25,10 +25,10 @@ func openPostgres(url string) (*database, error) {
 		return nil, err
 	}
 	return &database{
-		db:      stdlib.OpenDB(*config),
-		query:   queryPostgres,
-		mark:    func(n int) string { return "$" + strconv.Itoa(n) },
-		emptyIn: "= ANY ('{}')", emptyNotIn: "<> ALL ('{}')",
+		db:          stdlib.OpenDB(*config),
+		query:       queryPostgres,
+		placeholder: func(n int) string { return "$" + strconv.Itoa(n) },
+		emptyIn:     "= ANY ('{}')", emptyNotIn: "<> ALL ('{}')",
 	}, nil
 }
 
@@ -54,9 +54,9 @@ func queryPostgres(ctx context.Context, conn *sql.Conn, text string, args []stri
 			return errors.ErrUnsupported
 		}
 		c := own.Conn().PgConn()
-		reading, abandon := context.WithCancel(ctx)
+		readCtx, abandon := context.WithCancel(ctx)
 		defer abandon()
-		results := c.ExecBatch(reading, batch)
+		results := c.ExecBatch(readCtx, batch)
 		var tooMuch error
 		for i := 0; tooMuch == nil && results.NextResult(); i++ {
 			result := results.ResultReader()
@@ -88,7 +88,7 @@ func readPostgres(result *pgconn.ResultReader, t *table) error {
 		row := make([]sql.NullString, len(fields))
 		for i, value := range result.Values() {
 			if value != nil {
-				row[i] = present(postgresText(string(value), fields[i].DataTypeOID))
+				row[i] = notNull(postgresText(string(value), fields[i].DataTypeOID))
 			}
 		}
 		if err := t.add(row); err != nil {

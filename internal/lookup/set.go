@@ -1,7 +1,7 @@
-// Package lookup asks the shop, by SQL or HTTP, for what a request or a hold does not say.
+// Package lookup gets values from the shop, by SQL or HTTP, that are not in a request or a hold.
 //
-// A parameter is always bound or escaped, and a database is only ever read. The package knows
-// nothing of sales or holds. Start at Set; sql.go and http.go are the two ways to ask.
+// A parameter is always bound or escaped, and a database is only ever read. The package knows nothing of sales or
+// holds. Start with Set. sql.go and http.go are the two kinds of lookup.
 package lookup
 
 import (
@@ -19,9 +19,9 @@ import (
 )
 
 var (
-	// errNoParam means that nothing was asked, because a parameter has no value.
+	// errNoParam means that the lookup did not run, because a parameter has no value.
 	errNoParam = errors.New("has no value")
-	// errBadParam means that nothing was asked, because a value cannot stand where its parameter does.
+	// errBadParam means that the lookup did not run, because a value cannot be sent safely.
 	errBadParam = errors.New("cannot be sent")
 	errNoField  = errors.New("is not in the shop's reply")
 )
@@ -43,8 +43,8 @@ func New(cfg *config.Config, pools map[string]*upstream.Pool, log *zap.Logger) (
 		l := newLookup(name, c, log)
 		var err error
 		if c.Database == "" {
-			l.asker = &httpLookup{call: newCall(c.Call(), pools), forward: c.Forward, rows: c.Rows}
-		} else if l.asker, err = s.newSQLLookup(c, cfg); err != nil {
+			l.backend = &httpLookup{call: newCall(c.Call(), pools), forward: c.Forward, rows: c.Rows}
+		} else if l.backend, err = s.newSQLLookup(c, cfg); err != nil {
 			s.Close()
 			return nil, fmt.Errorf("lookups.%s: %w", name, err)
 		}
@@ -63,7 +63,7 @@ func (s *Set) Close() {
 	}
 }
 
-// Run is how a request's lookup: sources ask. A lookup that lacks a parameter has no rows.
+// Run implements request.Lookups. A lookup that lacks a parameter has no rows.
 func (s *Set) Run(r *request.Request, name string) (request.Rows, refusal.Refusal) {
 	l := s.lookups[name]
 	p := make(Params, len(l.needs))
@@ -84,17 +84,17 @@ func (s *Set) Run(r *request.Request, name string) (request.Rows, refusal.Refusa
 	return requestRows{l, found}, refusal.None()
 }
 
-// Value is a field of the first row. It is not found if there is no row, or if it is null; a row
-// that has no such field is an error.
+// Value returns a field of the first row. It is not found if there is no row, or if it is null. A row that has no such
+// field is an error.
 func (s *Set) Value(ctx context.Context, from config.Origin, p Params) (value string, found bool, err error) {
 	v, _, err := s.First(ctx, from, p)
 	return v.String, v.Valid, err
 }
 
-// First is Value for a caller to whom a null and no row differ.
+// First is like Value, but tells a null from a missing row.
 func (s *Set) First(ctx context.Context, from config.Origin, p Params) (value sql.NullString, hasRow bool, err error) {
 	name, field := from.Lookup()
-	l, rows, err := s.ask(ctx, name, p)
+	l, rows, err := s.runInBackground(ctx, name, p)
 	if err != nil {
 		return value, false, err
 	}
@@ -105,10 +105,10 @@ func (s *Set) First(ctx context.Context, from config.Origin, p Params) (value sq
 	return value, count > 0, l.failed(err)
 }
 
-// Values is a field of every row where it is not null.
+// Values returns a field of every row where it is not null.
 func (s *Set) Values(ctx context.Context, from config.Origin, p Params) ([]string, error) {
 	name, field := from.Lookup()
-	l, rows, err := s.ask(ctx, name, p)
+	l, rows, err := s.runInBackground(ctx, name, p)
 	if err != nil {
 		return nil, err
 	}
@@ -129,9 +129,9 @@ func (s *Set) Values(ctx context.Context, from config.Origin, p Params) ([]strin
 	return values, nil
 }
 
-// ask runs a lookup with no request at hand. There a missing parameter is an error: "no rows"
-// would pass for the shop's word that an order does not exist.
-func (s *Set) ask(ctx context.Context, name string, given Params) (*lookup, rows, error) {
+// runInBackground runs a lookup without a request. Here a missing parameter is an error, because "no rows" would be
+// read as the shop saying that an order does not exist.
+func (s *Set) runInBackground(ctx context.Context, name string, given Params) (*lookup, rows, error) {
 	l := s.lookups[name]
 	if l == nil {
 		return nil, nil, fmt.Errorf("lookup %s is not in the config", name)
@@ -146,7 +146,8 @@ func (s *Set) ask(ctx context.Context, name string, given Params) (*lookup, rows
 	p := make(Params, len(l.needs))
 	for _, param := range l.needs {
 		var err error
-		if p[param] = given[param]; l.config.Derives(param) {
+		p[param] = given[param]
+		if l.config.Derives(param) {
 			if p[param], err = l.sources[param].ReadWith(find); err != nil {
 				return nil, nil, err
 			}
@@ -162,7 +163,7 @@ func (s *Set) ask(ctx context.Context, name string, given Params) (*lookup, rows
 	return l, found, err
 }
 
-// Call makes one attempt. Any status but 2xx and 3xx is an error.
+// Call sends a request to the shop, once. Any status but 2xx and 3xx is an error.
 func (s *Set) Call(ctx context.Context, c *config.Call, p Params) error {
 	reply, err := newCall(c, s.pools).send(ctx, p, nil, nil)
 	if err == nil && reply.Status() >= 400 {

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -24,9 +25,9 @@ type database struct {
 	db *sql.DB
 	// query runs one statement, which cannot write, and fills t.
 	query func(ctx context.Context, conn *sql.Conn, text string, args []string, t *table) error
-	// mark stands for the nth argument, from 1.
-	mark func(n int) string
-	// emptyIn and emptyNotIn stand for IN () and NOT IN ().
+	// placeholder returns the SQL for the nth argument, counted from 1.
+	placeholder func(n int) string
+	// emptyIn and emptyNotIn replace IN () and NOT IN (), which most dialects reject.
 	emptyIn, emptyNotIn string
 }
 
@@ -35,7 +36,7 @@ type sqlLookup struct {
 	statement config.Template
 }
 
-func (s *Set) newSQLLookup(c *config.Lookup, cfg *config.Config) (asker, error) {
+func (s *Set) newSQLLookup(c *config.Lookup, cfg *config.Config) (backend, error) {
 	statement, err := c.Statement()
 	if err != nil {
 		return nil, fmt.Errorf("sql: %w", err)
@@ -50,7 +51,7 @@ func (s *Set) newSQLLookup(c *config.Lookup, cfg *config.Config) (asker, error) 
 	return &sqlLookup{s.databases[c.Database], statement}, nil
 }
 
-// openDatabase has a connection for every turn of every lookup, so that a slow one starves no other.
+// openDatabase allows a connection for every slot of every lookup, so that a slow lookup cannot block another.
 func openDatabase(url string, cfg *config.Config) (d *database, err error) {
 	conns, longest := 0, time.Duration(0)
 	for _, c := range cfg.Lookups {
@@ -77,7 +78,7 @@ func openDatabase(url string, cfg *config.Config) (d *database, err error) {
 	return d, nil
 }
 
-func (l *sqlLookup) ask(ctx context.Context, p Params, _ *request.Request) (rows, error) {
+func (l *sqlLookup) fetch(ctx context.Context, p Params, _ *request.Request) (rows, error) {
 	text, args, err := l.bind(p)
 	if err != nil {
 		return nil, err
@@ -109,19 +110,19 @@ func (l *sqlLookup) bind(p Params) (_ string, args []string, _ error) {
 				return "", nil, badParam(piece.Param, "is not a list of at most 1000 strings and numbers")
 			}
 		}
-		marks := make([]string, len(values))
+		placeholders := make([]string, len(values))
 		for i, value := range values {
 			if !utf8.ValidString(value) || strings.Contains(value, "\x00") {
 				return "", nil, badParam(piece.Param, "is not text")
 			}
 			args = append(args, value)
-			marks[i] = l.mark(len(args))
+			placeholders[i] = l.placeholder(len(args))
 		}
 		switch {
 		case piece.List == "":
-			text.WriteString(marks[0])
-		case len(marks) > 0:
-			text.WriteString(piece.List + " (" + strings.Join(marks, ", ") + ")")
+			text.WriteString(placeholders[0])
+		case len(placeholders) > 0:
+			text.WriteString(piece.List + " (" + strings.Join(placeholders, ", ") + ")")
 		case piece.List == "IN":
 			text.WriteString(l.emptyIn)
 		default:
@@ -146,3 +147,73 @@ func withoutValues(err error, args []string) error {
 }
 
 func questionMark(int) string { return "?" }
+
+// ErrStatement means that the database was reached, and would not take the statement.
+var ErrStatement = errors.New("the database refuses this statement")
+
+// Prepare has the database read the statement of an SQL lookup, without running it.
+func (s *Set) Prepare(ctx context.Context, name string) error {
+	l, ok := s.lookups[name].backend.(*sqlLookup)
+	if !ok {
+		return errors.ErrUnsupported
+	}
+	p := Params{}
+	for _, param := range s.lookups[name].needs {
+		p[param] = "1"
+	}
+	text, _, err := l.bind(p)
+	if err != nil {
+		return err
+	}
+	conn, err := l.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	statement, err := conn.PrepareContext(ctx, text)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrStatement, err)
+	}
+	return statement.Close()
+}
+
+const maxTable = 1 << 20
+
+var errBigTable = errors.New("gave more than 1 MiB; ask for less")
+
+// table is a statement's rows, as text.
+type table struct {
+	columns []string
+	rows    [][]sql.NullString
+	size    int
+}
+
+func (t *table) add(row []sql.NullString) error {
+	for _, v := range row {
+		t.size += len(v.String)
+	}
+	switch {
+	case len(t.rows) == maxRows:
+		return errManyRows
+	case t.size > maxTable:
+		return errBigTable
+	}
+	t.rows = append(t.rows, row)
+	return nil
+}
+
+func (t *table) count(string) (int, error) { return len(t.rows), nil }
+
+func (t *table) field(row int, name string) (sql.NullString, error) {
+	if row >= len(t.rows) {
+		return sql.NullString{}, nil
+	}
+	column := slices.Index(t.columns, name)
+	if column < 0 {
+		column = slices.IndexFunc(t.columns, func(c string) bool { return strings.EqualFold(c, name) })
+	}
+	if column < 0 {
+		return sql.NullString{}, fmt.Errorf("has no column %q, only %q; name one with AS", name, t.columns)
+	}
+	return t.rows[row][column], nil
+}

@@ -14,7 +14,7 @@ import (
 	"github.com/stockgate/stockgate/internal/sqlurl"
 )
 
-// dialect is what the rules have to spell differently.
+// dialect has the SQL that differs between databases.
 type dialect struct {
 	url         func(*testing.T) string
 	bytes, time string

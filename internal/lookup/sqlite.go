@@ -15,10 +15,10 @@ func openSQLite(url string) (*database, error) {
 	_, uri := sqlurl.SQLite(url)
 	// The lookup's timeout ends the wait for a lock.
 	db, err := driver.Open(uri + "?mode=ro&_pragma=busy_timeout(600000)&_pragma=query_only(1)")
-	return &database{db: db, query: querySQLite, mark: questionMark, emptyIn: "IN ()", emptyNotIn: "NOT IN ()"}, err
+	return &database{db: db, query: querySQLite, placeholder: questionMark, emptyIn: "IN ()", emptyNotIn: "NOT IN ()"}, err
 }
 
-// querySQLite goes beneath database/sql, whose driver turns some texts into times and booleans.
+// querySQLite bypasses database/sql, whose driver turns some texts into times and booleans.
 func querySQLite(ctx context.Context, conn *sql.Conn, text string, args []string, t *table) error {
 	return conn.Raw(func(raw any) error {
 		own, ok := raw.(driver.Conn)
@@ -44,9 +44,9 @@ func querySQLite(ctx context.Context, conn *sql.Conn, text string, args []string
 			row := make([]sql.NullString, len(t.columns))
 			for i := range row {
 				if kind := stmt.ColumnType(i); kind == sqlite3.FLOAT {
-					row[i] = present(plainNumber(stmt.ColumnText(i)))
+					row[i] = notNull(plainNumber(stmt.ColumnText(i)))
 				} else if kind != sqlite3.NULL {
-					row[i] = present(stmt.ColumnText(i))
+					row[i] = notNull(stmt.ColumnText(i))
 				}
 			}
 			if err := t.add(row); err != nil {

@@ -11,10 +11,10 @@ import (
 type field uint8
 
 const (
-	plainField field = iota
-	hopField         // about one connection (RFC 9110, section 7.6.1), or one that only the gateway may write
-	idField          // the request's id, which the gateway writes on some routes
-	vitalField       // changes how the shop reads the request, so Connection cannot remove it
+	plainField     field = iota
+	hopField             // about one connection (RFC 9110, section 7.6.1), or one that only the gateway may write
+	idField              // the request's id, which the gateway writes on some routes
+	protectedField       // changes how the shop reads the request, so Connection cannot remove it
 	hostField
 	lengthField
 	forwardedFor
@@ -28,18 +28,18 @@ const (
 func classify(name []byte) field {
 	var buf [len("proxy-authentication-info")]byte
 	folded := buf[:copy(buf[:], name)]
-	respelt := false
+	hasOtherPunctuation := false
 	for i, c := range folded {
 		switch {
 		case 'A' <= c && c <= 'Z':
 			folded[i] = c + 'a' - 'A'
 		case (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '-':
-			folded[i], respelt = '-', true
+			folded[i], hasOtherPunctuation = '-', true
 		}
 	}
 	f := classifyFolded(folded)
-	if respelt && f > vitalField {
-		return hopField // no proxy spells it so; a client's has slipped through one
+	if hasOtherPunctuation && f > protectedField {
+		return hopField // no proxy spells the name this way, so a client wrote it
 	}
 	return f
 }
@@ -50,7 +50,7 @@ func classifyFolded(name []byte) field {
 		"te", "trailer", "transfer-encoding", "upgrade", "http2-settings", "expect":
 		return hopField
 	case "content-type", "content-encoding", "cookie", "authorization":
-		return vitalField
+		return protectedField
 	case "x-request-id":
 		return idField
 	case "host":
@@ -75,8 +75,8 @@ func classifyFolded(name []byte) field {
 	return plainField
 }
 
-// lists reports whether one of the comma-separated values is token.
-func lists(values [][]byte, token []byte) bool {
+// hasToken reports whether one of the comma-separated values is token.
+func hasToken(values [][]byte, token []byte) bool {
 	for _, rest := range values {
 		for len(rest) > 0 {
 			var item []byte
@@ -89,7 +89,7 @@ func lists(values [][]byte, token []byte) bool {
 	return false
 }
 
-// copyHead gives to the status and the end-to-end headers of from. Framing is left to the server.
+// copyHead copies the status and the end-to-end headers. The gateway's server writes the framing headers.
 func copyHead(to, from *fasthttp.ResponseHeader) {
 	to.SetNoDefaultContentType(true)
 	to.SetStatusCode(from.StatusCode())
@@ -99,13 +99,13 @@ func copyHead(to, from *fasthttp.ResponseHeader) {
 	connection := from.PeekAll(fasthttp.HeaderConnection)
 	for name, value := range from.All() {
 		f := classify(name)
-		if f != hopField && f != lengthField && (f == vitalField || !lists(connection, name)) {
+		if f != hopField && f != lengthField && (f == protectedField || !hasToken(connection, name)) {
 			to.AddBytesKV(name, value)
 		}
 	}
 }
 
-// keepAlive is how long a connection may stay spare: limit, or less if the shop announces that it waits less.
+// keepAlive returns how long a connection may stay idle: limit, or less if the shop announces a shorter timeout.
 func keepAlive(head *fasthttp.ResponseHeader, limit time.Duration) time.Duration {
 	_, rest, _ := bytes.Cut(head.Peek("Keep-Alive"), []byte("timeout="))
 	if len(rest) == 0 {

@@ -9,7 +9,7 @@ import (
 	"github.com/valyala/fasthttp"
 )
 
-func TestAQuestionOnAReusedConnectionCanBeCancelled(t *testing.T) {
+func TestAnOwnRequestOnAReusedConnectionCanBeCancelled(t *testing.T) {
 	s := newShop(t)
 	g := before(t, s)
 	ctx, cancel := context.WithCancel(t.Context())
@@ -17,7 +17,7 @@ func TestAQuestionOnAReusedConnectionCanBeCancelled(t *testing.T) {
 	asked := make(chan error, 2)
 	go func() {
 		for range 2 {
-			asked <- g.pool.Ask(ctx, &Question{Method: "GET", Target: "/"}, new(fasthttp.Response))
+			asked <- g.pool.Do(ctx, &OwnRequest{Method: "GET", Target: "/"}, new(fasthttp.Response))
 		}
 	}()
 	p := s.answers(fine)
@@ -34,6 +34,6 @@ func TestAQuestionOnAReusedConnectionCanBeCancelled(t *testing.T) {
 			t.Fatalf("got %v; want it cancelled", err)
 		}
 	case <-time.After(long / 2):
-		t.Fatal("the question waits on for the upstream's timeout")
+		t.Fatal("the request still waits for the upstream's timeout")
 	}
 }

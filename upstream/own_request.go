@@ -13,15 +13,15 @@ import (
 	"github.com/stockgate/stockgate/internal/request"
 )
 
-// maxAnswer bounds the reply to a Question, as it comes off the wire.
-const maxAnswer = 1 << 20
+// maxOwnReply bounds the reply to an OwnRequest, before it is decompressed.
+const maxOwnReply = 1 << 20
 
-var errBigAnswer = errors.New("the reply is larger than 1 MiB; ask for less")
+var errBigReply = errors.New("the reply is larger than 1 MiB; ask for less")
 
-// Question is a request of the gateway's own. The caller has escaped every part of it.
-type Question struct {
+// OwnRequest is a request that the gateway itself makes, such as a lookup. The caller must escape every part of it.
+type OwnRequest struct {
 	Method, Target string
-	// Header beats what would be sent otherwise, Host included.
+	// Header overrides the headers that would be sent otherwise, including Host.
 	Header map[string]string
 	Body   string
 	// For, unless nil, is the request whose Host and X-Forwarded-* are sent, with the headers that Forward names.
@@ -29,16 +29,16 @@ type Question struct {
 	Forward []string
 }
 
-// Ask sends q at most once, in turn with ordinary requests, and reads the whole reply into reply.
-func (p *Pool) Ask(ctx context.Context, q *Question, reply *fasthttp.Response) error {
+// Do sends q at most once, and reads the whole reply into reply. It waits for a slot like an ordinary request.
+func (p *Pool) Do(ctx context.Context, q *OwnRequest, reply *fasthttp.Response) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	x := p.newExchange()
 	defer x.finish()
-	x.composeQuestion(q)
+	x.composeOwn(q)
 	x.order.SendBy, _ = ctx.Deadline()
-	if err := x.start(); errors.Is(err, errWithdrawn) {
+	if err := x.start(); errors.Is(err, errTooLate) {
 		return context.DeadlineExceeded
 	} else if err != nil {
 		return err
@@ -46,32 +46,32 @@ func (p *Pool) Ask(ctx context.Context, q *Question, reply *fasthttp.Response) e
 	stop := context.AfterFunc(ctx, x.conn.close)
 	err := x.readHead()
 	if err == nil {
-		err = x.gather(maxAnswer)
+		err = x.readBody(maxOwnReply)
 	}
 	if !stop() {
-		x.spoiled = true
+		x.mustClose = true
 		return ctx.Err()
 	}
 	if err != nil {
 		return err
 	}
-	if len(x.out) > maxAnswer {
-		return errBigAnswer
+	if len(x.out) > maxOwnReply {
+		return errBigReply
 	}
 	copyHead(&reply.Header, &x.head)
 	reply.SetBody(x.out)
 	return nil
 }
 
-func (x *exchange) composeQuestion(q *Question) {
+func (x *exchange) composeOwn(q *OwnRequest) {
 	out := append(x.out, q.Method+" "+q.Target+" HTTP/1.1\r\n"...)
 	var written [][]byte
-	// add writes one layer of header lines, less those that an earlier layer has named.
+	// add writes a group of header lines, except those whose name an earlier group has used.
 	add := func(lines []byte) {
 		earlier := written
 		for line := range bytes.Lines(lines) {
 			name, _, _ := bytes.Cut(line, []byte(":"))
-			if !lists(earlier, name) {
+			if !hasToken(earlier, name) {
 				out, written = append(out, line...), append(written, name)
 			}
 		}
@@ -91,9 +91,9 @@ func (x *exchange) composeQuestion(q *Question) {
 	x.out = append(append(out, "\r\n"...), q.Body...)
 }
 
-// buyerFields picks from the headers that the buyer's order would carry, so that the shop takes
-// both for the same buyer.
-func buyerFields(q *Question) (out []byte) {
+// buyerFields copies some of the headers that the buyer's order would carry, so that the shop sees the same buyer in
+// both requests.
+func buyerFields(q *OwnRequest) (out []byte) {
 	if host := q.For.HTTP.Request.Header.Host(); len(host) > 0 {
 		out = appendField(out, fasthttp.HeaderHost, host)
 	}

@@ -85,24 +85,7 @@ func headError(err error) error {
 	case tooBig:
 		return errBigHead
 	case broken || errors.Is(err, io.EOF):
-		return errHungUp
+		return errConnClosed
 	}
 	return errMalformed
-}
-
-// gather reads the reply's body into out until it ends or more than limit bytes have come.
-// After a timeout, the rest can still be read.
-func (x *exchange) gather(limit int) error {
-	x.out = x.out[:0]
-	for !x.body.done && len(x.out) <= limit {
-		if len(x.out) == cap(x.out) {
-			x.out = append(x.out, 0)[:len(x.out)]
-		}
-		n, err := x.body.Read(x.out[len(x.out):cap(x.out)])
-		x.out = x.out[:len(x.out)+n]
-		if err != nil && !x.body.done {
-			return err
-		}
-	}
-	return nil
 }

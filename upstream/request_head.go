@@ -10,7 +10,7 @@ import (
 	"github.com/stockgate/stockgate/internal/request"
 )
 
-const lastRequest = "Connection: close\r\n"
+const connectionClose = "Connection: close\r\n"
 
 // compose writes the head of the client's request into out, for a body of the given length.
 func (x *exchange) compose(r *request.Request, length int) refusal.Refusal {
@@ -49,8 +49,9 @@ func (x *exchange) compose(r *request.Request, length int) refusal.Refusal {
 		out = append(out, "Connection: Upgrade\r\nUpgrade: websocket\r\n"...)
 	}
 	// Some servers read no body after GET or HEAD, and would take it for a request that no route has seen.
-	if x.isLast = length != 0 && (h.IsGet() || x.isHead); x.isLast {
-		out = append(out, lastRequest...)
+	x.closesConn = length != 0 && (h.IsGet() || x.isHead)
+	if x.closesConn {
+		out = append(out, connectionClose...)
 	}
 	switch {
 	case length == chunked:
@@ -62,7 +63,8 @@ func (x *exchange) compose(r *request.Request, length int) refusal.Refusal {
 	return refusal.None()
 }
 
-// originForm is the raw target, less the scheme and host of an absolute one: the shop is not asked to be a proxy.
+// originForm returns the raw target. It removes the scheme and host of an absolute one, so that the shop is never asked
+// to act as a proxy.
 func originForm(h *fasthttp.RequestHeader) (target []byte, ok bool) {
 	target = h.RequestURI()
 	if h.IsConnect() {
@@ -87,7 +89,7 @@ func (s fieldSet) has(f field) bool { return s&(1<<f) != 0 }
 func (x *exchange) appendFields(out []byte, r *request.Request) ([]byte, fieldSet) {
 	h := &r.HTTP.Request.Header
 	var connection [][]byte
-	if !x.isOrder { // an order keeps every header, since its hold may rest on any of them
+	if !x.isOrder { // an order keeps every header, since a filter may have read any of them
 		connection = h.PeekAll(fasthttp.HeaderConnection)
 	}
 	var seen fieldSet
@@ -96,10 +98,10 @@ func (x *exchange) appendFields(out []byte, r *request.Request) ([]byte, fieldSe
 		keep := false
 		switch f {
 		case plainField:
-			keep = !lists(connection, name)
+			keep = !hasToken(connection, name)
 		case idField:
-			keep = !r.Trail.SendsID && !lists(connection, name)
-		case vitalField:
+			keep = !r.Trail.SendsID && !hasToken(connection, name)
+		case protectedField:
 			keep = true
 		case forwardedProto, forwardedHost, proxyField:
 			keep = r.PeerTrusted()
@@ -144,7 +146,7 @@ func appendField[N, V string | []byte](out []byte, name N, value V) []byte {
 	return append(append(append(append(out, name...), ": "...), value...), "\r\n"...)
 }
 
-// attach adds a body that is already in memory; a small one shares the head's write.
+// attach adds a body that is already in memory. A small one is sent in the same write as the head.
 func (x *exchange) attach(body []byte) {
 	if len(body) <= smallBody {
 		x.out = append(x.out, body...)

@@ -72,7 +72,8 @@ func (b *body) readFraming() error {
 		return err
 	case b.trailers > 0:
 		b.done = len(line) == 0
-		if b.trailers++; b.trailers > maxTrailers && !b.done {
+		b.trailers++
+		if b.trailers > maxTrailers && !b.done {
 			return errMalformed
 		}
 	case b.afterChunk:
@@ -113,4 +114,21 @@ func cutShort(err error) error {
 		return io.ErrUnexpectedEOF
 	}
 	return err
+}
+
+// readBody reads the reply's body into out until it ends or more than limit bytes have come.
+// After a timeout, the rest can still be read.
+func (x *exchange) readBody(limit int) error {
+	x.out = x.out[:0]
+	for !x.body.done && len(x.out) <= limit {
+		if len(x.out) == cap(x.out) {
+			x.out = append(x.out, 0)[:len(x.out)]
+		}
+		n, err := x.body.Read(x.out[len(x.out):cap(x.out)])
+		x.out = x.out[:len(x.out)+n]
+		if err != nil && !x.body.done {
+			return err
+		}
+	}
+	return nil
 }
