@@ -17,7 +17,7 @@ type Report struct {
 	Route, Values, Lookups, Filters Section
 	Notes                           []string
 	Verdict                         string
-	// Unasked is set once a lookup or a key set was needed and not asked for. What failed for want of it is no refusal.
+	// Unasked is set once a lookup or a key set was needed but not fetched. A failure that this causes is not a refusal.
 	Unasked bool
 }
 
@@ -29,12 +29,12 @@ func (s *Section) Add(name, format string, args ...any) {
 	*s = append(*s, struct{ name, text string }{name, fmt.Sprintf(format, args...)})
 }
 
-// Lacks reports whether the refusal stands only for a lookup that was not run.
+// Lacks reports whether the only cause of the refusal is a lookup that was not run.
 func (r *Report) Lacks(refused refusal.Refusal) bool {
 	return r.Unasked && refused.Reason == refusal.Unavailable
 }
 
-// Why words the refusal of a value.
+// Why explains why a value could not be read.
 func (r *Report) Why(refused refusal.Refusal) string {
 	if r.Lacks(refused) {
 		return "not known without --connect"
@@ -42,7 +42,7 @@ func (r *Report) Why(refused refusal.Refusal) string {
 	return fmt.Sprintf("none (%s: %s)", refused.Reason, refused.Message)
 }
 
-// Write leaves out the sections that are empty.
+// Write prints the report, without the sections that are empty.
 func (r *Report) Write(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
 	titles := []string{"Route", "Values", "Lookups", "Filters"}

@@ -20,7 +20,7 @@ const (
 	tableSize = 64
 	// samplesPerSecond is about how many requests of one limit are looked at, however many come.
 	samplesPerSecond = 512
-	// halfLife is how soon a request counts half.
+	// halfLife is the age at which a request counts half.
 	halfLife = 30 * time.Second
 
 	shownPerLimit = 10
@@ -28,22 +28,22 @@ const (
 )
 
 // Clients estimates who has been sending one limit the most requests. It is the Space-Saving
-// algorithm (Metwally, Agrawal and El Abbadi, 2005) over a sample that thins as the traffic grows.
+// algorithm (Metwally, Agrawal and El Abbadi, 2005) over a sample that gets sparser as the traffic grows.
 type Clients struct {
-	// thinning says that one request in 2^thinning is sampled.
-	thinning atomic.Uint32
+	// sampleShift says that one request in 2^sampleShift is sampled.
+	sampleShift atomic.Uint32
 
 	mu    sync.Mutex
 	seed  maphash.Seed
-	table *[tableSize]seat // made for the first request
-	// since is when the table last aged. samples and requests count from then.
+	table *[tableSize]entry // made for the first request
+	// since is the time of the last decay. samples and requests count from then.
 	since             time.Time
 	samples, requests int
 }
 
-type seat struct {
+type entry struct {
 	hash uint64
-	// rank includes that of the client who lost the seat; requests does not, so it never blames a newcomer.
+	// rank includes that of the client whom this entry replaced. requests does not, so a new client is never overcounted.
 	rank, requests, refused float64
 	length                  int
 	name                    [MaxClientLength]byte
@@ -64,7 +64,7 @@ func (c *Counts) Clients(limit string) *Clients {
 
 // Sample returns how many requests this one stands for. If that is not 0, call Add.
 func (c *Clients) Sample() int {
-	weight := uint32(1) << c.thinning.Load()
+	weight := uint32(1) << c.sampleShift.Load()
 	if rand.Uint32()&(weight-1) != 0 { //nolint:gosec // only a sample
 		return 0
 	}
@@ -78,14 +78,15 @@ func (c *Clients) Add(client []byte, weight int, refused bool, now time.Time) {
 	}
 	defer c.mu.Unlock()
 	if c.table == nil {
-		c.table, c.since = new([tableSize]seat), now
+		c.table, c.since = new([tableSize]entry), now
 	}
-	c.age(now)
+	c.decay(now)
 	c.requests += weight
-	if c.samples++; c.samples%samplesPerSecond == 0 {
-		c.thinning.Store(min(c.thinning.Load()+1, 16))
+	c.samples++
+	if c.samples%samplesPerSecond == 0 {
+		c.sampleShift.Store(min(c.sampleShift.Load()+1, 16))
 	}
-	s := c.seatOf(client)
+	s := c.entryOf(client)
 	s.rank += float64(weight)
 	s.requests += float64(weight)
 	if refused {
@@ -93,7 +94,7 @@ func (c *Clients) Add(client []byte, weight int, refused bool, now time.Time) {
 	}
 }
 
-func (c *Clients) seatOf(client []byte) *seat {
+func (c *Clients) entryOf(client []byte) *entry {
 	hash, least := maphash.Bytes(c.seed, client), &c.table[0]
 	for i := range c.table {
 		s := &c.table[i]
@@ -104,13 +105,13 @@ func (c *Clients) seatOf(client []byte) *seat {
 			least = s
 		}
 	}
-	*least = seat{hash: hash, rank: least.rank}
+	*least = entry{hash: hash, rank: least.rank}
 	least.length = copy(least.name[:], client)
 	return least
 }
 
-// age lets the counts fade, and fits the sample to the traffic since it last did.
-func (c *Clients) age(now time.Time) {
+// decay reduces the counts by their age, and adjusts the sampling rate to the recent traffic.
+func (c *Clients) decay(now time.Time) {
 	passed := now.Sub(c.since)
 	if passed < time.Second {
 		return
@@ -121,7 +122,7 @@ func (c *Clients) age(now time.Time) {
 		s.rank, s.requests, s.refused = s.rank*left, s.requests*left, s.refused*left
 	}
 	excess := float64(c.requests) / passed.Seconds() / samplesPerSecond
-	c.thinning.Store(uint32(min(math.Ceil(math.Log2(max(excess, 1))), 16)))
+	c.sampleShift.Store(uint32(min(math.Ceil(math.Log2(max(excess, 1))), 16)))
 	c.since, c.samples, c.requests = now, 0, 0
 }
 
@@ -139,11 +140,11 @@ func (c *Clients) top(limit string, now time.Time) []Client {
 	if c.table == nil {
 		return nil
 	}
-	c.age(now)
-	// One sample of a crowd stands for many requests, but says nothing of the client it hit.
+	c.decay(now)
+	// Under heavy traffic one sample stands for many requests, so a client needs several samples to be listed.
 	least := 1
-	if thinning := c.thinning.Load(); thinning > 0 {
-		least = 3 << thinning
+	if sampleShift := c.sampleShift.Load(); sampleShift > 0 {
+		least = 3 << sampleShift
 	}
 	var top []Client
 	for i := range c.table {

@@ -1,10 +1,11 @@
 // Package metrics counts what became of requests, for the admin API and for Prometheus.
 //
-// Counting allocates nothing and waits for no lock. The package knows nothing of HTTP, and is told
-// what happened. Start with Counts; clients.go finds the busiest clients, and collect.go is Prometheus's view.
+// Counting allocates nothing and waits for no lock. The package knows nothing of HTTP. Start with Counts.
+// clients.go finds the busiest clients, and prometheus.go exposes the counts.
 package metrics
 
 import (
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,7 +16,7 @@ type Counts struct {
 	mu      sync.Mutex
 	routes  map[string]*Route
 	clients map[string]*Clients
-	// forgotten is from the routes that are gone.
+	// forgotten has the counts of routes that were removed.
 	forgotten sums
 
 	refused, forwarded histogram
@@ -23,7 +24,7 @@ type Counts struct {
 	Load Load
 }
 
-// Route counts the requests of one route. One that has had none costs a few words.
+// Route counts the requests of one route. Its counters are allocated at the first request.
 type Route struct {
 	all      *Counts
 	counters atomic.Pointer[routeCounters]
@@ -73,7 +74,7 @@ func (r *Route) used() *routeCounters {
 	return r.counters.Load()
 }
 
-// totals is a reading of the routes that have had a request, and of their sums.
+// totals is a snapshot of the routes that have had a request, and of their sums.
 type totals struct {
 	routes map[string][Outcomes]uint64
 	sums
@@ -133,4 +134,21 @@ func (c *Counts) Report() Report {
 		r.Funnel[Stage(s).String()] = n
 	}
 	return r
+}
+
+// Forget drops the routes and limits that are gone. Otherwise names that change at each reload would use more and more
+// memory. What a route has counted stays in the sums.
+func (c *Counts) Forget(hasRoute, hasLimit func(name string) bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.clients, func(name string, _ *Clients) bool { return !hasLimit(name) })
+	for name, route := range c.routes {
+		if hasRoute(name) {
+			continue
+		}
+		delete(c.routes, name)
+		if counters := route.counters.Load(); counters != nil {
+			c.forgotten.add(counters)
+		}
+	}
 }

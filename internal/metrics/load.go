@@ -6,7 +6,7 @@ import (
 	"github.com/stockgate/stockgate/internal/refusal"
 )
 
-// Kind is a class of requests with an allowance of its own, so that no class can crowd out another.
+// Kind is a class of requests with its own bound on requests in flight, so that no class can crowd out another.
 type Kind uint8
 
 // The kinds.
@@ -20,13 +20,13 @@ const (
 
 func (k Kind) String() string { return [kinds]string{"ordinary", "order", "priority", "own"}[k] }
 
-// Load is the requests that a gateway has in hand, and those that it has shed.
+// Load counts the requests that a gateway is handling, and those that it has shed.
 type Load struct {
 	inFlight [kinds]atomic.Int64
 	shed     [refusal.Overloads]atomic.Uint64
 }
 
-// InFlight is the count of a kind's requests that are being handled. Whoever admits them keeps it.
+// InFlight returns the count of a kind's requests that are being handled. request.Admission updates it.
 func (l *Load) InFlight(k Kind) *atomic.Int64 { return &l.inFlight[k] }
 
 // CountShed records one request that was shed.

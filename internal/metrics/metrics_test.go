@@ -46,7 +46,7 @@ func TestAQuotaCountsWhatItDrops(t *testing.T) {
 	}
 }
 
-func TestTheBusiestClientStandsOutOfACrowdAndFades(t *testing.T) {
+func TestTheBusiestClientIsFoundAmongManyAndLaterForgotten(t *testing.T) {
 	var c Counts
 	table, now, samples := c.Clients("per-ip"), time.Unix(0, 0), 0
 	all := func(string) bool { return true }
@@ -74,7 +74,7 @@ func TestTheBusiestClientStandsOutOfACrowdAndFades(t *testing.T) {
 		t.Errorf("a limit that is gone has %+v", top)
 	}
 	if top := c.Busiest(all, now.Add(10*time.Minute)); len(top) != 0 || table.Sample() != 1 {
-		t.Errorf("after ten quiet minutes: %+v, thinning %d", top, table.thinning.Load())
+		t.Errorf("after ten quiet minutes: %+v, sample shift %d", top, table.sampleShift.Load())
 	}
 }
 
@@ -88,5 +88,21 @@ func BenchmarkCount(b *testing.B) {
 		if weight := clients.Sample(); weight > 0 {
 			clients.Add(client, weight, false, time.Now())
 		}
+	}
+}
+
+func TestARemovedRouteStaysInTheSums(t *testing.T) {
+	var c Counts
+	for _, name := range []string{"kept", "gone"} {
+		c.Route(name).Count(Won, time.Millisecond)
+		c.Clients(name)
+	}
+	isKept := func(name string) bool { return name == "kept" }
+	c.Forget(isKept, isKept)
+	if len(c.routes) != 1 || c.routes["kept"] == nil || len(c.clients) != 1 || c.clients["kept"] == nil {
+		t.Errorf("left are the routes %v and the limits %v", c.routes, c.clients)
+	}
+	if got := c.Report().Requests[Won.String()]; got != 2 {
+		t.Errorf("%d winners are reported, want 2", got)
 	}
 }

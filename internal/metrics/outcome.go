@@ -11,7 +11,7 @@ type Outcome int
 
 // The outcomes that are not refusals.
 const (
-	// Passed is an answer with no hold at stake.
+	// Passed is a request that was answered and took no hold.
 	Passed Outcome = iota
 	// Won is an order that took a hold and got the shop's reply, whatever that said.
 	Won
@@ -33,7 +33,7 @@ func Refused(reason refusal.Reason) Outcome {
 	return Outcomes - 1
 }
 
-// isRefusal reports whether the gateway said no.
+// isRefusal reports whether the gateway refused the request.
 func (o Outcome) isRefusal() bool { return o > Replayed }
 
 func (o Outcome) String() string {
@@ -46,7 +46,7 @@ func (o Outcome) String() string {
 	return string(refusal.Reasons()[o-Replayed-1])
 }
 
-// Stage is a step of an order's way to the shop.
+// Stage is a step of the order funnel, from arriving at the gateway to being sent to the shop.
 type Stage int
 
 // The stages, in order.

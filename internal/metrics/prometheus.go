@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 )
 
-// Scrape takes the metrics of one reading by Prometheus. Each name gets the prefix stockgate_.
+// Scrape receives the metrics of one scrape by Prometheus. Each name gets the prefix stockgate_.
 type Scrape struct{ to chan<- prometheus.Metric }
 
 // Collector makes a prometheus.Collector of a function that reads the gateway when it is scraped.
@@ -72,7 +72,8 @@ func (h *histogram) metric(desc *prometheus.Desc, kind string) prometheus.Metric
 	var count uint64
 	buckets := make(map[float64]uint64, bounds)
 	for i, n := range h.read() {
-		if count += n; i < bounds {
+		count += n
+		if i < bounds {
 			buckets[float64(boundsMicros()[i])/1e6] = count
 		}
 	}

@@ -1,6 +1,6 @@
 package refusal
 
-// Overload is what had no room for a request that was shed.
+// Overload says why a request was shed.
 type Overload uint8
 
 // The causes of shedding.

@@ -39,7 +39,7 @@ type description struct {
 	message string
 }
 
-// descriptions is the one list of reasons. It is searched in order, so those that a crowd gets come first.
+// descriptions is the one list of reasons. It is searched in order, so the most frequent come first.
 func descriptions() [Count]description {
 	return [...]description{
 		{SoldOut, http.StatusConflict, "This item is sold out."},

@@ -1,7 +1,7 @@
 // Package refusal says why the gateway answers a request itself and does not forward it.
 //
 // It has the one list of reasons, which the config, the metrics, the stock rules and the replies all use.
-// Start with Refusal, then Reason.
+// Start with Refusal, then Reason. Package reply writes a refusal as an HTTP response.
 package refusal
 
 import (
@@ -15,9 +15,9 @@ type Refusal struct {
 	Message string
 	// RetryAfter is zero where waiting does not help. With Busy it is the least wait, and a random time is added.
 	RetryAfter time.Duration
-	// CaptchaURL is where to earn a token, with CaptchaRequired. It is already percent-escaped.
+	// CaptchaURL is where to solve the captcha, with CaptchaRequired. It is already percent-escaped.
 	CaptchaURL string
-	// Location is the ticket of the queued order that is InProgress.
+	// Location is the ticket URL of a queued order, with InProgress.
 	Location string
 	// Overload is set if the request was shed.
 	Overload Overload

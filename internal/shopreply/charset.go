@@ -34,7 +34,7 @@ func decodeText(body []byte, contentType string) Text {
 	if utf8.Valid(body) && !mayLookLikeUTF8(body, name) {
 		return Text{Bytes: trimMarks(body)}
 	}
-	// The library gives this value only as its guess. A declared windows-1252 comes wrapped.
+	// The library returns this exact value only as a guess. It wraps a windows-1252 that was declared.
 	if declared := from != charmap.Windows1252; declared && name != "utf-8" {
 		if text, err := from.NewDecoder().Bytes(body); err == nil && !bytes.ContainsRune(text, utf8.RuneError) {
 			return Text{Bytes: trimMarks(text), charset: from, charsetName: name}
@@ -43,8 +43,8 @@ func decodeText(body []byte, contentType string) Text {
 	return Text{Bytes: trimMarks(body), Garbled: true}
 }
 
-// mayLookLikeUTF8 reports whether a body that is valid UTF-8 may be so by chance, as a few words in GBK are. Otherwise
-// its label is wrong: many servers put one default charset on every reply, also on JSON.
+// mayLookLikeUTF8 reports whether a body may be valid UTF-8 only by chance, as a few words in GBK can be. If not, the
+// declared charset is wrong: many servers put one default charset on every reply, even on JSON.
 func mayLookLikeUTF8(body []byte, charsetName string) bool {
 	multiByte := []string{"gbk", "gb18030", "big5", "euc-jp", "euc-kr", "shift_jis", "iso-2022-jp", "utf-16le", "utf-16be"}
 	takesThreeBytes := func(c rune) bool { return utf8.RuneLen(c) >= 3 }

@@ -10,9 +10,9 @@ import (
 	"unsafe"
 )
 
-// conn saves in two ways. recvfrom and sendto skip the file layer that read and write pass through.
-// And since they never block, the scheduler is not told of them: it would wake its monitor thread,
-// and give the processor away during a long send.
+// conn saves CPU time in two ways. recvfrom and sendto skip the file layer that read and write pass through. And since
+// they never block, they bypass the Go scheduler, which would wake its monitor thread and hand the processor to another
+// thread during a long send.
 type conn struct {
 	*net.TCPConn
 	raw     syscall.RawConn

@@ -1,4 +1,4 @@
-// Package socket reads and writes TCP connections for less than package net does, where the system allows it.
+// Package socket reads and writes TCP connections with less CPU time than package net, where the system allows it.
 //
 // Waiting, deadlines and closing stay with the Go runtime. It knows nothing of HTTP. Start at Lean.
 package socket

@@ -34,7 +34,7 @@ func pair(t *testing.T) (near net.Conn, far *net.TCPConn) {
 	return Lean(dialed), far
 }
 
-func TestMoreThanTheBuffersHoldGoesBothWaysAtOnce(t *testing.T) {
+func TestALargeTransferGoesBothWaysAtOnce(t *testing.T) {
 	near, far := pair(t)
 	sent := make([]byte, 16<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(sent)
@@ -53,8 +53,8 @@ func TestMoreThanTheBuffersHoldGoesBothWaysAtOnce(t *testing.T) {
 	}
 }
 
-// Whether an order may have left rests on this count.
-func TestAWriteThatTimesOutCountsWhatLeft(t *testing.T) {
+// This count decides whether an order may have reached the shop.
+func TestAWriteThatTimesOutCountsTheBytesSent(t *testing.T) {
 	near, far := pair(t)
 	written, piece := 0, make([]byte, 16<<20)
 	for written == 0 {
@@ -99,7 +99,7 @@ func TestAWriteToAResetConnectionSendsNothing(t *testing.T) {
 	}
 }
 
-func TestNoBytesAreNotTheEnd(t *testing.T) {
+func TestAnEmptyReadOrWriteSucceeds(t *testing.T) {
 	near, _ := pair(t)
 	_, readErr := near.Read(nil)
 	_, writeErr := near.Write(nil)

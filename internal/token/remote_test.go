@@ -51,7 +51,7 @@ func (i *issuer) RoundTrip(r *http.Request) (*http.Response, error) {
 	return reply.Result(), nil
 }
 
-func TestAKeySetIsFollowed(t *testing.T) {
+func TestAKeySetIsKeptFresh(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, shop, a, b := &config.JWT{Algorithm: "ES256", Claim: "sub", JWKS: "https://id.example/keys"}, new(issuer), newEC(), newEC()
 		set := New([]*config.JWT{c}, zap.NewNop())

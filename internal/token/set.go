@@ -1,6 +1,6 @@
 // Package token verifies the JSON Web Tokens that say who a buyer is.
 //
-// It knows nothing of routes or of where in a request a token was. Start at Set, then verifier.
+// It knows nothing of routes, or of where in a request a token was. Start with Set, then verifier.
 package token
 
 import (
@@ -35,7 +35,8 @@ func New(sources []*config.JWT, log *zap.Logger) *Set {
 		i := slices.IndexFunc(distinct, func(v *verifier) bool { return reflect.DeepEqual(v.config, c) })
 		if i < 0 {
 			v := newVerifier(c, slots, log)
-			if i, distinct = len(distinct), append(distinct, v); v.remote != nil {
+			i, distinct = len(distinct), append(distinct, v)
+			if v.remote != nil {
 				s.remotes = append(s.remotes, v.remote)
 			}
 		}
@@ -49,8 +50,8 @@ func (s *Set) Start() {
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	for _, remote := range s.remotes {
-		remote.following.Store(true)
-		s.running.Go(func() { remote.follow(ctx) })
+		remote.running.Store(true)
+		s.running.Go(func() { remote.keepFresh(ctx) })
 	}
 }
 
@@ -68,10 +69,26 @@ func (s *Set) Close() {
 	s.running.Wait()
 }
 
-// IsCheap implements request.Tokens: a shared secret, or a token that is remembered, needs no slot and no fetch.
+// IsCheap implements request.Tokens. A token that is cached, or signed with a shared secret, needs no slot and no fetch.
 func (s *Set) IsCheap(c *config.JWT, token []byte) bool { return s.verifiers[c].isCheap(token) }
 
 // Verify implements request.Tokens.
 func (s *Set) Verify(c *config.JWT, token []byte) ([]byte, refusal.Reason) {
 	return s.verifiers[c].verify(token)
+}
+
+// Inherit prepares a Set to replace previous. It keeps the keys of each key set that both have, so that an unreachable
+// issuer does not delay a reload, and fetches the others. Call it before Start.
+func (s *Set) Inherit(ctx context.Context, previous *Set) (err error) {
+	for _, remote := range s.remotes {
+		i := slices.IndexFunc(previous.remotes, func(old *remoteKeys) bool {
+			return old.config.JWKS == remote.config.JWKS && old.config.Algorithm == remote.config.Algorithm
+		})
+		if i >= 0 {
+			remote.current.Store(previous.remotes[i].current.Load())
+		} else {
+			err = errors.Join(err, remote.fetch(ctx))
+		}
+	}
+	return err
 }

@@ -3,6 +3,7 @@ package token
 import (
 	"crypto/sha256"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -39,12 +40,12 @@ type verifier struct {
 // keys is one version of a source's keys.
 type keys struct{ find jwt.Keyfunc }
 
-// verified is what a good token said.
+// verified is the content of a valid token.
 type verified struct {
 	claim   []byte
 	expires time.Time // zero for never
-	// by makes a change of keys void the entry, as its key may be the one that went.
-	by *keys
+	// keys are those that verified it. New keys make the entry invalid, since its key may have been withdrawn.
+	keys *keys
 }
 
 func newVerifier(c *config.JWT, slots *slots, log *zap.Logger) *verifier {
@@ -72,16 +73,16 @@ func (v *verifier) keys() *keys {
 	return v.fixed
 }
 
-// recall returns nil unless the token was good under these keys, and still is.
-func (v *verifier) recall(digest [sha256.Size]byte, by *keys) []byte {
-	if known, ok := v.cache.Get(digest); ok && known.by == by && (known.expires.IsZero() || time.Now().Before(known.expires)) {
+// cached returns the claim of a token that these keys have verified and that has not expired, or nil.
+func (v *verifier) cached(digest [sha256.Size]byte, by *keys) []byte {
+	if known, ok := v.cache.Get(digest); ok && known.keys == by && (known.expires.IsZero() || time.Now().Before(known.expires)) {
 		return known.claim
 	}
 	return nil
 }
 
 func (v *verifier) isCheap(token []byte) bool {
-	return len(token) > maxToken || v.remote == nil && v.config.Algorithm.IsHMAC() || v.recall(sha256.Sum256(token), v.keys()) != nil
+	return len(token) > maxToken || v.remote == nil && v.config.Algorithm.IsHMAC() || v.cached(sha256.Sum256(token), v.keys()) != nil
 }
 
 func (v *verifier) verify(token []byte) ([]byte, refusal.Reason) {
@@ -93,12 +94,13 @@ func (v *verifier) verify(token []byte) ([]byte, refusal.Reason) {
 		return nil, refusal.Unavailable
 	}
 	digest := sha256.Sum256(token)
-	if claim := v.recall(digest, by); claim != nil {
+	if claim := v.cached(digest, by); claim != nil {
 		return claim, ""
 	}
 	good, err := v.parse(token, by)
 	if errors.Is(err, errUnknownKid) {
-		if v.remote.refetch(); v.keys() != by {
+		v.remote.refetch()
+		if v.keys() != by {
 			good, err = v.parse(token, v.keys())
 		}
 	}
@@ -119,14 +121,14 @@ func (v *verifier) parse(token []byte, by *keys) (verified, error) {
 		if !v.slots.take() {
 			return verified{}, errBusy
 		}
-		defer v.slots.free()
+		defer v.slots.release()
 	}
 	claims := jwt.MapClaims{}
 	parsed, err := v.parser.ParseWithClaims(string(token), claims, by.find)
 	if err != nil {
 		return verified{}, err
 	}
-	good := verified{claim: []byte(findClaim(map[string]any(claims), v.config.Claim)), by: by}
+	good := verified{claim: []byte(findClaim(map[string]any(claims), v.config.Claim)), keys: by}
 	// RFC 7515, 4.1.11: an extension that is marked critical must be understood, and none is.
 	if _, critical := parsed.Header["crit"]; critical || len(good.claim) == 0 {
 		return verified{}, errUnusable
@@ -136,3 +138,31 @@ func (v *verifier) parse(token []byte, by *keys) (verified, error) {
 	}
 	return good, nil
 }
+
+const (
+	maxWaiting  = 4096
+	maxSlotWait = time.Second
+)
+
+// slots bounds how many public-key verifications run at once, and how many wait.
+type slots struct {
+	taken   chan struct{}
+	waiting atomic.Int32
+}
+
+func newSlots(n int) *slots { return &slots{taken: make(chan struct{}, n)} }
+
+func (s *slots) take() bool {
+	defer s.waiting.Add(-1)
+	if s.waiting.Add(1) > maxWaiting {
+		return false
+	}
+	select {
+	case s.taken <- struct{}{}:
+		return true
+	case <-time.After(maxSlotWait):
+		return false
+	}
+}
+
+func (s *slots) release() { <-s.taken }

@@ -122,7 +122,7 @@ func TestKnownTokensPassWhileVerifyingIsBusy(t *testing.T) {
 		v.slots.take()
 		want(t, v, "known", ana, "ana")
 		want(t, v, "new", bo, "busy")
-		v.slots.free()
+		v.slots.release()
 		want(t, v, "new, later", bo, "bo")
 	})
 }
