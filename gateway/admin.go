@@ -15,7 +15,6 @@ import (
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/orders"
-	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/version"
 	"github.com/stockgate/stockgate/upstream"
 )
@@ -91,15 +90,11 @@ func (v adminView) Status() admin.Status {
 		Alarms:    v.g.alarms(),
 		Version:   version.String(),
 		Upstreams: make(map[string]upstream.Status, len(p.pools)),
-		Limits:    p.limits.Status(),
-		Queues:    make(map[string]queue.Status, len(p.queues)),
 	}
 	for name, pool := range p.pools {
 		status.Upstreams[name] = pool.Status()
 	}
-	for name, queue := range p.queues {
-		status.Queues[name] = queue.Status()
-	}
+	p.specs.addStatus(&status)
 	if stores.keeper != nil {
 		status.Ledger = new(stores.keeper.LedgerStatus())
 	}

@@ -48,7 +48,7 @@ func (g *Gateway) checkConnections(ctx context.Context, report *Report) error {
 	if err != nil {
 		return err
 	}
-	p, err := newIdlePlan(cfg, g.builders, stock.New(nil, nil, zap.NewNop()), zap.NewNop())
+	p, err := newIdlePlan(cfg, g.builders, &stores{keeper: stock.New(nil, nil, zap.NewNop())}, zap.NewNop())
 	if err != nil {
 		return inFile(path, err)
 	}

@@ -15,10 +15,10 @@ import (
 
 	"github.com/stockgate/stockgate/gateway/internal/router"
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/cors"
 	"github.com/stockgate/stockgate/internal/explain"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
-	"github.com/stockgate/stockgate/internal/stock"
 )
 
 // Explain writes to w what a gateway with this file would do with a request, given as HTTP/1.1 text
@@ -54,7 +54,7 @@ func Explain(ctx context.Context, path string, httpRequest []byte, w io.Writer, 
 		return err
 	}
 	var logged strings.Builder
-	p, err := newIdlePlan(cfg, chosen.builders, preview.Service, plainLog(&logged))
+	p, err := newIdlePlan(cfg, chosen.builders, &stores{keeper: preview.Service, preview: preview}, plainLog(&logged))
 	if err != nil {
 		return inFile(path, err)
 	}
@@ -62,7 +62,7 @@ func Explain(ctx context.Context, path string, httpRequest []byte, w io.Writer, 
 	p.settings.Tokens = &shownTokens{tokens: p.tokens, connect: connect, report: report}
 	var r request.Request
 	r.Reset(&exchange, &p.settings)
-	p.explain(&r, preview, report)
+	p.explain(&r, report)
 	p.close()
 	if books.failure != nil {
 		return books.failure
@@ -74,12 +74,12 @@ func Explain(ctx context.Context, path string, httpRequest []byte, w io.Writer, 
 }
 
 // explain follows handle step by step.
-func (p *snapshot) explain(r *request.Request, preview *stock.Preview, report *explain.Report) {
+func (p *snapshot) explain(r *request.Request, report *explain.Report) {
 	if p.own.takes(r) {
 		report.Verdict = "answered by the gateway, since paths under " + ownPrefix + " are its own"
 		return
 	}
-	if asked := preflightMethod(&r.HTTP.Request.Header); len(asked) > 0 {
+	if asked := cors.PreflightMethod(&r.HTTP.Request.Header); len(asked) > 0 {
 		if index := p.findAskedRoute(r, asked); index >= 0 && p.routes[index].answersPreflights() {
 			report.Verdict = fmt.Sprintf("answered by the gateway, as a CORS preflight for route %q", p.config.Routes[index].Name)
 			return
@@ -105,7 +105,7 @@ func (p *snapshot) explain(r *request.Request, preview *stock.Preview, report *e
 	r.SetBuyer(p.routes[index].buyer)
 
 	forwarded := fmt.Sprintf("goes to upstream %q", route.Upstream)
-	switch refused := p.routes[index].chain.Explain(r, route, preview, report); {
+	switch refused := p.routes[index].chain.Explain(r, report); {
 	case route.Shadow && refused.IsSet() && !report.Lacks(refused):
 		report.Verdict = forwarded + ", since the route is in shadow; otherwise " + refusedWith(refused)
 	case route.Shadow:

@@ -44,7 +44,7 @@ func (g *Gateway) alarms() []fleet.Alarm {
 	p := g.plan.Load()
 	_, ofConfig := g.configStatus()
 	_, ofShadow := p.shadowStatus()
-	return slices.Concat(ofStock, ofConfig, g.certificates.Alarms(), p.captchaAlarms(), ofShadow, g.stores.redisAlarms())
+	return slices.Concat(ofStock, ofConfig, g.certificates.Alarms(), p.specs.alarms(), ofShadow, g.stores.redisAlarms())
 }
 
 func (s *stores) redisAlarms() (alarms []fleet.Alarm) {

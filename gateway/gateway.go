@@ -17,10 +17,10 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/filters/custom"
 	"github.com/stockgate/stockgate/gateway/internal/certificate"
 	"github.com/stockgate/stockgate/gateway/internal/server"
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/filters"
 	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/version"
@@ -31,7 +31,7 @@ type Gateway struct {
 	config   *config.Config // as at the start; the plan has the one in force
 	warnings []string
 	log      *zap.Logger
-	builders filters.Builders
+	builders custom.Builders
 
 	started, stopping atomic.Bool
 	ready             chan struct{}
@@ -177,17 +177,17 @@ func (g *Gateway) serveUntil(ctx context.Context, buyers net.Listener) {
 	g.log.Info("drained")
 }
 
-// drainLimit is the longest that a request can honestly take: a wait for a slot, a wait for the
-// shop, and a margin for its filters and its settlement.
-func drainLimit(cfg *config.Config) time.Duration {
-	var shop, delay time.Duration
-	for _, u := range cfg.Upstreams {
+// drainLimit is the longest that a request can take: its filters' waits, a wait for a slot, a wait for the
+// shop, and a margin for its lookups and its settlement.
+func (p *snapshot) drainLimit() time.Duration {
+	var shop, filters time.Duration
+	for _, u := range p.config.Upstreams {
 		shop = max(shop, u.Timeout)
 	}
-	for _, l := range cfg.Limits {
-		delay = max(delay, l.Delay)
+	for _, r := range p.routes {
+		filters = max(filters, r.chain.LongestWait())
 	}
-	return delay + 2*shop + 5*time.Second
+	return filters + 2*shop + 5*time.Second
 }
 
 // bind takes both ports or neither. operators is nil when the file has no admin listener.

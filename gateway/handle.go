@@ -5,6 +5,8 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/stockgate/stockgate/gateway/internal/server"
+	"github.com/stockgate/stockgate/internal/cors"
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
@@ -28,7 +30,7 @@ func (p *snapshot) serve(r *request.Request) (*meter, refusal.Refusal) {
 	if p.own.takes(r) {
 		return &p.meters.own, p.serveOwn(r)
 	}
-	asked := preflightMethod(&ctx.Request.Header)
+	asked := cors.PreflightMethod(&ctx.Request.Header)
 	isPreflight := len(asked) > 0
 	var refused refusal.Refusal
 	index := -1
@@ -43,7 +45,7 @@ func (p *snapshot) serve(r *request.Request) (*meter, refusal.Refusal) {
 		p.shadows.Unwatch(r)
 	}
 	if overlooked {
-		p.routes[s.Route].chain.Overlook(r, refused)
+		p.routes[s.Route].chain.CountShadowed(r, refused)
 		if s.Taker == s.Route {
 			r.Replies = p.routes[s.Route].replies
 			m := &p.meters.routes[s.Route]
@@ -62,7 +64,7 @@ func (p *snapshot) serve(r *request.Request) (*meter, refusal.Refusal) {
 	route, m := &p.routes[index], &p.meters.routes[index]
 	r.Replies = route.replies
 	if isPreflight && route.answersPreflights() {
-		return m, route.cors.answerPreflight(r)
+		return m, route.cors.AnswerPreflight(r)
 	}
 	if !refused.IsSet() {
 		refused = m.admit(r)
@@ -77,7 +79,7 @@ func (p *snapshot) serve(r *request.Request) (*meter, refusal.Refusal) {
 	}
 	refused = route.chain.Serve(r)
 	if !refused.IsSet() && route.cors != nil && (r.Trail.Queued || len(ctx.Response.Header.Peek("Stockgate-Replayed")) > 0) {
-		route.cors.share(ctx)
+		route.cors.Share(ctx)
 	}
 	return m, refused
 }
@@ -88,4 +90,18 @@ func (p *snapshot) serveOwn(r *request.Request) refusal.Refusal {
 		return refused
 	}
 	return p.own.serve(r)
+}
+
+// findAskedRoute returns the route of the request that a preflight asks about, or -1, and leaves r as new.
+func (p *snapshot) findAskedRoute(r *request.Request, method []byte) int {
+	ctx := r.HTTP
+	// Matching may read a body, which could not then be read again. Browsers send none.
+	if length := ctx.Request.Header.ContentLength(); length > 0 || length == server.Chunked {
+		return -1
+	}
+	ctx.Request.Header.SetMethodBytes(method)
+	index, _ := p.table.Find(r) // if it is refused, so is the request itself when it comes
+	ctx.Request.Header.SetMethod(fasthttp.MethodOptions)
+	r.Reset(ctx, &p.settings)
+	return index
 }

@@ -62,9 +62,7 @@ func (g *Gateway) tune() {
 	p := g.tuner.newest
 	unread := !g.overrideStore().Loaded()
 	s := tuning.Over(p.config, g.overrideStore().InForce())
-	for name, limit := range s.Limits {
-		p.limits.Tune(name, limit)
-	}
+	p.specs.tune(s)
 	for name, u := range s.Upstreams {
 		p.pools[name].SetMaxInFlight(u.MaxInFlight)
 	}
@@ -72,9 +70,6 @@ func (g *Gateway) tune() {
 		// An override that is still unread may have ended the file's shadow, and a sale item must not pass meanwhile.
 		guardsSale := r.Order != nil || r.Has(config.DenyFilter)
 		p.routes[i].chain.SetShadow(r.Shadow && (!unread || !guardsSale))
-		if queue := p.queues[r.Name]; queue != nil {
-			queue.SetRate(r.Order.Queue.Rate)
-		}
 	}
 	if g.stores.redis != nil {
 		g.stores.redis.ForceDBLock(s.DBLock)

@@ -10,16 +10,13 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/filters/chain"
+	"github.com/stockgate/stockgate/filters/custom"
 	"github.com/stockgate/stockgate/gateway/internal/router"
 	"github.com/stockgate/stockgate/gateway/internal/server"
-	"github.com/stockgate/stockgate/internal/captcha"
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/filters"
-	"github.com/stockgate/stockgate/internal/lease"
 	"github.com/stockgate/stockgate/internal/lookup"
-	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/queue/broker"
-	"github.com/stockgate/stockgate/internal/queue/ticket"
 	"github.com/stockgate/stockgate/internal/redisconn"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock"
@@ -37,16 +34,11 @@ type snapshot struct {
 	routes   []route
 	unrouted answering
 	pools    map[string]*upstream.Pool
-	limits   *filters.Limits
-	leases   *lease.Table
 	lookups  *lookup.Set
 	tokens   *token.Set // fetches no keys until it is started
-	captchas map[string]*captcha.Captcha
-	desks    map[string]*captchaDesk
-	queues   map[string]*queue.Queue
-	tickets  *queue.Tickets
-	polls    *ticket.Reader
-	own      ownRoutes
+	specs    specs
+	own      endpoints
+	kept     *chain.Kept
 	meters   meters
 	shares   map[string]*poolShare
 	// brokers connect when they are first used.
@@ -59,27 +51,22 @@ type snapshot struct {
 type route struct {
 	answering
 	buyer *request.Source
-	chain *filters.Chain
+	chain *chain.Chain
 }
 
 // newPlan finds by name what previous has that outlives a reload, and leaves it untouched if it fails.
 // The first plan's previous is an empty one.
-func newPlan(ctx context.Context, cfg *config.Config, builders filters.Builders, s *stores, previous *snapshot, log *zap.Logger) (*snapshot, error) {
-	customs, err := builders.Build(cfg)
-	if err != nil {
-		return nil, err
-	}
+func newPlan(ctx context.Context, cfg *config.Config, builders custom.Builders, s *stores, previous *snapshot, log *zap.Logger) (*snapshot, error) {
+	var err error
 	p := &snapshot{
 		config:   cfg,
 		settings: request.Settings{TrustedProxies: cfg.TrustedProxies, MaxBodySize: int(cfg.Server.MaxBodySize), Streaming: server.AllowLongUpload},
 		table:    router.New(cfg.Routes),
 		unrouted: newAnswering(cfg, &config.Route{}),
 		pools:    make(map[string]*upstream.Pool, len(cfg.Upstreams)),
-		limits:   filters.NewLimits(cfg.Limits, s.redis, log, previous.limits),
 		tokens:   token.New(cfg.JWTs, log),
-		leases:   cmp.Or(previous.leases, lease.NewTable(s.redis)),
 		shares:   make(map[string]*poolShare, len(cfg.Upstreams)),
-		own:      ownRoutes{},
+		kept:     previous.kept.Next(),
 		meters:   newMeters(cfg, &s.counts),
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Upstreams)) {
@@ -104,47 +91,48 @@ func newPlan(ctx context.Context, cfg *config.Config, builders filters.Builders,
 	}
 	p.settings.Lookups, p.settings.Tokens = p.lookups, p.tokens
 	p.settings.BodyMemory = cmp.Or(previous.settings.BodyMemory, new(request.BodyMemory))
-	p.addCaptchas(s, previous, log)
-	p.addQueues(s, previous, log)
+	parts := p.filterParts(s, log)
+	if p.specs, err = newSpecs(builders, parts); err != nil {
+		p.close()
+		return nil, err
+	}
+	p.own = p.specs.endpoints()
 	for _, r := range cfg.Routes {
-		parts := filters.Parts{
-			Config: cfg, Stock: s.keeper, Upstream: p.pools[r.Upstream], Limits: p.limits, Leases: p.leases,
-			Lookups: p.lookups, Captchas: p.captchas, Queue: p.queues[r.Name], Tickets: p.tickets, Counts: &s.counts, Log: log,
-			Customs: customs,
-		}
 		p.routes = append(p.routes, route{
 			answering: newAnswering(cfg, r),
 			buyer:     request.NewSource(r.Buyer),
-			chain:     filters.NewChain(r, parts),
+			chain:     chain.New(r, p.specs, parts),
 		})
 	}
 	p.shadows = router.NewShadows(cfg.Routes, func(i int) bool { return p.routes[i].chain.InShadow() })
-	p.addTicketDoor(s, previous)
-	p.inheritChains(previous)
 	return p, nil
 }
 
-func (p *snapshot) inheritChains(previous *snapshot) {
-	before := make(map[string]*filters.Chain, len(previous.routes))
-	for i := range previous.routes {
-		before[previous.config.Routes[i].Name] = previous.routes[i].chain
-	}
-	for i, r := range p.config.Routes {
-		if chain := before[r.Name]; chain != nil {
-			p.routes[i].chain.Inherit(chain)
-		}
+func (p *snapshot) filterParts(s *stores, log *zap.Logger) *chain.Parts {
+	return &chain.Parts{
+		Config: p.config, Settings: p.settings, Upstreams: p.pools, Brokers: p.brokers, Lookups: p.lookups, Kept: p.kept, Log: log,
+		Ring: &s.ring, Counts: &s.counts, Redis: s.redis, Ledger: s.ledger, Stock: s.keeper, Preview: s.preview,
+		AwaitSecrets: secretReader{p.config, s, log}.Run,
+		HoldOpen: func() func() {
+			p.requests.Add(1)
+			s.deliveries.Add(1)
+			return func() {
+				p.leave()
+				s.deliveries.Done()
+			}
+		},
 	}
 }
 
 // rehearse builds a plan and throws it away, to find what only building can find. It has no
 // ledger and no health checks, so nothing is opened.
-func rehearse(cfg *config.Config, builders filters.Builders) error {
+func rehearse(cfg *config.Config, builders custom.Builders) error {
 	if cfg.Redis != nil {
 		if err := redisconn.Check(cfg.Redis); err != nil {
 			return err
 		}
 	}
-	p, err := newIdlePlan(cfg, builders, stock.New(nil, nil, zap.NewNop()), zap.NewNop())
+	p, err := newIdlePlan(cfg, builders, &stores{keeper: stock.New(nil, nil, zap.NewNop())}, zap.NewNop())
 	if err == nil {
 		p.close()
 	}
@@ -152,7 +140,7 @@ func rehearse(cfg *config.Config, builders filters.Builders) error {
 }
 
 // newIdlePlan builds a plan with no Redis and no health checks, which connects only when it is used.
-func newIdlePlan(cfg *config.Config, builders filters.Builders, keeper *stock.Service, log *zap.Logger) (*snapshot, error) {
+func newIdlePlan(cfg *config.Config, builders custom.Builders, s *stores, log *zap.Logger) (*snapshot, error) {
 	offline := *cfg
 	offline.Upstreams = make(map[string]*config.Upstream, len(cfg.Upstreams))
 	for name, u := range cfg.Upstreams {
@@ -160,7 +148,6 @@ func newIdlePlan(cfg *config.Config, builders filters.Builders, keeper *stock.Se
 		unchecked.Health = nil
 		offline.Upstreams[name] = &unchecked
 	}
-	s := &stores{keeper: keeper, spent: captcha.NewSpent(nil)}
 	s.setSecrets(cfg, "")
 	return newPlan(context.Background(), &offline, builders, s, &snapshot{}, log)
 }

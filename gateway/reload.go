@@ -112,7 +112,7 @@ func (g *Gateway) apply(ctx context.Context, cfg *config.Config) error {
 		keeper.Configure(patience, salesOf(cfg))
 		done()
 	}
-	if next.needsSecret() {
+	if next.specs.needSecret() {
 		secretReader{cfg, g.stores, g.log}.start(ctx)
 	}
 	g.applyOverrides(next)
@@ -126,7 +126,7 @@ func (g *Gateway) apply(ctx context.Context, cfg *config.Config) error {
 
 // longestDrain allows for requests that began under longer timeouts than those in force.
 func (g *Gateway) longestDrain() time.Duration {
-	limit := drainLimit(g.plan.Load().config)
+	limit := g.plan.Load().drainLimit()
 	if until := g.reloads.oldDrain.Load(); until != nil {
 		limit = max(limit, time.Until(*until))
 	}

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/filters"
 	"github.com/stockgate/stockgate/internal/fleet"
 )
 
@@ -13,8 +13,8 @@ import (
 func (r *route) answersPreflights() bool { return r.preflights && !r.chain.InShadow() }
 
 // shadowStatus has the routes that are or were in shadow, and an alarm for each that leaves stock unguarded.
-func (p *snapshot) shadowStatus() (routes map[string]filters.ShadowStatus, alarms []fleet.Alarm) {
-	routes = map[string]filters.ShadowStatus{}
+func (p *snapshot) shadowStatus() (routes map[string]admin.ShadowStatus, alarms []fleet.Alarm) {
+	routes = map[string]admin.ShadowStatus{}
 	for i, r := range p.config.Routes {
 		chain := p.routes[i].chain
 		if status := chain.ShadowStatus(); chain.InShadow() || status.Requests > 0 {

@@ -8,7 +8,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/stockgate/stockgate/internal/captcha"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/keyring"
@@ -26,9 +25,10 @@ type stores struct {
 	counters *prededuct.Counters
 	ledger   *ledger.Ledger
 	keeper   *stock.Service
+	// preview is set only for Explain.
+	preview *stock.Preview
 
-	// These are always there, so that no change of config voids a token or makes a spent one new.
-	spent     *captcha.Spent
+	// These are always there, so that no change of config voids a token.
 	ring      keyring.Ring
 	generated atomic.Pointer[string] // the secret for a file that has none, once it is known
 	counts    metrics.Counts
@@ -51,7 +51,6 @@ func (s *stores) open(ctx context.Context, cfg *config.Config, log *zap.Logger) 
 			return err
 		}
 	}
-	s.spent = captcha.NewSpent(s.redis)
 	if cfg.Ledger == nil {
 		return nil
 	}

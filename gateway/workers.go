@@ -16,11 +16,20 @@ const preheatWait = 3 * time.Second
 // A worker does background work until its context ends.
 type worker interface{ Run(ctx context.Context) }
 
+type workerFunc func(ctx context.Context)
+
+func (f workerFunc) Run(ctx context.Context) { f(ctx) }
+
 // workers lists the background work that a snapshot asks for. A reload stops it and starts it again.
 func (g *Gateway) workers(p *snapshot) []worker {
 	var all []worker
-	if p.needsSecret() {
+	if p.specs.needSecret() {
 		all = append(all, secretReader{p.config, g.stores, g.log})
+	}
+	for _, spec := range p.specs {
+		for _, run := range spec.Workers {
+			all = append(all, workerFunc(run))
+		}
 	}
 	if g.stores.keeper == nil {
 		return all
@@ -29,7 +38,6 @@ func (g *Gateway) workers(p *snapshot) []worker {
 		all = append(all, orders.NewRetention(g.stores.keeper, g.stores.ledger, retain, g.log))
 	}
 	all = append(all, follow.New(p.config.Sales, g.stores.keeper, g.stores.ledger, p.lookups, g.log))
-	all = append(all, g.queueWorkers(p)...)
 	if p.config.Events != nil {
 		all = append(all, g.eventStream(p))
 	}

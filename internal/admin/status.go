@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/stockgate/stockgate/internal/filters"
 	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/queue"
@@ -27,13 +26,13 @@ type Status struct {
 	Version string        `json:"version"`
 	Config  ConfigStatus  `json:"config"`
 	// Ledger is nil when there is none.
-	Ledger    *stock.LedgerStatus            `json:"ledger,omitempty"`
-	Upstreams map[string]upstream.Status     `json:"upstreams"`
-	Limits    map[string]filters.LimitStatus `json:"limits"`
+	Ledger    *stock.LedgerStatus        `json:"ledger,omitempty"`
+	Upstreams map[string]upstream.Status `json:"upstreams"`
+	Limits    map[string]LimitStatus     `json:"limits"`
 	// Queues has the routes that queue. Its figures are the fleet's.
 	Queues map[string]queue.Status `json:"queues,omitempty"`
 	// Shadow has the routes that are or were in shadow.
-	Shadow map[string]filters.ShadowStatus `json:"shadow,omitempty"`
+	Shadow map[string]ShadowStatus `json:"shadow,omitempty"`
 }
 
 func (a *api) status(w http.ResponseWriter, _ *http.Request) error {
@@ -91,4 +90,20 @@ func (a *api) gateways(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return writeJSON(w, map[string][]fleet.Presence{"gateways": gateways})
+}
+
+// LimitStatus is what a limit has done since the gateway started.
+type LimitStatus struct {
+	// Keys is the number of buckets in memory.
+	Keys    int    `json:"keys"`
+	Refused uint64 `json:"refused"`
+	// Shadowed counts the requests that shadow let through and the limit would have refused.
+	Shadowed uint64 `json:"shadowed"`
+}
+
+// ShadowStatus is what a route has seen in shadow.
+type ShadowStatus struct {
+	Requests uint64 `json:"requests"`
+	// WouldRefuse counts, by reason, the requests that only the shadow let through.
+	WouldRefuse map[string]uint64 `json:"would_refuse"`
 }

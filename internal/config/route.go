@@ -153,3 +153,14 @@ func (r *Route) refusesMoreThan(at *decode.Place, other *Route) bool {
 			f.Kind == LimitFilter && !slices.Contains(other.Filters, f) && at.Root().Key("limits").Key(f.Name).Key("deny").Given
 	})
 }
+
+// QueuedRoutes returns the routes that have order.queue, by name.
+func (c *Config) QueuedRoutes() map[string]*Route {
+	routes := map[string]*Route{}
+	for _, r := range c.Routes {
+		if r.Order != nil && r.Order.Queue != nil {
+			routes[r.Name] = r
+		}
+	}
+	return routes
+}

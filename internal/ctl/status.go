@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/stockgate/stockgate/internal/filters"
+	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/stock"
@@ -17,9 +17,9 @@ type status struct {
 	Alarms        []fleet.Alarm
 	Ledger        *stock.LedgerStatus
 	Upstreams     map[string]upstream.Status
-	Limits        map[string]filters.LimitStatus
+	Limits        map[string]admin.LimitStatus
 	Queues        map[string]queue.Status
-	Shadow        map[string]filters.ShadowStatus
+	Shadow        map[string]admin.ShadowStatus
 	Config        struct {
 		Path     string
 		LoadedAt time.Time `json:"loaded_at"`

@@ -72,7 +72,6 @@ type Request struct {
 	lines         []Line
 	lineNode      int32 // the JSON node that line: sources read from; 0 for none
 
-	filtersSkipped, answered bool
 }
 
 // Reset prepares r for a new request. It releases the admission of the previous one.
@@ -110,21 +109,6 @@ func (r *Request) keep(grown []byte) []byte {
 // Repeats counts how often the sources have met a header or a field again with the same value. They read it as one
 // value, but some shops make a list of it. A caller that cares compares the count before and after a read.
 func (r *Request) Repeats() int { return r.repeats }
-
-// SkipFilters sends the request straight to the shop, past the route's later filters.
-func (r *Request) SkipFilters() { r.filtersSkipped = true }
-
-// ResumeFilters undoes SkipFilters.
-func (r *Request) ResumeFilters() { r.filtersSkipped = false }
-
-// FiltersSkipped reports whether SkipFilters was called.
-func (r *Request) FiltersSkipped() bool { return r.filtersSkipped }
-
-// MarkAnswered says that a filter wrote the reply, so nothing is left to forward.
-func (r *Request) MarkAnswered() { r.answered = true }
-
-// Answered reports whether MarkAnswered was called.
-func (r *Request) Answered() bool { return r.answered }
 
 // AddPathValue copies the decoded segment that matched {name} in the route's path.
 func (r *Request) AddPathValue(name string, value []byte) {

@@ -109,15 +109,13 @@ func TestResetForgetsTheRequestBefore(t *testing.T) {
 	r := parse(t, post("/?a=1", "b=2", asForm, "X-User-Id: ana"))
 	r.SetBuyer(NewSource(sources(t, "header:X-User-Id")))
 	r.AddPathValue("c", []byte("3"))
-	r.SkipFilters()
-	r.MarkAnswered()
 	order := newOrder(t, "", "query:a", "")
 	readAll := func() string {
 		var got []string
 		for _, source := range []string{"query:a", "form:b", "path:c", "header:X-User-Id", "buyer"} {
 			got = append(got, read(NewSource(sources(t, source)), r))
 		}
-		return fmt.Sprintln(got, linesOf(order, r), r.FiltersSkipped(), r.Answered())
+		return fmt.Sprintln(got, linesOf(order, r))
 	}
 	if got, want := readAll(), "[1 2 3 ana ana] 1x1 true true\n"; got != want {
 		t.Fatalf("before: got %q, want %q", got, want)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/stockgate/stockgate/internal/captcha/page"
+	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 

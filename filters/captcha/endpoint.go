@@ -1,0 +1,182 @@
+package captcha
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/stockgate/stockgate/filters/captcha/internal/challenge"
+	"github.com/stockgate/stockgate/filters/chain"
+	"github.com/stockgate/stockgate/internal/bucket"
+	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/cors"
+	"github.com/stockgate/stockgate/internal/page"
+	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/refusal/reply"
+	"github.com/stockgate/stockgate/internal/request"
+)
+
+const maxSolverBucket = 100_000
+
+// handler is a captcha's own URL: it hands out challenges, and tokens for their solutions.
+type handler struct {
+	captcha     *challenge.Captcha
+	buckets     *bucket.Set
+	settings    request.Settings
+	buyer, bind *request.Source
+	cors        *cors.Policy
+	// The operator's replies do not apply, since the challenge page reads these.
+	replies *reply.Writer
+}
+
+func newHandler(c *challenge.Captcha, parts *chain.Parts) *handler {
+	cfg, settings := parts.Config, parts.Settings
+	buckets := chain.Keep(parts.Kept, "captcha "+c.Name, func() *bucket.Set { return bucket.New(c.Config.Rate.PerSecond(), c.Config.Burst, maxSolverBucket) })
+	settings.MaxBodySize = maxSolution
+	d := &handler{
+		captcha: c, buckets: buckets, settings: settings,
+		buyer: request.NewSource(cfg.Buyer), bind: request.NewSource(c.Config.Bind), cors: cors.New(cfg.CORS),
+	}
+	for _, route := range cfg.Routes {
+		if d.cors == nil && slices.Contains(route.Filters, config.Filter{Kind: config.CaptchaFilter, Name: c.Name}) {
+			d.cors = cors.New(route.CORS)
+		}
+	}
+	if d.cors != nil {
+		d.replies = reply.NewWriter(d.cors.Share)
+	}
+	return d
+}
+
+func (d *handler) serve(r *request.Request) (refused refusal.Refusal) {
+	ctx := r.HTTP
+	r.SetSettings(&d.settings)
+	r.Replies = d.replies
+	r.SetBuyer(d.buyer)
+	if d.cors != nil && len(cors.PreflightMethod(&ctx.Request.Header)) > 0 {
+		return d.cors.AnswerPreflight(r)
+	}
+	switch wait, ok := d.buckets.TakeAddress(r.Address(), 0); {
+	case !ok:
+		refused = refusal.New(refusal.RateLimited, "")
+		refused.RetryAfter = wait
+	case r.IsPageLoad():
+		d.showPage(ctx)
+	case ctx.IsGet() || ctx.IsHead():
+		refused = d.challenge(r)
+	case ctx.IsPost():
+		refused = d.redeem(r)
+	default:
+		refused = refusal.New(refusal.BadRequest, "Use GET for a challenge, and POST for its solution.")
+	}
+	if !refused.IsSet() {
+		ctx.Response.Header.Set(fasthttp.HeaderCacheControl, "no-store")
+		if d.cors != nil {
+			d.cors.Share(ctx)
+		}
+	}
+	return refused
+}
+
+func (d *handler) showPage(ctx *fasthttp.RequestCtx) {
+	back := request.LocalPath(string(ctx.QueryArgs().Peek("return")))
+	if back == "" {
+		back = "/"
+	}
+	c := d.captcha
+	page.Write(ctx, page.Page{Name: c.Name, Provider: c.Config.Provider, SiteKey: c.Config.SiteKey, Action: c.Config.Action, Return: back})
+}
+
+func (d *handler) challenge(r *request.Request) refusal.Refusal {
+	puzzle, err := d.captcha.Challenge()
+	if err != nil {
+		return unavailable()
+	}
+	return writeJSON(r, puzzle)
+}
+
+func unavailable() refusal.Refusal {
+	return refusal.New(refusal.Unavailable, "The captcha cannot be checked right now. Please try again.").After(time.Second)
+}
+
+func writeJSON(r *request.Request, value any) refusal.Refusal {
+	if json.NewEncoder(r.HTTP).Encode(value) != nil {
+		return refusal.New(refusal.Unavailable, "")
+	}
+	r.HTTP.SetContentType("application/json")
+	return refusal.None()
+}
+
+// maxSolution has room for hCaptcha's, the longest.
+const maxSolution = 32 << 10
+
+func (d *handler) redeem(r *request.Request) refusal.Refusal {
+	response, refused := readResponse(r)
+	if refused.IsSet() {
+		return refused
+	}
+	bound, refused := d.readBound(r) // first, so that a refusal here does not use up the solution
+	if refused.IsSet() {
+		return refused
+	}
+	token, err := d.captcha.Redeem(context.Background(), response, r.Address(), bound)
+	switch {
+	case errors.Is(err, challenge.ErrWrong), errors.Is(err, challenge.ErrSpent):
+		refused = refusal.New(refusal.CaptchaRequired, "This solution is wrong, too old or already used. Please solve a new challenge.")
+		refused.CaptchaURL = d.captcha.Path()
+		return refused
+	case err != nil:
+		return unavailable()
+	}
+	seconds := int(d.captcha.Config.ValidFor / time.Second)
+	var cookie fasthttp.Cookie
+	cookie.SetKey(d.captcha.Cookie())
+	cookie.SetValue(token)
+	cookie.SetPath("/")
+	cookie.SetMaxAge(seconds)
+	cookie.SetHTTPOnly(true)
+	cookie.SetSameSite(fasthttp.CookieSameSiteLaxMode)
+	cookie.SetSecure(r.IsHTTPS())
+	r.HTTP.Response.Header.SetCookie(&cookie)
+	return writeJSON(r, struct {
+		Token     string `json:"token"`
+		ExpiresIn int    `json:"expires_in"`
+	}{token, seconds})
+}
+
+// readBound refuses a request without the value: a token bound to nothing could be passed around.
+func (d *handler) readBound(r *request.Request) ([]byte, refusal.Refusal) {
+	bound, ok, refused := d.bind.Read(r)
+	switch {
+	case ok || refused.IsSet() || d.bind == nil:
+		return bound, refused
+	case d.captcha.Config.Bind[0].From.Kind == config.FromBuyer:
+		return nil, refusal.New(refusal.NoBuyer, "")
+	}
+	return nil, refusal.New(refusal.BadRequest, "The request lacks "+d.captcha.Config.Bind[0].From.String()+", to which the token is tied.")
+}
+
+// readResponse gives a string's text, or an object's JSON.
+func readResponse(r *request.Request) (string, refusal.Refusal) {
+	body, refused := r.Body()
+	if refused.IsSet() {
+		return "", refused
+	}
+	var posted struct {
+		Response json.RawMessage `json:"response"`
+	}
+	var text string
+	if json.Unmarshal(body, &posted) == nil && len(posted.Response) > 0 {
+		if posted.Response[0] == '{' {
+			return string(posted.Response), refusal.None()
+		}
+		if json.Unmarshal(posted.Response, &text) == nil && text != "" {
+			return text, refusal.None()
+		}
+	}
+	return "", refusal.New(refusal.BadRequest, `Send JSON with the solution in "response".`)
+}

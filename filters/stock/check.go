@@ -1,0 +1,38 @@
+package stock
+
+import (
+	"github.com/stockgate/stockgate/filters/chain"
+	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/stock"
+)
+
+// checkFilter refuses from memory what the filter stock would refuse, and takes nothing.
+type checkFilter struct {
+	saleOrder
+}
+
+func (f *checkFilter) Serve(r *request.Request, next chain.Next) refusal.Refusal {
+	switch verdict := f.Shadow(r); {
+	case verdict.Refused.IsSet():
+		return verdict.Refused
+	case verdict.Skips:
+		return next.Skip(r)
+	}
+	return next.Serve(r)
+}
+
+func (f *checkFilter) Shadow(r *request.Request) chain.Verdict {
+	var wants [usualLines]stock.Want
+	attempt, refused := f.read(r, wants[:0])
+	if refused.IsSet() {
+		return chain.Verdict{Refused: refused}
+	}
+	if len(attempt.Wants) == 0 {
+		return chain.Verdict{Skips: true} // the later filters are only for the sale
+	}
+	if reason := f.stock.Check(attempt); reason != "" && !f.passesAfterEnd(attempt, reason) {
+		return chain.Verdict{Refused: f.refuse(attempt, reason)}
+	}
+	return chain.Verdict{}
+}

@@ -1,0 +1,193 @@
+// Package stock has the two filters that guard a sale. The filter stock takes a hold for an order, sends or queues the
+// order, and settles the hold. The filter stock_check only refuses early what stock would refuse.
+//
+// Start with filter.Serve. The holds themselves are decided in internal/stock.
+//
+// It takes internal types, so other programs cannot use it, and its names are not promised.
+package stock
+
+import (
+	"cmp"
+	"sync"
+	"time"
+
+	"github.com/stockgate/stockgate/filters/chain"
+	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/metrics"
+	"github.com/stockgate/stockgate/internal/orders"
+	"github.com/stockgate/stockgate/internal/queue"
+	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
+	"github.com/stockgate/stockgate/upstream"
+)
+
+// filter takes a hold, forwards the order, and settles the hold.
+type filter struct {
+	saleOrder
+	shop  *upstream.Pool
+	judge *orders.Judge
+	// queue is nil if orders are sent at once.
+	queue   *queue.Queue
+	tickets *queue.Tickets
+	// repeating has the ids of the holds whose repeat this gateway is handling, so that a flood costs one lookup at a time.
+	repeating *sync.Map
+}
+
+func newFilter(route *config.Route, parts *chain.Parts, queues *queues) *filter {
+	return &filter{
+		saleOrder: newSaleOrder(route, parts), shop: parts.Upstreams[route.Upstream],
+		repeating: chain.Keep(parts.Kept, "repeats "+route.Name, func() *sync.Map { return new(sync.Map) }),
+		judge:     orders.NewJudge(route.Order, parts.Config.Sales, parts.Lookups, parts.Log), queue: queues.byRoute[route.Name], tickets: queues.tickets,
+	}
+}
+
+func (f *filter) Serve(r *request.Request, next chain.Next) refusal.Refusal {
+	var wants [usualLines]stock.Want
+	attempt, refused := f.readWhole(r, wants[:0])
+	switch {
+	case refused.IsSet():
+		return refused
+	case len(attempt.Wants) == 0:
+		return next.Serve(r)
+	case f.queue != nil:
+		return f.enqueue(r, attempt, next)
+	}
+	// Nothing would be sent, so the crowd must not take and release holds. A winner may still have its replay.
+	if !f.shop.Healthy() && !f.stock.MayBeRetry(attempt) {
+		return f.refuse(attempt, cmp.Or(f.stock.Check(attempt), refusal.Busy))
+	}
+	if refused = f.shed(attempt); refused.IsSet() {
+		return refused
+	}
+	if attempt.OrderID, refused = f.nameOrder(r, attempt); refused.IsSet() {
+		return refused
+	}
+	f.shop.ExpectOrder()
+	grant, reason := f.stock.Claim(attempt, f.route.Name, f.shop.Timeout())
+	f.shop.OrderCame()
+	observeClaim(r, grant, reason)
+	if f.passesAfterEnd(attempt, reason) {
+		return next.Serve(r)
+	}
+	if reason != "" {
+		return f.refuse(attempt, reason)
+	}
+	switch {
+	case !grant.Replay:
+		refused = f.send(r, grant)
+	case f.judge.ForwardsRepeat(&grant.Hold):
+		refused = f.repeat(r, &grant.Hold, string(attempt.OrderID))
+	default:
+		orders.Replay(&grant.Hold, r.HTTP)
+	}
+	return refused
+}
+
+// nameOrder gives the order id, where the shop has one before the order is placed.
+func (f *filter) nameOrder(r *request.Request, a stock.Attempt) ([]byte, refusal.Refusal) {
+	if !f.judge.NeedsIDFirst() {
+		return f.judge.KnownID(r), refusal.None()
+	}
+	// A loser must not cost a lookup.
+	if reason := f.stock.Check(a); reason != "" && !f.passesAfterEnd(a, reason) {
+		return nil, f.refuse(a, reason)
+	}
+	id, refused := f.judge.LookUpID(r)
+	if refused.IsSet() && f.stock.MayBeRetry(a) {
+		return nil, refusal.None() // a winner's cart may be gone, and its replay is still due
+	}
+	return id, refused
+}
+
+func (f *filter) send(r *request.Request, grant *stock.Grant) refusal.Refusal {
+	// If sending panics, the hold is settled as unknown.
+	outcome := rules.Move{To: rules.Unknown, Cause: rules.NoClearAnswer}
+	defer func() { f.stock.Settle(grant, outcome) }()
+
+	if f.judge.NeedsIDFirst() && grant.Hold.OrderID == "" { // the order looked like a retry, so its id was not looked up
+		outcome = rules.Move{To: rules.Released, Cause: rules.NeverSent}
+		if _, refused := f.judge.LookUpID(r); refused.IsSet() {
+			return refused
+		}
+		return refusal.New(refusal.Unavailable, "")
+	}
+	outcome, refused := f.forward(r, &grant.Hold, grant.Hold.OrderID, grant.SendBy)
+	return refused
+}
+
+// repeat sends a winner's order again if it is still unpaid, and replays it otherwise.
+// If the shop makes a second order of it, that order takes its own units and no further repeat is sent.
+func (f *filter) repeat(r *request.Request, h *rules.Hold, orderID string) refusal.Refusal {
+	timeout := f.shop.Timeout()
+	if h.RepeatAtShop(f.stock.Now(), timeout) {
+		return f.refuse(stock.Attempt{}, refusal.InProgress)
+	}
+	if _, busy := f.repeating.LoadOrStore(h.ID, nil); busy {
+		return f.refuse(stock.Attempt{}, refusal.InProgress)
+	}
+	defer f.repeating.Delete(h.ID)
+	if h.Repeat != rules.RepeatAllowed || !f.judge.IsStillPayable(h, orderID, f.stock.Now()) {
+		orders.Replay(h, r.HTTP)
+		return refusal.None()
+	}
+
+	sendBy := time.Now().Add(timeout)
+	begun, reason := f.stock.BeginRepeat(h, timeout)
+	if reason != "" {
+		return f.refuse(stock.Attempt{}, reason)
+	}
+	outcome, refused := f.forward(r, begun, orderID, sendBy)
+	if yes := outcome.To == rules.Unpaid || outcome.To == rules.Sold; yes && outcome.OrderID != "" && outcome.OrderID != h.OrderID {
+		f.stock.Adopt(h, outcome)
+	}
+	f.stock.EndRepeat(begun, f.judge.AfterRepeat(h, outcome))
+	return refused
+}
+
+func (f *filter) forward(r *request.Request, h *rules.Hold, orderID string, by time.Time) (rules.Move, refusal.Refusal) {
+	result, refused := f.shop.Send(r, upstream.Order{Hold: h.ID, SendBy: by, Allowed: func() bool { return f.stock.MaySend(h) }})
+	if result == upstream.NotSent {
+		return rules.Move{To: rules.Released, Cause: rules.NeverSent}, refused
+	}
+	observeSending(r)
+	sent := orders.Sent{Hold: h, OrderID: orderID}
+	if result == upstream.Answered {
+		sent.Response = &r.HTTP.Response
+	}
+	return f.judge.Classify(r, sent), refused
+}
+
+func (f *filter) Shadow(r *request.Request) chain.Verdict {
+	var wants [usualLines]stock.Want
+	attempt, refused := f.readWhole(r, wants[:0])
+	if refused.IsSet() || len(attempt.Wants) == 0 {
+		return chain.Verdict{Refused: refused}
+	}
+	if reason := f.stock.Check(attempt); reason != "" && !f.passesAfterEnd(attempt, reason) {
+		return chain.Verdict{Refused: f.refuse(attempt, reason)}
+	}
+	return chain.Verdict{}
+}
+
+// observeClaim notes the ledger's answer. The grant is nil if the claim did not get there.
+func observeClaim(r *request.Request, grant *stock.Grant, reason refusal.Reason) {
+	if grant == nil {
+		return
+	}
+	r.Trail.Stage = metrics.ReachedLedger
+	if reason != "" {
+		return
+	}
+	if r.Trail.Hold, r.Trail.Replayed = grant.Hold.ID, grant.Replay; !grant.Replay {
+		r.Trail.Stage = metrics.Held
+	}
+}
+
+// observeSending notes that the shop may have the order. A repeat was counted when it was first sent.
+func observeSending(r *request.Request) {
+	if r.Trail.Stage == metrics.Held {
+		r.Trail.Stage = metrics.Sent
+	}
+}

@@ -1,0 +1,92 @@
+package stock
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/stockgate/stockgate/filters/chain"
+	"github.com/stockgate/stockgate/internal/cors"
+	"github.com/stockgate/stockgate/internal/queue"
+	"github.com/stockgate/stockgate/internal/queue/ticket"
+	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/refusal/reply"
+	"github.com/stockgate/stockgate/internal/request"
+)
+
+// ticketHandler answers the polls of tickets.
+type ticketHandler struct {
+	tickets *queue.Tickets
+	reader  *ticket.Reader
+	// answers has one entry for each queued route with cors, since a preflight cannot say whose ticket it is about.
+	answers []answering
+}
+
+// answering is a CORS policy, and refusals that follow it. The operator's replies do not apply, since the polling page reads these.
+type answering struct {
+	cors    *cors.Policy
+	replies *reply.Writer
+}
+
+func newTicketHandler(parts *chain.Parts, queues *queues) *ticketHandler {
+	d := &ticketHandler{
+		tickets: queues.tickets,
+		reader:  chain.Keep(parts.Kept, "tickets", func() *ticket.Reader { return ticket.NewReader(parts.Ledger) }),
+	}
+	for _, r := range parts.Config.Routes {
+		if c := cors.New(cmp.Or(r.CORS, parts.Config.CORS)); c != nil && queues.byRoute[r.Name] != nil {
+			d.answers = append(d.answers, answering{cors: c, replies: reply.NewWriter(c.Share)})
+		}
+	}
+	return d
+}
+
+func (d *ticketHandler) serve(r *request.Request, text string) refusal.Refusal {
+	ctx := r.HTTP
+	a := d.answeringFor(ctx.Request.Header.Peek(fasthttp.HeaderOrigin))
+	r.Replies = a.replies
+	if a.cors != nil && len(cors.PreflightMethod(&ctx.Request.Header)) > 0 {
+		return a.cors.AnswerPreflight(r)
+	}
+	if !ctx.IsGet() && !ctx.IsHead() {
+		return refusal.New(refusal.BadRequest, "Use GET to ask about a ticket.")
+	}
+	switch status, err := d.read(text); {
+	case errors.Is(err, queue.ErrBadTicket), errors.Is(err, ticket.ErrNoHold):
+		return refusal.New(refusal.NoRoute, "There is no such ticket.")
+	case errors.Is(err, ticket.ErrBusy):
+		return askAgain(refusal.Busy)
+	case err != nil:
+		return askAgain(refusal.Unavailable) // the stock service and the secret's reader log why
+	default:
+		ticket.Show(r, text, status)
+	}
+	if a.cors != nil {
+		a.cors.Share(ctx)
+	}
+	return refusal.None()
+}
+
+func askAgain(reason refusal.Reason) refusal.Refusal {
+	return refusal.New(reason, "Your order is not affected. Ask about this ticket again in a moment.").After(2 * time.Second)
+}
+
+// read checks the signature first, so that a forged ticket costs no I/O.
+func (d *ticketHandler) read(text string) (ticket.Status, error) {
+	id, err := d.tickets.Open(text)
+	if err != nil {
+		return ticket.Status{}, err
+	}
+	return d.reader.Status(id)
+}
+
+func (d *ticketHandler) answeringFor(origin []byte) answering {
+	if len(d.answers) == 0 {
+		return answering{}
+	}
+	i := slices.IndexFunc(d.answers, func(a answering) bool { return a.cors.Allows(origin) })
+	return d.answers[max(i, 0)]
+}
