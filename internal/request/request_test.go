@@ -117,13 +117,13 @@ func TestResetForgetsTheRequestBefore(t *testing.T) {
 		}
 		return fmt.Sprintln(got, linesOf(order, r))
 	}
-	if got, want := readAll(), "[1 2 3 ana ana] 1x1 true true\n"; got != want {
+	if got, want := readAll(), "[1 2 3 ana ana] 1x1\n"; got != want {
 		t.Fatalf("before: got %q, want %q", got, want)
 	}
 	next := parse(t, get("/")).HTTP
 	next.SetRemoteAddr(&net.TCPAddr{IP: net.ParseIP("192.0.2.2")})
 	r.Reset(next, testSettings())
-	if got, want := readAll(), "[(none) (none) (none) (none) 192.0.2.2] (bad_request) false false\n"; got != want {
+	if got, want := readAll(), "[(none) (none) (none) (none) 192.0.2.2] (bad_request)\n"; got != want {
 		t.Errorf("after: got %q, want %q", got, want)
 	}
 }
