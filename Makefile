@@ -13,7 +13,7 @@ TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 dist:
 	@scripts/dist $(TARGETS)
 
-# configs/stockgate.schema.json, after a change to internal/config or docs/config.md.
+# configs/stockgate.schema.json, after a change to internal/config or docs/reference/config.md.
 schema:
 	go run ./internal/dev/configschema
 
@@ -21,7 +21,7 @@ schema:
 test:
 	@scripts/with-tools test env STOCKGATE_TEST_ALL=1 go test -race -count=1 -timeout 12m ./...
 
-# The ledger's suite and a sale on other servers and versions: see docs/ledger.md. For one: make matrix ROWS=mysql-8.4
+# The ledger's suite and a sale on other servers and versions: see docs/install/ledger.md. For one: make matrix ROWS=mysql-8.4
 matrix:
 	@scripts/with-tools matrix scripts/matrix $(ROWS)
 
@@ -39,7 +39,7 @@ endure:
 	@scripts/with-tools test env STOCKGATE_TEST_ALL=1 STOCKGATE_ENDURE_SECONDS=$(ENDURE_SECONDS) \
 		go test -C internal/dev/e2e -count=1 -timeout 0 -run '^TestEndurance$$' -v
 
-# Writes the test ledgers of a new migration, once: see docs/ledger.md.
+# Writes the test ledgers of a new migration, once: see docs/install/ledger.md.
 keep-ledgers:
 	@scripts/with-tools test env STOCKGATE_TEST_ALL=1 STOCKGATE_KEEP_LEDGERS=1 go test -C internal/dev/e2e -count=1 -run '^TestKeepLedgers$$'
 

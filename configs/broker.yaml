@@ -4,7 +4,7 @@
 #   stockgate check -c configs/broker.yaml --connect   # declare the two queues first
 #   stockgate serve -c configs/broker.yaml
 #
-# docs/brokers.md has the messages, and how the consumer reports back.
+# docs/crowd/queue.md#brokers has the messages, and how the consumer reports back.
 version: 1
 listen: 127.0.0.1:8080
 

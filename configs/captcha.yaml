@@ -4,7 +4,7 @@
 #   curl -i 127.0.0.1:8080/api/orders -H 'X-User-Id: 42' -H 'Content-Type: application/json' -d '{"sku": 1001}'
 #
 # That order is refused because it has no token. A browser earns one at http://127.0.0.1:8080/_stockgate/captcha/human,
-# also before the sale opens. Every key is in docs/config.md; outside providers are in docs/captcha-providers.md.
+# also before the sale opens. Every key is in docs/reference/config.md; outside providers are in docs/crowd/captcha.md#outside-providers.
 version: 1
 listen: 127.0.0.1:8080
 

@@ -3,7 +3,7 @@
 #   POST /api/checkout
 #   {"items": [{"sku": "SHOE-42", "qty": 1}, {"sku": "SOCKS", "qty": 3}]}
 #
-# An order gets all of its sale lines or none. Every key is in docs/config.md.
+# An order gets all of its sale lines or none. Every key is in docs/reference/config.md.
 version: 1
 listen: 127.0.0.1:8080
 

@@ -5,7 +5,7 @@
 #   curl -i 127.0.0.1:8080/api/orders -H 'X-User-Id: 42' -H 'Content-Type: application/json' -d '{"sku": 1001, "quantity": 1}'
 #   curl 127.0.0.1:9090/api/v1/sales/launch -H "Authorization: Bearer $ADMIN_TOKEN"
 #
-# Every key is in docs/config.md.
+# Every key is in docs/reference/config.md.
 version: 1
 listen: 127.0.0.1:8080
 

@@ -5,7 +5,7 @@
 #   export REDIS_URL=redis://stockgate:PASSWORD@10.0.0.1:26379
 #   stockgate serve -c configs/fleet.yaml
 #
-# Every key is in docs/config.md. Cluster, TLS and a minimal ACL are in docs/redis.md.
+# Every key is in docs/reference/config.md. Cluster, TLS and a minimal ACL are in docs/install/redis.md.
 version: 1
 listen: 127.0.0.1:8080
 

@@ -12,7 +12,7 @@
 # Guards    POST /api/orders, where sale items and ordinary ones may share an order.
 # Denies    The shop's other ways to an order, for every item: changing one, and ordering it again.
 # Misses    Any way to order that is not listed here. An order whose reply is lost keeps its units until you settle it;
-#           docs/orders.md shows how `find` does that for you.
+#           docs/shop/orders.md shows how `find` does that for you.
 version: 1
 listen: 127.0.0.1:8080
 

@@ -4,7 +4,7 @@
 #   stockgate serve -c configs/payment.yaml
 #   curl '127.0.0.1:9090/api/v1/holds?state=unpaid' -H "Authorization: Bearer $ADMIN_TOKEN"
 #
-# docs/orders.md explains the life of a hold.
+# docs/shop/orders.md explains the life of a hold.
 version: 1
 listen: 127.0.0.1:8080
 

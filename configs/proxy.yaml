@@ -3,7 +3,7 @@
 #   stockgate check -c configs/proxy.yaml
 #   stockgate serve -c configs/proxy.yaml
 #
-# Every key is in docs/config.md.
+# Every key is in docs/reference/config.md.
 version: 1
 listen: 127.0.0.1:8080 # 0.0.0.0:8080 takes connections from other machines
 

@@ -5,7 +5,7 @@
 #   curl -i 127.0.0.1:8080/api/orders -H 'X-User-Id: ana' --json '{"sku":"1001","quantity":1}'
 #   curl 127.0.0.1:8080/_stockgate/tickets/TICKET
 #
-# docs/queue.md explains the rest.
+# docs/crowd/queue.md explains the rest.
 version: 1
 listen: 127.0.0.1:8080
 

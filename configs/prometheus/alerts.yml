@@ -1,4 +1,4 @@
-# Alert rules for Stockgate. List this file under rule_files; docs/monitoring.md has the scrape job.
+# Alert rules for Stockgate. List this file under rule_files; docs/operate/monitoring.md has the scrape job.
 groups:
   - name: stockgate
     rules:

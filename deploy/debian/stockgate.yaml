@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=/usr/share/stockgate/stockgate.schema.json
 #
-# This file passes every request to the shop. To guard a sale, follow /usr/share/doc/stockgate/docs/guide.md.
+# This file passes every request to the shop. To guard a sale, follow /usr/share/doc/stockgate/docs/start/guide.md.
 # Saving it reloads the gateway. Variables come from stockgate.env, and change only at a restart.
 version: 1
 listen: 127.0.0.1:8080 # 0.0.0.0:80 takes connections from other machines

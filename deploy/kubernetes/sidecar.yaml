@@ -26,7 +26,7 @@ data:
       shop:
         servers: ["http://127.0.0.1:8081"]
         max_in_flight: 32
-    buyer: header:X-User-Id # a client can write this itself: see docs/buyers.md
+    buyer: header:X-User-Id # a client can write this itself: see docs/shop/lookups.md#buyers
     limits:
       per-ip: {by: ip, rate: 20/s, burst: 40}
     sales:

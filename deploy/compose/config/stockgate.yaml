@@ -1,4 +1,4 @@
-# The gateway of ../compose.yaml. Saving this file reloads it. Every key is in docs/config.md.
+# The gateway of ../compose.yaml. Saving this file reloads it. Every key is in docs/reference/config.md.
 version: 1
 listen: 0.0.0.0:8080
 
@@ -16,7 +16,7 @@ upstreams:
     servers: ["${SHOP_URL}"]
     max_in_flight: 64
 
-buyer: header:X-User-Id # a client can write this itself: see docs/buyers.md
+buyer: header:X-User-Id # a client can write this itself: see docs/shop/lookups.md#buyers
 
 limits:
   per-ip: {by: ip, rate: 20/s, burst: 40}

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// manual is the sections of docs/config.md, by heading.
+// manual is the sections of docs/reference/config.md, by heading.
 type manual map[string]string
 
 // topic is where the manual lists an object's keys: a section, and what its rows start with, as in redis.tls.
@@ -22,7 +22,7 @@ func (t topic) under(key string) string {
 }
 
 func readManual(root string) (manual, error) {
-	page, err := os.ReadFile(filepath.Join(root, "docs", "config.md"))
+	page, err := os.ReadFile(filepath.Join(root, "docs", "reference", "config.md"))
 	m := manual{}
 	for section := range strings.SplitSeq(string(page), "\n## ") {
 		heading, body, _ := strings.Cut(section, "\n")

@@ -55,7 +55,7 @@ func asEditorsRead(text []byte) any {
 
 func TestTheSchemaIsCurrent(t *testing.T) {
 	if string(must(generate(repository))) != configs.Schema {
-		t.Errorf("%s is behind internal/config or docs/config.md; run make schema", schemaFile)
+		t.Errorf("%s is behind internal/config or docs/reference/config.md; run make schema", schemaFile)
 	}
 }
 
@@ -149,7 +149,7 @@ func TestEveryKeyIsDescribed(t *testing.T) {
 		case map[string]any:
 			isKey := filepath.Base(filepath.Dir(path)) == "properties"
 			if isKey && value["description"] == nil && value["$ref"] == nil {
-				t.Errorf("%s has no description; give its row in docs/config.md a meaning", path)
+				t.Errorf("%s has no description; give its row in docs/reference/config.md a meaning", path)
 			}
 			for key, entry := range value {
 				look(path+"/"+key, entry)

@@ -33,11 +33,13 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 }
 
 func TestTheReadmeListsEveryPage(t *testing.T) {
-	readme := readPage(t, "README.md").prose
-	for _, p := range manual(t) {
-		row := regexp.MustCompile(`(?m)^\|.*\]\(` + regexp.QuoteMeta(p.path) + `\)`)
-		if path.Dir(p.path) == "docs" && !row.MatchString(readme) {
-			t.Errorf("README.md has no row for %s", p.path)
+	for _, name := range []string{"README.md", "README.zh.md"} {
+		readme := readPage(t, name).prose
+		for _, p := range manual(t) {
+			row := regexp.MustCompile(`(?m)^\|.*\]\(` + regexp.QuoteMeta(p.path) + `\)`)
+			if strings.HasPrefix(p.path, "docs/") && !row.MatchString(readme) {
+				t.Errorf("%s has no row for %s", name, p.path)
+			}
 		}
 	}
 }

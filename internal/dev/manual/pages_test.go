@@ -1,6 +1,7 @@
 package manual
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -27,17 +28,25 @@ type block struct {
 	text string
 }
 
-// manual is the READMEs and every page under docs.
+// manual is the READMEs and every page under docs, at any depth.
 func manual(t *testing.T) (pages []page) {
 	t.Helper()
-	for _, pattern := range []string{"README*.md", "docs/*.md"} {
-		paths, err := filepath.Glob(filepath.Join(repository, pattern))
-		if err != nil || len(paths) == 0 {
-			t.Fatalf("found no %s: %v", pattern, err)
+	root := os.DirFS(repository)
+	readmes, err := fs.Glob(root, "README*.md")
+	if err != nil || len(readmes) == 0 {
+		t.Fatalf("found no README: %v", err)
+	}
+	for _, path := range readmes {
+		pages = append(pages, readPage(t, path))
+	}
+	err = fs.WalkDir(root, "docs", func(path string, _ fs.DirEntry, err error) error {
+		if err == nil && strings.HasSuffix(path, ".md") {
+			pages = append(pages, readPage(t, path))
 		}
-		for _, path := range paths {
-			pages = append(pages, readPage(t, strings.TrimPrefix(path, repository+"/")))
-		}
+		return err
+	})
+	if err != nil || len(pages) == len(readmes) {
+		t.Fatalf("found no pages under docs: %v", err)
 	}
 	return pages
 }
