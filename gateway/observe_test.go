@@ -247,7 +247,7 @@ func TestMetricsMatchTheRulesTheDashboardAndTheManual(t *testing.T) {
 			t.Errorf("no line %s", want)
 		}
 	}
-	const rules, manual = "../configs/prometheus/alerts.yml", "../docs/monitoring.md"
+	const rules, manual = "../configs/prometheus/alerts.yml", "../docs/operate/monitoring.md"
 	names := regexp.MustCompile(`\b(stockgate|go|process)_[a-z_]+`)
 	for _, path := range []string{rules, "../configs/prometheus/grafana.json", manual} {
 		file, err := os.ReadFile(path)

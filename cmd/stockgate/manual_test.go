@@ -10,7 +10,7 @@ import (
 )
 
 func TestTheManualNamesEveryCommandAndFlag(t *testing.T) {
-	page, err := os.ReadFile("../../docs/commands.md")
+	page, err := os.ReadFile("../../docs/reference/commands.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -24,7 +24,7 @@ func TestTheManualNamesEveryCommandAndFlag(t *testing.T) {
 		}
 		for _, name := range names {
 			if !regexp.MustCompile(`[^\w-]` + name + `[^\w-]`).MatchString(code) {
-				t.Errorf("docs/commands.md lacks %s, of %s", name, cmd.CommandPath())
+				t.Errorf("docs/reference/commands.md lacks %s, of %s", name, cmd.CommandPath())
 			}
 		}
 		for _, sub := range cmd.Commands() {

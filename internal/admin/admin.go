@@ -86,7 +86,7 @@ func (a *api) dispatch(calls *http.ServeMux) http.Handler {
 			}
 		}
 		if allowed == nil {
-			return problemf(http.StatusNotFound, "there is no call %q; start with /api/v1/status, and see docs/admin.md", r.URL.Path)
+			return problemf(http.StatusNotFound, "there is no call %q; start with /api/v1/status, and see docs/reference/admin.md", r.URL.Path)
 		}
 		w.Header().Set("Allow", strings.Join(allowed, ", "))
 		return problemf(http.StatusMethodNotAllowed, "%q does not take %s; use %s", r.URL.Path, r.Method, strings.Join(allowed, " or "))

@@ -69,7 +69,7 @@ func TestEveryFileInConfigsLoads(t *testing.T) {
 // Each section of the page names its own keys, so that one timeout cannot stand in for another.
 func TestTheManualHasEveryKeyWithItsDefault(t *testing.T) {
 	sections := map[string]string{}
-	for section := range strings.SplitSeq(readFile(t, repository+"/docs/config.md"), "\n## ") {
+	for section := range strings.SplitSeq(readFile(t, repository+"/docs/reference/config.md"), "\n## ") {
 		heading, body, _ := strings.Cut(section, "\n")
 		sections[strings.ToLower(strings.Trim(heading, "`"))] = body
 	}
@@ -98,9 +98,9 @@ func TestTheManualHasEveryKeyWithItsDefault(t *testing.T) {
 			}
 			row := regexp.MustCompile("(?m)^\\| `" + regexp.QuoteMeta(prefix+key) + "[`.].*").FindString(sections[section])
 			if row == "" {
-				t.Errorf("docs/config.md has no row for %s under %q", prefix+key, section)
+				t.Errorf("docs/reference/config.md has no row for %s under %q", prefix+key, section)
 			} else if value := field.Tag.Get("default"); value != "" && !strings.Contains(row, "| `"+value+"`") {
-				t.Errorf("docs/config.md does not give %s under %q its default, %s", prefix+key, section, value)
+				t.Errorf("docs/reference/config.md does not give %s under %q its default, %s", prefix+key, section, value)
 			}
 			if field.Type.Kind() == reflect.Map {
 				key += ".*"

@@ -33,7 +33,7 @@ func fixFor(failure error) string {
 	case says("wrongpass", "noauth", "invalid password"):
 		return "the user or password is wrong or missing; correct it in redis.url, or in redis.sentinel for the sentinels"
 	case says("noperm", "acl failure", "the user executing the script"):
-		return "the user lacks a permission; give it the ACL in docs/redis.md"
+		return "the user lacks a permission; give it the ACL in docs/install/redis.md"
 	case says("keepttl", "wrong number of arguments for 'auth'"):
 		return "the server is too old; Stockgate needs Redis 6.0 or later, or Valkey"
 	case errors.Is(failure, errNoHello):

@@ -74,7 +74,7 @@ func TestAnyDeadClusterNodeIsNoticedThoughTheOthersAnswer(t *testing.T) {
 }
 
 func TestTheManualsACLAndTheProbeCoverEveryScript(t *testing.T) {
-	page, err := os.ReadFile("../../docs/redis.md")
+	page, err := os.ReadFile("../../docs/install/redis.md")
 	files, _ := filepath.Glob("../../lua/*.lua")
 	if err != nil || len(files) == 0 {
 		t.Fatalf("found %d scripts; reading the manual: %v", len(files), err)
@@ -83,7 +83,7 @@ func TestTheManualsACLAndTheProbeCoverEveryScript(t *testing.T) {
 	for _, file := range files {
 		for _, call := range regexp.MustCompile(`call\(('(\w+)')`).FindAllStringSubmatch(lua.Source(filepath.Base(file)), -1) {
 			if !strings.Contains(acl, "+"+strings.ToLower(call[2])+" ") || !strings.Contains(lua.Source("probe.lua"), call[1]) {
-				t.Errorf("%s runs %s: add it to the ACL in docs/redis.md, and to probe.lua", file, call[2])
+				t.Errorf("%s runs %s: add it to the ACL in docs/install/redis.md, and to probe.lua", file, call[2])
 			}
 		}
 	}

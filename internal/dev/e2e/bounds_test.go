@@ -12,7 +12,7 @@ import (
 	"github.com/valyala/fasthttp"
 )
 
-// These tests take the binary past the limits in docs/limits.md. Every wait is bounded by waitLimit.
+// These tests take the binary past the limits in docs/reference/limits.md. Every wait is bounded by waitLimit.
 
 // memoryCap is a generous cap, in MB, on a gateway that has refused everything here. The race detector multiplies memory.
 func memoryCap() int {

@@ -6,7 +6,8 @@ import (
 )
 
 // inFlightGauges matches each series that counts something which a request holds, and captures its value.
-var inFlightGauges = regexp.MustCompile(`(?m)^stockgate_(?:\w*in_flight|upstream_waiting|upstream_streams)\{.*\} (.+)$`)
+// Open streams are left out: if a stream is silent, its client may be gone for up to stream_timeout before it ends.
+var inFlightGauges = regexp.MustCompile(`(?m)^stockgate_(?:\w*in_flight|upstream_waiting)\{.*\} (.+)$`)
 
 // becomesIdle waits until every in-flight gauge is back at 0. One that stays above it shows a leak.
 func (g *gateway) becomesIdle() {

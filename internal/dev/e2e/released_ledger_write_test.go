@@ -13,7 +13,7 @@ const keptEntries = 16
 // TestKeepLedgers is `make keep-ledgers`. It writes the ledgers of this build's schema, and never replaces any.
 func TestKeepLedgers(t *testing.T) {
 	if os.Getenv("STOCKGATE_KEEP_LEDGERS") == "" {
-		t.Skip("this writes testdata, once for each migration: see docs/ledger.md")
+		t.Skip("this writes testdata, once for each migration: see docs/install/ledger.md")
 	}
 	for _, dialect := range keptDialects() {
 		migrations := namesIn(t, filepath.Join(migrationsDir, dialect.name))

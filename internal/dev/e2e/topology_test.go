@@ -28,7 +28,7 @@ const (
 // grantDocumentedACL makes the manual's user, with the additions of one row of its table.
 func grantDocumentedACL(t *testing.T, row string, servers ...*testenv.Redis) {
 	t.Helper()
-	page, err := os.ReadFile(moduleRoot + "/docs/redis.md")
+	page, err := os.ReadFile(moduleRoot + "/docs/install/redis.md")
 	must(t, err)
 	acl := regexp.MustCompile(`(?m)^ACL SETUSER .*`).FindString(string(page))
 	if row != "" {
