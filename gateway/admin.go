@@ -4,9 +4,11 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"log"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,7 +16,11 @@ import (
 
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/fleet"
+	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/orders"
+	"github.com/stockgate/stockgate/internal/stock"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 	"github.com/stockgate/stockgate/internal/version"
 	"github.com/stockgate/stockgate/upstream"
 )
@@ -25,10 +31,10 @@ const adminGrace = time.Second
 func (g *Gateway) serveAdmin(listener net.Listener) (stop func()) {
 	parts := admin.Parts{Tokens: g.adminTokens, Gateway: adminView{g}, Figures: adminView{g}, Reloader: adminView{g}, Log: g.log}
 	parts.Tuning = tuningView{g}
-	if g.stores.keeper != nil {
-		parts.Totals = g.stores.keeper
-		parts.Sales, parts.Holds = g.stores.keeper, g.stores.ledger
-		parts.Settler = orders.NewSettler(g.stores.keeper, g.stores.ledger, func() map[string]*config.Sale { return g.plan.Load().config.Sales })
+	if g.stores.service != nil {
+		parts.Totals = g.stores.service
+		parts.Sales, parts.Holds = g.stores.service, g.stores.ledger
+		parts.Settler = orders.NewSettler(g.stores.service, g.stores.ledger, func() map[string]*config.Sale { return g.current.Load().config.Sales })
 		parts.Journal, parts.Buyers = g.stores.ledger, g.stores.ledger
 	}
 	server := admin.NewServer(parts)
@@ -61,7 +67,7 @@ func (a adminErrors) Write(line []byte) (int, error) {
 }
 
 func (g *Gateway) adminTokens() []admin.Token {
-	settings := g.plan.Load().config.Admin
+	settings := g.current.Load().config.Admin
 	if settings == nil {
 		return nil
 	}
@@ -84,7 +90,7 @@ func (v adminView) Reload() (warnings []string, err error) {
 }
 
 func (v adminView) Status() admin.Status {
-	p, stores := v.g.plan.Load(), v.g.stores
+	p, stores := v.g.current.Load(), v.g.stores
 	status := admin.Status{
 		Mode:      stores.mode(),
 		Alarms:    v.g.alarms(),
@@ -95,10 +101,48 @@ func (v adminView) Status() admin.Status {
 		status.Upstreams[name] = pool.Status()
 	}
 	p.specs.addStatus(&status)
-	if stores.keeper != nil {
-		status.Ledger = new(stores.keeper.LedgerStatus())
+	if stores.service != nil {
+		status.Ledger = new(stores.service.LedgerStatus())
 	}
 	status.Config, _ = v.g.configStatus()
 	status.Shadow, _ = p.shadowStatus()
 	return status
+}
+
+func (v adminView) Stats() admin.Stats {
+	counts, limits, now := v.Counts(), v.g.current.Load().config.Limits, time.Now()
+	return admin.Stats{
+		Gateway: v.g.self.ID, Now: now.UTC(), StartedAt: v.g.self.Started.UTC(), Report: counts.Report(),
+		Busiest: counts.Busiest(func(name string) bool { return limits[name] != nil }, now),
+	}
+}
+
+func (v adminView) Counts() *metrics.Counts { return &v.g.stores.counts }
+
+func (v adminView) Items(limit int) map[rules.ItemID]stock.ItemReport {
+	if v.g.stores.service == nil {
+		return nil
+	}
+	return v.g.stores.service.CachedItems(limit)
+}
+
+// shadowStatus has the routes that are or were in shadow, and an alarm for each that leaves stock unguarded.
+func (p *snapshot) shadowStatus() (routes map[string]admin.ShadowStatus, alarms []fleet.Alarm) {
+	routes = map[string]admin.ShadowStatus{}
+	for i, r := range p.config.Routes {
+		chain := p.routes[i].chain
+		if status := chain.ShadowStatus(); chain.InShadow() || status.Requests > 0 {
+			routes[r.Name] = status
+		}
+		if !chain.InShadow() || !r.Has(config.StockFilter) {
+			continue
+		}
+		for _, sale := range r.Order.Sale {
+			if !slices.ContainsFunc(alarms, func(a fleet.Alarm) bool { return a.Sale == sale }) {
+				alarms = append(alarms, fleet.Alarm{Kind: "shadow", Sale: sale, Message: fmt.Sprintf(
+					"route %q is in shadow: every order reaches the shop with no hold, so sale %q can oversell; remove shadow before the sale", r.Name, sale)})
+			}
+		}
+	}
+	return routes, alarms
 }

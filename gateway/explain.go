@@ -47,14 +47,14 @@ func Explain(ctx context.Context, path string, httpRequest []byte, w io.Writer, 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	report := &explain.Report{}
-	books := &ledgerReader{report: report}
-	preview, err := books.preview(ctx, cfg, connect)
-	defer books.close()
+	fromLedger := &ledgerReader{report: report}
+	preview, err := fromLedger.preview(ctx, cfg, connect)
+	defer fromLedger.close()
 	if err != nil {
 		return err
 	}
 	var logged strings.Builder
-	p, err := newIdlePlan(cfg, chosen.builders, &stores{keeper: preview.Service, preview: preview}, plainLog(&logged))
+	p, err := newIdleSnapshot(cfg, chosen.builders, &stores{service: preview.Service, preview: preview}, plainLog(&logged))
 	if err != nil {
 		return inFile(path, err)
 	}
@@ -64,8 +64,8 @@ func Explain(ctx context.Context, path string, httpRequest []byte, w io.Writer, 
 	r.Reset(&exchange, &p.settings)
 	p.explain(&r, report)
 	p.close()
-	if books.failure != nil {
-		return books.failure
+	if fromLedger.failure != nil {
+		return fromLedger.failure
 	}
 	for line := range strings.Lines(logged.String()) {
 		report.Notes = append(report.Notes, strings.TrimSpace(line))

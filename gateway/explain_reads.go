@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/stockgate/stockgate/gateway/internal/probe"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/explain"
 	"github.com/stockgate/stockgate/internal/ledger"
@@ -36,7 +37,7 @@ func (l *ledgerReader) preview(ctx context.Context, cfg *config.Config, connect 
 		return stock.NewPreview(salesOf(cfg), nil, nil, holdsOf), nil
 	}
 	ctx, cancel := context.WithCancel(ctx) //nolint:gosec // on success the view needs it until its parent ends
-	defer time.AfterFunc(connectTimeout, cancel).Stop()
+	defer time.AfterFunc(probe.Timeout, cancel).Stop()
 	found, err := ledger.Inspect(ctx, cfg.Ledger.URL)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the ledger: %w; check ledger.url, or leave out --connect", err)
@@ -62,7 +63,7 @@ func (l *ledgerReader) holdsOf(ctx context.Context, buyer string) []rules.Hold {
 	if l.view == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	ctx, cancel := context.WithTimeout(ctx, probe.Timeout)
 	defer cancel()
 	holds, err := l.view.HoldsOf(ctx, buyer)
 	if err != nil {
@@ -118,7 +119,7 @@ func (s *shownTokens) Verify(c *config.JWT, text []byte) ([]byte, refusal.Reason
 		s.report.Unasked = true
 	} else if c.JWKS != "" && !s.fetched {
 		s.fetched = true
-		ctx, cancel := context.WithTimeout(context.Background(), connectTimeout)
+		ctx, cancel := context.WithTimeout(context.Background(), probe.Timeout)
 		defer cancel()
 		if err := s.tokens.Fetch(ctx); err != nil {
 			s.report.Notes = append(s.report.Notes, "Cannot fetch "+err.Error())

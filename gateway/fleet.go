@@ -10,8 +10,8 @@ import (
 
 func (g *Gateway) roster() fleet.Roster {
 	roster := fleet.Roster{Self: g.self, Mode: g.stores.mode, Log: g.log}
-	if g.stores.keeper != nil {
-		roster.Board, roster.LedgerUp = g.stores.ledger, g.stores.keeper.Up
+	if g.stores.service != nil {
+		roster.Board, roster.LedgerUp = g.stores.ledger, g.stores.service.Up
 	}
 	return roster
 }
@@ -29,8 +29,8 @@ func (v adminView) Gateways(ctx context.Context) ([]fleet.Presence, error) {
 // watchAlarms needs the lock of the reloads.
 func (g *Gateway) watchAlarms(ctx context.Context, p *snapshot) {
 	parts := alarm.Parts{Alarms: g.alarms, Gateway: g.self.Host + "/" + g.addr, Config: p.config.Alarms, Log: g.log}
-	if g.stores.keeper != nil {
-		parts.Board, parts.Ledger = g.stores.ledger, g.stores.keeper
+	if g.stores.service != nil {
+		parts.Board, parts.Ledger = g.stores.ledger, g.stores.service
 	}
 	g.reloads.alarms.Configure(ctx, parts)
 }
@@ -38,10 +38,10 @@ func (g *Gateway) watchAlarms(ctx context.Context, p *snapshot) {
 // alarms collects the active alarms of every part, from memory.
 func (g *Gateway) alarms() []fleet.Alarm {
 	var ofStock []fleet.Alarm
-	if g.stores.keeper != nil {
-		ofStock = g.stores.keeper.Status().Alarms
+	if g.stores.service != nil {
+		ofStock = g.stores.service.Status().Alarms
 	}
-	p := g.plan.Load()
+	p := g.current.Load()
 	_, ofConfig := g.configStatus()
 	_, ofShadow := p.shadowStatus()
 	return slices.Concat(ofStock, ofConfig, g.certificates.Alarms(), p.specs.alarms(), ofShadow, g.stores.redisAlarms())

@@ -19,10 +19,10 @@ import (
 
 	"github.com/stockgate/stockgate/filters/custom"
 	"github.com/stockgate/stockgate/gateway/internal/certificate"
+	"github.com/stockgate/stockgate/gateway/internal/observe"
 	"github.com/stockgate/stockgate/gateway/internal/server"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/fleet"
-	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/version"
 )
 
@@ -37,17 +37,16 @@ type Gateway struct {
 	ready             chan struct{}
 	addr, adminAddr   string // set before ready is closed
 
-	stores *stores
-	tuner  tuner
-	plan   atomic.Pointer[snapshot]
-	server *server.Server
+	stores  *stores
+	tuner   tuner
+	current atomic.Pointer[snapshot]
+	server  *server.Server
 
 	certificates certificate.Set
 
-	self fleet.Self
-	// quotas cap the log's lines about requests.
-	quotas  [metrics.Outcomes]metrics.Quota
-	reloads reloads
+	self     fleet.Self
+	recorder *observe.Recorder
+	reloads  reloads
 }
 
 // Report is what Check or Reload has to say, besides its error. It may gain fields.
@@ -87,10 +86,10 @@ func Load(path string, options ...Option) (*Gateway, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	g := &Gateway{self: fleet.NewSelf(), config: cfg, warnings: warnings, log: newLog(os.Stderr, level), ready: make(chan struct{})}
+	g := &Gateway{self: fleet.NewSelf(), config: cfg, warnings: warnings, log: observe.NewLogger(os.Stderr, level), ready: make(chan struct{})}
 	g.builders = chosen.builders
 	pairs, unfit := g.certificates.Prepare(cfg.Server.TLS, adminTLS(cfg))
-	if err := rehearse(cfg, g.builders); err != nil || unfit != nil {
+	if err := tryBuilding(cfg, g.builders); err != nil || unfit != nil {
 		return nil, errors.Join(unfit, inFile(path, err))
 	}
 	certificate.Use(pairs, g.log)
@@ -134,17 +133,19 @@ func (g *Gateway) Run(ctx context.Context) error {
 		return err
 	}
 	defer g.stores.close()
-	first, err := newPlan(ctx, g.config, g.builders, g.stores, &snapshot{}, g.log)
+	g.recorder = observe.NewRecorder(&g.stores.counts, g.log)
+	first, err := newSnapshot(ctx, g.config, g.builders, g.stores, &snapshot{}, g.log)
 	if err != nil {
 		return err
 	}
 	g.applyOverrides(first)
-	g.plan.Store(first)
-	defer func() { g.plan.Load().close() }()
+	g.current.Store(first)
+	defer func() { g.current.Load().close() }()
 
 	g.server = server.New(server.Options{
-		Limits: g.config.Server, Handle: g.handle, Log: g.log, TLS: g.certificates.Buyers.ServerConfig(), Observe: g.observeEarly,
-		TrustedProxies: func() []netip.Prefix { return g.plan.Load().config.TrustedProxies },
+		Limits: g.config.Server, Handle: g.handle, Log: g.log, TLS: g.certificates.Buyers.ServerConfig(),
+		Observe:        func(e server.EarlyRefusal) { g.recorder.RecordEarly(e, &g.current.Load().meters.Unrouted) },
+		TrustedProxies: func() []netip.Prefix { return g.current.Load().config.TrustedProxies },
 	})
 	defer g.keepCurrent(ctx, first)()
 	defer g.announce()()
@@ -158,7 +159,7 @@ func (g *Gateway) Run(ctx context.Context) error {
 func (g *Gateway) serveUntil(ctx context.Context, buyers net.Listener) {
 	defer context.AfterFunc(ctx, func() {
 		g.stopping.Store(true)
-		if delay := g.plan.Load().config.Server.DrainDelay; delay > 0 {
+		if delay := g.current.Load().config.Server.DrainDelay; delay > 0 {
 			g.log.Info("no longer ready; still serving, so that the balancer can notice", zap.Duration("for", delay))
 			time.Sleep(delay)
 		}

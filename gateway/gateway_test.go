@@ -20,6 +20,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
+	"github.com/stockgate/stockgate/gateway/internal/observe"
 	"github.com/stockgate/stockgate/gateway/internal/server"
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/config"
@@ -239,7 +240,7 @@ func TestOnlyABodyThatIsNotReadMayTakeLong(t *testing.T) {
 		socket, _ := net.Pipe()
 		text := strings.NewReader("a=b")
 		body := &watchedBody{Reader: text}
-		g.plan.Load().settings.Streaming = func(*fasthttp.RequestCtx) { body.allowed = true }
+		g.current.Load().settings.Streaming = func(*fasthttp.RequestCtx) { body.allowed = true }
 		var ctx fasthttp.RequestCtx
 		ctx.Init2(socket, nil, false)
 		ctx.Request.Header.SetMethod("POST")
@@ -256,7 +257,7 @@ func TestOnlyABodyThatIsNotReadMayTakeLong(t *testing.T) {
 
 func TestTheLogIsJSONAndHeedsItsLevel(t *testing.T) {
 	var out bytes.Buffer
-	log := newLog(&out, zap.WarnLevel)
+	log := observe.NewLogger(&out, zap.WarnLevel)
 	log.Info("quiet")
 	log.Warn("two\nlines")
 	var line struct{ Level, Time, Msg string }

@@ -1,10 +1,9 @@
 package gateway
 
 import (
-	"time"
-
 	"github.com/valyala/fasthttp"
 
+	"github.com/stockgate/stockgate/gateway/internal/observe"
 	"github.com/stockgate/stockgate/gateway/internal/server"
 	"github.com/stockgate/stockgate/internal/cors"
 	"github.com/stockgate/stockgate/internal/metrics"
@@ -16,19 +15,19 @@ import (
 func (g *Gateway) handle(ctx *fasthttp.RequestCtx, r *request.Request) refusal.Refusal {
 	p := g.enter()
 	defer p.leave()
-	began := time.Since(g.self.Started)
+	began := g.recorder.Now()
 	r.Reset(ctx, &p.settings)
 	defer r.Admission.Release()
 	m, refused := p.serve(r)
-	g.observe(r, m, refused, began, p.config.Log.Access)
+	g.recorder.Record(r, m, refused, began)
 	return refused
 }
 
 // serve takes a request through its route's filters to the shop, and says where to count it.
-func (p *snapshot) serve(r *request.Request) (*meter, refusal.Refusal) {
+func (p *snapshot) serve(r *request.Request) (*observe.Meter, refusal.Refusal) {
 	ctx := r.HTTP
 	if p.own.takes(r) {
-		return &p.meters.own, p.serveOwn(r)
+		return &p.meters.Own, p.serveOwn(r)
 	}
 	asked := cors.PreflightMethod(&ctx.Request.Header)
 	isPreflight := len(asked) > 0
@@ -48,9 +47,9 @@ func (p *snapshot) serve(r *request.Request) (*meter, refusal.Refusal) {
 		p.routes[s.Route].chain.CountShadowed(r, refused)
 		if s.Taker == s.Route {
 			r.Replies = p.routes[s.Route].replies
-			m := &p.meters.routes[s.Route]
-			r.Trail.SendsID = m.sendsID
-			if refused = m.admit(r); refused.IsSet() {
+			m := &p.meters.Routes[s.Route]
+			r.Trail.SendsID = m.SendsID
+			if refused = m.Admit(r); refused.IsSet() {
 				return m, refused
 			}
 			return m, p.pools[p.config.Routes[s.Route].Upstream].Forward(r)
@@ -59,21 +58,21 @@ func (p *snapshot) serve(r *request.Request) (*meter, refusal.Refusal) {
 	}
 	if index < 0 {
 		r.Replies = p.unrouted.replies
-		return &p.meters.unrouted, refused
+		return &p.meters.Unrouted, refused
 	}
-	route, m := &p.routes[index], &p.meters.routes[index]
+	route, m := &p.routes[index], &p.meters.Routes[index]
 	r.Replies = route.replies
 	if isPreflight && route.answersPreflights() {
 		return m, route.cors.AnswerPreflight(r)
 	}
 	if !refused.IsSet() {
-		refused = m.admit(r)
+		refused = m.Admit(r)
 	}
 	if refused.IsSet() {
 		return m, refused
 	}
 	r.SetBuyer(route.buyer)
-	r.Trail.SendsID, r.Trail.Stage = m.sendsID, metrics.PastCaptcha // until a limit or a captcha says otherwise
+	r.Trail.SendsID, r.Trail.Stage = m.SendsID, metrics.PastCaptcha // until a limit or a captcha says otherwise
 	if route.chain.InShadow() {
 		p.settings.Streaming(ctx) // also while a filter reads the body, since a shadow refuses nothing
 	}
@@ -85,7 +84,7 @@ func (p *snapshot) serve(r *request.Request) (*meter, refusal.Refusal) {
 }
 
 func (p *snapshot) serveOwn(r *request.Request) refusal.Refusal {
-	if refused := p.meters.own.admit(r); refused.IsSet() {
+	if refused := p.meters.Own.Admit(r); refused.IsSet() {
 		r.Replies = p.unrouted.replies
 		return refused
 	}
@@ -105,3 +104,6 @@ func (p *snapshot) findAskedRoute(r *request.Request, method []byte) int {
 	r.Reset(ctx, &p.settings)
 	return index
 }
+
+// answersPreflights is false in shadow, where the shop answers everything.
+func (r *route) answersPreflights() bool { return r.preflights && !r.chain.InShadow() }

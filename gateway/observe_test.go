@@ -17,6 +17,7 @@ import (
 	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/gateway/internal/observe"
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/dev/rawhttp"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
@@ -165,9 +166,9 @@ func TestTheAccessLogHasEveryRequestAndNoSecret(t *testing.T) {
 
 func TestLinesAboutRequestsAreNotSampled(t *testing.T) {
 	var out strings.Builder
-	log := newLog(&out, zap.InfoLevel)
+	log := observe.NewLogger(&out, zap.InfoLevel)
 	for range 500 {
-		log.Named(requestLog).Info("answered")
+		log.Named(observe.RequestLog).Info("answered")
 	}
 	if n := strings.Count(out.String(), "answered"); n != 500 {
 		t.Errorf("%d lines of 500", n)

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/gateway/internal/certificate"
+	"github.com/stockgate/stockgate/gateway/internal/observe"
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/fleet"
@@ -86,10 +87,10 @@ func (g *Gateway) logRisks(warnings []string) {
 }
 
 func (g *Gateway) apply(ctx context.Context, cfg *config.Config) error {
-	r, old, keeper := &g.reloads, g.plan.Load(), g.stores.keeper
+	r, old, service := &g.reloads, g.current.Load(), g.stores.service
 	problems := fixedChanges(old.config, cfg)
-	if keeper != nil {
-		problems = append(problems, keeper.CheckSales(ctx, salesOf(cfg)), g.checkQueueDrops(ctx, old.config, cfg))
+	if service != nil {
+		problems = append(problems, service.CheckSales(ctx, salesOf(cfg)), g.checkQueueDrops(ctx, old.config, cfg))
 	}
 	if err := errors.Join(problems...); err != nil {
 		return inFile(r.path, err)
@@ -98,7 +99,7 @@ func (g *Gateway) apply(ctx context.Context, cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
-	next, err := newPlan(ctx, cfg, g.builders, g.stores, old, g.log)
+	next, err := newSnapshot(ctx, cfg, g.builders, g.stores, old, g.log)
 	if err != nil {
 		return inFile(r.path, err)
 	}
@@ -107,9 +108,9 @@ func (g *Gateway) apply(ctx context.Context, cfg *config.Config) error {
 	certificate.Use(pairs, g.log)
 	r.stopWorkers()
 	_ = r.level.UnmarshalText([]byte(cfg.Log.Level)) // the config has checked it
-	if keeper != nil {
-		patience, done := context.WithTimeout(ctx, configureWait)
-		keeper.Configure(patience, salesOf(cfg))
+	if service != nil {
+		waiting, done := context.WithTimeout(ctx, configureWait)
+		service.Configure(waiting, salesOf(cfg))
 		done()
 	}
 	if next.specs.needSecret() {
@@ -117,8 +118,8 @@ func (g *Gateway) apply(ctx context.Context, cfg *config.Config) error {
 	}
 	g.applyOverrides(next)
 	r.oldDrain.Store(new(time.Now().Add(g.longestDrain())))
-	g.plan.Store(next)
-	forgetCounts(&g.stores.counts, old, next)
+	g.current.Store(next)
+	observe.ForgetCounts(&g.stores.counts, old.config, cfg)
 	g.startBackground(ctx, next)
 	r.retiring.Go(func() { old.retire(ctx) })
 	return nil
@@ -126,7 +127,7 @@ func (g *Gateway) apply(ctx context.Context, cfg *config.Config) error {
 
 // longestDrain allows for requests that began under longer timeouts than those in force.
 func (g *Gateway) longestDrain() time.Duration {
-	limit := g.plan.Load().drainLimit()
+	limit := g.current.Load().drainLimit()
 	if until := g.reloads.oldDrain.Load(); until != nil {
 		limit = max(limit, time.Until(*until))
 	}

@@ -24,7 +24,7 @@ type stores struct {
 	redis    *redisconn.Conn
 	counters *prededuct.Counters
 	ledger   *ledger.Ledger
-	keeper   *stock.Service
+	service  *stock.Service
 	// preview is set only for Explain.
 	preview *stock.Preview
 
@@ -62,18 +62,18 @@ func (s *stores) open(ctx context.Context, cfg *config.Config, log *zap.Logger) 
 		s.counters = prededuct.New(s.redis)
 		prededucter = s.counters
 	}
-	keeper := stock.New(s.ledger, prededucter, log)
-	if err := keeper.Start(ctx, salesOf(cfg)); err != nil {
+	service := stock.New(s.ledger, prededucter, log)
+	if err := service.Start(ctx, salesOf(cfg)); err != nil {
 		return fmt.Errorf("opening the sales: %w", err)
 	}
-	s.keeper = keeper
+	s.service = service
 	return nil
 }
 
 // close starts with the keeper, whose last settlements need the rest.
 func (s *stores) close() {
-	if s.keeper != nil {
-		s.keeper.Close()
+	if s.service != nil {
+		s.service.Close()
 	}
 	if s.counters != nil {
 		s.counters.Close()

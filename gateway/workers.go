@@ -8,6 +8,7 @@ import (
 	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/orders/follow"
 	"github.com/stockgate/stockgate/internal/orders/reconcile"
+	"github.com/stockgate/stockgate/internal/queue/events"
 )
 
 // preheatWait is how long a start waits for looked-up totals, so that the first buyers find them.
@@ -31,17 +32,17 @@ func (g *Gateway) workers(p *snapshot) []worker {
 			all = append(all, workerFunc(run))
 		}
 	}
-	if g.stores.keeper == nil {
+	if g.stores.service == nil {
 		return all
 	}
 	if retain := p.config.Ledger.Retain; retain > 0 {
-		all = append(all, orders.NewRetention(g.stores.keeper, g.stores.ledger, retain, g.log))
+		all = append(all, orders.NewRetention(g.stores.service, g.stores.ledger, retain, g.log))
 	}
-	all = append(all, follow.New(p.config.Sales, g.stores.keeper, g.stores.ledger, p.lookups, g.log))
+	all = append(all, follow.New(p.config.Sales, g.stores.service, g.stores.ledger, p.lookups, g.log))
 	if p.config.Events != nil {
 		all = append(all, g.eventStream(p))
 	}
-	parts := reconcile.Parts{Stock: g.stores.keeper, Ledger: g.stores.ledger, Shop: p.lookups, Log: g.log}
+	parts := reconcile.Parts{Stock: g.stores.service, Ledger: g.stores.ledger, Shop: p.lookups, Log: g.log}
 	for name, sale := range p.config.Sales {
 		if w := reconcile.NewPreheater(parts, name, sale); w != nil {
 			all = append(all, w)
@@ -71,6 +72,25 @@ func (g *Gateway) startWorkers(ctx context.Context, p *snapshot) (stop func()) {
 			}
 		}
 	}
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+func (g *Gateway) eventStream(p *snapshot) *events.Stream {
+	name := p.config.Events.Broker
+	return &events.Stream{
+		Config: p.config.Events, Publisher: p.brokers[name], Timeout: p.config.Brokers[name].Timeout,
+		Ledger: g.stores.ledger, Alarms: g.stores.service.Alarms, Log: g.log,
+	}
+}
+
+// background runs work in a goroutine. Stop ends its context, and waits for it.
+func background(ctx context.Context, work func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
 	return func() {
 		cancel()
 		running.Wait()

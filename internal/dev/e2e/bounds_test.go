@@ -55,7 +55,7 @@ const boundedSecret = "0123456789abcdef0123456789abcdef"
 
 func TestARequestIsTakenAtEachLimitAndRefusedJustPastIt(t *testing.T) {
 	t.Parallel()
-	g, shop := openSale(t, launch(1000), boundedRoutes)
+	g, shop := openSale(t, launch(2000), boundedRoutes)
 	padded := func(pad string) call { return orderJSON("ana", `{"sku":"1001","quantity":1,"pad":`+pad+`}`) }
 	const form = "application/x-www-form-urlencoded"
 	for _, limit := range []struct {
@@ -69,14 +69,16 @@ func TestARequestIsTakenAtEachLimitAndRefusedJustPastIt(t *testing.T) {
 		{"a body", 1 << 20, func(n int) call { return padded(`"` + xs(n-len(padded(`""`).body)) + `"`) }, "too_large", "large"},
 		{"JSON depth", 64, func(n int) call { return padded(strings.Repeat("[", n-1) + strings.Repeat("]", n-1)) }, "bad_request", "nested too deeply"},
 		{"JSON values", 50_000, func(n int) call { return padded("[" + strings.Repeat("0,", n-5) + "0]") }, "bad_request", "too many values"},
-		{"query fields", 1000, func(n int) call { return post("/form?a"+strings.Repeat("&a", n-1), form, "sku=1001").by("ana") }, "bad_request", "too many fields"},
-		{"form fields", 1000, func(n int) call { return post("/form", form, "sku=1001"+strings.Repeat("&a", n-1)).by("ana") }, "bad_request", "too many fields"},
-		{"multipart fields", 1000, func(n int) call {
+		{"form fields", 50_000, func(n int) call { return post("/form", form, "sku=1001"+strings.Repeat("&a", n-1)).by("ana") }, "bad_request", "too many fields"},
+		{"a value's place in a query", 1000, func(n int) call {
+			return post("/form?"+strings.Repeat("a&", n-1)+"sku=1001", form, "sku=1001").by("ana")
+		}, "bad_request", "form:sku"},
+		{"a value's place in a form", 1000, func(n int) call { return post("/form", form, strings.Repeat("a&", n-1)+"sku=1001").by("ana") }, "bad_request", "form:sku"},
+		{"a value's place in a multipart form", 1000, func(n int) call {
 			const part = "--B\r\nContent-Disposition: form-data; name=\"%s\"\r\n\r\n1001\r\n"
-			return post("/form", "multipart/form-data; boundary=B", fmt.Sprintf(part, "sku")+strings.Repeat(fmt.Sprintf(part, "a"), n-1)+"--B--\r\n").by("ana")
-		}, "bad_request", "multipart"},
-		{"lines", 100, func(n int) call { return cart("ana", slices.Repeat([]line{{"1001", 1}}, n)...).at("/cart") }, "bad_request", "100 lines"},
-		{"a quantity", 1e9, func(n int) call { return order("ana", "socks", n) }, "bad_request", "1000000000"},
+			return post("/form", "multipart/form-data; boundary=B", strings.Repeat(fmt.Sprintf(part, "a"), n-1)+fmt.Sprintf(part, "sku")+"--B--\r\n").by("ana")
+		}, "bad_request", "form:sku"},
+		{"lines", 1000, func(n int) call { return cart("ana", slices.Repeat([]line{{"1001", 1}}, n)...).at("/cart") }, "bad_request", "1,000 lines"},
 		{"a SKU", 255, func(n int) call { return order("ana", xs(n), 1) }, "bad_request", "255"},
 		{"a buyer", 255, func(n int) call { return buy(xs(n)) }, "bad_request", "255"},
 		{"an idempotency key", 255, func(n int) call { return buy("ana").keyed(xs(n)) }, "bad_request", "255"},
@@ -89,6 +91,8 @@ func TestARequestIsTakenAtEachLimitAndRefusedJustPastIt(t *testing.T) {
 	}
 
 	before := len(shop.visits())
+	g.send(order("ana", "1001", 1e9+1)).isRefused("bad_request").mentions("1000000000")
+	g.send(order("ana", "1001", 1e9)).isRefused("not_enough_stock")
 	signed := func(pad int) call { return buy("").at("/signed").with("Authorization", paddedToken(t, pad)) }
 	g.send(signed(6100)).isRefused("no_buyer") // a third longer in base64
 	g.send(post("/_stockgate/captcha/human", "application/json", `{"response":"`+xs(32<<10)+`"}`)).isRefused("too_large")

@@ -1,4 +1,4 @@
-package gateway
+package observe
 
 import (
 	"bytes"
@@ -21,22 +21,22 @@ const (
 // visit is a request that has had its answer.
 type visit struct {
 	r           *request.Request
-	meter       *meter
+	meter       *Meter
 	refused     refusal.Refusal
 	outcome     metrics.Outcome
 	ended, took time.Duration
 }
 
 // logVisit writes at most one line. Every request that took a hold has one: the stock bounds those.
-func (g *Gateway) logVisit(v *visit, access bool) {
-	tookHold := v.r.Trail.Stage >= metrics.Held
-	if v.outcome == metrics.Passed && !access || !g.log.Core().Enabled(zap.InfoLevel) {
+func (rec *Recorder) logVisit(v *visit) {
+	access, tookHold := v.meter.access, v.r.Trail.Stage >= metrics.Held
+	if v.outcome == metrics.Passed && !access || !rec.log.Core().Enabled(zap.InfoLevel) {
 		return
 	}
 	var dropped int64
 	if !access && !tookHold {
 		var ok bool
-		if dropped, ok = g.quotas[v.outcome].Take(v.ended, linesPerSecond); !ok {
+		if dropped, ok = rec.quotas[v.outcome].Take(v.ended, linesPerSecond); !ok {
 			return
 		}
 	}
@@ -54,7 +54,7 @@ func (g *Gateway) logVisit(v *visit, access bool) {
 	if dropped > 0 {
 		fields = append(fields, zap.Int64("dropped", dropped))
 	}
-	g.log.Named(requestLog).Info(message, fields...)
+	rec.log.Named(RequestLog).Info(message, fields...)
 }
 
 func (v *visit) fields() []zap.Field {

@@ -5,6 +5,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/gateway/internal/probe"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/queue/broker"
@@ -15,8 +16,8 @@ func TestAReloadKeepsThePublisherOfABrokerThatIsUnchanged(t *testing.T) {
 	url := testenv.StartRedis(t).URL()
 	build := func(previous *snapshot, stream string) *snapshot {
 		p := &snapshot{config: &config.Config{Brokers: map[string]*config.Broker{
-			"same":    {URL: url, Stream: "same", Timeout: connectTimeout},
-			"changed": {URL: url, Stream: stream, Timeout: connectTimeout},
+			"same":    {URL: url, Stream: "same", Timeout: probe.Timeout},
+			"changed": {URL: url, Stream: stream, Timeout: probe.Timeout},
 		}}}
 		if err := p.addBrokers(previous, zap.NewNop()); err != nil {
 			t.Fatal(err)

@@ -1,4 +1,4 @@
-package gateway
+package observe
 
 import (
 	"io"
@@ -9,8 +9,8 @@ import (
 	"go.uber.org/zap/zapcore"
 )
 
-// newLog writes JSON lines, or columns when a person is watching.
-func newLog(to io.Writer, threshold zapcore.LevelEnabler) *zap.Logger {
+// NewLogger writes JSON lines, or columns when a person is watching.
+func NewLogger(to io.Writer, threshold zapcore.LevelEnabler) *zap.Logger {
 	format := zap.NewProductionEncoderConfig()
 	format.TimeKey = "time"
 	format.EncodeTime = zapcore.RFC3339NanoTimeEncoder
@@ -26,8 +26,8 @@ func newLog(to io.Writer, threshold zapcore.LevelEnabler) *zap.Logger {
 	return zap.New(sampledCore{Core: zapcore.NewSamplerWithOptions(core, time.Second, 100, 1000), whole: core})
 }
 
-// requestLog names the logger of the lines about requests, which have their own bounds.
-const requestLog = "request"
+// RequestLog names the logger of the lines about requests, which have their own bounds.
+const RequestLog = "request"
 
 // sampledCore samples every logger but requestLog: an access log with gaps would mislead.
 type sampledCore struct {
@@ -36,7 +36,7 @@ type sampledCore struct {
 }
 
 func (c sampledCore) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
-	if entry.LoggerName == requestLog {
+	if entry.LoggerName == RequestLog {
 		return c.whole.Check(entry, checked)
 	}
 	return c.Core.Check(entry, checked)

@@ -1,0 +1,82 @@
+package observe
+
+import (
+	"net"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/stockgate/stockgate/gateway/internal/server"
+	"github.com/stockgate/stockgate/internal/metrics"
+	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/request"
+)
+
+// Recorder counts and logs requests. There is one for a gateway's whole life.
+type Recorder struct {
+	started time.Time
+	load    *metrics.Load
+	log     *zap.Logger
+	// quotas cap the log's lines about requests.
+	quotas [metrics.Outcomes]metrics.Quota
+}
+
+// NewRecorder returns a recorder whose clock starts now.
+func NewRecorder(counts *metrics.Counts, log *zap.Logger) *Recorder {
+	return &Recorder{started: time.Now(), load: &counts.Load, log: log}
+}
+
+// Now is the time since the start, which is cheaper to read than the time of day.
+func (rec *Recorder) Now() time.Duration { return time.Since(rec.started) }
+
+// Record counts and logs a request whose reply is ready. Began is a reading of Now.
+func (rec *Recorder) Record(r *request.Request, m *Meter, refused refusal.Refusal, began time.Duration) {
+	v := visit{r: r, meter: m, refused: refused, ended: rec.Now()}
+	v.took = v.ended - began
+	switch {
+	case refused.IsSet():
+		v.outcome = metrics.Refused(refused.Reason)
+		if refused.Overload != refusal.NotShed {
+			rec.load.CountShed(refused.Overload)
+		}
+	case r.Trail.Replayed:
+		v.outcome = metrics.Replayed
+	case r.Trail.Queued:
+		v.outcome = metrics.Queued
+	case r.Trail.Hold != "":
+		v.outcome = metrics.Won
+	}
+	m.counts.Count(v.outcome, v.took)
+	if m.hasStock {
+		m.counts.CountOrder(r.Trail.Stage)
+	}
+	rec.logVisit(&v)
+}
+
+// RecordEarly counts and logs a refusal that the handler did not see.
+func (rec *Recorder) RecordEarly(e server.EarlyRefusal, m *Meter) {
+	outcome := metrics.Refused(e.Reason)
+	m.counts.Count(outcome, 0)
+	if e.Reason == refusal.Busy {
+		rec.load.CountShed(refusal.GatewayFull)
+	}
+	var dropped int64
+	if !m.access || e.Id == "" {
+		var ok bool
+		if dropped, ok = rec.quotas[outcome].Take(rec.Now(), linesPerSecond); !ok {
+			return
+		}
+	}
+	address, _, _ := net.SplitHostPort(e.Peer.String()) // a TCP address always has a port
+	fields := []zap.Field{
+		zap.String("route", m.name), zap.String("reason", string(e.Reason)),
+		zap.String("cause", e.Cause), zap.String("address", address),
+	}
+	if e.Id != "" {
+		fields = append(fields, zap.String("request_id", e.Id))
+	}
+	if dropped > 0 {
+		fields = append(fields, zap.Int64("dropped", dropped))
+	}
+	rec.log.Named(RequestLog).Info("refused a request", fields...)
+}
