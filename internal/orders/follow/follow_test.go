@@ -281,7 +281,7 @@ func operatorRules() followRules {
 }
 
 func TestLooksBackOffButKeepTheirAppointments(t *testing.T) {
-	r := orders.Policy{&config.Orders{
+	r := orders.Policy{Orders: &config.Orders{
 		Status: config.Origin{Kind: config.FromLookup}, StatusByOrder: true, Every: 5 * time.Second, Grace: time.Minute,
 		FollowFor: 72 * time.Hour, PayWithin: 24 * time.Hour, OnExpiry: config.CancelOnExpiry,
 	}}
