@@ -37,7 +37,7 @@ func TestTheProxyProtocolNamesTheClient(t *testing.T) {
 	equal(t, "the client that names another", s.last().header.Get("X-Forwarded-For"), "203.0.113.7")
 
 	equal(t, "a request with no header", g.send(get("/")).outcome(), noReply)
-	g.reportsRefusal("bad_request", 1, "PROXY")
+	g.reportsRefusal("bad_request", "PROXY")
 
 	g.editFile("[127.0.0.1]", "[192.0.2.9]")
 	g.admin(call{method: "POST", target: "/api/v1/reload"}).hasStatus(200)

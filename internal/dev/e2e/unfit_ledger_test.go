@@ -98,11 +98,11 @@ func (d *database) serveExits(words ...string) {
 	mentions(d.t, got.stdout+got.stderr, words...)
 }
 
-func (d *database) sells(buyer string) {
+func (d *database) sells() {
 	d.t.Helper()
 	g := d.gateway()
 	g.start()
-	g.soonWins(buy(buyer))
+	g.soonWins(buy("ana"))
 	g.stop()
 }
 
@@ -132,7 +132,7 @@ func unfitPostgres(t *testing.T, server *testenv.Database) {
 	d.serveExits(grant)
 	d.runs(grant)
 	d.checkSays(0, "no ledger there yet")
-	d.sells("ana")
+	d.sells()
 
 	d.runs("REVOKE CREATE ON SCHEMA public FROM #") // a ledger that is made needs it no longer
 	d.checkSays(0, "schema version")
@@ -149,7 +149,7 @@ func unfitMySQL(t *testing.T, server *testenv.Database) {
 		d.runs("CREATE USER #@'127.0.0.1' IDENTIFIED BY 's3cret'", "GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON #.* TO #@'127.0.0.1'")
 		d.signInAsItsUser()
 	}
-	made.sells("ana")
+	made.sells()
 	empty.checkSays(0, "no ledger there yet")
 	made.checkSays(0, "schema version")
 
@@ -189,7 +189,7 @@ func TestAPoolerWithoutPreparedStatementsIsNamed(t *testing.T) {
 	d.serveAlarms(fix).stop()
 	d.url = pooled
 	d.checkSays(0, "no ledger there yet")
-	d.sells("ana")
+	d.sells()
 	d.checkSays(0, "schema version")
 	d.url = plain
 	d.checkSays(1, fix)
@@ -210,7 +210,7 @@ func TestCheckConnectWritesBesideASaleWithoutDisturbingIt(t *testing.T) {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			d := newDatabase(t, kind.Start(t))
-			d.sells("ana")
+			d.sells()
 			// If the check wanted a lock that sellers take, it would wait for this one, and fail.
 			seller, err := d.admin.BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelReadCommitted})
 			must(t, err)
