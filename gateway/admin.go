@@ -25,7 +25,7 @@ import (
 	"github.com/stockgate/stockgate/upstream"
 )
 
-// adminGrace is what admin calls get to finish in, once the buyers' drain is over.
+// adminGrace is how long admin calls may take to finish, after the buyers' drain is over.
 const adminGrace = time.Second
 
 func (g *Gateway) serveAdmin(listener net.Listener) (stop func()) {

@@ -14,7 +14,7 @@ import (
 
 const tlsIsFixed = "cannot be added or removed while the gateway runs; put it back, or restart"
 
-// fixedChanges names each changed setting that a listener or a store holds for life.
+// fixedChanges names each changed setting that needs a restart.
 // It shows no value, since some are secrets.
 func fixedChanges(old, next *config.Config) (problems []error) {
 	keep := func(key string, was, is any) {

@@ -56,7 +56,7 @@ func (g *Gateway) checkConnections(ctx context.Context, report *Report) error {
 }
 
 // checkAgainstLedger applies a reload's rules about live holds and queued orders to a file that no gateway runs yet.
-// It says nothing of a ledger that is new or cannot be read, which the ledger's own trial reports.
+// It says nothing of a ledger that is new or cannot be read, which the ledger's own probe reports.
 func checkAgainstLedger(ctx context.Context, cfg *config.Config) []probe.Finding {
 	if cfg.Ledger == nil {
 		return nil

@@ -24,7 +24,7 @@ import (
 type ledgerReader struct {
 	report *explain.Report
 	view   *ledger.View // nil if the ledger is not read
-	// unread says why not. It joins the report once a claim rests on it.
+	// unread says why the ledger is not read. It is added to the report when a claim depends on the ledger.
 	unread  string
 	failure error
 }

@@ -86,10 +86,10 @@ func (all specs) endpoints() endpoints {
 // ownPrefix starts the paths that the gateway answers itself.
 const ownPrefix = "/_stockgate/"
 
-// endpoints answers /_stockgate/SECTION/NAME, by section. While it is empty, those paths are the shop's like any other.
+// endpoints answers /_stockgate/SECTION/NAME, by section. If it is empty, those paths go to the shop like any other.
 type endpoints map[string]chain.Endpoint
 
-// takes goes by the path as it was sent: no guard is at stake, since nothing here reaches the shop.
+// takes matches only the path as it was sent. Other spellings do not matter, since nothing here reaches the shop.
 func (o endpoints) takes(r *request.Request) bool {
 	return len(o) > 0 && bytes.HasPrefix(r.HTTP.Request.Header.RequestURI(), []byte(ownPrefix))
 }

@@ -1,8 +1,10 @@
 // Package gateway runs Stockgate from a config file: it builds the parts, listens, routes each
 // request through its filters, and drains when told to stop.
 //
-// It knows how the parts fit together, and not how any of them decides. Start with Load and
-// Gateway.Run; handle.go is the way of a request, and server.go the HTTP server under it.
+// Programs that embed the gateway start with Load and Gateway.Run.
+//
+// The package only wires parts together and replaces them at a reload. A request arrives in internal/server, and
+// handle.go asks internal/router for its route and runs that route's chain of filters. filters.go lists the filters.
 package gateway
 
 import (
@@ -28,7 +30,7 @@ import (
 
 // Gateway is one gateway, made by Load. It holds nothing open until Run, and runs once.
 type Gateway struct {
-	config   *config.Config // as at the start; the plan has the one in force
+	config   *config.Config // as at the start; the snapshot has the one in force
 	warnings []string
 	log      *zap.Logger
 	builders custom.Builders

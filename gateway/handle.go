@@ -11,7 +11,7 @@ import (
 	"github.com/stockgate/stockgate/internal/request"
 )
 
-// handle answers a request under one plan, and counts it.
+// handle answers a request under one snapshot, and counts it.
 func (g *Gateway) handle(ctx *fasthttp.RequestCtx, r *request.Request) refusal.Refusal {
 	p := g.enter()
 	defer p.leave()
@@ -39,11 +39,11 @@ func (p *snapshot) serve(r *request.Request) (*observe.Meter, refusal.Refusal) {
 	if index < 0 || !p.routes[index].answersPreflights() {
 		index, refused = p.table.Find(r)
 	}
-	s, overlooked := p.shadows.Excuse(r, refused)
-	if overlooked || !refused.IsSet() {
+	s, excused := p.shadows.Excuse(r, refused)
+	if excused || !refused.IsSet() {
 		p.shadows.Unwatch(r)
 	}
-	if overlooked {
+	if excused {
 		p.routes[s.Route].chain.CountShadowed(r, refused)
 		if s.Taker == s.Route {
 			r.Replies = p.routes[s.Route].replies
@@ -72,7 +72,7 @@ func (p *snapshot) serve(r *request.Request) (*observe.Meter, refusal.Refusal) {
 		return m, refused
 	}
 	r.SetBuyer(route.buyer)
-	r.Trail.SendsID, r.Trail.Stage = m.SendsID, metrics.PastCaptcha // until a limit or a captcha says otherwise
+	r.Trail.SendsID, r.Trail.Stage = m.SendsID, metrics.PastCaptcha // a limit or a captcha that refuses sets the stage back
 	if route.chain.InShadow() {
 		p.settings.Streaming(ctx) // also while a filter reads the body, since a shadow refuses nothing
 	}
@@ -91,7 +91,7 @@ func (p *snapshot) serveOwn(r *request.Request) refusal.Refusal {
 	return p.own.serve(r)
 }
 
-// findAskedRoute returns the route of the request that a preflight asks about, or -1, and leaves r as new.
+// findAskedRoute returns the route of the request that a preflight asks about, or -1, and then resets r.
 func (p *snapshot) findAskedRoute(r *request.Request, method []byte) int {
 	ctx := r.HTTP
 	// Matching may read a body, which could not then be read again. Browsers send none.

@@ -22,13 +22,13 @@ import (
 // configureWait is how long a reload waits for a slow ledger to take the new items.
 const configureWait = 10 * time.Second
 
-// reloads is what a gateway keeps in order to replace its plan.
+// reloads is what a gateway keeps in order to replace its snapshot.
 type reloads struct {
 	path   string
 	level  zap.AtomicLevel
 	status atomic.Pointer[admin.ConfigStatus]
 
-	// oldDrain is when the last request under a replaced plan must have ended.
+	// oldDrain is when the last request under a replaced snapshot must have ended.
 	oldDrain atomic.Pointer[time.Time]
 
 	// mu lets one reload run at a time, and guards the rest.
@@ -149,7 +149,7 @@ func (g *Gateway) startBackground(ctx context.Context, p *snapshot) {
 	g.reloads.stopWorkers = g.startWorkers(ctx, p)
 }
 
-// keepCurrent starts the first plan's background work and allows reloads, until stop is called.
+// keepCurrent starts the first snapshot's background work and allows reloads, until stop is called.
 func (g *Gateway) keepCurrent(ctx context.Context, first *snapshot) (stop func()) {
 	r := &g.reloads
 	life, end := context.WithCancel(context.WithoutCancel(ctx))

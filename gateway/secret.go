@@ -36,7 +36,7 @@ func (s *stores) setSecrets(cfg *config.Config, generated string) {
 	}
 }
 
-// read reports what keeps the ring from being whole.
+// read fills the ring. It fails if the ledger's secret is needed and cannot be read.
 func (w secretReader) read(ctx context.Context) (err error) {
 	s := w.stores
 	generated := s.generated.Load()
@@ -65,7 +65,7 @@ func (w secretReader) start(ctx context.Context) {
 	_ = w.read(ctx) // Run tries again, and logs
 }
 
-// Run ends once the ring is whole.
+// Run retries until the ring has every secret.
 func (w secretReader) Run(ctx context.Context) {
 	logging := rate.Sometimes{Interval: time.Minute}
 	for err := w.read(ctx); err != nil && ctx.Err() == nil; err = w.read(ctx) {

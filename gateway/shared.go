@@ -14,13 +14,13 @@ import (
 	"github.com/stockgate/stockgate/upstream"
 )
 
-// sharedBroker is a publisher, and how many plans have it.
+// sharedBroker is a publisher, and how many snapshots have it.
 type sharedBroker struct {
 	*broker.Client
 	users atomic.Int32
 }
 
-// addBrokers keeps the previous plan's publishers, with their connections, where the settings are the same.
+// addBrokers keeps the previous snapshot's publishers, with their connections, where the settings are the same.
 func (p *snapshot) addBrokers(previous *snapshot, log *zap.Logger) error {
 	p.brokers, p.sharedBrokers = map[string]broker.Publisher{}, map[string]*sharedBroker{}
 	for _, name := range slices.Sorted(maps.Keys(p.config.Brokers)) {
@@ -46,14 +46,14 @@ func (p *snapshot) releaseBrokers() {
 	}
 }
 
-// sharedPool says what a pool was built from, and how many plans have it.
+// sharedPool says what a pool was built from, and how many snapshots have it.
 type sharedPool struct {
 	settings    config.Upstream
 	authorities string
 	users       atomic.Int32
 }
 
-// addPool keeps the previous plan's pool, with its health and its slots, unless it would be built otherwise.
+// addPool keeps the previous snapshot's pool, with its health and its slots, unless it would be built otherwise.
 func (p *snapshot) addPool(name string, previous *snapshot, log *zap.Logger) (err error) {
 	c := p.config.Upstreams[name]
 	share := &sharedPool{settings: *c}

@@ -31,7 +31,7 @@ import (
 )
 
 // snapshot is everything that a config says about handling requests, built and never changed.
-// A request loads the gateway's plan once, so swapping that one pointer swaps it all.
+// A request loads the gateway's snapshot once, so swapping that one pointer swaps it all.
 type snapshot struct {
 	config      *config.Config
 	settings    request.Settings
@@ -50,7 +50,7 @@ type snapshot struct {
 	// brokers connect when they are first used.
 	brokers       map[string]broker.Publisher
 	sharedBrokers map[string]*sharedBroker
-	// requests counts those that have entered the plan and not left.
+	// requests counts those that have entered the snapshot and not left.
 	requests atomic.Int64
 }
 
@@ -60,8 +60,8 @@ type route struct {
 	chain *chain.Chain
 }
 
-// newSnapshot finds by name what previous has that outlives a reload, and leaves it untouched if it fails.
-// The first plan's previous is an empty one.
+// newSnapshot builds all that a config needs. It takes over the pools, buckets and counts of previous by name, and
+// does not change them if it fails. At the start, previous is empty.
 func newSnapshot(ctx context.Context, cfg *config.Config, builders custom.Builders, s *stores, previous *snapshot, log *zap.Logger) (*snapshot, error) {
 	var err error
 	p := &snapshot{
@@ -130,7 +130,7 @@ func (p *snapshot) filterParts(s *stores, log *zap.Logger) *chain.Parts {
 	}
 }
 
-// tryBuilding builds a plan and throws it away, to find what only building can find. It has no
+// tryBuilding builds a snapshot and throws it away, to find the problems that parsing cannot. It has no
 // ledger and no health checks, so nothing is opened.
 func tryBuilding(cfg *config.Config, builders custom.Builders) error {
 	if cfg.Redis != nil {
@@ -145,7 +145,7 @@ func tryBuilding(cfg *config.Config, builders custom.Builders) error {
 	return err
 }
 
-// newIdleSnapshot builds a plan with no Redis and no health checks, which connects only when it is used.
+// newIdleSnapshot builds a snapshot with no Redis and no health checks, which connects only when it is used.
 func newIdleSnapshot(cfg *config.Config, builders custom.Builders, s *stores, log *zap.Logger) (*snapshot, error) {
 	offline := *cfg
 	offline.Upstreams = make(map[string]*config.Upstream, len(cfg.Upstreams))
@@ -158,7 +158,7 @@ func newIdleSnapshot(cfg *config.Config, builders custom.Builders, s *stores, lo
 	return newSnapshot(context.Background(), &offline, builders, s, &snapshot{}, log)
 }
 
-// answering is how the gateway itself answers on a route, or outside any.
+// answering says how the gateway writes its own replies, on a route or outside all routes.
 type answering struct {
 	replies *reply.Writer
 	cors    *cors.Policy // nil for none
@@ -181,7 +181,7 @@ func newAnswering(cfg *config.Config, route *config.Route) answering {
 
 const retirePoll = 100 * time.Millisecond
 
-// enter returns the plan in force, which stays open until leave is called.
+// enter returns the snapshot in force, which stays open until leave is called.
 func (g *Gateway) enter() *snapshot {
 	for {
 		p := g.current.Load()
@@ -195,7 +195,7 @@ func (g *Gateway) enter() *snapshot {
 
 func (p *snapshot) leave() { p.requests.Add(-1) }
 
-// retire closes a replaced plan after its last request, and its pools after their last stream.
+// retire closes a replaced snapshot after its last request, and its pools after their last stream.
 // When ctx ends it waits no more.
 func (p *snapshot) retire(ctx context.Context) {
 	waitUntil(ctx, func() bool { return p.requests.Load() == 0 })
@@ -215,7 +215,7 @@ func waitUntil(ctx context.Context, done func() bool) {
 	}
 }
 
-// release closes what only this plan has, and returns the pools that no plan has any more.
+// release closes what only this snapshot has, and returns the pools that no snapshot has any more.
 func (p *snapshot) release() (unused []*upstream.Pool) {
 	p.tokens.Close()
 	p.lookups.Close()

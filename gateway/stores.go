@@ -32,7 +32,7 @@ type stores struct {
 	ring      keyring.Ring
 	generated atomic.Pointer[string] // the secret for a file that has none, once it is known
 	counts    metrics.Counts
-	// deliveries are the queued orders in flight, under any plan.
+	// deliveries are the queued orders in flight, under any snapshot.
 	deliveries sync.WaitGroup
 }
 
@@ -70,7 +70,7 @@ func (s *stores) open(ctx context.Context, cfg *config.Config, log *zap.Logger) 
 	return nil
 }
 
-// close starts with the keeper, whose last settlements need the rest.
+// close stops the stock service first, because its last settlements need the other stores.
 func (s *stores) close() {
 	if s.service != nil {
 		s.service.Close()

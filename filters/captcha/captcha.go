@@ -82,7 +82,7 @@ func (f *filter) showChallenge(r *request.Request) {
 	header.Set(fasthttp.HeaderCacheControl, "no-store")
 }
 
-// admit offers take each of the request's good tokens, until it says anything but captcha_required.
+// admit calls take with each valid token of the request, until take returns something other than captcha_required.
 // Nothing is looked up, here or in Redis, for a token that the captcha did not sign.
 func (f *filter) admit(r *request.Request, take func(*request.Request, challenge.Token) refusal.Refusal) refusal.Refusal {
 	if !f.captcha.Ready() {

@@ -37,62 +37,62 @@ func newHandler(c *challenge.Captcha, parts *chain.Parts) *handler {
 	cfg, settings := parts.Config, parts.Settings
 	buckets := chain.Keep(parts.Kept, "captcha "+c.Name, func() *bucket.Set { return bucket.New(c.Config.Rate.PerSecond(), c.Config.Burst, maxSolverBucket) })
 	settings.MaxBodySize = maxSolution
-	d := &handler{
+	h := &handler{
 		captcha: c, buckets: buckets, settings: settings,
 		buyer: request.NewSource(cfg.Buyer), bind: request.NewSource(c.Config.Bind), cors: cors.New(cfg.CORS),
 	}
 	for _, route := range cfg.Routes {
-		if d.cors == nil && slices.Contains(route.Filters, config.Filter{Kind: config.CaptchaFilter, Name: c.Name}) {
-			d.cors = cors.New(route.CORS)
+		if h.cors == nil && slices.Contains(route.Filters, config.Filter{Kind: config.CaptchaFilter, Name: c.Name}) {
+			h.cors = cors.New(route.CORS)
 		}
 	}
-	if d.cors != nil {
-		d.replies = reply.NewWriter(d.cors.Share)
+	if h.cors != nil {
+		h.replies = reply.NewWriter(h.cors.Share)
 	}
-	return d
+	return h
 }
 
-func (d *handler) serve(r *request.Request) (refused refusal.Refusal) {
+func (h *handler) serve(r *request.Request) (refused refusal.Refusal) {
 	ctx := r.HTTP
-	r.SetSettings(&d.settings)
-	r.Replies = d.replies
-	r.SetBuyer(d.buyer)
-	if d.cors != nil && len(cors.PreflightMethod(&ctx.Request.Header)) > 0 {
-		return d.cors.AnswerPreflight(r)
+	r.SetSettings(&h.settings)
+	r.Replies = h.replies
+	r.SetBuyer(h.buyer)
+	if h.cors != nil && len(cors.PreflightMethod(&ctx.Request.Header)) > 0 {
+		return h.cors.AnswerPreflight(r)
 	}
-	switch wait, ok := d.buckets.TakeAddress(r.Address(), 0); {
+	switch wait, ok := h.buckets.TakeAddress(r.Address(), 0); {
 	case !ok:
 		refused = refusal.New(refusal.RateLimited, "")
 		refused.RetryAfter = wait
 	case r.IsPageLoad():
-		d.showPage(ctx)
+		h.showPage(ctx)
 	case ctx.IsGet() || ctx.IsHead():
-		refused = d.challenge(r)
+		refused = h.challenge(r)
 	case ctx.IsPost():
-		refused = d.redeem(r)
+		refused = h.redeem(r)
 	default:
 		refused = refusal.New(refusal.BadRequest, "Use GET for a challenge, and POST for its solution.")
 	}
 	if !refused.IsSet() {
 		ctx.Response.Header.Set(fasthttp.HeaderCacheControl, "no-store")
-		if d.cors != nil {
-			d.cors.Share(ctx)
+		if h.cors != nil {
+			h.cors.Share(ctx)
 		}
 	}
 	return refused
 }
 
-func (d *handler) showPage(ctx *fasthttp.RequestCtx) {
+func (h *handler) showPage(ctx *fasthttp.RequestCtx) {
 	back := request.LocalPath(string(ctx.QueryArgs().Peek("return")))
 	if back == "" {
 		back = "/"
 	}
-	c := d.captcha
+	c := h.captcha
 	page.Write(ctx, page.Page{Name: c.Name, Provider: c.Config.Provider, SiteKey: c.Config.SiteKey, Action: c.Config.Action, Return: back})
 }
 
-func (d *handler) challenge(r *request.Request) refusal.Refusal {
-	puzzle, err := d.captcha.Challenge()
+func (h *handler) challenge(r *request.Request) refusal.Refusal {
+	puzzle, err := h.captcha.Challenge()
 	if err != nil {
 		return unavailable()
 	}
@@ -114,27 +114,27 @@ func writeJSON(r *request.Request, value any) refusal.Refusal {
 // maxSolution has room for hCaptcha's, the longest.
 const maxSolution = 32 << 10
 
-func (d *handler) redeem(r *request.Request) refusal.Refusal {
+func (h *handler) redeem(r *request.Request) refusal.Refusal {
 	response, refused := readResponse(r)
 	if refused.IsSet() {
 		return refused
 	}
-	bound, refused := d.readBound(r) // first, so that a refusal here does not use up the solution
+	bound, refused := h.readBound(r) // first, so that a refusal here does not use up the solution
 	if refused.IsSet() {
 		return refused
 	}
-	token, err := d.captcha.Redeem(context.Background(), response, r.Address(), bound)
+	token, err := h.captcha.Redeem(context.Background(), response, r.Address(), bound)
 	switch {
 	case errors.Is(err, challenge.ErrWrong), errors.Is(err, challenge.ErrSpent):
 		refused = refusal.New(refusal.CaptchaRequired, "This solution is wrong, too old or already used. Please solve a new challenge.")
-		refused.CaptchaURL = d.captcha.Path()
+		refused.CaptchaURL = h.captcha.Path()
 		return refused
 	case err != nil:
 		return unavailable()
 	}
-	seconds := int(d.captcha.Config.ValidFor / time.Second)
+	seconds := int(h.captcha.Config.ValidFor / time.Second)
 	var cookie fasthttp.Cookie
-	cookie.SetKey(d.captcha.Cookie())
+	cookie.SetKey(h.captcha.Cookie())
 	cookie.SetValue(token)
 	cookie.SetPath("/")
 	cookie.SetMaxAge(seconds)
@@ -149,15 +149,15 @@ func (d *handler) redeem(r *request.Request) refusal.Refusal {
 }
 
 // readBound refuses a request without the value: a token bound to nothing could be passed around.
-func (d *handler) readBound(r *request.Request) ([]byte, refusal.Refusal) {
-	bound, ok, refused := d.bind.Read(r)
+func (h *handler) readBound(r *request.Request) ([]byte, refusal.Refusal) {
+	bound, ok, refused := h.bind.Read(r)
 	switch {
-	case ok || refused.IsSet() || d.bind == nil:
+	case ok || refused.IsSet() || h.bind == nil:
 		return bound, refused
-	case d.captcha.Config.Bind[0].From.Kind == config.FromBuyer:
+	case h.captcha.Config.Bind[0].From.Kind == config.FromBuyer:
 		return nil, refusal.New(refusal.NoBuyer, "")
 	}
-	return nil, refusal.New(refusal.BadRequest, "The request lacks "+d.captcha.Config.Bind[0].From.String()+", to which the token is tied.")
+	return nil, refusal.New(refusal.BadRequest, "The request lacks "+h.captcha.Config.Bind[0].From.String()+", to which the token is tied.")
 }
 
 // readResponse gives a string's text, or an object's JSON.

@@ -106,7 +106,7 @@ func (f *filter) ask(r *request.Request, view filters.Request) (refused refusal.
 		}
 	}()
 	answer := f.run(ctx, view)
-	if ctx.Err() != nil { // a late yes could outlast a one_at_a_time turn
+	if ctx.Err() != nil { // a late answer could come after a one_at_a_time turn has expired
 		f.log.Warn("a custom filter took too long; raise its timeout, or make it faster", zap.Duration("timeout", f.timeout))
 		return refusal.New(refusal.Unavailable, "")
 	}

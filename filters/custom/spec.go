@@ -43,7 +43,7 @@ func (b Builders) NewSpec(parts *chain.Parts) (chain.Spec, error) {
 	}, nil
 }
 
-// build survives a panic, which at a reload would end a sale.
+// build recovers from a builder's panic, which would otherwise stop a running gateway at a reload.
 func build(builder filters.Builder, c *config.Custom, route *config.Route) (filter filters.Filter, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {

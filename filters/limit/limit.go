@@ -106,7 +106,7 @@ func (f *filter) spend(r *request.Request, t *limitTerms, key []byte, maxDelay t
 	if key != nil || t.By.All {
 		wait, ok = f.buckets.Take(key, maxDelay)
 	} else {
-		wait, ok = f.buckets.TakeAddress(address, maxDelay) // or leaving the value out would be a way round the limit
+		wait, ok = f.buckets.TakeAddress(address, maxDelay) // otherwise a client could avoid the limit by leaving the value out
 	}
 	if !ok {
 		return 0, refusal.New(refusal.RateLimited, "").After(wait)

@@ -66,7 +66,7 @@ type namedLimit struct {
 	shadowLog rate.Sometimes
 }
 
-// limitState outlives reloads: editing the file refills nobody.
+// limitState outlives reloads, so that editing the file refills no bucket.
 type limitState struct {
 	buckets           *bucket.Set
 	waiting           atomic.Int64

@@ -109,7 +109,7 @@ func (f *filter) inTurn(r *request.Request, lifetime time.Duration, rest func() 
 // keys sets values apart from addresses, so that nobody can type another's address.
 func (f *filter) keys(r *request.Request) (keys []lease.Key, _ refusal.Refusal) {
 	values, refused := f.by(r)
-	if refused.IsSet() { // a bad token too: the shop might accept it, outside its owner's turn
+	if refused.IsSet() { // even a bad token is refused, because the shop might accept it outside its owner's turn
 		return nil, refused
 	}
 	for _, value := range values {
@@ -118,7 +118,7 @@ func (f *filter) keys(r *request.Request) (keys []lease.Key, _ refusal.Refusal) 
 	if len(keys) > 0 {
 		return keys, refusal.None()
 	}
-	address := r.Address().AsSlice() // or leaving the value out would be a way round the turn
+	address := r.Address().AsSlice() // otherwise a client could avoid its turn by leaving the value out
 	return []lease.Key{lease.KeyOf(f.name, append([]byte{'@'}, address[:min(8, len(address))]...))}, refusal.None()
 }
 

@@ -66,7 +66,7 @@ func (f *filter) Explain(r *request.Request, e *chain.Explanation) chain.Verdict
 	return chain.Verdict{Does: "takes a hold, sends the order, and settles the hold by the reply"}
 }
 
-// show is read, and lists the order's lines and key the first time.
+// show calls read. The first time, it also adds the order's lines and key to the report.
 func (o *saleOrder) show(r *request.Request, e *chain.Explanation) (stock.Attempt, refusal.Refusal) {
 	if e.FirstToShow("order") {
 		lines, refused := o.order.Lines(r)

@@ -100,7 +100,7 @@ func (o *saleOrder) read(r *request.Request, wants []stock.Want) (a stock.Attemp
 	return a, refused
 }
 
-// readWhole is read, and waits for a sale order's body: a client that never finishes its upload must not sit on a unit.
+// readWhole calls read, and then waits for a sale order's body. A client that never finishes its upload must not hold a unit.
 func (o *saleOrder) readWhole(r *request.Request, wants []stock.Want) (stock.Attempt, refusal.Refusal) {
 	a, refused := o.read(r, wants)
 	if !refused.IsSet() && len(a.Wants) > 0 {
@@ -109,7 +109,8 @@ func (o *saleOrder) readWhole(r *request.Request, wants []stock.Want) (stock.Att
 	return a, refused
 }
 
-// refuseAnybody saves learning who a loser is. Only a key could make the order a winner's retry.
+// refuseAnybody refuses an order that no buyer could win, which saves the lookup of the buyer.
+// An order with an idempotency key is spared, because it may be a winner's retry.
 func (o *saleOrder) refuseAnybody(r *request.Request, wants []stock.Want) refusal.Refusal {
 	a := stock.Attempt{Buyer: []byte{0}, Wants: wants} // no buyer has a control character
 	reason := o.stock.Check(a)
@@ -160,7 +161,7 @@ func merge(wants []stock.Want, w stock.Want) []stock.Want {
 	return wants
 }
 
-// other judges a SKU that is in no sale.
+// other decides whether a SKU that is in no sale may pass.
 func (o *saleOrder) other(sku []byte, now time.Time) refusal.Refusal {
 	if !o.othersPass {
 		return refusal.New(refusal.NotInSale, "")
@@ -202,7 +203,7 @@ func (o *saleOrder) shed(a stock.Attempt) refusal.Refusal {
 	default:
 		return refusal.None()
 	}
-	// A winner's retry goes first, and a loser had better hear why than be told to try again.
+	// A winner's retry is never shed. Nor is a loser, who should get the real reason and not be told to try again.
 	if o.stock.MayBeRetry(a) || o.stock.Check(a) != "" {
 		return refusal.None()
 	}

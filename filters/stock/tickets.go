@@ -32,21 +32,21 @@ type answering struct {
 }
 
 func newTicketHandler(parts *chain.Parts, queues *queues) *ticketHandler {
-	d := &ticketHandler{
+	h := &ticketHandler{
 		tickets: queues.tickets,
 		reader:  chain.Keep(parts.Kept, "tickets", func() *ticket.Reader { return ticket.NewReader(parts.Ledger) }),
 	}
 	for _, r := range parts.Config.Routes {
 		if c := cors.New(cmp.Or(r.CORS, parts.Config.CORS)); c != nil && queues.byRoute[r.Name] != nil {
-			d.answers = append(d.answers, answering{cors: c, replies: reply.NewWriter(c.Share)})
+			h.answers = append(h.answers, answering{cors: c, replies: reply.NewWriter(c.Share)})
 		}
 	}
-	return d
+	return h
 }
 
-func (d *ticketHandler) serve(r *request.Request, text string) refusal.Refusal {
+func (h *ticketHandler) serve(r *request.Request, text string) refusal.Refusal {
 	ctx := r.HTTP
-	a := d.answeringFor(ctx.Request.Header.Peek(fasthttp.HeaderOrigin))
+	a := h.answeringFor(ctx.Request.Header.Peek(fasthttp.HeaderOrigin))
 	r.Replies = a.replies
 	if a.cors != nil && len(cors.PreflightMethod(&ctx.Request.Header)) > 0 {
 		return a.cors.AnswerPreflight(r)
@@ -54,7 +54,7 @@ func (d *ticketHandler) serve(r *request.Request, text string) refusal.Refusal {
 	if !ctx.IsGet() && !ctx.IsHead() {
 		return refusal.New(refusal.BadRequest, "Use GET to ask about a ticket.")
 	}
-	switch status, err := d.read(text); {
+	switch status, err := h.read(text); {
 	case errors.Is(err, queue.ErrBadTicket), errors.Is(err, ticket.ErrNoHold):
 		return refusal.New(refusal.NoRoute, "There is no such ticket.")
 	case errors.Is(err, ticket.ErrBusy):
@@ -75,18 +75,18 @@ func askAgain(reason refusal.Reason) refusal.Refusal {
 }
 
 // read checks the signature first, so that a forged ticket costs no I/O.
-func (d *ticketHandler) read(text string) (ticket.Status, error) {
-	id, err := d.tickets.Open(text)
+func (h *ticketHandler) read(text string) (ticket.Status, error) {
+	id, err := h.tickets.Open(text)
 	if err != nil {
 		return ticket.Status{}, err
 	}
-	return d.reader.Status(id)
+	return h.reader.Status(id)
 }
 
-func (d *ticketHandler) answeringFor(origin []byte) answering {
-	if len(d.answers) == 0 {
+func (h *ticketHandler) answeringFor(origin []byte) answering {
+	if len(h.answers) == 0 {
 		return answering{}
 	}
-	i := slices.IndexFunc(d.answers, func(a answering) bool { return a.cors.Allows(origin) })
-	return d.answers[max(i, 0)]
+	i := slices.IndexFunc(h.answers, func(a answering) bool { return a.cors.Allows(origin) })
+	return h.answers[max(i, 0)]
 }

@@ -67,7 +67,7 @@ func namesOrigin(vary []byte) bool {
 	return false
 }
 
-// Share finishes a refusal, a replay or a ticket.
+// Share adds the CORS headers to a refusal, a replay or a ticket.
 func (c *Policy) Share(ctx *fasthttp.RequestCtx) {
 	if c.allow(ctx) {
 		ctx.Response.Header.Add(fasthttp.HeaderAccessControlExposeHeaders, c.expose)

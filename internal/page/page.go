@@ -33,7 +33,7 @@ func Write(ctx *fasthttp.RequestCtx, p Page) {
 	header := &ctx.Response.Header
 	header.Set(fasthttp.HeaderContentSecurityPolicy, policy(p.Provider))
 	header.Set(fasthttp.HeaderXContentTypeOptions, "nosniff")
-	// In place, this page has the address of one of the shop's, and must never be kept as that.
+	// This page may be shown at the address of a page of the shop, so no cache may keep it.
 	header.Set(fasthttp.HeaderCacheControl, "no-store")
 }
 

@@ -45,7 +45,7 @@ func readPEM(path string) (string, error) {
 	return string(text), err
 }
 
-// parsedPair is a reading with its meaning, which is costly to work out at every look.
+// parsedPair keeps the files' text with its parsed form, because parsing them at every refresh would be costly.
 type parsedPair struct {
 	pemFiles
 	pair    *tls.Certificate
@@ -83,7 +83,7 @@ type Listener struct {
 	problem atomic.Pointer[config.Problem] // with the files; nil if there is none
 
 	files *config.ListenerTLS
-	// taken is the last reading that counted. seen is the latest, and agreed how many looks in a row have repeated it.
+	// taken is the content in use. seen is the latest that was read, and agreed counts the reads in a row that found the same.
 	taken  parsedPair
 	seen   pemFiles
 	agreed int

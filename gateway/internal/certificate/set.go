@@ -63,7 +63,7 @@ func (c *Listener) serveIfValid(log *zap.Logger) {
 	}
 }
 
-// refresh lets the files stand still first: half of a chain can pass for a whole one.
+// refresh waits until the files have stopped changing, because a half-written chain can look valid.
 func (c *Listener) refresh(log *zap.Logger) {
 	if c.files == nil {
 		return

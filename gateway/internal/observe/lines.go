@@ -27,7 +27,7 @@ type visit struct {
 	ended, took time.Duration
 }
 
-// logVisit writes at most one line. Every request that took a hold has one: the stock bounds those.
+// logVisit writes at most one line. Every request that took a hold gets one, since the stock limits their number.
 func (rec *Recorder) logVisit(v *visit) {
 	access, tookHold := v.meter.access, v.r.Trail.Stage >= metrics.Held
 	if v.outcome == metrics.Passed && !access || !rec.log.Core().Enabled(zap.InfoLevel) {

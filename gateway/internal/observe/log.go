@@ -29,7 +29,7 @@ func NewLogger(to io.Writer, threshold zapcore.LevelEnabler) *zap.Logger {
 // RequestLog names the logger of the lines about requests, which have their own bounds.
 const RequestLog = "request"
 
-// sampledCore samples every logger but requestLog: an access log with gaps would mislead.
+// sampledCore samples every logger but RequestLog: an access log with gaps would mislead.
 type sampledCore struct {
 	zapcore.Core
 	whole zapcore.Core

@@ -61,7 +61,7 @@ func (rec *Recorder) RecordEarly(e server.EarlyRefusal, m *Meter) {
 		rec.load.CountShed(refusal.GatewayFull)
 	}
 	var dropped int64
-	if !m.access || e.Id == "" {
+	if !m.access || e.ID == "" {
 		var ok bool
 		if dropped, ok = rec.quotas[outcome].Take(rec.Now(), linesPerSecond); !ok {
 			return
@@ -72,8 +72,8 @@ func (rec *Recorder) RecordEarly(e server.EarlyRefusal, m *Meter) {
 		zap.String("route", m.name), zap.String("reason", string(e.Reason)),
 		zap.String("cause", e.Cause), zap.String("address", address),
 	}
-	if e.Id != "" {
-		fields = append(fields, zap.String("request_id", e.Id))
+	if e.ID != "" {
+		fields = append(fields, zap.String("request_id", e.ID))
 	}
 	if dropped > 0 {
 		fields = append(fields, zap.Int64("dropped", dropped))

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// Timeout bounds all of checkConnections, and what Explain reads of the ledger.
+	// Timeout bounds one Run, and each read of the ledger by check and explain.
 	Timeout   = 10 * time.Second
 	maxProbes = 64 // at once
 )
@@ -19,7 +19,7 @@ const (
 // probe tries one thing that the file names. It gives up when its context ends.
 type probe func(context.Context) Finding
 
-// Finding is how a trial went, at the keys of the value that it is about.
+// Finding is the result of a probe. Keys lead to the value in the file that it is about.
 type Finding struct {
 	Keys            []string
 	Message         string

@@ -205,14 +205,14 @@ func (s *search) refuseAmbiguous() refusal.Refusal {
 	}
 	for _, hit := range s.reached {
 		if !s.plainlyHas(hit.rule) && !s.plainlyReaches(hit.route) {
-			doubt := s.askHas(hit.rule).ambiguity
-			return refusal.New(doubt.Reason, doubt.Message)
+			ambiguity := s.askHas(hit.rule).ambiguity
+			return refusal.New(ambiguity.Reason, ambiguity.Message)
 		}
 	}
 	return s.request.LostBody()
 }
 
-// plainlyReaches lets one alternative of a match settle what another leaves in doubt, as query:a does for form:a.
+// plainlyReaches lets one alternative of a match settle what another leaves ambiguous, as query:a does for form:a.
 func (s *search) plainlyReaches(route int) bool {
 	for _, hit := range s.reached {
 		if hit.route == route && s.plainlyHas(hit.rule) {

@@ -19,8 +19,8 @@ func (s *search) askHas(u *rule) *hasResult {
 		}
 	}
 	repeats := s.request.Repeats()
-	matches, doubt := u.has.Match(s.request)
-	s.asked = append(s.asked, hasResult{u, matches, doubt, s.request.Repeats() > repeats})
+	matches, ambiguity := u.has.Match(s.request)
+	s.asked = append(s.asked, hasResult{u, matches, ambiguity, s.request.Repeats() > repeats})
 	return &s.asked[len(s.asked)-1]
 }
 
@@ -33,7 +33,7 @@ func (s *search) plainlyHas(u *rule) bool {
 		return true
 	}
 	result := s.askHas(u)
-	return result.matches && result.ambiguity.Reason == ""
+	return result.matches && !result.ambiguity.IsSet()
 }
 
 // exactlyHas is plainlyHas for a route that comes before a guard.

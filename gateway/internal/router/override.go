@@ -37,11 +37,11 @@ func (t *Table) readOverrides(s *search, r *request.Request) refusal.Refusal {
 	}
 	if isMultipart && bytes.HasPrefix(contentType, []byte("multipart/")) {
 		// This search finds names that overridePart misses, and lets a large upload pass while it is watched.
-		matches, doubt := t.overrideField.Match(r)
+		matches, ambiguity := t.overrideField.Match(r)
 		if !matches && !isForm && !isJSON {
 			return r.LostBody()
 		}
-		if doubt.Reason != "" {
+		if ambiguity.IsSet() {
 			s.methods = append(append(s.methods, ""), t.methods...)
 		}
 	}

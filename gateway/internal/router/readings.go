@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// A path with more readings than this, or longer ones in all, was made to confuse.
+// A path with more readings than this, or longer ones in all, is refused, since no honest client sends one.
 const (
 	maxReadings     = 256
 	maxReadingBytes = 128 << 10

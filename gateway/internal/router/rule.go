@@ -95,7 +95,7 @@ func (u *rule) hasLoosePath(path []byte, buffer *[]byte) bool {
 	return u.anyCaseRegex.Match(slashed[:len(slashed)-1]) || u.anyCaseRegex.Match(slashed)
 }
 
-// isFallbackFor reports whether u is a later and wider net that other's requests are an exception to,
+// isFallbackFor reports whether u is a later and wider rule, to which other is an exception,
 // as path_prefix: / is for any path.
 func (u *rule) isFallbackFor(other *rule) bool {
 	if u.order < other.order || u.path != nil || u.regex != nil || len(u.stem) > len(other.stem) {

@@ -17,7 +17,7 @@ import (
 
 const (
 	// maxAwake is how many connections may keep their buffers between requests, for up to a tick.
-	// In a larger crowd a connection is parked as soon as it has its reply.
+	// Above it, a connection is parked as soon as it has its reply: it gives up its buffers, and waits for the next request.
 	maxAwake = 512
 	// maxRefused bounds the connections over max_connections that are kept until they have read why.
 	maxRefused = 256
@@ -83,7 +83,7 @@ func (s *Server) forget(c *conn) {
 // serveConn waits for a request with no buffers, then lends c to fasthttp until it is idle again.
 // fasthttp itself never frees the read buffer of a connection whose bodies may be streamed.
 func (s *Server) serveConn(c *conn, wait time.Duration) {
-	_ = c.Conn.SetReadDeadline(time.Now().Add(wait)) // fails only when closed, as the read then does
+	_ = c.Conn.SetReadDeadline(time.Now().Add(wait)) // this fails only on a closed socket, and so will the read
 	n, err := c.receive(c.first[:])
 	c.pending, c.parking = c.first[:n], false
 	if err != nil || !c.enter(receiving) {

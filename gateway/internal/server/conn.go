@@ -57,7 +57,7 @@ type stallTimer struct {
 
 func (p *stallTimer) explicit() bool { return !p.deadline.IsZero() }
 
-// expired is asked at each tick.
+// expired is called at each tick, and reports whether the client has stalled for the whole limit.
 func (p *stallTimer) expired(now time.Time, moved bool, limit time.Duration) bool {
 	if moved || p.since.IsZero() {
 		p.since = now
@@ -65,7 +65,7 @@ func (p *stallTimer) expired(now time.Time, moved bool, limit time.Duration) boo
 	return now.Sub(p.since) >= limit
 }
 
-// forFastHTTP is c as fasthttp must see it.
+// forFastHTTP returns c with the methods by which fasthttp recognizes TLS, if c has TLS.
 func (c *conn) forFastHTTP() net.Conn {
 	if c.tls != nil {
 		return tlsConn{c}
@@ -73,7 +73,7 @@ func (c *conn) forFastHTTP() net.Conn {
 	return c
 }
 
-// connOf undoes outward.
+// connOf undoes forFastHTTP.
 func connOf(outward net.Conn) (c *conn, ok bool) {
 	if secure, ok := outward.(tlsConn); ok {
 		return secure.conn, true
@@ -110,7 +110,7 @@ func (c *conn) Read(p []byte) (int, error) {
 			}
 			return n, nil
 		case now == handling && errors.Is(err, io.EOF):
-			return n, io.ErrUnexpectedEOF // fasthttp would pass half a body off as a whole one
+			return n, io.ErrUnexpectedEOF // fasthttp would treat half a body as a whole one
 		case !errors.Is(err, os.ErrDeadlineExceeded):
 			return n, err
 		case now == idle:
@@ -154,7 +154,7 @@ func (c *conn) keepReading() bool {
 
 func (c *conn) Write(p []byte) (int, error) {
 	if c.tls != nil {
-		return c.tls.Write(p) // which comes back to send
+		return c.tls.Write(p) // TLS writes its records through send
 	}
 	return c.send(p)
 }

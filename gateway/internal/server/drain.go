@@ -10,7 +10,7 @@ const (
 	drainPoll = 20 * time.Millisecond
 	// idleGrace lets a request that is already on its way be answered.
 	idleGrace = 100 * time.Millisecond
-	// streamGrace is what an upload, download, event stream or WebSocket gets to finish in.
+	// streamGrace is how long an upload, download, event stream or WebSocket may take to finish.
 	streamGrace = 3 * time.Second
 )
 

@@ -26,7 +26,7 @@ import (
 // buyer holds nothing while sending one.
 const Prefetch = 4 << 10
 
-// A handler answers r, or returns the refusal to answer with. It starts by resetting r to ctx.
+// Handler answers r, or returns the refusal to answer with. It starts by resetting r to ctx.
 type Handler func(ctx *fasthttp.RequestCtx, r *request.Request) refusal.Refusal
 
 // Server speaks HTTP/1 to buyers, and bounds what each may cost. It knows nothing of routes.
@@ -130,7 +130,7 @@ func followState(socket net.Conn, state fasthttp.ConnState) {
 func (s *Server) serveRequest(ctx *fasthttp.RequestCtx) {
 	c, ok := connOf(ctx.Conn())
 	if !ok || !c.enter(handling) {
-		ctx.SetConnectionClose() // cut by the drain: nobody could hear the answer, so nothing is ordered
+		ctx.SetConnectionClose() // the drain has closed the connection. Nobody could read the answer, so nothing is ordered
 		return
 	}
 	streamed := isStreamed(&ctx.Request.Header) // before the handler, which may change the length
@@ -197,7 +197,7 @@ func (s *Server) refuseUnreadable(ctx *fasthttp.RequestCtx, cause error) {
 // refuseEarly is refuse, counted and logged. The cause goes to the log, and the message to the client.
 func (s *Server) refuseEarly(ctx *fasthttp.RequestCtx, reason refusal.Reason, cause, message string) {
 	refuse(ctx, reason, message)
-	s.observe(EarlyRefusal{Reason: reason, Cause: cause, Peer: ctx.RemoteAddr(), Id: string(ctx.Response.Header.Peek("X-Request-Id"))})
+	s.observe(EarlyRefusal{Reason: reason, Cause: cause, Peer: ctx.RemoteAddr(), ID: string(ctx.Response.Header.Peek("X-Request-Id"))})
 }
 
 // refuse replaces whatever reply ctx has, outside any route.
@@ -219,6 +219,6 @@ type EarlyRefusal struct {
 	// Cause is for the operator, and never quotes the request.
 	Cause string
 	Peer  net.Addr
-	// Id is empty for a connection on which no request was read.
-	Id string
+	// ID is empty for a connection on which no request was read.
+	ID string
 }

@@ -17,7 +17,7 @@ import (
 // A tls.Conn survives a read that times out, and keeps what it has buffered. So the read ticks and parking stay
 // in conn, and TLS never hears of the EOF that fasthttp is told. A write that times out ruins it, so the write ticks are in underTLS.
 
-// tlsConn is how fasthttp sees a conn with TLS. It knows one by its methods.
+// tlsConn is a conn with the methods by which fasthttp recognizes TLS.
 type tlsConn struct{ *conn }
 
 func (c tlsConn) Handshake() error                     { return nil } // done before fasthttp sees it
@@ -32,7 +32,7 @@ func (c tlsConn) SaidGoodbye() bool {
 	if len(c.pending) > 0 {
 		return false
 	}
-	_ = c.SetReadDeadline(time.Now().Add(goodbyeWait)) // fails only when closed, as the read then does
+	_ = c.SetReadDeadline(time.Now().Add(goodbyeWait)) // this fails only on a closed socket, and so will the read
 	n, err := c.receive(c.first[:])
 	_ = c.SetReadDeadline(time.Time{})
 	c.pending = c.first[:n]
@@ -70,7 +70,7 @@ func (u *underTLS) SetWriteDeadline(t time.Time) error { return u.owner.SetWrite
 
 // startTLS gives the handshake one deadline and no ticks. c already counts against max_connections.
 func (s *Server) startTLS(c *conn, wait time.Duration) {
-	_ = c.SetDeadline(time.Now().Add(wait)) // fails only when closed, as the handshake then does
+	_ = c.SetDeadline(time.Now().Add(wait)) // this fails only on a closed socket, and so will the handshake
 	secure := tls.Server(&underTLS{Conn: c.Conn, owner: c}, s.tls)
 	if !s.handshake(secure, c.Conn) || !c.enter(idle) {
 		_ = c.closeNow()
@@ -81,7 +81,7 @@ func (s *Server) startTLS(c *conn, wait time.Duration) {
 	go s.serveConn(c, wait) // a new goroutine, as this one's stack has grown
 }
 
-// handshake answers a client that speaks plain HTTP in its own language.
+// handshake does the TLS handshake. A client that sends plain HTTP is told in plain HTTP to use HTTPS.
 func (s *Server) handshake(secure *tls.Conn, socket net.Conn) (ok bool) {
 	err := secure.Handshake()
 	if plain, is := errors.AsType[tls.RecordHeaderError](err); is && plain.Conn != nil {
@@ -94,7 +94,7 @@ func (s *Server) handshake(secure *tls.Conn, socket net.Conn) (ok bool) {
 	return err == nil
 }
 
-// refuseTLSConn spends a short handshake on saying why.
+// refuseTLSConn does a short handshake, so that the client can read why it is refused.
 func (s *Server) refuseTLSConn(socket net.Conn, reply []byte) {
 	_ = socket.SetDeadline(time.Now().Add(min(lingerFor, s.limits.ReadTimeout)))
 	if secure := tls.Server(socket, s.tls); s.handshake(secure, socket) {

@@ -77,7 +77,7 @@ func (c *Captcha) Problem() error {
 	return nil
 }
 
-// Redeem gives a token for a response. ErrWrong and ErrSpent are the visitor's doing; other errors are not.
+// Redeem gives a token for a response. ErrWrong and ErrSpent are the visitor's fault; other errors are not.
 func (c *Captcha) Redeem(ctx context.Context, response string, client netip.Addr, bound []byte) (token string, err error) {
 	keys, err := c.keys.All()
 	if err != nil {
@@ -92,7 +92,7 @@ func (c *Captcha) Redeem(ctx context.Context, response string, client netip.Addr
 	if err := c.spent.spend(once); err != nil {
 		return "", err
 	}
-	// Should two gateways redeem one solution while Redis is away, their tokens share their uses once it is back.
+	// If two gateways redeem one solution while Redis is unreachable, their tokens share their uses once it is back.
 	return mint(keys[0], id(digest("token", c.Config.Provider, solution)), now.Add(c.Config.ValidFor), bound), nil
 }
 

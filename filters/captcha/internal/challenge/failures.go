@@ -12,7 +12,7 @@ const (
 	failuresLast = 10 * time.Minute
 )
 
-// failures counts a provider's failed calls since it last let a visitor in. A visitor's own failure does not clear
+// failures counts a provider's failed calls since its last success. A visitor's own failure does not clear
 // them: a provider that is over its quota, or was given a wrong secret, may still reject bad responses.
 type failures struct {
 	mu     sync.Mutex

@@ -50,7 +50,7 @@ func (g geetest) ask(response string, _ netip.Addr) (url.Values, string, error) 
 	}, strings.ToLower(r.LotNumber), nil
 }
 
-// wellFormed also leaves a lot number one spelling but for its case, since it names the solution.
+// wellFormed allows a lot number only one spelling, apart from letter case, because it identifies the solution.
 func (r geetestResponse) wellFormed() bool {
 	const digits, letters = "0123456789", "abcdefghijklmnopqrstuvwxyz"
 	madeOf := func(s, alphabet string) bool { return s != "" && len(s) <= 64 && strings.Trim(s, alphabet) == "" }

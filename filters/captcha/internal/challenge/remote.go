@@ -29,7 +29,7 @@ const (
 type protocol interface {
 	// ask turns a visitor's response into the form to post. It fails with ErrWrong for what no widget would send.
 	ask(response string, client netip.Addr) (form url.Values, solution string, err error)
-	// judge reads the provider's reply: nil for a yes, ErrWrong for the visitor's failure, or else what is amiss.
+	// judge reads the provider's reply: nil for a yes, ErrWrong for the visitor's failure, or else the provider's problem.
 	judge(reply []byte) error
 }
 

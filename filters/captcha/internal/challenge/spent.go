@@ -14,7 +14,7 @@ const (
 	// maxRepeats bounds a token's free repeats: after a release, a repeat is a new order at the shop.
 	maxRepeats = 30
 	// maxRemembered bounds the tokens and solutions kept in memory and, apart from those, the marks after a token's first.
-	// Were uses counted instead, a few tokens of many uses would leave no room for anybody else's.
+	// If uses were counted instead, a few tokens with many uses would fill the memory.
 	maxRemembered = 1 << 19
 	// shardCount keeps a sweep from holding up every request.
 	shardCount = 64
@@ -37,7 +37,7 @@ type id [16]byte
 
 // Spent remembers the uses of tokens and solutions. It outlives any config, and is safe for concurrent use.
 //
-// A use must be granted both here and in Redis, so neither a Redis that is away nor one that comes back empty
+// A use must be granted both here and in Redis, so neither a Redis that is unreachable nor one that comes back empty
 // makes this gateway grant it twice.
 type Spent struct {
 	redis  *redisconn.Conn // nil for none
