@@ -72,7 +72,7 @@ func loadFragment(t *testing.T, fragment *yaml.Node) {
 	case fits[config.Order](fragment):
 		layOver(valueOf(route, "order"), fragment, 1)
 	default:
-		t.Fatal("these are not the keys of a file, a route or an order; mend them, or name the program after ```yaml")
+		t.Fatal("these are not the keys of a file, a route or an order; fix them, or name the program after ```yaml")
 	}
 	text, err := yaml.Marshal(base)
 	if err != nil {
