@@ -57,7 +57,11 @@ func TestALedgerThatGoesBackPausesTheSaleUntilAnOperatorResumes(t *testing.T) {
 
 			a.patches("sales/launch/items/1001", `{"total": 1}`).hasStatus(200)
 			a.resumesAfterRestore("launch", buy("last"))
-			b.comesTo(buy("late"), "sold_out")
+			// b may notice the second restore only now, and pause the sale once more.
+			becomes(t, "an order after the last unit", func() string {
+				b.patches("sales/launch", `{"paused": false}`)
+				return b.send(buy("late")).outcome()
+			}, "sold_out")
 			s.saw(3)
 		})
 	}
