@@ -40,8 +40,8 @@ type exchange struct {
 	order      Order
 	lane       lane
 	client     net.Conn // nil for the gateway's own requests
-	// onlyWaits lets start wait for the reply to begin: the caller has nothing to do before readHead.
-	onlyWaits bool
+	// mayBlock lets start wait until the reply begins, because the caller has nothing to do before readHead.
+	mayBlock bool
 
 	hasSlot bool
 	sentAt  time.Time // zero if the time in the slot says nothing about the shop's speed
@@ -79,7 +79,7 @@ func (x *exchange) finish() {
 		x.out = nil
 	}
 	x.out, x.tail, x.conn, x.order, x.body = x.out[:0], nil, nil, Order{}, body{}
-	x.onlyWaits, x.isHead, x.upgrade, x.closesConn, x.isOrder, x.mustClose = false, false, false, false, false, false
+	x.mayBlock, x.isHead, x.upgrade, x.closesConn, x.isOrder, x.mustClose = false, false, false, false, false, false
 	x.lane, x.client, x.sentAt = ordinaryLane, nil, time.Time{}
 	x.pool.exchanges.Put(x)
 }
@@ -133,10 +133,10 @@ func (x *exchange) endTrial() {
 }
 
 func (x *exchange) startOn(s *server) error {
-	asks := x.onlyWaits && len(x.tail) == 0
+	useAsk := x.mayBlock && len(x.tail) == 0
 	for {
 		now := time.Now()
-		c, reused, err := s.connect(now, x.isOrder, asks)
+		c, reused, err := s.connect(now, x.isOrder, useAsk)
 		if err != nil {
 			return errUnreachable
 		}
@@ -153,7 +153,7 @@ func (x *exchange) startOn(s *server) error {
 			return errTooLate
 		}
 		x.conn = c
-		if x.write(now, asks && reused) {
+		if x.write(now, useAsk && reused) {
 			x.sentAt = now
 			return nil
 		}
@@ -166,12 +166,12 @@ func (x *exchange) startOn(s *server) error {
 }
 
 // write reports false only if the kernel took no byte. TLS does not reveal that, so with TLS it always reports true.
-func (x *exchange) write(now time.Time, asks bool) (written bool) {
+func (x *exchange) write(now time.Time, useAsk bool) (written bool) {
 	c := x.conn
 	_ = c.socket.SetDeadline(now.Add(x.pool.timeout))
 	var n int
 	var err error
-	if asks && c.asker != nil {
+	if useAsk && c.asker != nil {
 		n, err = c.asker.Ask(x.out)
 	} else {
 		n, err = c.wire.Write(x.out)

@@ -45,7 +45,7 @@ func (p *Pool) Forward(r *request.Request) refusal.Refusal {
 	}
 	var early bool
 	var err error
-	x.onlyWaits = rest == nil
+	x.mayBlock = rest == nil
 	if rest != nil {
 		early, err = x.upload(r, rest)
 	} else if err = x.start(); err == nil {

@@ -61,7 +61,7 @@ func (p *Pool) send(r *request.Request, o Order, load func(*exchange) refusal.Re
 	if refused := load(x); refused.IsSet() {
 		return NotSent, refused
 	}
-	x.onlyWaits = true
+	x.mayBlock = true
 	if err := x.start(); err != nil {
 		return NotSent, refuse(r, err)
 	}

@@ -70,11 +70,11 @@ func newServer(origin string, c *config.Upstream, t *tls.Config, maxHeader int, 
 	return s, true
 }
 
-// connect returns an idle connection that is still open, or else a new one.
-// If the caller asks, an idle with an asker is left for that to check.
-func (s *server) connect(now time.Time, order, asks bool) (c *conn, reused bool, err error) {
+// connect returns an idle connection that is still open, or else a new one. If the caller will write with Ask, which
+// makes that check itself, connect skips it.
+func (s *server) connect(now time.Time, order, useAsk bool) (c *conn, reused bool, err error) {
 	for c = s.takeIdle(now, order); c != nil; c = s.takeIdle(now, order) {
-		if now.Before(c.expires) && (asks && c.asker != nil || c.isReusable()) {
+		if now.Before(c.expires) && (useAsk && c.asker != nil || c.isReusable()) {
 			return c, true, nil
 		}
 		c.close()

@@ -150,6 +150,7 @@ func (o *jsonOrigin) read(r *Request) (originValue, refusal.Refusal) {
 	return o.agreedValue(parts.json, &parts)
 }
 
+// jsonListOrigin is a jsonOrigin that also accepts an array.
 type jsonListOrigin struct{ *jsonOrigin }
 
 func (o jsonListOrigin) read(r *Request) (originValue, refusal.Refusal) {
@@ -169,12 +170,12 @@ func (o jsonListOrigin) read(r *Request) (originValue, refusal.Refusal) {
 	return originValue{value: r.content.JSON.Raw(array)}, refusal.None()
 }
 
-func (s *partValues) in(kind config.SourceKind) strict.Value {
+func (v *partValues) in(kind config.SourceKind) strict.Value {
 	if kind == config.FromQuery {
-		return s.query
+		return v.query
 	}
 	if kind == config.FromForm {
-		return s.form
+		return v.form
 	}
-	return s.json
+	return v.json
 }

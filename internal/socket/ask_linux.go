@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-var errNotQuiet = errors.New("the peer has closed the connection, or sent something unasked")
+var errNotSilent = errors.New("the peer has closed the connection, or has sent unexpected bytes")
 
 func (c *conn) Ask(p []byte) (int, error) {
 	if c.ask == nil {
@@ -17,8 +17,8 @@ func (c *conn) Ask(p []byte) (int, error) {
 	err := c.raw.Read(c.ask)
 	switch c.step {
 	case unchecked: // closed, or past the deadline
-	case notQuiet:
-		err = errNotQuiet
+	case notSilent:
+		err = errNotSilent
 	case partlySent:
 		return c.end(&c.out, "write", c.raw.Write(c.out.try))
 	case sent:
@@ -32,13 +32,13 @@ type askStep uint8
 
 const (
 	unchecked askStep = iota
-	notQuiet
+	notSilent
 	partlySent
 	sent
 )
 
-// askOn runs inside one RawConn.Read, which forgets earlier readiness as it starts. Only because the socket
-// is seen to be empty after that is it safe to wait without a read: whatever comes later wakes the poller.
+// askOn runs inside one RawConn.Read, which clears the socket's readiness as it starts. askOn then sees that the socket
+// is empty, so it is safe to wait without a read: any bytes that come later wake the poller.
 func (c *conn) askOn(fd uintptr) (done bool) {
 	if c.step == sent {
 		return true
@@ -46,7 +46,7 @@ func (c *conn) askOn(fd uintptr) (done bool) {
 	peek := transfer{bytes: make([]byte, 1)}
 	switch {
 	case peek.call(syscall.SYS_RECVFROM, fd, syscall.MSG_PEEK):
-		c.step = notQuiet
+		c.step = notSilent
 	case !c.out.send(fd):
 		c.step = partlySent
 	default:

@@ -31,13 +31,13 @@ func TestNoReplyIsMissed(t *testing.T) {
 	}
 }
 
-func TestNothingIsAskedOfAPeerThatSpokeFirst(t *testing.T) {
-	for name, speak := range map[string]func(*net.TCPConn){
+func TestAskWritesNothingIfThePeerSentOrClosedFirst(t *testing.T) {
+	for name, act := range map[string]func(*net.TCPConn){
 		"bytes": func(far *net.TCPConn) { _, _ = far.Write([]byte("ab")) },
 		"close": func(far *net.TCPConn) { _ = far.CloseWrite() },
 	} {
 		near, far := pair(t)
-		speak(far)
+		act(far)
 		_, _ = near.Read(make([]byte, 1)) // waits for it
 		if n, err := asker(t, near).Ask([]byte("order")); n != 0 || err == nil {
 			t.Errorf("after %s: got %d, %v", name, n, err)
@@ -68,7 +68,7 @@ func TestARequestLargerThanTheBuffersIsSentOnce(t *testing.T) {
 	a, request, arrived := asker(t, near), make([]byte, 16<<20), make(chan int64, 1)
 	go func() {
 		n, _ := io.CopyN(io.Discard, far, int64(len(request)))
-		_ = far.CloseWrite() // the reply, should Ask be waiting for one
+		_ = far.CloseWrite() // the reply, in case Ask is waiting for one
 		more, _ := io.Copy(io.Discard, far)
 		arrived <- n + more
 	}()
