@@ -171,7 +171,7 @@ func (c *catalog) setTerms() {
 	for _, sale := range c.file().sales {
 		sale = c.overridden(sale)
 		for _, offer := range sale.Items {
-			c.caches.get(rules.ItemID{sale.Name, offer.SKU}).setTerms(sale.terms(offer))
+			c.caches.get(sale.itemID(offer)).setTerms(sale.terms(offer))
 		}
 	}
 }

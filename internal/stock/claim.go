@@ -167,7 +167,7 @@ func (pre precheck) mayBeRetry(a Attempt) bool { return pre.holder && len(a.Key)
 func linesOf(wants []Want) []rules.Line {
 	lines := make([]rules.Line, len(wants))
 	for i, w := range wants {
-		lines[i] = rules.Line{w.Cache.id.Sale, w.Cache.id.SKU, w.Quantity}
+		lines[i] = rules.Line{Sale: w.Cache.id.Sale, SKU: w.Cache.id.SKU, Quantity: w.Quantity}
 	}
 	slices.SortFunc(lines, func(a, b rules.Line) int { return cmp.Compare(a.SKU, b.SKU) })
 	return lines

@@ -12,7 +12,6 @@ import (
 	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/sleep"
-	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 const (
@@ -132,7 +131,7 @@ func (c *ownerCheck) check(ctx context.Context, file *fileSales) bool {
 		}
 		if is.otherLedger != "" || was.otherLedger != "" {
 			for _, offer := range sale.Items {
-				c.caches.get(rules.ItemID{sale.Name, offer.SKU}).otherLedger.Store(is.otherLedger != "")
+				c.caches.get(sale.itemID(offer)).otherLedger.Store(is.otherLedger != "")
 			}
 		}
 		c.set(sale.Name, is)
@@ -150,7 +149,7 @@ func (c *ownerCheck) check(ctx context.Context, file *fileSales) bool {
 func (c *ownerCheck) ended(sale Sale) bool {
 	now := c.clock.now()
 	return !slices.ContainsFunc(sale.Items, func(offer Offer) bool {
-		terms := c.caches.get(rules.ItemID{sale.Name, offer.SKU}).terms.Load()
+		terms := c.caches.get(sale.itemID(offer)).terms.Load()
 		return terms != nil && terms.ClosedReason(now) != refusal.Ended
 	})
 }

@@ -31,7 +31,7 @@ func NewPreview(sales []Sale, rows []rules.Item, overrides []fleet.Override, hol
 	}
 	for _, sale := range sales {
 		for _, offer := range sale.Items {
-			id := rules.ItemID{sale.Name, offer.SKU}
+			id := sale.itemID(offer)
 			item := inLedger[id]
 			switch {
 			case offer.LookedUp && item.Seq == 0:

@@ -93,7 +93,7 @@ func (r *Reporter) CachedItems(limit int) map[rules.ItemID]ItemReport {
 			if len(known) == limit {
 				return known
 			}
-			cache := r.caches.get(rules.ItemID{sale.Name, offer.SKU})
+			cache := r.caches.get(sale.itemID(offer))
 			item := cache.row()
 			if terms := cache.terms.Load(); terms != nil && item.Seq > 0 {
 				parts := ItemReport{Total: item.Total, Held: item.Held, Sold: item.Sold}
@@ -171,7 +171,7 @@ func ignoredTotals(caches *itemCaches, file *fileSales) []fleet.Alarm {
 	var alarms []fleet.Alarm
 	for _, sale := range file.sales {
 		for _, offer := range sale.Items {
-			cache := caches.get(rules.ItemID{sale.Name, offer.SKU})
+			cache := caches.get(sale.itemID(offer))
 			if item := cache.row(); item.Seq > 0 && !offer.LookedUp && item.Total != offer.Total && cache.totalIsFromFile() {
 				alarms = append(alarms, fleet.Alarm{Kind: "total_differs", Sale: sale.Name, SKU: offer.SKU, Message: fmt.Sprintf(
 					"the file gives item %q of sale %q a total of %d, but the ledger's %count is in force; a file sets a total only until the item's first hold",

@@ -44,11 +44,13 @@ func offersOf(sales ...Sale) map[rules.ItemID]Offer {
 	offers := map[rules.ItemID]Offer{}
 	for _, sale := range sales {
 		for _, offer := range sale.Items {
-			offers[rules.ItemID{sale.Name, offer.SKU}] = offer
+			offers[sale.itemID(offer)] = offer
 		}
 	}
 	return offers
 }
+
+func (s *Sale) itemID(o Offer) rules.ItemID { return rules.ItemID{Sale: s.Name, SKU: o.SKU} }
 
 func (s *Sale) terms(o Offer) *rules.Terms {
 	return &rules.Terms{

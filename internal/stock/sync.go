@@ -135,7 +135,7 @@ func (s *syncer) offerTotals(ctx context.Context, file *fileSales) error {
 	var ids []rules.ItemID
 	for _, sale := range file.sales {
 		for _, offer := range sale.Items {
-			id := rules.ItemID{sale.Name, offer.SKU}
+			id := sale.itemID(offer)
 			ids = append(ids, id)
 			if !offer.LookedUp {
 				totals = append(totals, rules.SetTotal{Item: id, Total: offer.Total, Cause: rules.ByFile})
@@ -161,7 +161,7 @@ func (s *syncer) readItems(ctx context.Context, file *fileSales) error {
 	for _, sale := range file.sales {
 		names = append(names, sale.Name)
 		for _, offer := range sale.Items {
-			id := rules.ItemID{sale.Name, offer.SKU}
+			id := sale.itemID(offer)
 			known[id] = s.caches.item(id)
 		}
 	}
@@ -227,7 +227,7 @@ func (s *syncer) syncCounters(ctx context.Context, file *fileSales) {
 			continue
 		}
 		for _, offer := range sale.Items {
-			cache := s.caches.get(rules.ItemID{sale.Name, offer.SKU})
+			cache := s.caches.get(sale.itemID(offer))
 			item := cache.row()
 			if terms := cache.terms.Load(); item.Seq > 0 && terms.ClosedReason(now) != refusal.Ended {
 				// A wave reaches Redis early, so that it is there on time. Until then memory refuses.
