@@ -106,11 +106,11 @@ func (p *snapshot) explain(r *request.Request, report *explain.Report) {
 
 	forwarded := fmt.Sprintf("goes to upstream %q", route.Upstream)
 	switch refused := p.routes[index].chain.Explain(r, report); {
-	case route.Shadow && refused.IsSet() && !report.Lacks(refused):
+	case route.Shadow && refused.IsSet() && !report.NeedsLookup(refused):
 		report.Verdict = forwarded + ", since the route is in shadow; otherwise " + refusedWith(refused)
 	case route.Shadow:
 		report.Verdict = forwarded + " with no hold, since the route is in shadow"
-	case report.Lacks(refused):
+	case report.NeedsLookup(refused):
 		report.Verdict = "not known, since it rests on a lookup or a key set; add --connect"
 	case refused.IsSet():
 		report.Verdict = refusedWith(refused)

@@ -87,7 +87,7 @@ type shownLookups struct {
 
 func (s *shownLookups) Run(r *request.Request, name string) (request.Rows, refusal.Refusal) {
 	if !s.connect {
-		s.report.Unasked = true
+		s.report.LookupSkipped = true
 		s.report.Lookups.Add(name, "not run without --connect")
 		return nil, r.RefuseLookup()
 	}
@@ -116,7 +116,7 @@ func (s *shownTokens) IsCheap(c *config.JWT, text []byte) bool { return s.tokens
 
 func (s *shownTokens) Verify(c *config.JWT, text []byte) ([]byte, refusal.Reason) {
 	if c.JWKS != "" && !s.connect {
-		s.report.Unasked = true
+		s.report.LookupSkipped = true
 	} else if c.JWKS != "" && !s.fetched {
 		s.fetched = true
 		ctx, cancel := context.WithTimeout(context.Background(), probe.Timeout)

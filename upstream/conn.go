@@ -62,12 +62,12 @@ func isTimeout(err error) bool { return errors.Is(err, os.ErrDeadlineExceeded) }
 // hasLeft reports whether the client has closed its end. It reports false if it cannot tell.
 func hasLeft(client net.Conn) bool {
 	// Under TLS a close starts with a record, which only TLS can tell from a request.
-	secure, isSecure := client.(interface{ SaidGoodbye() bool })
+	secure, isSecure := client.(interface{ HasCloseAlert() bool })
 	for {
 		wrapper, ok := client.(interface{ NetConn() net.Conn })
 		if !ok {
 			closed, unread := peerClosed(client)
-			return closed || unread && isSecure && secure.SaidGoodbye()
+			return closed || unread && isSecure && secure.HasCloseAlert()
 		}
 		client = wrapper.NetConn()
 	}

@@ -18,8 +18,8 @@ func (p *Pool) ShedsOrders() bool { return p.sheds(orderLane) }
 // commit, any number of orders would be let in.
 func (p *Pool) ExpectOrder() { p.expected.Add(1) }
 
-// OrderCame undoes ExpectOrder once the ledger has answered, whether the order won or lost.
-func (p *Pool) OrderCame() { p.expected.Add(-1) }
+// EndExpectedOrder undoes ExpectOrder once the ledger has answered, whether the order won or lost.
+func (p *Pool) EndExpectedOrder() { p.expected.Add(-1) }
 
 // sheds reports whether a new request in the lane should be refused at once. In a short burst, requests may wait up to
 // the timeout. Once the lane is overloaded, they may wait only max_wait: in a long queue that never empties, every

@@ -57,7 +57,7 @@ func TestOrdersAtTheLedgerCountOnlyUnderOverload(t *testing.T) {
 	p.markOverloaded(orderLane)
 	same(t, p.ShedsOrders(), true)
 	for range 900 {
-		p.OrderCame()
+		p.EndExpectedOrder()
 	}
 	same(t, p.ShedsOrders(), false)
 }

@@ -39,7 +39,7 @@ func (c *Chain) Explain(r *request.Request, report *explain.Report) refusal.Refu
 		if !refused.IsSet() && (!skipped || step.Unskippable) {
 			verdict := step.Filter.Explain(r, e)
 			does, refused, skipped = verdict.Does, verdict.Refused, skipped || verdict.Skips
-			if e.Lacks(refused) {
+			if e.NeedsLookup(refused) {
 				does = "cannot tell without --connect"
 			} else if refused.IsSet() {
 				does = "refuses: " + string(refused.Reason)

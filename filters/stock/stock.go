@@ -66,7 +66,7 @@ func (f *filter) Serve(r *request.Request, next chain.Next) refusal.Refusal {
 	}
 	f.shop.ExpectOrder()
 	grant, reason := f.stock.Claim(attempt, f.route.Name, f.shop.Timeout())
-	f.shop.OrderCame()
+	f.shop.EndExpectedOrder()
 	observeClaim(r, grant, reason)
 	if f.passesAfterEnd(attempt, reason) {
 		return next.Serve(r)

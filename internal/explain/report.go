@@ -17,8 +17,8 @@ type Report struct {
 	Route, Values, Lookups, Filters Section
 	Notes                           []string
 	Verdict                         string
-	// Unasked is set once a lookup or a key set was needed but not fetched. A failure that this causes is not a refusal.
-	Unasked bool
+	// LookupSkipped is set once a lookup or a key set was needed but not fetched. A failure that this causes is not a refusal.
+	LookupSkipped bool
 }
 
 // Section is a list of named facts.
@@ -29,14 +29,14 @@ func (s *Section) Add(name, format string, args ...any) {
 	*s = append(*s, struct{ name, text string }{name, fmt.Sprintf(format, args...)})
 }
 
-// Lacks reports whether the only cause of the refusal is a lookup that was not run.
-func (r *Report) Lacks(refused refusal.Refusal) bool {
-	return r.Unasked && refused.Reason == refusal.Unavailable
+// NeedsLookup reports whether the only cause of the refusal is a lookup that was not run.
+func (r *Report) NeedsLookup(refused refusal.Refusal) bool {
+	return r.LookupSkipped && refused.Reason == refusal.Unavailable
 }
 
 // Why explains why a value could not be read.
 func (r *Report) Why(refused refusal.Refusal) string {
-	if r.Lacks(refused) {
+	if r.NeedsLookup(refused) {
 		return "not known without --connect"
 	}
 	return fmt.Sprintf("none (%s: %s)", refused.Reason, refused.Message)

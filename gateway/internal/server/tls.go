@@ -26,9 +26,9 @@ func (c tlsConn) ConnectionState() tls.ConnectionState { return c.tls.Connection
 // goodbyeWait is for the rest of a record that has begun to arrive.
 const goodbyeWait = 10 * time.Millisecond
 
-// SaidGoodbye tells package upstream whether the bytes that wait in the socket are the client's close.
+// HasCloseAlert tells package upstream whether the bytes that wait in the socket are the client's close.
 // Any others are kept for the next Read.
-func (c tlsConn) SaidGoodbye() bool {
+func (c tlsConn) HasCloseAlert() bool {
 	if len(c.pending) > 0 {
 		return false
 	}

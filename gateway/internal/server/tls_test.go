@@ -171,7 +171,7 @@ func TestLookingForAGoodbyeKeepsTheNextRequest(t *testing.T) {
 		if string(r.HTTP.RequestURI()) == "/1" {
 			close(entered)
 			<-sent
-			if r.HTTP.Conn().(tlsConn).SaidGoodbye() {
+			if r.HTTP.Conn().(tlsConn).HasCloseAlert() {
 				t.Error("a request was taken for a close")
 			}
 		}
