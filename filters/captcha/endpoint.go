@@ -62,8 +62,7 @@ func (h *handler) serve(r *request.Request) (refused refusal.Refusal) {
 	}
 	switch wait, ok := h.buckets.TakeAddress(r.Address(), 0); {
 	case !ok:
-		refused = refusal.New(refusal.RateLimited, "")
-		refused.RetryAfter = wait
+		refused = refusal.New(refusal.RateLimited, "").After(wait)
 	case r.IsPageLoad():
 		h.showPage(ctx)
 	case ctx.IsGet() || ctx.IsHead():

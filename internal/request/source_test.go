@@ -170,7 +170,7 @@ func TestJSONSource(t *testing.T) {
 			"\ufeff{\"sku\":1}": refused, "{\"a\":\"\xbf\",\"sku\":1}": refused, `{sku:1}`: refused,
 			`{"sku":1,"a":` + strings.Repeat("[", 63) + strings.Repeat("]", 63) + `}`: "1",
 			`{"sku":1,"a":` + strings.Repeat("[", 64) + strings.Repeat("]", 64) + `}`: refused,
-			`{"sku":1,"a":[` + strings.Repeat("0,", 50_000) + `0]}`:            refused,
+			`{"sku":1,"a":[` + strings.Repeat("0,", 50_000) + `0]}`:                   refused,
 		},
 		"a.1.b": {
 			`{"a":[{"b":[1]},{"b":2}]}`: "2", `{"a":{"1":{"b":2}}}`: "2", `{"a":[{"b":1}]}`: none, `{"a":null}`: none,
