@@ -10,59 +10,41 @@ import (
 // statement is a prepared statement. It binds and scans values directly, without the allocations of database/sql.
 type statement struct {
 	stmt *sqlite3.Stmt
-	// values are what the parameters are bound to. Most are the same from row to row, and are left so.
-	values []boundValue
-	bound  int
-	err    error
+	// bound is the number of parameters that have their values.
+	bound int
+	// err is the first error since the last rewind.
+	err error
 }
 
-// boundValue is NULL if it is zero, as a parameter is at first.
-type boundValue struct {
-	kind   sqlite3.Datatype
-	number int64
-	text   string
-}
-
-// next moves to the next parameter, and reports whether v is yet to be bound to it. One that is not present is NULL.
-func (r *statement) next(v boundValue, present bool) bool {
-	if !present {
-		v = boundValue{}
-	}
-	old := &r.values[r.bound]
-	if r.bound++; r.err != nil || (v == *old && v.kind != sqlite3.BLOB) {
-		return false
-	}
-	if *old = v; !present {
+// next moves to the next parameter, and reports whether the caller should bind it. It binds NULL itself, unless present.
+func (r *statement) next(present bool) bool {
+	r.bound++
+	if r.err == nil && !present {
 		r.err = r.stmt.BindNull(r.bound)
 	}
-	return present
+	return r.err == nil && present
 }
 
 func (r *statement) Text(v string, present bool) {
-	if r.next(boundValue{kind: sqlite3.TEXT, text: v}, present) {
+	if r.next(present) {
 		r.err = r.stmt.BindText(r.bound, v)
 	}
 }
 
 func (r *statement) Number(v int64, present bool) {
-	if r.next(boundValue{kind: sqlite3.INTEGER, number: v}, present) {
+	if r.next(present) {
 		r.err = r.stmt.BindInt64(r.bound, v)
 	}
 }
 
 func (r *statement) Blob(v []byte) {
-	if r.next(boundValue{kind: sqlite3.BLOB}, v != nil) {
+	if r.next(v != nil) {
 		r.err = r.stmt.BindBlob(r.bound, v)
 	}
 }
 
-// rewind readies the statement for new values. After an error nothing is known of the old ones.
-func (r *statement) rewind() {
-	if r.bound = 0; r.err != nil {
-		clear(r.values)
-		r.err = r.stmt.ClearBindings()
-	}
-}
+// rewind prepares the statement for new values.
+func (r *statement) rewind() { r.bound, r.err = 0, nil }
 
 // Scan supports the types that schema.ScanItem and schema.ScanHold use.
 func (r *statement) Scan(dest ...any) error {

@@ -23,7 +23,6 @@ type writer struct {
 	// updates caches the UPDATE for each combination of changed indexes: see updateSQL.
 	updates              [2][2]string
 	addHolds, addEntries multiInsert
-	recent               recentHolds
 	// err is the transaction's first error. Once it is set, the methods below do nothing.
 	err error
 }
@@ -47,13 +46,11 @@ func (w *writer) Commit(_ context.Context, need rules.Need, decide func(rules.Sn
 	}
 	w.err = nil
 	w.exec("BEGIN IMMEDIATE", func(schema.Row) {})
-	var changes rules.Changes
-	if s := w.read(need); w.err == nil {
-		changes = decide(s)
-		w.write(changes)
+	s := w.read(need)
+	if w.err == nil {
+		w.write(decide(s))
 	}
 	w.exec("COMMIT", func(schema.Row) {})
-	w.recent.note(changes, w.err == nil)
 	if w.err != nil && !w.conn.GetAutocommit() && w.conn.Exec("ROLLBACK") != nil {
 		w.Close()
 	}
@@ -65,7 +62,6 @@ func (w *writer) connect() (err error) {
 		return nil
 	}
 	w.statements = map[string]*statement{}
-	w.recent = recentHolds{byID: map[string]rules.Hold{}}
 	w.conn, err = sqlite3.Open(w.uri)
 	return err
 }
@@ -93,17 +89,8 @@ func (w *writer) read(need rules.Need) rules.Snapshot {
 	for _, id := range need.Items {
 		w.query("SELECT "+schema.ItemColumns+" FROM stockgate_items WHERE sale = ? AND sku = ?", addItem, id.Sale, id.SKU)
 	}
-	w.query("PRAGMA data_version", func(r schema.Scanner) error {
-		version, err := schema.ScanNumber(r)
-		w.recent.check(version)
-		return err
-	})
 	for _, id := range need.HoldIDs {
-		if h, ok := w.recent.byID[id]; ok {
-			s.Holds = append(s.Holds, h)
-		} else {
-			w.query(schema.SelectHoldsWhere+"id = ?", addHold, id)
-		}
+		w.query(schema.SelectHoldsWhere+"id = ?", addHold, id)
 	}
 	for _, buyer := range need.Buyers {
 		w.query(schema.SelectHoldsWhere+"buyer = ? AND live = 1", addHold, buyer)
@@ -164,7 +151,7 @@ func (w *writer) prepared(query string) *statement {
 		if s, _, w.err = w.conn.PrepareFlags(query, sqlite3.PREPARE_PERSISTENT); w.err != nil {
 			return nil
 		}
-		r = &statement{stmt: s, values: make([]boundValue, s.BindCount())}
+		r = &statement{stmt: s}
 		w.statements[query] = r
 	}
 	r.rewind()
