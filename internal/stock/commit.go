@@ -98,7 +98,7 @@ func (w *writer) try(ctx context.Context, jobs []*job) (decided bool, err error)
 
 // committed takes note of a transaction, in which the ledger's clock read now.
 func (w *writer) committed(b *rules.Batch, now time.Time, items []rules.Item, journal []rules.Entry) {
-	w.clock = reading{ledger: now, local: time.Now()}
+	w.clock = clockSample{ledger: now, local: time.Now()}
 	w.claims.Add(int64(len(b.Claims)))
 	w.commits.Add(1)
 	w.learn(items, journal)

@@ -9,62 +9,68 @@ import (
 )
 
 const (
-	// forecastWithin is how soon after a commit the next may be a forecast. A connection that has been idle
-	// for longer may be dead, and a forecast that fails on it cannot be tried again.
+	// forecastWithin is how soon after a commit the next batch may be a forecast. A connection that has been idle for
+	// longer may be dead, and a forecast that fails on a dead connection cannot be tried again.
 	forecastWithin = 100 * time.Millisecond
-	// forecastLasts is how long after its time a forecast may get its locks.
+	// forecastLasts is how long a forecast is valid. If it gets its locks later than that, it misses.
 	forecastLasts = 250 * time.Millisecond
-	// forecastRest follows a miss, so that a crowd of repeats seldom costs a wasted round trip.
-	forecastRest = 500 * time.Millisecond
-	// maxForecastItems is low because each item costs a statement, and a batch spread wider is not about a hot one.
+	// forecastPause is the time without forecasts after one fails, so that repeated orders seldom waste a round trip.
+	forecastPause = 500 * time.Millisecond
+	// maxForecastItems is low because each item costs a statement, and forecasts are meant for a few busy items.
 	maxForecastItems = 16
 )
 
-// ErrMissed means that the ledger is not as a forecast supposed. Nothing was written.
+// ErrMissed means that an assumption of a forecast was wrong. Nothing was written.
 var ErrMissed = errors.New("the forecast missed")
 
-// Forecaster is a Ledger that can check a decision and commit it in one round trip, so that no lock is held
-// while the network and the gateway take their time.
+// Forecaster is a Ledger that can check and commit a decision in one round trip. The usual commit needs two, and holds
+// its locks across the network between them.
+//
+// This is a second commit protocol, and it stays because of its gain. On two cores with PostgreSQL 15, winners a
+// second with forecasts, divided by those without, were: 1.18 on loopback (the benchmark's winners row, 64
+// connections, median of 22 rounds); and with the ledger 2 ms away, 1.4 for one gateway and 2.2 for four (the
+// benchmark's hot scenario, 60 buyers, median of 5 rounds).
 type Forecaster interface {
-	// Forecasts reports whether its database can.
+	// Forecasts reports whether this kind of database supports forecasts.
 	Forecasts() bool
-	// CommitForecast locks the items, checks all that f supposes, and durably writes it. It returns the items as it
-	// left them, in f's order, and its time once it had their locks. Otherwise it is like Commit.
+	// CommitForecast locks the items, checks all of f's assumptions, and durably writes f. It returns the changed items
+	// in f's order, and the ledger's time when it had their locks. Its errors are ErrMissed and those of Commit.
 	CommitForecast(ctx context.Context, f *Forecast) ([]rules.Item, time.Time, error)
 }
 
-// Forecast is a decision made from memory, in which every claim wins and every settlement is taken.
-// Decide would give the same under the locks, but for the items' counts and sequence numbers, if all of this is so:
+// Forecast is an optimistic decision, made from memory, in which every claim wins and every settlement is accepted.
+// Under the locks Decide would give the same result, except for the items' counts and sequence numbers, if:
 //
 //   - the ledger's time is between From and Until;
 //   - each item is as its ItemForecast says;
 //   - none of Buyers has a live hold;
-//   - each updated hold is at the version before its own;
-//   - no other hold has a key or an order id that these take, which the unique indexes see to.
+//   - each updated hold is stored with the previous version;
+//   - no other hold has a key or an order id that these holds take, which the unique indexes ensure.
 type Forecast struct {
 	From, Until time.Time
-	// Items are in the order to lock them in.
+	// Items are in the order in which they must be locked.
 	Items    []ItemForecast
 	Buyers   []string
 	Updated  []rules.Update
 	Inserted []*rules.Hold
 }
 
-// ItemForecast is a change to an item. The ledger shifts it, and its entries, by what others have done since Before.
-// It supposes the same total, a sequence number no lower, and at most Slack more units taken.
+// ItemForecast is a change to an item. The ledger shifts its counts, and those of its entries, by what other gateways
+// have done since Before. It assumes that the total is the same, that the sequence number is no lower, and that at most
+// Slack more units have been taken.
 type ItemForecast struct {
 	Before, After rules.Item
 	Slack         int
 	Journal       []*rules.Entry
 }
 
-// reading is the ledger's time, and a moment here by which it had passed.
-type reading struct{ ledger, local time.Time }
+// clockSample is a time of the ledger's clock, and a local time by which that clock had passed it.
+type clockSample struct{ ledger, local time.Time }
 
-// forecast decides a batch from memory, or gives nil if it is not all fresh winners and their settlements.
+// forecast decides a batch from memory. It returns nil unless the batch has only new winners and their settlements.
 func (w *writer) forecast(jobs []*job, b *rules.Batch, need rules.Need, started time.Time) (*Forecast, rules.Decision) {
 	idle := started.Sub(w.clock.local)
-	if idle > forecastWithin || started.Before(w.restUntil) || len(need.Items) > maxForecastItems {
+	if idle > forecastWithin || started.Before(w.noForecastUntil) || len(need.Items) > maxForecastItems {
 		return nil, rules.Decision{}
 	}
 	// This time is never ahead of the ledger's.
@@ -73,7 +79,7 @@ func (w *writer) forecast(jobs []*job, b *rules.Batch, need rules.Need, started 
 		switch {
 		case j.settles() && !j.move.Adopts && !j.move.NeedsFreeOrderID && j.move.Hold.State == rules.Sending:
 			s.Holds = append(s.Holds, j.move.Hold)
-		case j.claim == nil || j.refused != nil: // the latter is a holder's
+		case j.claim == nil || j.refused != nil: // refused is set if the buyer may already have a hold
 			return nil, rules.Decision{}
 		}
 	}
@@ -102,14 +108,14 @@ func grantsAll(d *rules.Decision) bool {
 		}
 	}
 	for i := range d.Moves {
-		if m := &d.Moves[i]; m.Result != rules.Moved || m.Hold.State == rules.Sending { // so each leaves an entry
+		if m := &d.Moves[i]; m.Result != rules.Moved || m.Hold.State == rules.Sending { // each move must leave a journal entry
 			return false
 		}
 	}
 	return true
 }
 
-// forecastItem relies on claims coming last: if units are left after them, there were enough for each.
+// forecastItem relies on Decide handling claims after moves: if units are left at the end, each claim had enough.
 func forecastItem(item rules.Item, journal []rules.Entry, terms *rules.Terms, now time.Time) ItemForecast {
 	f := ItemForecast{Before: item, After: item, Journal: make([]*rules.Entry, 0, len(journal))}
 	for i := range journal {
@@ -122,7 +128,7 @@ func forecastItem(item rules.Item, journal []rules.Entry, terms *rules.Terms, no
 	return f
 }
 
-// tryForecast is try in one round trip. It gives ErrMissed if the batch must be decided under the locks.
+// tryForecast does the work of try in one round trip. It returns ErrMissed if the batch must be decided under the locks.
 func (w *writer) tryForecast(ctx context.Context, jobs []*job, b *rules.Batch, need rules.Need, started time.Time) error {
 	ledger, ok := w.ledger.(Forecaster)
 	if !ok || !ledger.Forecasts() {
@@ -134,12 +140,13 @@ func (w *writer) tryForecast(ctx context.Context, jobs []*job, b *rules.Batch, n
 	}
 	items, now, err := ledger.CommitForecast(ctx, f)
 	if err != nil {
-		w.restUntil = time.Now().Add(forecastRest)
+		w.noForecastUntil = time.Now().Add(forecastPause)
 		if errors.Is(err, ErrRejected) && len(f.Updated) > 0 {
-			return ErrMissed // settling a hold that has moved can break the items' CHECK, which is no fault of the settlement's
+			return ErrMissed // if the hold has moved meanwhile, the item's CHECK can fail although the settlement is valid
 		}
 		if !errors.Is(err, ErrMissed) && !errors.Is(err, ErrConflict) && !errors.Is(err, ErrRejected) {
-			// It may still be on its way to the locks, and a release must not overtake it. After Until it can only miss.
+			// The forecast may still be on its way to the database, and the release of its holds must not arrive first.
+			// After Until it can only miss, so wait until then.
 			time.Sleep(time.Until(started.Add(forecastLasts + 2*time.Millisecond)))
 			w.undo(f.Inserted)
 		}
@@ -149,12 +156,12 @@ func (w *writer) tryForecast(ctx context.Context, jobs []*job, b *rules.Batch, n
 		f.Items[i].shift(item)
 	}
 	w.committed(b, now, items, d.Changes.Journal)
-	// The holds' deadlines count from a time that may have been this far behind.
+	// The holds' deadlines were computed from f.From, which may be this far behind the ledger's time.
 	w.answer(jobs, &d, started.Add(f.From.Sub(now)))
 	return nil
 }
 
-// shift makes the entries what the ledger wrote, given the item as they left it.
+// shift corrects the entries to what the ledger wrote, given the item as the ledger returned it.
 func (f *ItemForecast) shift(after rules.Item) {
 	seq, held, sold := after.Seq-f.After.Seq, after.Held-f.After.Held, after.Sold-f.After.Sold
 	for _, e := range f.Journal {

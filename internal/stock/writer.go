@@ -36,9 +36,9 @@ type writer struct {
 	queue    queue
 	// lastItems are those of the last transaction tried.
 	lastItems []rules.ItemID
-	// clock is from the last commit. No forecast is made before restUntil.
-	clock     reading
-	restUntil time.Time
+	// clock is the ledger's time at the last commit, from which a forecast estimates its own.
+	clock           clockSample
+	noForecastUntil time.Time
 
 	claims, commits atomic.Int64
 }

@@ -26,8 +26,9 @@ func isBalanced(t *testing.T, db string) {
 	}
 }
 
-// forecastOf catches the forecast that act makes, and fails it. Whether one is made depends on timing, so it tries until then.
-func (s *sale) forecastOf(act func(buyer string), fate error) (caught *stock.Forecast, buyer string) {
+// forecastOf intercepts the forecast that act causes, and fails it with an error. Whether a batch becomes a forecast
+// depends on timing, so it repeats act until one does.
+func (s *sale) forecastOf(act func(buyer string), failure error) (caught *stock.Forecast, buyer string) {
 	s.t.Helper()
 	var seen atomic.Pointer[stock.Forecast]
 	try := 0
@@ -38,7 +39,7 @@ func (s *sale) forecastOf(act func(buyer string), fate error) (caught *stock.For
 		}
 		s.aroundForecasts(func(_ context.Context, f *stock.Forecast) ([]rules.Item, time.Time, error) {
 			seen.CompareAndSwap(nil, f)
-			return nil, time.Time{}, fate
+			return nil, time.Time{}, failure
 		})
 		buyer = fmt.Sprint("buyer", try)
 		act(buyer)
@@ -48,7 +49,7 @@ func (s *sale) forecastOf(act func(buyer string), fate error) (caught *stock.For
 	return seen.Load(), buyer
 }
 
-// unwritten is the forecast of a claim, which stays good for an hour and which the ledger has not had.
+// unwritten returns the forecast of a claim. It has not reached the ledger, and stays valid for an hour.
 func (s *sale) unwritten() (f *stock.Forecast, buyer string) {
 	s.t.Helper()
 	f, buyer = s.forecastOf(func(buyer string) {
@@ -82,7 +83,7 @@ func misses(t *testing.T, db string, f *stock.Forecast) {
 
 func forecastRules() suite {
 	return suite{
-		"it lands after what others did meanwhile": func(t *testing.T, db string) {
+		"a forecast is committed on top of what others did meanwhile": func(t *testing.T, db string) {
 			sale := openSale(t, db, oneEach(3))
 			f, _ := sale.unwritten()
 			sale.claim("ana", "").wins().succeeds("1")
@@ -93,7 +94,7 @@ func forecastRules() suite {
 			sale.hasCounts("a", 2, 1)
 			isBalanced(t, db)
 		},
-		"it takes no unit that is set aside": func(t *testing.T, db string) {
+		"a forecast takes no unit that is set aside": func(t *testing.T, db string) {
 			plan := oneEach(5)
 			plan.Items[0].SetAside = 4
 			sale := openSale(t, db, plan)
@@ -101,21 +102,21 @@ func forecastRules() suite {
 			sale.claim("ana", "").wins()
 			misses(t, db, f)
 		},
-		"it misses if its buyer has won meanwhile": func(t *testing.T, db string) {
+		"a forecast misses if its buyer has won meanwhile": func(t *testing.T, db string) {
 			sale := openSale(t, db, oneEach(5))
 			f, buyer := sale.unwritten()
 			sale.claim(buyer, "").wins()
 			misses(t, db, f)
 		},
-		"it misses if the total has changed": func(t *testing.T, db string) {
+		"a forecast misses if the total has changed": func(t *testing.T, db string) {
 			sale := openSale(t, db, oneEach(5))
 			f, _ := sale.unwritten()
 			f.Items[0].Before.Total++
 			misses(t, db, f)
 		},
-		"it misses if a hold that it settles has moved": func(t *testing.T, db string) {
+		"a forecast misses if a hold that it settles has moved": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(1000))
-			sale.claim("ana", "").wins() // so that the counts alone would let a second settlement by
+			sale.claim("ana", "").wins() // so that the counts alone would allow a second settlement
 			f, _ := sale.forecastOf(func(buyer string) {
 				hook := sale.ledger.aroundForecast.Swap(nil)
 				c := sale.claim(buyer, "").wins()
@@ -139,14 +140,14 @@ func forecastRules() suite {
 				t.Errorf("the hold has the reply %q and the order id %q; want both", h.Reply, h.OrderID)
 			}
 		},
-		"one that was given up for lost cannot land late": func(t *testing.T, db string) {
+		"a forecast whose reply was lost cannot be committed later": func(t *testing.T, db string) {
 			sale := openSale(t, db, oneEach(1000))
 			f, _ := sale.forecastOf(func(buyer string) { sale.claim(buyer, "") }, io.ErrUnexpectedEOF)
 			misses(t, db, f)
 		},
 		"a crowd that comes to three gateways gets one unit each": func(t *testing.T, db string) {
 			const total, buyers = 600, 800
-			var landed atomic.Int64
+			var committed atomic.Int64
 			var crowd sync.WaitGroup
 			var sale *sale
 			for gateway := range 3 {
@@ -155,13 +156,13 @@ func forecastRules() suite {
 				here.aroundForecasts(func(ctx context.Context, f *stock.Forecast) ([]rules.Item, time.Time, error) {
 					items, now, err := here.ledger.Ledger.CommitForecast(ctx, f)
 					if err == nil {
-						landed.Add(1)
+						committed.Add(1)
 					}
 					return items, now, err
 				})
 				for lane := range 8 {
 					crowd.Go(func() {
-						for i := lane; i < buyers; i += 8 { // each starts at its own third, and then meets the others' winners
+						for i := lane; i < buyers; i += 8 { // each gateway starts with its own third of the buyers, and then gets the others' winners
 							buyer := fmt.Sprint("buyer", (i+gateway*buyers/3)%buyers)
 							if grant, reason := here.service.Claim(here.attempt(buyer, ""), "order", time.Minute); reason == "" {
 								here.service.Settle(grant, rules.Move{To: rules.Sold, OrderID: buyer})
@@ -177,8 +178,8 @@ func forecastRules() suite {
 				winners[h.Buyer] = true
 			}
 			sale.hasCounts("a", 0, total)
-			if len(winners) != total || landed.Load() == 0 {
-				t.Fatalf("%d buyers won, and %d forecasts landed", len(winners), landed.Load())
+			if len(winners) != total || committed.Load() == 0 {
+				t.Fatalf("%d buyers won, and %d forecasts committed", len(winners), committed.Load())
 			}
 			isBalanced(t, db)
 		},

@@ -15,12 +15,13 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// codeMissed is the code that stockgate_expect raises. The server then skips the rest of the round trip.
+// codeMissed is the error that the SQL function stockgate_expect raises when an assumption of a stock.Forecast is wrong.
+// The server then skips the rest of the round trip.
 const codeMissed = "SG001"
 
 const (
-	// shiftItem locks an item by changing it, and journals the changes from where the item really stood.
-	// It fails unless the item is as supposed. After a wait for the lock, the conditions are those of the newest row.
+	// shiftItem locks an item by updating it, and writes its journal entries relative to the item's actual counts. It
+	// fails unless the item is as the forecast assumed. If it waits for the lock, it checks the newest row.
 	shiftItem = `WITH i AS (
 		UPDATE stockgate_items SET held = held + $3, sold = sold + $4, seq = seq + $5, pinned = greatest(pinned, $6)
 		WHERE sale = $1 AND sku = $2 AND total = $7 AND seq >= $8 AND held + sold <= $9
@@ -36,7 +37,8 @@ const (
 	)
 	SELECT ` + schema.ItemColumns + ` FROM (SELECT stockgate_expect(EXISTS (SELECT FROM i)) AS ok) AS expected LEFT JOIN i ON ok`
 
-	// This statement comes after the locks' own, so it sees what their last owner wrote.
+	// expectNewBuyers checks the time, and that no buyer has a live hold. It is a separate statement after the locks are
+	// taken, so that it sees what their previous owner wrote.
 	expectNewBuyers = `SELECT at FROM (SELECT ` + nowMillis + ` AS at) AS clock WHERE stockgate_expect(
 		at BETWEEN $1 AND $2 AND NOT EXISTS (SELECT FROM stockgate_holds WHERE buyer = ANY($3) AND live = 1))`
 )
@@ -70,13 +72,14 @@ func (w *writer) CommitForecast(ctx context.Context, f *stock.Forecast) ([]rules
 	return nil, time.Time{}, err
 }
 
-// isMiss includes class 42, a missing function or right: the usual way needs no function, and reports the rest.
+// isMiss includes error class 42, a missing function or privilege. The usual commit that follows a miss needs no
+// function, and reports any other problem of that class itself.
 func isMiss(err error) bool {
 	code := errorCode(err)
 	return code == codeMissed || strings.HasPrefix(code, "42") || errors.Is(err, stock.ErrCollision)
 }
 
-// shiftArgs gives each entry's numbers as offsets from the item after the last.
+// shiftArgs returns shiftItem's arguments. The entries' numbers are offsets from the item's values after the last entry.
 func shiftArgs(f *stock.ItemForecast) []any {
 	before, after := f.Before, f.After
 	entries := columnsOf(f.Journal, func(r schema.Row, entry **rules.Entry) {
@@ -91,8 +94,8 @@ func shiftArgs(f *stock.ItemForecast) []any {
 	}, entries.arrays...)
 }
 
-// updateUnchanged queues updates that fail unless each hold is at the version before.
-// Going by ctid leaves the planner no way to a row but its key, even on a table that it takes for empty.
+// updateUnchanged queues updates that fail unless each hold is stored with the previous version. Joining on ctid forces
+// the planner to find each row by its key, even in a table that it believes to be empty.
 func (w *writer) updateUnchanged(b *pgx.Batch, updates []rules.Update) {
 	if len(updates) == 0 {
 		return

@@ -6,36 +6,40 @@ import (
 )
 
 const (
-	gatheringName = "stockgate-gathering"
-	// gathering opens a connection whose commits reach the log in one write, where SQLite makes two for each page.
-	// That is sound only with both pragmas. Without spilling, the log is written at COMMIT alone, so a rollback leaves
-	// nothing to land later on another gateway's frames. With FULL, every commit is synced before anybody can see it.
-	// Nothing is written after that sync, because the system's files claim powersafe overwrite and so get no padding.
-	gathering = "&vfs=" + gatheringName + "&_pragma=cache_spill(off)&_pragma=synchronous(full)"
-	// maxGathered stays in the processor's cache.
-	maxGathered = 256 << 10
+	bufferingName = "stockgate-buffering"
+	// buffering is the URI parameters of a connection whose commits reach the write-ahead log in a few large writes.
+	// SQLite itself makes two writes for each page. This gives 1.18 times the winners a second (the benchmark's
+	// winners row on two cores, 64 connections, median of 19 rounds).
+	//
+	// It is safe only because of three facts. With cache_spill off, the log is written only at COMMIT, so a rollback
+	// leaves no buffered data that could later overwrite another gateway's frames. With synchronous FULL, every commit
+	// is synced before any reader can see it. And nothing is written after that sync, because the default VFS reports
+	// powersafe overwrite, so SQLite does not pad the log.
+	buffering = "&vfs=" + bufferingName + "&_pragma=cache_spill(off)&_pragma=synchronous(full)"
+	// maxBuffered is small enough to stay in the processor's cache.
+	maxBuffered = 256 << 10
 )
 
-// gatheringVFS is the system's files, but for the log.
-type gatheringVFS struct{ vfs.VFS }
+// bufferingVFS is the default VFS, except that it buffers writes to the write-ahead log.
+type bufferingVFS struct{ vfs.VFS }
 
-func (v gatheringVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File, vfs.OpenFlag, error) {
+func (v bufferingVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File, vfs.OpenFlag, error) {
 	file, opened, err := vfsutil.WrapOpenFilename(v.VFS, name, flags)
 	if err == nil && flags&vfs.OPEN_WAL != 0 {
-		file = &gatheredFile{File: file}
+		file = &bufferedFile{File: file}
 	}
 	return file, opened, err
 }
 
-// gatheredFile joins writes that follow each other, and makes them before anything that could tell.
-type gatheredFile struct {
+// bufferedFile joins adjacent writes. It flushes them before any call whose result depends on them.
+type bufferedFile struct {
 	vfs.File
 	pending []byte
 	offset  int64
 }
 
-func (f *gatheredFile) WriteAt(p []byte, offset int64) (int, error) {
-	if offset != f.offset+int64(len(f.pending)) || len(f.pending) >= maxGathered {
+func (f *bufferedFile) WriteAt(p []byte, offset int64) (int, error) {
+	if offset != f.offset+int64(len(f.pending)) || len(f.pending) >= maxBuffered {
 		if err := f.flush(); err != nil {
 			return 0, err
 		}
@@ -45,8 +49,8 @@ func (f *gatheredFile) WriteAt(p []byte, offset int64) (int, error) {
 	return len(p), nil
 }
 
-// flush keeps nothing after an error, which fails the commit.
-func (f *gatheredFile) flush() (err error) {
+// flush drops the buffer even after an error, because the error fails the commit.
+func (f *bufferedFile) flush() (err error) {
 	if len(f.pending) > 0 {
 		_, err = f.File.WriteAt(f.pending, f.offset)
 		f.pending = f.pending[:0]
@@ -54,28 +58,28 @@ func (f *gatheredFile) flush() (err error) {
 	return err
 }
 
-func (f *gatheredFile) Sync(flags vfs.SyncFlag) error {
+func (f *bufferedFile) Sync(flags vfs.SyncFlag) error {
 	if err := f.flush(); err != nil {
 		return err
 	}
 	return f.File.Sync(flags)
 }
 
-func (f *gatheredFile) ReadAt(p []byte, offset int64) (int, error) {
+func (f *bufferedFile) ReadAt(p []byte, offset int64) (int, error) {
 	if err := f.flush(); err != nil {
 		return 0, err
 	}
 	return f.File.ReadAt(p, offset)
 }
 
-func (f *gatheredFile) Size() (int64, error) {
+func (f *bufferedFile) Size() (int64, error) {
 	if err := f.flush(); err != nil {
 		return 0, err
 	}
 	return f.File.Size()
 }
 
-func (f *gatheredFile) Truncate(size int64) error {
+func (f *bufferedFile) Truncate(size int64) error {
 	if err := f.flush(); err != nil {
 		return err
 	}

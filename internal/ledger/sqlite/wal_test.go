@@ -9,26 +9,26 @@ import (
 	"github.com/ncruces/go-sqlite3/vfs"
 )
 
-// notedFile lists what reaches the disk.
-type notedFile struct {
+// recordingFile records the calls that reach the disk.
+type recordingFile struct {
 	vfs.File
 	calls    []string
 	writeErr error
 }
 
-func (f *notedFile) WriteAt(p []byte, offset int64) (int, error) {
+func (f *recordingFile) WriteAt(p []byte, offset int64) (int, error) {
 	f.calls = append(f.calls, fmt.Sprintf("%s at %d", p, offset))
 	return len(p), f.writeErr
 }
 
-func (f *notedFile) Sync(vfs.SyncFlag) error {
+func (f *recordingFile) Sync(vfs.SyncFlag) error {
 	f.calls = append(f.calls, "sync")
 	return nil
 }
 
-func TestGatheredWritesComeBeforeTheSync(t *testing.T) {
-	disk := &notedFile{}
-	f := &gatheredFile{File: disk}
+func TestBufferedWritesComeBeforeTheSync(t *testing.T) {
+	disk := &recordingFile{}
+	f := &bufferedFile{File: disk}
 	commit := func(offsets ...int64) (err error) {
 		for _, offset := range offsets {
 			_, writeErr := f.WriteAt([]byte("ab"), offset)

@@ -30,11 +30,11 @@ type writer struct {
 const updateItem = "UPDATE stockgate_items SET total = ?3, held = ?4, sold = ?5, seq = ?6, pinned = ?7 WHERE sale = ?1 AND sku = ?2"
 
 func newWriter(uri string) *writer {
-	vfs.Register(gatheringName, gatheringVFS{vfs.Find("")})
+	vfs.Register(bufferingName, bufferingVFS{vfs.Find("")})
 	return &writer{
 		// A checkpoint writes each page once, however often it changed, so fewer checkpoints write less. 32,000 pages
 		// are 64 MB of log.
-		uri:        uri + gathering + "&_pragma=cache_size(-8000)&_pragma=wal_autocheckpoint(32000)",
+		uri:        uri + buffering + "&_pragma=cache_size(-8000)&_pragma=wal_autocheckpoint(32000)",
 		addHolds:   newMultiInsert("stockgate_holds", schema.HoldColumns),
 		addEntries: newMultiInsert("stockgate_journal", schema.EntryColumns),
 	}
