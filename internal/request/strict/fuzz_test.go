@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 func cookieIn(line string) (value []byte, ok bool) {
@@ -27,7 +28,10 @@ func FuzzCookie(f *testing.F) {
 		}
 		for _, theirs := range (&http.Request{Header: http.Header{"Cookie": {line}}}).CookiesNamed("sid") {
 			value := strings.TrimSpace(theirs.Value)
-			asPath, _ := url.PathUnescape(value)
+			asPath, err := url.PathUnescape(value)
+			if err != nil {
+				continue // Go decodes nothing of a value with a broken escape. Like PHP, we decode the rest.
+			}
 			asQuery, _ := url.QueryUnescape(value)
 			if !slices.Contains([]string{theirs.Value, value, asPath, asQuery}, string(ours)) {
 				t.Errorf("%q: we read %q, and net/http %q", line, ours, theirs.Value)
@@ -45,7 +49,8 @@ func FuzzText(f *testing.F) {
 		if upper := strings.ToUpper(text); strings.EqualFold(upper, text) && !strings.Contains(text, "\x00") && relate([]byte(upper), []byte(text)) == unrelated {
 			t.Errorf("%q is unrelated to %q", upper, text)
 		}
-		if !bytes.Equal(Lookalike(nil, []byte(text)), Lookalike(nil, []byte(" "+text+" "))) {
+		// An order whose SKU is not UTF-8 is refused before Lookalike sees it.
+		if utf8.ValidString(text) && !bytes.Equal(Lookalike(nil, []byte(text)), Lookalike(nil, []byte(" "+text+" "))) {
 			t.Errorf("padding changes the form of %q", text)
 		}
 		if number := LeadingInteger(nil, []byte(text)); len(bytes.Trim(number, "-0123456789")) > 0 {
