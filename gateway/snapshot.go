@@ -20,6 +20,7 @@ import (
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/cors"
 	"github.com/stockgate/stockgate/internal/lookup"
+	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/queue/broker"
 	"github.com/stockgate/stockgate/internal/redisconn"
 	"github.com/stockgate/stockgate/internal/refusal/reply"
@@ -39,6 +40,7 @@ type snapshot struct {
 	shadows     *router.Shadows
 	routes      []route
 	unrouted    answering
+	pages       *page.Layout
 	pools       map[string]*upstream.Pool
 	lookups     *lookup.Set
 	tokens      *token.Set // fetches no keys until it is started
@@ -68,6 +70,7 @@ func newSnapshot(ctx context.Context, cfg *config.Config, builders custom.Builde
 		config:      cfg,
 		settings:    request.Settings{TrustedProxies: cfg.TrustedProxies, MaxBodySize: int(cfg.Server.MaxBodySize), Streaming: server.AllowLongUpload},
 		table:       router.New(cfg.Routes),
+		pages:       page.NewLayout(cfg.Pages),
 		unrouted:    newAnswering(cfg, &config.Route{}),
 		pools:       make(map[string]*upstream.Pool, len(cfg.Upstreams)),
 		tokens:      token.New(cfg.JWTs, log),
@@ -116,7 +119,7 @@ func newSnapshot(ctx context.Context, cfg *config.Config, builders custom.Builde
 
 func (p *snapshot) filterParts(s *stores, log *zap.Logger) *chain.Parts {
 	return &chain.Parts{
-		Config: p.config, Settings: p.settings, Upstreams: p.pools, Brokers: p.brokers, Lookups: p.lookups, Kept: p.kept, Log: log,
+		Config: p.config, Settings: p.settings, Upstreams: p.pools, Brokers: p.brokers, Lookups: p.lookups, Pages: p.pages, Kept: p.kept, Log: log,
 		Ring: &s.ring, Counts: &s.counts, Redis: s.redis, Ledger: s.ledger, Stock: s.service, Preview: s.preview,
 		AwaitSecrets: secretReader{p.config, s, log}.Run,
 		HoldOpen: func() func() {

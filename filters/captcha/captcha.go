@@ -19,7 +19,6 @@ import (
 	"github.com/stockgate/stockgate/filters/stock"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/metrics"
-	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
@@ -30,6 +29,7 @@ const maxOffered = 4
 // filter spends one use of a token.
 type filter struct {
 	captcha              *challenge.Captcha
+	page                 *challengePage
 	header, cookie, bind *request.Source
 	url                  string
 	// repeatOf lets the repeat of an order pass on the token that the order spent.
@@ -44,7 +44,7 @@ func newFilter(c *challenge.Captcha, route *config.Route, parts *chain.Parts) *f
 	}
 	const reason = string(refusal.CaptchaRequired)
 	return &filter{
-		captcha: c, repeatOf: stock.NewRepeatReader(route, parts), url: c.Path(), bind: request.NewSource(c.Config.Bind),
+		captcha: c, page: newChallengePage(parts.Pages, c.Name, c.Config), repeatOf: stock.NewRepeatReader(route, parts), url: c.Path(), bind: request.NewSource(c.Config.Bind),
 		header: from(config.FromHeader, "Stockgate-Captcha"), cookie: from(config.FromCookie, c.Cookie()),
 		inPlace: route.Replies[reason] == nil && parts.Config.Replies[reason] == nil,
 	}
@@ -74,12 +74,10 @@ func (f *filter) Serve(r *request.Request, next chain.Next) refusal.Refusal {
 }
 
 func (f *filter) showChallenge(r *request.Request) {
-	c := f.captcha
-	page.Write(r.HTTP, page.Page{Name: c.Name, Provider: c.Config.Provider, SiteKey: c.Config.SiteKey, Action: c.Config.Action})
+	f.page.write(r.HTTP, "")
 	header := &r.HTTP.Response.Header
 	header.SetStatusCode(fasthttp.StatusForbidden)
 	header.Set("Stockgate-Reason", string(refusal.CaptchaRequired))
-	header.Set(fasthttp.HeaderCacheControl, "no-store")
 }
 
 // admit calls take with each valid token of the request, until take returns something other than captcha_required.

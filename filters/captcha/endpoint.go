@@ -14,7 +14,6 @@ import (
 	"github.com/stockgate/stockgate/internal/bucket"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/cors"
-	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/refusal/reply"
 	"github.com/stockgate/stockgate/internal/request"
@@ -25,6 +24,7 @@ const maxSolverBucket = 100_000
 // handler is a captcha's own URL: it hands out challenges, and tokens for their solutions.
 type handler struct {
 	captcha     *challenge.Captcha
+	page        *challengePage
 	buckets     *bucket.Set
 	settings    request.Settings
 	buyer, bind *request.Source
@@ -38,7 +38,7 @@ func newHandler(c *challenge.Captcha, parts *chain.Parts) *handler {
 	buckets := chain.Keep(parts.Kept, "captcha "+c.Name, func() *bucket.Set { return bucket.New(c.Config.Rate.PerSecond(), c.Config.Burst, maxSolverBucket) })
 	settings.MaxBodySize = maxSolution
 	h := &handler{
-		captcha: c, buckets: buckets, settings: settings,
+		captcha: c, page: newChallengePage(parts.Pages, c.Name, c.Config), buckets: buckets, settings: settings,
 		buyer: request.NewSource(cfg.Buyer), bind: request.NewSource(c.Config.Bind), cors: cors.New(cfg.CORS),
 	}
 	for _, route := range cfg.Routes {
@@ -86,8 +86,7 @@ func (h *handler) showPage(ctx *fasthttp.RequestCtx) {
 	if back == "" {
 		back = "/"
 	}
-	c := h.captcha
-	page.Write(ctx, page.Page{Name: c.Name, Provider: c.Config.Provider, SiteKey: c.Config.SiteKey, Action: c.Config.Action, Return: back})
+	h.page.write(ctx, back)
 }
 
 func (h *handler) challenge(r *request.Request) refusal.Refusal {

@@ -11,7 +11,6 @@ import (
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/fleet/tuning"
-	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
@@ -49,7 +48,7 @@ func (all handlers) serve(r *request.Request, name string) refusal.Refusal {
 }
 
 func serveAsset(r *request.Request, name string) refusal.Refusal {
-	if (r.HTTP.IsGet() || r.HTTP.IsHead()) && page.Asset(r.HTTP, name) {
+	if (r.HTTP.IsGet() || r.HTTP.IsHead()) && writeAsset(r.HTTP, name) {
 		return refusal.None()
 	}
 	return refusal.New(refusal.NoRoute, "")

@@ -13,6 +13,7 @@ import (
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/lookup"
 	"github.com/stockgate/stockgate/internal/metrics"
+	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/queue/broker"
 	"github.com/stockgate/stockgate/internal/redisconn"
 	"github.com/stockgate/stockgate/internal/refusal"
@@ -57,6 +58,7 @@ type Parts struct {
 	Upstreams map[string]*upstream.Pool
 	Brokers   map[string]broker.Publisher
 	Lookups   *lookup.Set
+	Pages     *page.Layout
 	Ring      *keyring.Ring
 	Counts    *metrics.Counts
 	Kept      *Kept

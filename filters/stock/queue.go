@@ -41,7 +41,7 @@ func (f *filter) enqueue(r *request.Request, a stock.Attempt, next chain.Next) r
 	case grant.Replay:
 		orders.Replay(&grant.Hold, r.HTTP)
 	default:
-		ticket.Accepted(r, f.ticketOf(grant))
+		ticket.Accepted(r, f.pages, f.ticketOf(grant))
 	}
 	return refusal.None()
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/orders"
+	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
@@ -28,6 +29,7 @@ type filter struct {
 	saleOrder
 	shop  *upstream.Pool
 	judge *orders.Judge
+	pages *page.Layout
 	// queue is nil if orders are sent at once.
 	queue   *queue.Queue
 	tickets *queue.Tickets
@@ -37,7 +39,7 @@ type filter struct {
 
 func newFilter(route *config.Route, parts *chain.Parts, queues *queues) *filter {
 	return &filter{
-		saleOrder: newSaleOrder(route, parts), shop: parts.Upstreams[route.Upstream],
+		saleOrder: newSaleOrder(route, parts), shop: parts.Upstreams[route.Upstream], pages: parts.Pages,
 		repeating: chain.Keep(parts.Kept, "repeats "+route.Name, func() *sync.Map { return new(sync.Map) }),
 		judge:     orders.NewJudge(route.Order, parts.Config.Sales, parts.Lookups, parts.Log), queue: queues.byRoute[route.Name], tickets: queues.tickets,
 	}

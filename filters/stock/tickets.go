@@ -10,6 +10,7 @@ import (
 
 	"github.com/stockgate/stockgate/filters/chain"
 	"github.com/stockgate/stockgate/internal/cors"
+	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/queue/ticket"
 	"github.com/stockgate/stockgate/internal/refusal"
@@ -21,6 +22,7 @@ import (
 type ticketHandler struct {
 	tickets *queue.Tickets
 	reader  *ticket.Reader
+	pages   *page.Layout
 	// answers has one entry for each queued route with cors, since a preflight cannot say whose ticket it is about.
 	answers []answering
 }
@@ -33,8 +35,8 @@ type answering struct {
 
 func newTicketHandler(parts *chain.Parts, queues *queues) *ticketHandler {
 	h := &ticketHandler{
-		tickets: queues.tickets,
-		reader:  chain.Keep(parts.Kept, "tickets", func() *ticket.Reader { return ticket.NewReader(parts.Ledger) }),
+		tickets: queues.tickets, pages: parts.Pages,
+		reader: chain.Keep(parts.Kept, "tickets", func() *ticket.Reader { return ticket.NewReader(parts.Ledger) }),
 	}
 	for _, r := range parts.Config.Routes {
 		if c := cors.New(cmp.Or(r.CORS, parts.Config.CORS)); c != nil && queues.byRoute[r.Name] != nil {
@@ -62,7 +64,7 @@ func (h *ticketHandler) serve(r *request.Request, text string) refusal.Refusal {
 	case err != nil:
 		return askAgain(refusal.Unavailable) // the stock service and the secret's reader log why
 	default:
-		ticket.Show(r, text, status)
+		ticket.Show(r, h.pages, text, status)
 	}
 	if a.cors != nil {
 		a.cors.Share(ctx)

@@ -48,6 +48,8 @@ type Config struct {
 	Alarms *Alarms `yaml:"alarms"`
 	// Replies reshapes refusals, where a route's own replies do not.
 	Replies Replies `yaml:"replies"`
+	// Pages brands the pages that shoppers see.
+	Pages Pages `yaml:"pages"`
 	// CORS is nil when pages on other origins cannot read the gateway's replies.
 	CORS *CORS `yaml:"cors"`
 	// Routes are tried in order; the first match wins.

@@ -1,10 +1,8 @@
 package ticket
 
 import (
-	"crypto/rand"
 	_ "embed"
 	"html"
-	"os"
 
 	"github.com/valyala/fasthttp"
 
@@ -12,37 +10,41 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-var (
-	//go:embed page.html
-	layout string
-	//go:embed poll.js
-	script string
-)
+//go:embed poll.js
+var script string
 
 // writePage needs no second request to be shown, since thousands get it in the same second.
-func writePage(ctx *fasthttp.RequestCtx, ticket string, s Status) {
+func writePage(ctx *fasthttp.RequestCtx, layout *page.Layout, ticket string, s Status) {
 	if s.Published {
 		s.State = rules.Queued // to its buyer, it still waits for the shop
 	}
-	labels := textFor(s.State, page.PrefersChinese(string(ctx.Request.Header.Peek(fasthttp.HeaderAcceptLanguage))))
-	address, nonce := html.EscapeString(Path+ticket), rand.Text()
-	parts := map[string]string{
-		"language": labels.language, "title": labels.title, "why": labels.why,
-		"state": html.EscapeString(string(s.State)), "address": address,
+	words, address := layout.Words(ctx), page.Value{Name: "address", Text: Path + ticket}
+	key, icon := lookOf(s.State)
+	p := page.Page{
+		ID: "ticket", Data: []page.Value{{Name: "state", Text: string(s.State)}, address},
+		Icon: icon, Heading: words.Say(key + ".heading"), Text: words.Say(key + ".text"),
+		Policy: page.Policy{Connect: "'self'", Style: "'self' 'unsafe-inline'", Image: "'self'"},
 	}
 	if s.waiting() || s.State == rules.Unknown {
-		parts["refresh"] = `<noscript><meta http-equiv="refresh" content="5;url=` + address + `"></noscript>`
-		parts["rest"] = `<progress aria-labelledby="title"></progress><script nonce="` + nonce + `">` + script + `</script>`
+		p.Head = words.Fill(`<noscript><meta http-equiv="refresh" content="5;url=${address}"></noscript>`, address)
+		p.Body, p.Scripts = `<progress aria-labelledby="heading"></progress>`, []page.Script{page.Inline(script)}
 	} else if document, text := s.Reply.shown(); document != "" {
-		parts["rest"] = `<iframe sandbox title="` + labels.reply + `" srcdoc="` + html.EscapeString(document) + `"></iframe>`
+		p.Body = words.Fill(`<iframe sandbox title="${ticket.reply}" srcdoc="`) + page.Markup(html.EscapeString(document)) + `"></iframe>`
 	} else if text != "" {
-		parts["rest"] = `<pre aria-label="` + labels.reply + `">` + html.EscapeString(text) + `</pre>`
+		p.Body = words.Fill(`<pre aria-label="${ticket.reply}">`) + page.Markup(html.EscapeString(text)) + `</pre>`
 	}
-	if parts["refresh"] == "" {
-		parts["rest"] += `<p><a href="/">` + labels.back + `</a></p>`
+	layout.Write(ctx, &p)
+}
+
+// lookOf gives the start of a state's keys in the wording, and its icon.
+func lookOf(state rules.State) (key string, icon page.Icon) {
+	switch state {
+	case rules.Queued, rules.Sending:
+		return "ticket.queued", page.Clock
+	case rules.Unknown:
+		return "ticket.unknown", page.Clock
+	case rules.Unpaid, rules.Sold:
+		return "ticket." + string(state), page.Tick
 	}
-	ctx.SetBodyString(os.Expand(layout, func(key string) string { return parts[key] }))
-	ctx.SetContentType("text/html; charset=utf-8")
-	ctx.Response.Header.Set(fasthttp.HeaderContentSecurityPolicy, "default-src 'none'; script-src 'nonce-"+nonce+
-		"'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'self'")
+	return "ticket." + string(state), page.Warning
 }

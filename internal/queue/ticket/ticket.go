@@ -9,6 +9,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/refusal/reply"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock/rules"
@@ -33,7 +34,7 @@ func (s Status) waiting() bool {
 }
 
 // Accepted answers an order that has been queued.
-func Accepted(r *request.Request, ticket string) {
+func Accepted(r *request.Request, layout *page.Layout, ticket string) {
 	r.Trail.Queued = true
 	r.HTTP.SetStatusCode(fasthttp.StatusAccepted)
 	header := &r.HTTP.Response.Header
@@ -41,14 +42,14 @@ func Accepted(r *request.Request, ticket string) {
 	header.Set(fasthttp.HeaderRetryAfter, pollSeconds)
 	keepPrivate(header)
 	if reply.PrefersHTML(r.HTTP) {
-		writePage(r.HTTP, ticket, Status{State: rules.Queued})
+		writePage(r.HTTP, layout, ticket, Status{State: rules.Queued})
 		return
 	}
 	writeJSON(r.HTTP, map[string]string{"ticket": ticket})
 }
 
 // Show answers a poll. A browser is sent on to where the shop sent the order, if that is on this site.
-func Show(r *request.Request, ticket string, s Status) {
+func Show(r *request.Request, layout *page.Layout, ticket string, s Status) {
 	header := &r.HTTP.Response.Header
 	keepPrivate(header)
 	if s.waiting() {
@@ -63,7 +64,7 @@ func Show(r *request.Request, ticket string, s Status) {
 		header.Set(fasthttp.HeaderLocation, path)
 		return
 	}
-	writePage(r.HTTP, ticket, s)
+	writePage(r.HTTP, layout, ticket, s)
 }
 
 // keepPrivate keeps the reply out of caches, and the ticket out of other sites' logs.

@@ -6,6 +6,8 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
@@ -15,7 +17,7 @@ func poll(h rules.Hold, accept string) *fasthttp.Response {
 	r.Reset(&fasthttp.RequestCtx{}, &request.Settings{})
 	r.HTTP.Request.Header.SetHost("shop.example")
 	r.HTTP.Request.Header.Set(fasthttp.HeaderAccept, accept)
-	Show(&r, "T", statusOf(&h))
+	Show(&r, page.NewLayout(config.Pages{}), "T", statusOf(&h))
 	return &r.HTTP.Response
 }
 
