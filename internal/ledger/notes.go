@@ -31,7 +31,7 @@ func (l *Ledger) Turn(ctx context.Context, name string, every time.Duration) (bo
 		every.Milliseconds(), name)
 }
 
-// Post implements stock.Ledger.
+// Post implements fleet.NoteBoard.
 func (l *Ledger) Post(ctx context.Context, note fleet.Note, lasts time.Duration) error {
 	d := l.dialect
 	_, err := l.changesRow(ctx, "INSERT INTO stockgate_board (name, value, expires_at) VALUES (?, ?, "+d.Now+" + ?) "+d.OnConflictUpdate("name", "value, expires_at"),
@@ -39,7 +39,7 @@ func (l *Ledger) Post(ctx context.Context, note fleet.Note, lasts time.Duration)
 	return err
 }
 
-// Notes implements stock.Ledger.
+// Notes implements fleet.NoteBoard.
 func (l *Ledger) Notes(ctx context.Context, prefix string) ([]fleet.Note, error) {
 	return collect(ctx, l.db, func(s schema.Scanner) (n fleet.Note, err error) {
 		err = s.Scan(&n.Name, &n.Value)

@@ -41,7 +41,7 @@ func (l *Ledger) AddOverrides(ctx context.Context, changes []fleet.Override) (er
 	}
 }
 
-// Overrides implements stock.Ledger.
+// Overrides implements fleet.OverrideLog.
 func (l *Ledger) Overrides(ctx context.Context, after int64, limit int) ([]fleet.Override, error) {
 	return collect(ctx, l.db, func(s schema.Scanner) (o fleet.Override, err error) {
 		var value sql.NullString
