@@ -65,8 +65,15 @@ func (r *Relay) Cut() {
 // Stall keeps connections open but passes nothing on, not even a close, until Heal delivers it all late.
 func (r *Relay) Stall() { r.change(func() { r.stalled = true }) }
 
-// Heal ends a Cut or a Stall, and forgets a text that no request has held yet.
-func (r *Relay) Heal() { r.change(func() { r.cut, r.stalled, r.trap = false, false, nil }) }
+// Heal ends a Cut or a Stall. It disarms every trap, also one that has seen its request and waits for the reply.
+func (r *Relay) Heal() {
+	r.change(func() {
+		r.cut, r.stalled, r.trap = false, false, nil
+		for l := range r.links {
+			l.onReply = nil
+		}
+	})
+}
 
 // TurnTo closes every connection, and leads new ones to another server.
 func (r *Relay) TurnTo(target string) {
