@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -89,7 +90,7 @@ func (s *shownLookups) Run(r *request.Request, name string) (request.Rows, refus
 	if !s.connect {
 		s.report.LookupSkipped = true
 		s.report.Lookups.Add(name, "not run without --connect")
-		return nil, r.RefuseLookup()
+		return nil, r.RefuseLookup(errors.New("lookups run only with --connect"))
 	}
 	rows, refused := s.lookups.Run(r, name)
 	if refused.IsSet() {

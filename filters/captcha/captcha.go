@@ -18,6 +18,7 @@ import (
 	"github.com/stockgate/stockgate/filters/chain"
 	"github.com/stockgate/stockgate/filters/stock"
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/keyring"
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
@@ -84,7 +85,7 @@ func (f *filter) showChallenge(r *request.Request) {
 // Nothing is looked up, here or in Redis, for a token that the captcha did not sign.
 func (f *filter) admit(r *request.Request, take func(*request.Request, challenge.Token) refusal.Refusal) refusal.Refusal {
 	if !f.captcha.Ready() {
-		return refusal.New(refusal.Unavailable, "").After(time.Second)
+		return refusal.Failed(keyring.ErrNotReady.Error()).After(time.Second)
 	}
 	var room [maxOffered + 1][]byte
 	for _, text := range f.offered(r, room[:0]) {
@@ -129,7 +130,7 @@ func (f *filter) spend(r *request.Request, token challenge.Token) refusal.Refusa
 	case errors.Is(err, challenge.ErrSpent):
 		return refusal.New(refusal.CaptchaRequired, "")
 	case err != nil:
-		return refusal.New(refusal.Unavailable, "").After(time.Second)
+		return refusal.Failed(err.Error()).After(time.Second)
 	}
 	return refusal.None()
 }

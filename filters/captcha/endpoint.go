@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -92,18 +93,19 @@ func (h *handler) showPage(ctx *fasthttp.RequestCtx) {
 func (h *handler) challenge(r *request.Request) refusal.Refusal {
 	puzzle, err := h.captcha.Challenge()
 	if err != nil {
-		return unavailable()
+		return h.unavailable(err)
 	}
 	return writeJSON(r, puzzle)
 }
 
-func unavailable() refusal.Refusal {
-	return refusal.New(refusal.Unavailable, "The captcha cannot be checked right now. Please try again.").After(time.Second)
+func (h *handler) unavailable(err error) refusal.Refusal {
+	cause := fmt.Sprintf("captcha %s cannot be checked: %v", h.captcha.Name, err)
+	return refusal.New(refusal.Unavailable, "The captcha cannot be checked right now. Please try again.").Because(cause).After(time.Second)
 }
 
 func writeJSON(r *request.Request, value any) refusal.Refusal {
-	if json.NewEncoder(r.HTTP).Encode(value) != nil {
-		return refusal.New(refusal.Unavailable, "")
+	if err := json.NewEncoder(r.HTTP).Encode(value); err != nil {
+		return refusal.Failed("the captcha's reply cannot be written: " + err.Error())
 	}
 	r.HTTP.SetContentType("application/json")
 	return refusal.None()
@@ -128,7 +130,7 @@ func (h *handler) redeem(r *request.Request) refusal.Refusal {
 		refused.CaptchaURL = h.captcha.Path()
 		return refused
 	case err != nil:
-		return unavailable()
+		return h.unavailable(err)
 	}
 	seconds := int(h.captcha.Config.ValidFor / time.Second)
 	var cookie fasthttp.Cookie

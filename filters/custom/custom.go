@@ -8,6 +8,7 @@ package custom
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"go.uber.org/zap"
@@ -26,6 +27,8 @@ type filter struct {
 	values  []customValue
 	timeout time.Duration
 	log     *zap.Logger
+	// The causes are made beforehand, so that a refusal need not build one.
+	panicked, late, declined, misanswered string
 }
 
 type customValue struct {
@@ -36,6 +39,9 @@ type customValue struct {
 
 func newFilter(run filters.Filter, c *config.Custom, route *config.Route, log *zap.Logger) *filter {
 	f := &filter{run: run, timeout: c.Timeout, log: log.With(zap.String("route", route.Name), zap.String("filter", c.Name))}
+	cause := func(what string) string { return fmt.Sprintf("the custom filter %q %s", c.Name, what) }
+	f.panicked, f.late = cause("panicked"), cause("took longer than its timeout")
+	f.declined, f.misanswered = cause("gave this reason"), cause("gave a reason that package filters does not list")
 	for _, name := range c.ValueNames() {
 		f.values = append(f.values, customValue{name, c.Values[name], request.NewSource(c.Values[name])})
 	}
@@ -102,24 +108,24 @@ func (f *filter) ask(r *request.Request, view filters.Request) (refused refusal.
 	defer func() {
 		if cause := recover(); cause != nil {
 			f.log.Error("a custom filter panicked", zap.Any("cause", cause), zap.Stack("stack"))
-			refused = refusal.New(refusal.Unavailable, "")
+			refused = refusal.Failed(f.panicked)
 		}
 	}()
 	answer := f.run(ctx, view)
 	if ctx.Err() != nil { // a late answer could come after a one_at_a_time turn has expired
 		f.log.Warn("a custom filter took too long; raise its timeout, or make it faster", zap.Duration("timeout", f.timeout))
-		return refusal.New(refusal.Unavailable, "")
+		return refusal.Failed(f.late)
 	}
 	if answer == nil {
 		return refusal.None()
 	}
 	switch reason := cmp.Or(answer.Reason, filters.Denied); reason {
 	case filters.BadRequest, filters.NoBuyer, filters.Denied, filters.RateLimited, filters.Unavailable:
-		refused = refusal.New(refusal.Reason(reason), answer.Message)
+		refused = refusal.New(refusal.Reason(reason), answer.Message).Because(f.declined)
 		refused.RetryAfter, refused.Foreign = max(answer.RetryAfter, 0), true
 		return refused
 	default:
 		f.log.Error("a custom filter gave a reason that package filters does not list", zap.String("reason", string(reason)))
-		return refusal.New(refusal.Unavailable, "")
+		return refusal.Failed(f.misanswered)
 	}
 }

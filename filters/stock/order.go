@@ -62,7 +62,7 @@ func (o *saleOrder) read(r *request.Request, wants []stock.Want) (a stock.Attemp
 	var ended []stock.Want
 	for _, line := range lines {
 		if o.unguarded.has(line.SKU) {
-			return a, refusal.New(refusal.Unavailable, "").After(time.Second)
+			return a, refusal.Failed("the ledger sells an item that this gateway's file does not guard; see the alarm unguarded").After(time.Second)
 		}
 		caches := o.caches[string(line.SKU)]
 		if caches == nil {
@@ -181,13 +181,24 @@ func (o *saleOrder) other(sku []byte, now time.Time) refusal.Refusal {
 func (o *saleOrder) refuse(a stock.Attempt, reason refusal.Reason) refusal.Refusal {
 	refused := refusal.New(reason, "")
 	switch reason {
-	case refusal.InProgress, refusal.Busy, refusal.Unavailable:
+	case refusal.Unavailable:
+		return refusal.Failed(o.stock.WhyUnavailable(a)).After(time.Second)
+	case refusal.InProgress, refusal.Busy:
 		refused.RetryAfter = time.Second
 	case refusal.NotStarted, refusal.SoldOut, refusal.NotEnoughStock:
 		for _, w := range a.Wants {
 			refused.RetryAfter = max(refused.RetryAfter, w.Cache.Wait(o.stock.Now()))
 		}
 	default:
+	}
+	return refused
+}
+
+// refuseClaim is refuse for a claim that may have reached the ledger, which then knows the cause better than memory does.
+func (o *saleOrder) refuseClaim(a stock.Attempt, grant *stock.Grant, reason refusal.Reason) refusal.Refusal {
+	refused := o.refuse(a, reason)
+	if grant != nil && grant.Failure != "" {
+		return refused.Because(grant.Failure)
 	}
 	return refused
 }

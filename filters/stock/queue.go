@@ -2,6 +2,7 @@ package stock
 
 import (
 	"context"
+	"time"
 
 	"github.com/stockgate/stockgate/filters/chain"
 	"github.com/stockgate/stockgate/internal/admin"
@@ -22,6 +23,9 @@ func (f *filter) enqueue(r *request.Request, a stock.Attempt, next chain.Next) r
 	var grant *stock.Grant
 	reason := f.stock.Check(a)
 	if reason == "" { // a loser must not cost a copy of its request
+		if err := f.queue.CheckSecret(); err != nil {
+			return refusal.Failed(err.Error()).After(time.Second)
+		}
 		packed, refused := f.shop.Pack(r)
 		if refused.IsSet() {
 			return refused
@@ -37,7 +41,7 @@ func (f *filter) enqueue(r *request.Request, a stock.Attempt, next chain.Next) r
 		refused.Location = ticket.Path + f.ticketOf(grant)
 		return refused
 	case reason != "":
-		return f.refuse(a, reason)
+		return f.refuseClaim(a, grant, reason)
 	case grant.Replay:
 		orders.Replay(&grant.Hold, r.HTTP)
 	default:

@@ -74,7 +74,7 @@ func (f *filter) Serve(r *request.Request, next chain.Next) refusal.Refusal {
 		return next.Serve(r)
 	}
 	if reason != "" {
-		return f.refuse(attempt, reason)
+		return f.refuseClaim(attempt, grant, reason)
 	}
 	switch {
 	case !grant.Replay:
@@ -113,7 +113,7 @@ func (f *filter) send(r *request.Request, grant *stock.Grant) refusal.Refusal {
 		if _, refused := f.judge.LookUpID(r); refused.IsSet() {
 			return refused
 		}
-		return refusal.New(refusal.Unavailable, "")
+		return refusal.Failed("the order looked like a retry but was new, so it had no order id; the next try looks one up")
 	}
 	outcome, refused := f.forward(r, &grant.Hold, grant.Hold.OrderID, grant.SendBy)
 	return refused
@@ -136,9 +136,9 @@ func (f *filter) repeat(r *request.Request, h *rules.Hold, orderID string) refus
 	}
 
 	sendBy := time.Now().Add(timeout)
-	begun, reason := f.stock.BeginRepeat(h, timeout)
-	if reason != "" {
-		return f.refuse(stock.Attempt{}, reason)
+	begun, refused := f.stock.BeginRepeat(h, timeout)
+	if refused.IsSet() {
+		return refused.After(time.Second)
 	}
 	outcome, refused := f.forward(r, begun, orderID, sendBy)
 	if yes := outcome.To == rules.Unpaid || outcome.To == rules.Sold; yes && outcome.OrderID != "" && outcome.OrderID != h.OrderID {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stockgate/stockgate/filters/chain"
 	"github.com/stockgate/stockgate/internal/cors"
+	"github.com/stockgate/stockgate/internal/keyring"
 	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/queue/ticket"
@@ -61,8 +62,10 @@ func (h *ticketHandler) serve(r *request.Request, text string) refusal.Refusal {
 		return refusal.New(refusal.NoRoute, "There is no such ticket.")
 	case errors.Is(err, ticket.ErrBusy):
 		return askAgain(refusal.Busy)
+	case errors.Is(err, keyring.ErrNotReady):
+		return askAgain(refusal.Unavailable).Because(err.Error())
 	case err != nil:
-		return askAgain(refusal.Unavailable) // the stock service and the secret's reader log why
+		return askAgain(refusal.Unavailable).Because("the ticket cannot be read: " + err.Error())
 	default:
 		ticket.Show(r, h.pages, text, status)
 	}

@@ -79,7 +79,7 @@ func (s *Set) Run(r *request.Request, name string) (request.Rows, refusal.Refusa
 	case errors.Is(err, errBadParam):
 		return nil, refusal.New(refusal.BadRequest, "A value in the request is too long, or not of a form that the shop can be asked about.")
 	case err != nil:
-		return nil, r.RefuseLookup()
+		return nil, r.RefuseLookup(err)
 	}
 	return requestRows{l, found}, refusal.None()
 }

@@ -72,6 +72,12 @@ func New(parts Parts, previous *Queue) *Queue {
 	return q
 }
 
+// CheckSecret fails while there is no secret to encrypt orders with. Admit refuses every order until there is one.
+func (q *Queue) CheckSecret() error {
+	_, err := q.keys.All()
+	return err
+}
+
 // Admit claims the attempt's units, and stores the packed request in the same commit.
 // A grant that is not a replay is a queued hold, which the caller does not settle.
 func (q *Queue) Admit(a stock.Attempt, packed []byte) (*stock.Grant, refusal.Reason) {

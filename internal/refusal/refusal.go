@@ -23,6 +23,8 @@ type Refusal struct {
 	Overload Overload
 	// Foreign marks a message that an embedding program wrote, which may quote the request.
 	Foreign bool
+
+	cause string
 }
 
 // New returns a refusal. An empty message stands for the reason's usual one.
@@ -39,6 +41,15 @@ func None() Refusal { return Refusal{} }
 // Shed returns a refusal with the reason Busy, which records what was full.
 func Shed(cause Overload) Refusal {
 	return Refusal{Reason: Busy, Message: Busy.describe().message, Overload: cause}
+}
+
+// Failed returns a refusal with the reason Unavailable. The cause names the part that failed, as with Because.
+func Failed(cause string) Refusal { return New(Unavailable, "").Because(cause) }
+
+// Because returns the refusal with a cause, which the log shows and the buyer never sees. It must not quote the request.
+func (f Refusal) Because(cause string) Refusal {
+	f.cause = cause
+	return f
 }
 
 // IsSet reports whether the request is refused.
@@ -60,8 +71,8 @@ func (f Refusal) Text() string {
 
 // Cause is what the log may say beyond the reason, or "". The gateway's own messages never quote a request.
 func (f Refusal) Cause() string {
-	if f.Foreign || f.Message == f.Reason.describe().message {
-		return ""
+	if f.cause != "" || f.Foreign || f.Message == f.Reason.describe().message {
+		return f.cause
 	}
 	return f.Message
 }

@@ -34,7 +34,7 @@ func (o *jwtOrigin) read(r *Request) (originValue, refusal.Refusal) {
 	}
 	if r.buyer.cheapOnly && !r.settings.Tokens.IsCheap(o.config, token) {
 		r.lookups.needed = true
-		return originValue{}, r.RefuseLookup()
+		return originValue{}, r.RefuseLookup(errPutOff)
 	}
 	claim, reason := r.settings.Tokens.Verify(o.config, token)
 	switch reason {
@@ -42,6 +42,8 @@ func (o *jwtOrigin) read(r *Request) (originValue, refusal.Refusal) {
 		return originValue{value: claim}, refusal.None()
 	case refusal.NoBuyer:
 		return originValue{}, refusal.New(refusal.NoBuyer, "Your sign-in has expired or is not valid. Please sign in again.")
+	case refusal.Unavailable:
+		return originValue{}, refusal.Failed("the keys at jwks have not been fetched yet, so no token can be checked").After(time.Second)
 	}
 	return originValue{}, refusal.New(reason, "").After(time.Second)
 }

@@ -1,10 +1,13 @@
 package request
 
 import (
+	"errors"
 	"time"
 
 	"github.com/stockgate/stockgate/internal/refusal"
 )
+
+var errPutOff = errors.New("a lookup or a token's check is needed at a step where none may run")
 
 // Lookups asks the shop on behalf of a request.
 type Lookups interface {
@@ -44,7 +47,7 @@ func (r *Request) Lookup(name string) (Rows, refusal.Refusal) {
 	}
 	if r.lookups.disabled {
 		r.lookups.needed = true
-		return nil, r.RefuseLookup()
+		return nil, r.RefuseLookup(errPutOff)
 	}
 	rows, refused := r.settings.Lookups.Run(r, name)
 	r.lookups.results = append(r.lookups.results, lookupResult{name, rows, refused})
@@ -52,8 +55,8 @@ func (r *Request) Lookup(name string) (Rows, refusal.Refusal) {
 }
 
 // RefuseLookup is the refusal for a lookup that failed. The cause is for the log, not the buyer.
-func (r *Request) RefuseLookup() refusal.Refusal {
-	return refusal.New(refusal.Unavailable, "").After(time.Second)
+func (r *Request) RefuseLookup(cause error) refusal.Refusal {
+	return refusal.Failed(cause.Error()).After(time.Second)
 }
 
 // ForgetLookups makes each lookup run again when it is next read, also for the buyer and the order's lines.
@@ -77,7 +80,7 @@ func (o *lookupOrigin) read(r *Request) (originValue, refusal.Refusal) {
 func (r *Request) readField(rows Rows, row int, field string) (originValue, refusal.Refusal) {
 	value, err := rows.Field(row, field)
 	if err != nil {
-		return originValue{}, r.RefuseLookup()
+		return originValue{}, r.RefuseLookup(err)
 	}
 	return originValue{value: r.keep(append(r.scratch, value...))}, refusal.None()
 }

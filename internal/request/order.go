@@ -171,7 +171,7 @@ func (o *Order) addRows(r *Request) refusal.Refusal {
 	if rows != nil {
 		var err error
 		if count, err = rows.Len(); err != nil {
-			return r.RefuseLookup()
+			return r.RefuseLookup(err)
 		}
 	}
 	// An empty cart must not pass as an ordinary order: the shop may find one where the lookup did not.

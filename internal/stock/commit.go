@@ -166,12 +166,13 @@ func (w *writer) undo(holds []*rules.Hold) {
 
 // fail answers jobs with an error, but puts settlements back.
 func (w *writer) fail(jobs []*job, err error) {
+	failure := commitFailure(err)
 	for _, j := range jobs {
 		if j.settles() && (!errors.Is(err, ErrRejected) || j.simplify()) {
 			w.queue.requeue(j)
 			continue
 		}
-		j.outcome, j.err = rules.Outcome{Reason: refusal.Unavailable}, err
+		j.outcome, j.err = rules.Outcome{Reason: refusal.Unavailable, Failure: failure}, err
 		w.queue.free(1)
 		close(j.done)
 	}

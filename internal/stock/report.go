@@ -138,7 +138,7 @@ func (r *Reporter) Status() Status {
 		}
 	}
 	if failure := r.health.failure(); failure != nil {
-		s.Alarms = append(s.Alarms, fleet.Alarm{Kind: "ledger_down", Message: "orders are refused until the ledger is back: " + *failure})
+		s.Alarms = append(s.Alarms, fleet.Alarm{Kind: "ledger_down", Message: "orders are refused until the ledger is back: " + failure.text})
 	}
 	for _, count := range r.caches.unknowns.lastRead() {
 		s.Alarms = append(s.Alarms, count.alarm())

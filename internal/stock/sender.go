@@ -88,17 +88,17 @@ func (s *Sender) Dispatch(holds []rules.Hold, timeout time.Duration) (grants []*
 
 // BeginRepeat makes this gateway the only sender of a repeat of the hold's order. It refuses if the hold has changed
 // its state or had another repeat since it was read. The hold that it returns must be given to EndRepeat.
-func (s *Sender) BeginRepeat(h *rules.Hold, timeout time.Duration) (*rules.Hold, refusal.Reason) {
+func (s *Sender) BeginRepeat(h *rules.Hold, timeout time.Duration) (*rules.Hold, refusal.Refusal) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*ledgerTimeout)
 	defer cancel()
 	moved, err := s.writer.move(ctx, rules.Move{Hold: *h, SetRepeat: new(rules.RepeatSent), SendTimeout: timeout})
 	switch {
 	case err != nil:
-		return nil, refusal.Unavailable
+		return nil, refusal.Failed(commitFailure(err))
 	case moved[0].Result != rules.Moved:
-		return nil, refusal.InProgress
+		return nil, refusal.New(refusal.InProgress, "")
 	}
-	return &moved[0].Hold, ""
+	return &moved[0].Hold, refusal.None()
 }
 
 // EndRepeat records whether another repeat may follow. It is retried until it is committed.

@@ -2,6 +2,7 @@ package observe
 
 import (
 	"bytes"
+	"hash/maphash"
 	"time"
 
 	"go.uber.org/zap"
@@ -16,6 +17,8 @@ const (
 	// linesPerSecond is for each outcome, so that a flood of one reason does not hide a rare one.
 	linesPerSecond = 5
 	maxLoggedText  = 256
+	// causeQuotas bounds the lines about causes that keep changing. Causes with the same hash share a quota.
+	causeQuotas = 32
 )
 
 // visit is a request that has had its answer.
@@ -36,7 +39,7 @@ func (rec *Recorder) logVisit(v *visit) {
 	var dropped int64
 	if !access && !tookHold {
 		var ok bool
-		if dropped, ok = rec.quotas[v.outcome].Take(v.ended, linesPerSecond); !ok {
+		if dropped, ok = rec.quotaOf(v).Take(v.ended, linesPerSecond); !ok {
 			return
 		}
 	}
@@ -55,6 +58,14 @@ func (rec *Recorder) logVisit(v *visit) {
 		fields = append(fields, zap.Int64("dropped", dropped))
 	}
 	rec.log.Named(RequestLog).Info(message, fields...)
+}
+
+// quotaOf gives the causes of Unavailable quotas of their own, so that one failing part does not hide another.
+func (rec *Recorder) quotaOf(v *visit) *metrics.Quota {
+	if v.refused.Reason == refusal.Unavailable {
+		return &rec.causes[maphash.String(rec.seed, v.refused.Cause())%causeQuotas]
+	}
+	return &rec.quotas[v.outcome]
 }
 
 func (v *visit) fields() []zap.Field {

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"hash/maphash"
 	"net"
 	"time"
 
@@ -19,11 +20,13 @@ type Recorder struct {
 	log     *zap.Logger
 	// quotas cap the log's lines about requests.
 	quotas [metrics.Outcomes]metrics.Quota
+	causes [causeQuotas]metrics.Quota
+	seed   maphash.Seed
 }
 
 // NewRecorder returns a recorder whose clock starts now.
 func NewRecorder(counts *metrics.Counts, log *zap.Logger) *Recorder {
-	return &Recorder{started: time.Now(), load: &counts.Load, log: log}
+	return &Recorder{started: time.Now(), load: &counts.Load, log: log, seed: maphash.MakeSeed()}
 }
 
 // Now is the time since the start, which is cheaper to read than the time of day.

@@ -65,9 +65,9 @@ func repeatRules() suite {
 			order := one.claim("ana", "k").wins().settles(rules.Move{To: rules.Unpaid, Cause: rules.ShopSaidYes, OrderID: "7", LookAgain: time.Hour})
 			begin := func(s *sale, seen rules.Hold, want refusal.Reason) *rules.Hold {
 				t.Helper()
-				begun, reason := s.service.BeginRepeat(&seen, time.Minute)
-				if reason != want {
-					t.Fatalf("got %q, want %q", reason, want)
+				begun, refused := s.service.BeginRepeat(&seen, time.Minute)
+				if refused.Reason != want {
+					t.Fatalf("got %q, want %q", refused.Reason, want)
 				}
 				return begun
 			}

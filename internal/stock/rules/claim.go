@@ -81,7 +81,9 @@ func Shortage(available, quantity int) refusal.Reason {
 // Outcome is the ledger's answer to a claim: a reason, a new hold, or a hold to replay.
 type Outcome struct {
 	Reason refusal.Reason
-	Hold   Hold
+	// Failure is the cause of the reason Unavailable, if the claim's commit failed.
+	Failure string
+	Hold    Hold
 	// Replay means that Hold is an earlier one with the same key, whose order the shop has taken.
 	Replay bool
 	// LiveKeys are the keys under which a refused buyer would have had another answer.
