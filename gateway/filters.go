@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/stockgate/stockgate/filters/captcha"
 	"github.com/stockgate/stockgate/filters/chain"
@@ -91,11 +92,17 @@ type endpoints map[string]chain.Endpoint
 
 // takes matches only the path as it was sent. Other spellings do not matter, since nothing here reaches the shop.
 func (o endpoints) takes(r *request.Request) bool {
-	return len(o) > 0 && bytes.HasPrefix(r.HTTP.Request.Header.RequestURI(), []byte(ownPrefix))
+	return len(o) > 0 && (bytes.HasPrefix(r.HTTP.Request.Header.RequestURI(), []byte(ownPrefix)) || asksByMark(r))
 }
 
+// asksByMark reports whether a page load at an address of the shop has SECTION/NAME as its mark.
+func asksByMark(r *request.Request) bool { return strings.Contains(r.Form.Mark, "/") && r.HTTP.IsGet() }
+
 func (o endpoints) serve(r *request.Request) refusal.Refusal {
-	path, _, _ := bytes.Cut(r.HTTP.Request.Header.RequestURI()[len(ownPrefix):], []byte("?"))
+	path, _, _ := bytes.Cut(bytes.TrimPrefix(r.HTTP.Request.Header.RequestURI(), []byte(ownPrefix)), []byte("?"))
+	if asksByMark(r) {
+		path = []byte(r.Form.Mark)
+	}
 	section, name, _ := bytes.Cut(path, []byte("/"))
 	if handle := o[string(section)]; handle != nil {
 		return handle(r, string(name))

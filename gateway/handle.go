@@ -26,6 +26,12 @@ func (g *Gateway) handle(ctx *fasthttp.RequestCtx, r *request.Request) refusal.R
 // serve takes a request through its route's filters to the shop, and says where to count it.
 func (p *snapshot) serve(r *request.Request) (*observe.Meter, refusal.Refusal) {
 	ctx := r.HTTP
+	if len(p.own) > 0 {
+		if refused := p.forms.Restore(r, &p.settings); refused.IsSet() {
+			r.Replies = p.unrouted.replies
+			return &p.meters.Own, refused
+		}
+	}
 	if p.own.takes(r) {
 		return &p.meters.Own, p.serveOwn(r)
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/stockgate/stockgate/gateway/internal/server"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/cors"
+	"github.com/stockgate/stockgate/internal/form"
 	"github.com/stockgate/stockgate/internal/lookup"
 	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/queue/broker"
@@ -46,6 +47,7 @@ type snapshot struct {
 	tokens      *token.Set // fetches no keys until it is started
 	specs       specs
 	own         endpoints
+	forms       *form.Keeper
 	kept        *chain.Kept
 	meters      observe.Meters
 	sharedPools map[string]*sharedPool
@@ -105,7 +107,7 @@ func newSnapshot(ctx context.Context, cfg *config.Config, builders custom.Builde
 		p.close()
 		return nil, err
 	}
-	p.own = p.specs.endpoints()
+	p.own, p.forms = p.specs.endpoints(), form.NewKeeper(parts.Ring)
 	for _, r := range cfg.Routes {
 		p.routes = append(p.routes, route{
 			answering: newAnswering(cfg, r),

@@ -133,15 +133,7 @@ func (h *handler) redeem(r *request.Request) refusal.Refusal {
 		return h.unavailable(err)
 	}
 	seconds := int(h.captcha.Config.ValidFor / time.Second)
-	var cookie fasthttp.Cookie
-	cookie.SetKey(h.captcha.Cookie())
-	cookie.SetValue(token)
-	cookie.SetPath("/")
-	cookie.SetMaxAge(seconds)
-	cookie.SetHTTPOnly(true)
-	cookie.SetSameSite(fasthttp.CookieSameSiteLaxMode)
-	cookie.SetSecure(r.IsHTTPS())
-	r.HTTP.Response.Header.SetCookie(&cookie)
+	r.SetCookie(request.Cookie{Name: h.captcha.Cookie(), Value: token, Lifetime: h.captcha.Config.ValidFor})
 	return writeJSON(r, struct {
 		Token     string `json:"token"`
 		ExpiresIn int    `json:"expires_in"`

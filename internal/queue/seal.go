@@ -1,8 +1,6 @@
 package queue
 
 import (
-	"crypto/aes"
-	"crypto/cipher"
 	"encoding/binary"
 	"errors"
 	"time"
@@ -20,30 +18,20 @@ const (
 
 var errUnreadable = errors.New("no secret of this gateway decrypts it; list the secret that it was queued under in previous_secrets")
 
-// aead puts a random nonce before what it seals.
-func aead(key keyring.Key) cipher.AEAD {
-	block, _ := aes.NewCipher(key) // a key always has 32 bytes
-	gcm, _ := cipher.NewGCMWithRandomNonce(block)
-	return gcm
-}
-
 func seal(key keyring.Key, holdID string, maxAge time.Duration, packed []byte) []byte {
 	label := binary.BigEndian.AppendUint64([]byte{format}, uint64(maxAge)) //nolint:gosec // it is positive
-	bound := append([]byte(holdID), label...)
-	return aead(key).Seal(label, nil, packed, bound)
+	return append(label, key.Seal(packed, holdID+string(label))...)
 }
 
 func unseal(keys []keyring.Key, h *rules.Hold) ([]byte, error) {
 	if len(h.Request) < labelSize {
 		return nil, errUnreadable
 	}
-	bound := append([]byte(h.ID), h.Request[:labelSize]...)
-	for _, key := range keys {
-		if packed, err := aead(key).Open(nil, nil, h.Request[labelSize:], bound); err == nil {
-			return packed, nil
-		}
+	packed, ok := keyring.Open(keys, h.Request[labelSize:], h.ID+string(h.Request[:labelSize]))
+	if !ok {
+		return nil, errUnreadable
 	}
-	return nil, errUnreadable
+	return packed, nil
 }
 
 // labelledAge is zero for a request that has no label.

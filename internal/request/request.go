@@ -50,6 +50,7 @@ type Request struct {
 	Priority bool
 	// Replies writes the refusals of the route that the request matched. Nil writes the built-in ones.
 	Replies *reply.Writer
+	Form    Form
 
 	settings *Settings
 	id       []byte
