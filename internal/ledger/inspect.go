@@ -13,9 +13,7 @@ import (
 
 // Inspection describes the database at a ledger's URL.
 type Inspection struct {
-	// Version is the version of the database's schema, or 0 if it has no tables yet. Known is the latest version that
-	// this build knows.
-	Version, Known int64
+	Versions
 	// Risks are the server's settings under which it may lose a commit.
 	Risks []string
 }
@@ -27,9 +25,6 @@ func Inspect(ctx context.Context, url string) (found Inspection, err error) {
 		return found, err
 	}
 	defer l.Close()
-	if found.Known, err = l.knownVersion(); err != nil {
-		return found, err
-	}
 	if l.dialect.File != nil {
 		err := l.reopenReadOnly()
 		if errors.Is(err, fs.ErrNotExist) {
@@ -41,7 +36,7 @@ func Inspect(ctx context.Context, url string) (found Inspection, err error) {
 		}
 	}
 	if err = l.checkServer(ctx); err == nil {
-		found.Version, err = l.version(ctx)
+		found.Versions, err = l.versions(ctx)
 	}
 	if err == nil && l.dialect.Risks != "" {
 		found.Risks, err = collect(ctx, l.db, schema.ScanText, l.dialect.Risks)

@@ -3,27 +3,29 @@ package ledger
 import (
 	"context"
 	"crypto/rand"
-	"embed"
 	"fmt"
-	"io/fs"
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/pressly/goose/v3"
 
 	"github.com/stockgate/stockgate/internal/ledger/schema"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-//go:embed migrations
-var migrations embed.FS
-
 // pingTimeout keeps a ledger that hangs from delaying the gateway's start, and with it the rest of the site.
 const pingTimeout = 3 * time.Second
 
+// serverPrepareTimeout allows for migrations, which on a server only create empty tables.
+const serverPrepareTimeout = time.Minute
+
 // Prepare implements stock.Ledger.
 func (l *Ledger) Prepare(ctx context.Context) (stock.Identity, error) {
+	if l.dialect.Server != nil { // a file cannot hang, and indexing a large one must not be cut short
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, serverPrepareTimeout)
+		defer cancel()
+	}
 	var identity stock.Identity
 	err := l.checkServer(ctx)
 	if err == nil {
@@ -56,46 +58,6 @@ func (l *Ledger) dropIdle() {
 	l.db.SetMaxIdleConns(maxConns)
 }
 
-func (l *Ledger) migrate(ctx context.Context) error {
-	files, err := fs.Sub(migrations, "migrations/"+l.dialect.Name)
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(l.dialect.Goose, l.db, files,
-		goose.WithTableName("stockgate_migrations"), goose.WithDisableGlobalRegistry(true))
-	if err != nil {
-		return err
-	}
-	sources := provider.ListSources()
-	known := sources[len(sources)-1].Version
-	found, err := l.version(ctx)
-	switch {
-	case err != nil:
-		return err
-	case found > known:
-		return fmt.Errorf("%w: its schema is version %d, and this stockgate knows only up to %d; upgrade stockgate",
-			stock.ErrUnusable, found, known)
-	case found == known:
-		return nil
-	}
-	return l.dialect.WithMigrationLock(ctx, func() error {
-		_, err := provider.Up(ctx)
-		return err
-	})
-}
-
-// version returns the schema's version, or 0 for a database with no ledger in it. It takes no lock and writes nothing.
-func (l *Ledger) version(ctx context.Context) (int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
-	defer cancel()
-	var tables, version int64
-	err := l.db.QueryRowContext(ctx, l.dialect.HasMigrations).Scan(&tables)
-	if err == nil && tables > 0 {
-		err = l.db.QueryRowContext(ctx, "SELECT COALESCE(MAX(version_id), 0) FROM stockgate_migrations").Scan(&version)
-	}
-	return version, err
-}
-
 // identify returns the ledger's identity, and creates it for a new ledger. If gateways start together, the first wins.
 func (l *Ledger) identify(ctx context.Context) (stock.Identity, error) {
 	d := l.dialect
@@ -121,15 +83,6 @@ func (l *Ledger) Secret(ctx context.Context) (secret string, err error) {
 	defer cancel()
 	err = l.db.QueryRowContext(ctx, "SELECT secret FROM stockgate_ledger").Scan(&secret)
 	return secret, err
-}
-
-// knownVersion returns the version of this build's last migration.
-func (l *Ledger) knownVersion() (int64, error) {
-	files, err := migrations.ReadDir("migrations/" + l.dialect.Name)
-	if err != nil {
-		return 0, err
-	}
-	return goose.NumericComponent(files[len(files)-1].Name())
 }
 
 // checkServer fails if the server does not answer in time, or is not compatible.

@@ -67,19 +67,14 @@ func (l *Ledger) reopenReadOnly() error {
 }
 
 func (l *Ledger) checkVersion(ctx context.Context) error {
-	known, err := l.knownVersion()
-	if err != nil {
-		return err
-	}
-	switch found, err := l.version(ctx); {
+	found, err := l.versions(ctx)
+	switch {
 	case err != nil:
 		return fmt.Errorf("%w; check ledger.url", err)
-	case found == 0:
+	case found.Version == 0:
 		return errors.New("no gateway has made its tables; check ledger.url")
-	case found != known:
-		return fmt.Errorf("its schema is version %d, not %d; use the stockgate that the gateways run", found, known)
 	}
-	return nil
+	return found.CheckUsable() // a view reads only the tables of the first version
 }
 
 // Close ends the view.

@@ -13,6 +13,7 @@ import (
 // Ledger is the database that decides. Every gateway of a fleet has the same one.
 type Ledger interface {
 	// Prepare connects and migrates. It is called until it succeeds, and before anything else.
+	// It sets its own deadlines, because only it knows how long a migration may take.
 	Prepare(ctx context.Context) (Identity, error)
 	// AddItems makes a row with no total for each item that has none.
 	AddItems(ctx context.Context, items []rules.ItemID) error

@@ -144,7 +144,7 @@ func (r *Reporter) Status() Status {
 		s.Alarms = append(s.Alarms, count.alarm())
 		if sale, _ := r.catalog.sale(count.Sale); count.State == rules.Unknown && sale.MaxUnknown > 0 && count.Holds >= sale.MaxUnknown {
 			s.Alarms = append(s.Alarms, fleet.Alarm{Kind: "max_unknown", Sale: count.Sale, Message: fmt.Sprintf(
-				"no orders are sent while %count or more are unknown; settle some, or raise max_unknown", sale.MaxUnknown)})
+				"no orders are sent while %d or more are unknown; settle some, or raise max_unknown", sale.MaxUnknown)})
 		}
 	}
 	s.Alarms = append(s.Alarms, r.alarms.Raised()...)
@@ -174,7 +174,7 @@ func ignoredTotals(caches *itemCaches, file *fileSales) []fleet.Alarm {
 			cache := caches.get(sale.itemID(offer))
 			if item := cache.row(); item.Seq > 0 && !offer.LookedUp && item.Total != offer.Total && cache.totalIsFromFile() {
 				alarms = append(alarms, fleet.Alarm{Kind: "total_differs", Sale: sale.Name, SKU: offer.SKU, Message: fmt.Sprintf(
-					"the file gives item %q of sale %q a total of %d, but the ledger's %count is in force; a file sets a total only until the item's first hold",
+					"the file gives item %q of sale %q a total of %d, but the ledger's %d is in force; a file sets a total only until the item's first hold",
 					offer.SKU, sale.Name, offer.Total, item.Total)})
 			}
 		}

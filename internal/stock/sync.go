@@ -21,7 +21,7 @@ const (
 	minSyncGap = 20 * time.Millisecond
 	// journalPage is the most journal entries read for one item in one sync.
 	journalPage = 5000
-	// prepareTimeout allows for a migration.
+	// prepareTimeout bounds the steps that write all of a file's items.
 	prepareTimeout = time.Minute
 )
 
@@ -118,8 +118,6 @@ func (s *syncer) prepare(ctx context.Context) error {
 	if s.health.identity.Load() != nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, prepareTimeout)
-	defer cancel()
 	identity, err := s.ledger.Prepare(ctx)
 	if err == nil {
 		s.health.identity.Store(&identity)

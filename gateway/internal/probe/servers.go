@@ -79,7 +79,10 @@ func keySetProbes(buyer config.Sources, at ...string) (all []probe) {
 func tryLedger(ctx context.Context, url string) Finding {
 	keys := []string{"ledger", "url"}
 	found, err := ledger.Inspect(ctx, url)
-	if err == nil && found.Version <= found.Known {
+	if err == nil {
+		err = found.CheckUsable()
+	}
+	if err == nil {
 		err = ledger.TryWriting(ctx, url, found)
 	}
 	switch known, hasFix := errors.AsType[*ledger.FixError](err); {
@@ -87,8 +90,6 @@ func tryLedger(ctx context.Context, url string) Finding {
 		return Failure(known.Cause, known.Fix, keys...)
 	case err != nil:
 		return Failure(fmt.Errorf("cannot read the ledger: %w", err), "check the URL, and that the database is there", keys...)
-	case found.Version > found.Known:
-		return Failure(fmt.Errorf("its schema is version %d, and this stockgate knows only up to %d", found.Version, found.Known), "upgrade stockgate", keys...)
 	case len(found.Risks) > 0:
 		risks := strings.Join(found.Risks, " and ")
 		return Finding{Keys: keys, Warning: true, Message: "a crash of this server could sell units twice, because " + risks + "; change that setting"}
@@ -96,6 +97,8 @@ func tryLedger(ctx context.Context, url string) Finding {
 		return passed("no ledger there yet; serve will make it", keys...)
 	case found.Version < found.Known:
 		return passed(fmt.Sprintf("schema version %d; serve will bring it up to %d", found.Version, found.Known), keys...)
+	case found.Version > found.Known:
+		return passed(fmt.Sprintf("schema version %d, which is newer than this stockgate but still allows it", found.Version), keys...)
 	default:
 		return passed(fmt.Sprintf("schema version %d", found.Version), keys...)
 	}

@@ -36,8 +36,8 @@ type Dialect struct {
 	Bind func(query string) string
 
 	Goose goose.Dialect
-	// HasMigrations is a query that counts the tables named stockgate_migrations.
-	HasMigrations string
+	// Has returns a query that counts the tables with a name.
+	Has func(table string) string
 	// Risks is a query that gives a row for each setting under which the server may lose a commit. It may be empty.
 	Risks string
 	// WithMigrationLock calls migrate while no other gateway is migrating.

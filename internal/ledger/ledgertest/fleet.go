@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
@@ -78,6 +79,21 @@ func fleetRules() suite {
 			err := stock.New(Open(t, db), nil, zap.NewNop()).Start(t.Context(), nil)
 			if !errors.Is(err, stock.ErrUnusable) || !strings.Contains(err.Error(), "version 999") {
 				t.Fatalf("Start gave %v", err)
+			}
+		},
+		"a newer schema that only adds is used": func(t *testing.T, db string) {
+			openSale(t, db, units(1))
+			var oldest int
+			must(t, SQL(t, db).QueryRow("SELECT MAX(version_id) FROM stockgate_migrations").Scan(&oldest))
+			if oldest != 1 {
+				t.Fatalf("the first release would refuse this ledger, because it finds version %d", oldest)
+			}
+			_, err := SQL(t, db).Exec("INSERT INTO stockgate_schema (version_id, is_applied) VALUES (999, true)")
+			must(t, err)
+			openSale(t, db, units(1)).claim("ana", "").wins()
+			found, err := ledger.Inspect(t.Context(), db)
+			if err != nil || found.Version != 999 || found.CheckUsable() != nil {
+				t.Fatalf("the inspection gave %+v, %v", found, err)
 			}
 		},
 		"one key for two items at once makes one hold": func(t *testing.T, db string) {

@@ -39,16 +39,18 @@ func Open(url string) (*dialect.Dialect, error) {
 	}
 	db := sql.OpenDB(connector)
 	return &dialect.Dialect{
-		DB:                db,
-		Writer:            &writer{db: db},
-		Name:              "mysql",
-		Goose:             goose.DialectMySQL,
-		Now:               nowMillis,
-		OnConflictIgnore:  func(column string) string { return "ON DUPLICATE KEY UPDATE " + column + " = " + column },
-		OnConflictUpdate:  func(_, columns string) string { return onDuplicate(columns) },
-		Bind:              func(query string) string { return query },
-		Location:          config.Addr + "/" + config.DBName,
-		HasMigrations:     "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 'stockgate_migrations'",
+		DB:               db,
+		Writer:           &writer{db: db},
+		Name:             "mysql",
+		Goose:            goose.DialectMySQL,
+		Now:              nowMillis,
+		OnConflictIgnore: func(column string) string { return "ON DUPLICATE KEY UPDATE " + column + " = " + column },
+		OnConflictUpdate: func(_, columns string) string { return onDuplicate(columns) },
+		Bind:             func(query string) string { return query },
+		Location:         config.Addr + "/" + config.DBName,
+		Has: func(table string) string {
+			return "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = '" + table + "'"
+		},
 		Risks:             risks,
 		Server:            server{db, config.DBName},
 		WithMigrationLock: func(ctx context.Context, migrate func() error) error { return withMigrationLock(ctx, db, migrate) },

@@ -46,7 +46,7 @@ func Open(url string) (*dialect.Dialect, error) {
 		OnConflictUpdate: dialect.OnConflictUpdate,
 		Bind:             numbered,
 		Location:         config.Host + "/" + config.Database,
-		HasMigrations:    "SELECT COUNT(to_regclass('stockgate_migrations'))",
+		Has:              func(table string) string { return "SELECT COUNT(to_regclass('" + table + "'))" },
 		Risks:            "SELECT 'fsync is off' WHERE current_setting('fsync') = 'off'",
 		Server:           server{db, config},
 		WithMigrationLock: func(ctx context.Context, migrate func() error) error {

@@ -41,7 +41,7 @@ func Open(url string) (*dialect.Dialect, error) {
 		OnConflictIgnore: func(string) string { return "ON CONFLICT DO NOTHING" },
 		OnConflictUpdate: dialect.OnConflictUpdate,
 		Bind:             func(query string) string { return query },
-		HasMigrations:    "SELECT COUNT(*) FROM sqlite_schema WHERE name = 'stockgate_migrations'",
+		Has:              func(table string) string { return "SELECT COUNT(*) FROM sqlite_schema WHERE name = '" + table + "'" },
 		WithMigrationLock: func(ctx context.Context, migrate func() error) error {
 			lock := flock.New(path + "-lock")
 			if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
