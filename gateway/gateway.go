@@ -25,6 +25,7 @@ import (
 	"github.com/stockgate/stockgate/gateway/internal/server"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/fleet"
+	"github.com/stockgate/stockgate/internal/refusal/reply"
 	"github.com/stockgate/stockgate/internal/version"
 )
 
@@ -147,6 +148,7 @@ func (g *Gateway) Run(ctx context.Context) error {
 	g.server = server.New(server.Options{
 		Limits: g.config.Server, Handle: g.handle, Log: g.log, TLS: g.certificates.Buyers.ServerConfig(),
 		Observe:        func(e server.EarlyRefusal) { g.recorder.RecordEarly(e, &g.current.Load().meters.Unrouted) },
+		Replies:        func() *reply.Writer { return g.current.Load().builtIn },
 		TrustedProxies: func() []netip.Prefix { return g.current.Load().config.TrustedProxies },
 	})
 	defer g.keepCurrent(ctx, first)()

@@ -94,6 +94,7 @@ func (p *snapshot) serveOwn(r *request.Request) refusal.Refusal {
 		r.Replies = p.unrouted.replies
 		return refused
 	}
+	r.Replies = p.builtIn
 	return p.own.serve(r)
 }
 

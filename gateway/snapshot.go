@@ -42,6 +42,7 @@ type snapshot struct {
 	routes      []route
 	unrouted    answering
 	pages       *page.Layout
+	builtIn     *reply.Writer // for the refusals that the operator's replies do not shape
 	pools       map[string]*upstream.Pool
 	lookups     *lookup.Set
 	tokens      *token.Set // fetches no keys until it is started
@@ -73,13 +74,13 @@ func newSnapshot(ctx context.Context, cfg *config.Config, builders custom.Builde
 		settings:    request.Settings{TrustedProxies: cfg.TrustedProxies, MaxBodySize: int(cfg.Server.MaxBodySize), Streaming: server.AllowLongUpload},
 		table:       router.New(cfg.Routes),
 		pages:       page.NewLayout(cfg.Pages),
-		unrouted:    newAnswering(cfg, &config.Route{}),
 		pools:       make(map[string]*upstream.Pool, len(cfg.Upstreams)),
 		tokens:      token.New(cfg.JWTs, log),
 		sharedPools: make(map[string]*sharedPool, len(cfg.Upstreams)),
 		kept:        previous.kept.Next(),
 		meters:      observe.NewMeters(cfg, &s.counts),
 	}
+	p.unrouted, p.builtIn = newAnswering(cfg, p.pages, &config.Route{}), reply.NewWriter(p.pages, nil)
 	for _, name := range slices.Sorted(maps.Keys(cfg.Upstreams)) {
 		if err := p.addPool(name, previous, log); err != nil {
 			p.close()
@@ -110,7 +111,7 @@ func newSnapshot(ctx context.Context, cfg *config.Config, builders custom.Builde
 	p.own, p.forms = p.specs.endpoints(), form.NewKeeper(parts.Ring)
 	for _, r := range cfg.Routes {
 		p.routes = append(p.routes, route{
-			answering: newAnswering(cfg, r),
+			answering: newAnswering(cfg, p.pages, r),
 			buyer:     request.NewSource(r.Buyer),
 			chain:     chain.New(r, p.specs, parts),
 		})
@@ -171,7 +172,7 @@ type answering struct {
 	preflights bool
 }
 
-func newAnswering(cfg *config.Config, route *config.Route) answering {
+func newAnswering(cfg *config.Config, layout *page.Layout, route *config.Route) answering {
 	a := answering{cors: cors.New(cfg.CORS)}
 	if route.CORS != nil {
 		a.cors = cors.New(route.CORS)
@@ -180,7 +181,7 @@ func newAnswering(cfg *config.Config, route *config.Route) answering {
 	if a.cors != nil {
 		finish, a.preflights = a.cors.Share, len(route.Filters) > 0
 	}
-	a.replies = reply.NewWriter(finish, route.Replies, cfg.Replies)
+	a.replies = reply.NewWriter(layout, finish, route.Replies, cfg.Replies)
 	return a
 }
 

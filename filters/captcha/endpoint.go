@@ -1,6 +1,7 @@
 package captcha
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -48,7 +49,7 @@ func newHandler(c *challenge.Captcha, parts *chain.Parts) *handler {
 		}
 	}
 	if h.cors != nil {
-		h.replies = reply.NewWriter(h.cors.Share)
+		h.replies = reply.NewWriter(parts.Pages, h.cors.Share)
 	}
 	return h
 }
@@ -56,7 +57,7 @@ func newHandler(c *challenge.Captcha, parts *chain.Parts) *handler {
 func (h *handler) serve(r *request.Request) (refused refusal.Refusal) {
 	ctx := r.HTTP
 	r.SetSettings(&h.settings)
-	r.Replies = h.replies
+	r.Replies = cmp.Or(h.replies, r.Replies)
 	r.SetBuyer(h.buyer)
 	if h.cors != nil && len(cors.PreflightMethod(&ctx.Request.Header)) > 0 {
 		return h.cors.AnswerPreflight(r)

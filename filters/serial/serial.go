@@ -123,7 +123,7 @@ func (f *filter) keys(r *request.Request) (keys []lease.Key, _ refusal.Refusal) 
 }
 
 func notYourTurn() refusal.Refusal {
-	return refusal.New(refusal.InProgress, "Another request of yours is still being handled. Please try again.").After(time.Second)
+	return refusal.New(refusal.InProgress, "Another request of yours is still being handled. Please try again.").As(refusal.OtherRequest).After(time.Second)
 }
 
 // shopMayBeWorking counts a 504 too, which is the shop's own proxy giving up on it.

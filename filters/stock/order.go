@@ -186,8 +186,16 @@ func (o *saleOrder) refuse(a stock.Attempt, reason refusal.Reason) refusal.Refus
 	case refusal.InProgress, refusal.Busy:
 		refused.RetryAfter = time.Second
 	case refusal.NotStarted, refusal.SoldOut, refusal.NotEnoughStock:
+		now := o.stock.Now()
 		for _, w := range a.Wants {
-			refused.RetryAfter = max(refused.RetryAfter, w.Cache.Wait(o.stock.Now()))
+			if wait := w.Cache.Wait(now); wait > refused.RetryAfter {
+				refused.RetryAfter, refused.Starts = wait, now.Add(wait).Unix()
+			}
+		}
+	case refusal.BuyerLimit:
+		// Such a buyer may have no order yet, so must not be told that they have one.
+		if slices.ContainsFunc(a.Wants, func(w stock.Want) bool { return w.Cache.ExceedsPerBuyer(w.Quantity) }) {
+			refused.Case = refusal.QuantityOverLimit
 		}
 	default:
 	}

@@ -41,7 +41,7 @@ func newTicketHandler(parts *chain.Parts, queues *queues) *ticketHandler {
 	}
 	for _, r := range parts.Config.Routes {
 		if c := cors.New(cmp.Or(r.CORS, parts.Config.CORS)); c != nil && queues.byRoute[r.Name] != nil {
-			h.answers = append(h.answers, answering{cors: c, replies: reply.NewWriter(c.Share)})
+			h.answers = append(h.answers, answering{cors: c, replies: reply.NewWriter(parts.Pages, c.Share)})
 		}
 	}
 	return h
@@ -50,7 +50,7 @@ func newTicketHandler(parts *chain.Parts, queues *queues) *ticketHandler {
 func (h *ticketHandler) serve(r *request.Request, text string) refusal.Refusal {
 	ctx := r.HTTP
 	a := h.answeringFor(ctx.Request.Header.Peek(fasthttp.HeaderOrigin))
-	r.Replies = a.replies
+	r.Replies = cmp.Or(a.replies, r.Replies)
 	if a.cors != nil && len(cors.PreflightMethod(&ctx.Request.Header)) > 0 {
 		return a.cors.AnswerPreflight(r)
 	}
@@ -59,7 +59,7 @@ func (h *ticketHandler) serve(r *request.Request, text string) refusal.Refusal {
 	}
 	switch status, err := h.read(text); {
 	case errors.Is(err, queue.ErrBadTicket), errors.Is(err, ticket.ErrNoHold):
-		return refusal.New(refusal.NoRoute, "There is no such ticket.")
+		return refusal.New(refusal.NoRoute, "There is no such ticket.").As(refusal.NoTicket)
 	case errors.Is(err, ticket.ErrBusy):
 		return askAgain(refusal.Busy)
 	case errors.Is(err, keyring.ErrNotReady):
@@ -76,7 +76,7 @@ func (h *ticketHandler) serve(r *request.Request, text string) refusal.Refusal {
 }
 
 func askAgain(reason refusal.Reason) refusal.Refusal {
-	return refusal.New(reason, "Your order is not affected. Ask about this ticket again in a moment.").After(2 * time.Second)
+	return refusal.New(reason, "Your order is not affected. Ask about this ticket again in a moment.").As(refusal.UnreadTicket).After(2 * time.Second)
 }
 
 // read checks the signature first, so that a forged ticket costs no I/O.

@@ -123,6 +123,7 @@ func (k *Captcha) checkBind(at *decode.Place, c *Config) {
 // checkCaptcha is for a route's captcha filter.
 func (r *Route) checkCaptcha(at *decode.Place, name string, c *Config) {
 	k := resolve(at, name, "captchas", c.Captchas)
+	r.checkCaptchaReply(at, c)
 	if k != nil && len(c.Buyer) > 0 && c.Reached(k.Bind).has(FromBuyer) && !slices.EqualFunc(r.Buyer, c.Buyer, func(a, b Source) bool { return a.equal(b) }) {
 		at.Warnf("the token is bound to the file's buyer, and this route has its own; be sure that both give the same value")
 	}

@@ -24,7 +24,9 @@ func Reasons() (names []string) {
 }
 
 // Placeholders lists what a reply may have in braces.
-func Placeholders() []string { return []string{"reason", "message", "request_id", "captcha_url"} }
+func Placeholders() []string {
+	return []string{"reason", "message", "request_id", "captcha_url", "retry_after", "starts", "ticket_url"}
+}
 
 // Replies reshapes refusals. Its keys are reasons, and "default".
 type Replies map[string]*Reply
@@ -40,6 +42,22 @@ type Reply struct {
 	// ContentType defaults to JSON's or to plain text's.
 	ContentType string            `yaml:"content_type"`
 	Headers     map[string]string `yaml:"headers" max:"64"`
+
+	isDefault bool
+}
+
+// IsDefault reports whether a reply from ReplyTo has its json, body or redirect from an entry named default.
+func (r *Reply) IsDefault() bool { return r.isDefault }
+
+// LeadsToCaptcha reports whether a reply from ReplyTo tells its client where the captcha is, as the built-in body does.
+func (r *Reply) LeadsToCaptcha() bool {
+	if r.Body == nil && r.Redirect == "" {
+		return true
+	}
+	texts := append(slices.Collect(maps.Values(r.Headers)), r.Redirect, *cmp.Or(r.Body, new("")))
+	return slices.ContainsFunc(texts, func(text string) bool {
+		return strings.Contains(text, "{captcha_url}") || strings.Contains(text, "/_stockgate/")
+	})
 }
 
 const (
@@ -52,10 +70,15 @@ const (
 func ReplyTo(reason string, scopes ...Replies) *Reply {
 	var merged *Reply
 	for _, scope := range slices.Backward(scopes) {
-		for _, layer := range []*Reply{scope["default"], scope[reason]} {
-			if layer != nil {
-				merged = cmp.Or(merged, &Reply{Headers: map[string]string{}})
-				merged.overlay(layer)
+		for _, key := range []string{"default", reason} {
+			layer := scope[key]
+			if layer == nil {
+				continue
+			}
+			merged = cmp.Or(merged, &Reply{Headers: map[string]string{}})
+			merged.overlay(layer)
+			if layer.Redirect != "" || layer.Body != nil || layer.JSON != "" {
+				merged.isDefault = key == "default"
 			}
 		}
 	}
@@ -99,9 +122,24 @@ func (rs Replies) Check(at *decode.Place, c *Config) {
 		if r := rs[reason]; r != nil && reason != "captcha_required" && strings.Contains(r.Redirect, "{captcha_url}") {
 			entry.Key("redirect").Errorf("{captcha_url} is empty for other reasons than captcha_required; move this reply there")
 		}
+		if r := rs[reason]; r != nil && reason != "in_progress" && strings.Contains(r.Redirect, "{ticket_url}") {
+			entry.Key("redirect").Errorf("{ticket_url} is empty for other reasons than in_progress; move this reply there")
+		}
 		if !entry.HasError {
 			ReplyTo(reason, rs, c.Replies).checkMerged(entry)
 		}
+	}
+}
+
+// checkCaptchaReply warns, at a route's captcha filter, of a reply that leaves buyers with no way to the captcha.
+// JSON or a redirect that was written for this reason is trusted to suit the shop's front end.
+func (r *Route) checkCaptchaReply(at *decode.Place, c *Config) {
+	switch reply := ReplyTo(string(refusal.CaptchaRequired), r.Replies, c.Replies); {
+	case reply == nil || reply.LeadsToCaptcha():
+	case reply.IsDefault():
+		at.Warnf("the default reply has no {captcha_url}, so browsers get the built-in page in its place, and scripts cannot find the captcha; add a reply for captcha_required beside default")
+	case strings.Contains(strings.ToLower(reply.ContentType), "html"):
+		at.Warnf(`the page for captcha_required does not lead to the captcha, so nobody can order; add <a href="{captcha_url}">Continue</a> to it`)
 	}
 }
 

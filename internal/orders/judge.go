@@ -175,7 +175,7 @@ func (j *Judge) KnownID(r *request.Request) []byte {
 func (j *Judge) LookUpID(r *request.Request) ([]byte, refusal.Refusal) {
 	id, ok, refused := j.orderID.Read(r)
 	if !refused.IsSet() && !ok {
-		refused = refusal.New(refusal.BadRequest, "The shop has no order to place for this request.")
+		refused = refusal.New(refusal.BadRequest, "The shop has no order to place for this request.").As(refusal.EmptyCart)
 	}
 	if refused.IsSet() {
 		return nil, refused

@@ -14,7 +14,11 @@ var (
 	//go:embed page.html
 	builtInTemplate string
 	//go:embed page.css
-	style string
+	lightStyle string
+	//go:embed dark.css
+	darkStyle string
+	//go:embed refusal.js
+	refusalScript string
 )
 
 // Layout is the look and the wording of one version of the config. It is safe for concurrent use.
@@ -26,22 +30,29 @@ type Layout struct {
 	head, header string
 	styleHash    string
 	brand        Policy
+	refusalScripts []Script
 }
 
 // NewLayout builds the layout. The zero config gives the built-in one.
 func NewLayout(c config.Pages) *Layout {
 	c.Home = cmp.Or(c.Home, "/")
+	template, style := config.ParseTemplate(builtInTemplate), lightStyle+darkStyle
+	if c.Template != nil {
+		template, style = c.Template, lightStyle // the shop's own page may have no dark mode
+	}
 	l := &Layout{
-		config: c, template: config.ParseTemplate(builtInTemplate), languages: newLanguages(c),
+		config: c, template: template, languages: newLanguages(c),
 		head: "<style>" + style + "</style>", styleHash: hashSource(style), brand: brandPolicy(c.Logo, c.Stylesheet),
+		refusalScripts: []Script{Inline(refusalScript)},
 	}
 	if c.Stylesheet != "" {
 		l.head += "\n" + `<link rel="stylesheet" href="` + html.EscapeString(c.Stylesheet) + `">`
 	}
 	if c.Logo != "" {
-		l.header = `<header class="stockgate-brand"><img src="` + html.EscapeString(c.Logo) + `" alt="` + html.EscapeString(c.Title) + `"></header>`
-	} else if c.Title != "" {
-		l.header = `<header class="stockgate-brand">` + html.EscapeString(c.Title) + `</header>`
+		l.header = `<img src="` + html.EscapeString(c.Logo) + `" alt="">`
+	}
+	if c.Logo != "" || c.Title != "" {
+		l.header = `<header class="stockgate-brand">` + l.header + html.EscapeString(c.Title) + `</header>`
 	}
 	return l
 }
@@ -84,9 +95,7 @@ func (l *Layout) appendPage(dst []byte, words *Words, p *Page) []byte {
 func (l *Layout) appendHead(dst []byte, p *Page) []byte {
 	dst = append(dst, `<meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="color-scheme" content="light dark">
 <meta name="robots" content="noindex">
-<link rel="icon" href="data:,">
 <title>`...)
 	dst = AppendText(dst, p.Heading)
 	if l.config.Title != "" {
@@ -97,7 +106,8 @@ func (l *Layout) appendHead(dst []byte, p *Page) []byte {
 }
 
 func (l *Layout) appendContent(dst []byte, words *Words, p *Page) []byte {
-	dst = AppendText(append(dst, `<main class="stockgate" id="`...), p.ID)
+	dst = append(append(dst, `<main class="stockgate" dir="auto" lang="`...), words.Language...)
+	dst = AppendText(append(dst, `" id="`...), p.ID)
 	for _, value := range p.Data {
 		dst = append(append(dst, `" data-`...), value.Name...)
 		dst = AppendText(append(dst, `="`...), value.Text)

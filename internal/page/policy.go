@@ -18,9 +18,17 @@ type Policy struct {
 
 func (l *Layout) appendPolicy(dst []byte, page *Page) []byte {
 	p := &page.Policy
-	dst = append(dst, "default-src 'none'; base-uri 'none'"...)
+	isOwn := l.config.Template != nil
+	if isOwn {
+		dst = append(dst, "object-src 'none'"...)
+	} else {
+		dst = append(dst, "default-src 'none'; base-uri 'none'"...)
+	}
 	if !p.AnyAncestor {
 		dst = append(dst, "; frame-ancestors 'self'"...)
+	}
+	if isOwn {
+		return dst // the shop's own template may load anything
 	}
 	if !p.AnyForm {
 		dst = appendDirective(dst, "form-action", cmp.Or(p.FormAction, "'none'"))

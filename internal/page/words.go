@@ -1,18 +1,12 @@
 package page
 
 import (
-	"bytes"
-	"maps"
 	"os"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/valyala/fasthttp"
-
-	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/page/wording"
-	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
 // Words are the texts of one language.
@@ -21,7 +15,30 @@ type Words struct {
 	Language string
 	name     string
 	texts    wording.Texts
+	// topics has the texts of refusals again, so that finding them builds no key.
+	topics          map[string]topic
+	rewordsMessages bool
 }
+
+// topic is the texts whose keys start alike.
+type topic struct{ heading, text, message string }
+
+func newWords(tag string, texts, english wording.Texts) *Words {
+	w := &Words{Language: tag, name: strings.ToLower(tag), texts: texts, topics: map[string]topic{}}
+	if w.name == "zh" {
+		w.Language = "zh-Hans"
+	}
+	for key, heading := range texts {
+		if name, ok := strings.CutSuffix(key, ".heading"); ok {
+			w.topics[name] = topic{heading: heading, text: texts[name+".text"], message: texts[name+".message"]}
+			w.rewordsMessages = w.rewordsMessages || texts[name+".message"] != english[name+".message"]
+		}
+	}
+	return w
+}
+
+// RewordsMessages reports whether the message of any refusal differs from the built-in English one.
+func (w *Words) RewordsMessages() bool { return w.rewordsMessages }
 
 // Say returns the plain text that has the key, with each {placeholder} that values name filled in.
 func (w *Words) Say(key string, values ...Value) string {
@@ -61,58 +78,4 @@ func AppendText(dst []byte, text string) []byte {
 		}
 	}
 	return dst
-}
-
-// maxLanguages bounds how much of Accept-Language is read.
-const maxLanguages = 16
-
-// languages are those that a browser may choose from. The first is for a browser that asks for none of them.
-type languages []*Words
-
-func newLanguages(c config.Pages) languages {
-	builtIn := wording.BuiltIn()
-	english := &Words{Language: "en", name: "en", texts: builtIn["en"]}
-	chinese := &Words{Language: "zh-Hans", name: "zh", texts: maps.Clone(builtIn["en"])}
-	maps.Copy(chinese.texts, builtIn["zh"])
-	switch c.Language {
-	case "en":
-		return languages{english}
-	case "zh":
-		return languages{chinese}
-	}
-	return languages{english, chinese}
-}
-
-// choose returns the language that Accept-Language ranks best.
-func (all languages) choose(header *fasthttp.RequestHeader) *Words {
-	chosen, best, read := all[0], 0.0, 0
-	if len(all) == 1 {
-		return chosen
-	}
-	for entry := range bytes.SplitSeq(header.Peek(fasthttp.HeaderAcceptLanguage), []byte(",")) {
-		if read++; read > maxLanguages {
-			break
-		}
-		tag, weight, weighted := bytes.Cut(entry, []byte(";"))
-		quality := 1.0
-		if weighted {
-			quality, _ = fasthttp.ParseUfloat(bytes.TrimPrefix(bytes.TrimSpace(weight), []byte("q="))) // nonsense counts for nothing
-		}
-		if words := all.find(bytes.TrimSpace(tag)); words != nil && quality > best {
-			chosen, best = words, quality
-		}
-	}
-	return chosen
-}
-
-// find shortens the tag until it names a language: zh-Hant-TW, zh-Hant, zh.
-func (all languages) find(tag []byte) *Words {
-	for ; len(tag) > 0; tag = tag[:max(0, bytes.LastIndexByte(tag, '-'))] {
-		for _, words := range all {
-			if strict.EqualFold(tag, words.name) {
-				return words
-			}
-		}
-	}
-	return nil
 }

@@ -11,7 +11,8 @@ import (
 // Refusal is the gateway's own answer to a request. The zero value refuses nothing.
 type Refusal struct {
 	Reason Reason
-	// Message is plain text for the buyer. If it is empty, the reason's usual message is used.
+	// Message is plain English for an API client and the log. If it is empty, the reason's usual message is used.
+	// A shopper reads the wording of the reason or of the Case instead.
 	Message string
 	// RetryAfter is zero where waiting does not help. With Busy it is the least wait, and a random time is added.
 	RetryAfter time.Duration
@@ -19,9 +20,12 @@ type Refusal struct {
 	CaptchaURL string
 	// Location is the ticket URL of a queued order, with InProgress.
 	Location string
+	// Starts is when the sale or its next wave starts, in Unix seconds. It is zero if that does not matter.
+	Starts int64
+	Case Case
 	// Overload is set if the request was shed.
 	Overload Overload
-	// Foreign marks a message that an embedding program wrote, which may quote the request.
+	// Foreign marks a message that an embedding program wrote, which a shopper reads as it is, and which may quote the request.
 	Foreign bool
 
 	cause string
@@ -61,7 +65,7 @@ func (f Refusal) After(wait time.Duration) Refusal {
 	return f
 }
 
-// Text is the message for the buyer.
+// Text is the message for an API client.
 func (f Refusal) Text() string {
 	if f.Message != "" {
 		return f.Message

@@ -21,7 +21,7 @@ func (r *Request) Buyer() ([]byte, refusal.Refusal) {
 		r.readBuyer()
 	}
 	if r.buyer.id == nil {
-		return nil, refusal.New(r.buyer.refused.Reason, r.buyer.refused.Message)
+		return nil, refusal.New(r.buyer.refused.Reason, r.buyer.refused.Message).As(r.buyer.refused.Case)
 	}
 	return r.buyer.id, refusal.None()
 }

@@ -41,7 +41,7 @@ func (o *jwtOrigin) read(r *Request) (originValue, refusal.Refusal) {
 	case "":
 		return originValue{value: claim}, refusal.None()
 	case refusal.NoBuyer:
-		return originValue{}, refusal.New(refusal.NoBuyer, "Your sign-in has expired or is not valid. Please sign in again.")
+		return originValue{}, refusal.New(refusal.NoBuyer, "Your sign-in has expired or is not valid. Please sign in again.").As(refusal.ExpiredSignIn)
 	case refusal.Unavailable:
 		return originValue{}, refusal.Failed("the keys at jwks have not been fetched yet, so no token can be checked").After(time.Second)
 	}

@@ -140,7 +140,7 @@ func (o *Order) readQuantity(r *Request) (int, refusal.Refusal) {
 	}
 	quantity := parseQuantity(text)
 	if quantity == 0 {
-		return 0, refuseValue(o.quantity.label, "must be a whole number from 1 to 1000000000.")
+		return 0, refuseValue(o.quantity.label, "must be a whole number from 1 to 1000000000.").As(refusal.BadQuantity)
 	}
 	return quantity, refusal.None()
 }
@@ -176,7 +176,7 @@ func (o *Order) addRows(r *Request) refusal.Refusal {
 	}
 	// An empty cart must not pass as an ordinary order: the shop may find one where the lookup did not.
 	if count == 0 {
-		return refusal.New(refusal.BadRequest, "There is nothing to order. If you have just ordered, look at your orders.")
+		return refusal.New(refusal.BadRequest, "There is nothing to order. If you have just ordered, look at your orders.").As(refusal.EmptyCart)
 	}
 	r.lookups.lineRows = rows
 	for r.lookups.lineRow = 0; r.lookups.lineRow < count && !refused.IsSet(); r.lookups.lineRow++ {

@@ -237,6 +237,12 @@ func (c *ItemCache) noHoldUpTo() int64 {
 	return c.tail
 }
 
+// ExceedsPerBuyer reports whether the quantity is more than any one buyer may have.
+func (c *ItemCache) ExceedsPerBuyer(quantity int) bool {
+	t := c.terms.Load()
+	return t != nil && t.PerBuyer > 0 && quantity > t.PerBuyer
+}
+
 // Wait is the time until the item opens or has its next wave, or 0 if neither is to come.
 func (c *ItemCache) Wait(now time.Time) time.Duration {
 	t := c.terms.Load()

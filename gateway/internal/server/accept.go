@@ -126,7 +126,7 @@ func (s *Server) refuseConn(socket net.Conn, reply []byte) {
 // fixedReply is the whole reply to a connection whose request is never read.
 func fixedReply(reason refusal.Reason, message string) []byte {
 	var ctx fasthttp.RequestCtx
-	refuse(&ctx, reason, message)
+	refuse(&ctx, nil, reason, message)
 	ctx.SetConnectionClose()
 	var reply bytes.Buffer
 	_, _ = ctx.Response.WriteTo(&reply)

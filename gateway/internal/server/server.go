@@ -19,6 +19,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/refusal/reply"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -35,6 +36,7 @@ type Server struct {
 	tick        time.Duration // how often a connection's deadlines are looked at
 	handle      Handler
 	observe     func(EarlyRefusal)
+	replies     func() *reply.Writer
 	log         *zap.Logger
 	httpServers sync.Pool // of *fasthttp.Server, each for one connection at a time
 	requests    sync.Pool
@@ -63,6 +65,8 @@ type Options struct {
 	TLS *tls.Config
 	// Observe, unless nil, is told of each refusal that the handler did not see.
 	Observe func(EarlyRefusal)
+	// Replies, unless nil, returns the writer of those refusals.
+	Replies func() *reply.Writer
 	// TrustedProxies returns those of the config in force. It is needed only with the PROXY protocol.
 	TrustedProxies func() []netip.Prefix
 }
@@ -72,6 +76,7 @@ func New(o Options) *Server {
 	limits := o.Limits
 	s := &Server{
 		limits:         limits,
+		replies:        o.Replies,
 		tick:           max(time.Millisecond, min(time.Second, limits.ReadTimeout/4, limits.WriteTimeout/4, limits.IdleTimeout/4)),
 		handle:         o.Handle,
 		observe:        o.Observe,
@@ -196,16 +201,20 @@ func (s *Server) refuseUnreadable(ctx *fasthttp.RequestCtx, cause error) {
 
 // refuseEarly is refuse, counted and logged. The cause goes to the log, and the message to the client.
 func (s *Server) refuseEarly(ctx *fasthttp.RequestCtx, reason refusal.Reason, cause, message string) {
-	refuse(ctx, reason, message)
+	var replies *reply.Writer
+	if s.replies != nil {
+		replies = s.replies()
+	}
+	refuse(ctx, replies, reason, message)
 	s.observe(EarlyRefusal{Reason: reason, Cause: cause, Peer: ctx.RemoteAddr(), ID: string(ctx.Response.Header.Peek("X-Request-Id"))})
 }
 
 // refuse replaces whatever reply ctx has, outside any route.
-func refuse(ctx *fasthttp.RequestCtx, reason refusal.Reason, message string) {
+func refuse(ctx *fasthttp.RequestCtx, replies *reply.Writer, reason refusal.Reason, message string) {
 	ctx.Response.Reset()
 	var r request.Request
 	r.Reset(ctx, &request.Settings{})
-	r.Replies.Write(r.HTTP, r.ID(), refusal.New(reason, message))
+	replies.Write(r.HTTP, r.ID(), refusal.New(reason, message))
 }
 
 // debugLog takes fasthttp's remarks on clients, which a crowd could otherwise fill the log with.

@@ -62,6 +62,9 @@ func Read[Root any](f *File, data []byte, target any, root Root) error {
 	return nil
 }
 
+// Include returns a File for another file that this value names, with the same environment.
+func (at *Place) Include(name string) *File { return NewFile(name, at.file.env) }
+
 // Root is the place of the whole file.
 func (f *File) Root() *Place { return f.root }
 

@@ -52,6 +52,8 @@ func (w *walker) ownForm(t reflect.Type, at topic) *schema {
 		return anyOf(words(string(config.ByHTTPStatus), string(config.ByOrderStatus)), long)
 	case config.Replies:
 		return w.define("replies", func() *schema { return w.replies(at) })
+	case config.Wording:
+		return anyOf(text(), &schema{Type: []string{"object"}, Others: text()})
 	case config.Filter:
 		return w.define("filter", w.filter)
 	}

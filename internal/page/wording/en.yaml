@@ -4,6 +4,127 @@
 home: Back to the shop
 retry: Try again
 
+# Refusals, by reason. A page shows the heading and the text. The message is the {message} of replies.
+back: Go back
+reference: "Reference:"
+wait.for: You can try again in
+wait.starts: The sale starts on
+wait.wave: More go on sale on
+wait.over: You can try again now.
+captcha_required.link: Continue
+in_progress.link: See your order
+
+sold_out.heading: Sold out
+sold_out.text: All units have been taken. If an order is cancelled or not paid, its units go back on sale, so you may want to look again later.
+sold_out.message: This item is sold out.
+
+sold_out.wave.heading: Sold out for now
+sold_out.wave.text: This batch has gone, but another is coming. Order again when it goes on sale.
+
+not_enough_stock.heading: Not that many are left
+not_enough_stock.text: Fewer units are left than you asked for. Go back and choose a smaller quantity.
+not_enough_stock.message: Fewer units are left than you asked for.
+
+not_started.heading: The sale has not started yet
+not_started.text: You are a little early. Come back and order when it starts.
+not_started.message: The sale has not started yet.
+
+ended.heading: The sale has ended
+ended.text: It takes no more orders. If you ordered in time, you will find your order in the shop.
+ended.message: The sale has ended.
+
+paused.heading: The sale is paused
+paused.text: The shop has stopped taking orders for a while. Please try again later.
+paused.message: The sale is paused.
+
+buyer_limit.heading: You already have one
+buyer_limit.text: You have ordered this item before, and this order would take you past the limit per buyer. Look at your orders in the shop, and pay if you have not yet.
+buyer_limit.message: This order would take you past the limit per buyer.
+
+buyer_limit.quantity.heading: That is more than one buyer may have
+buyer_limit.quantity.text: This item has a limit per buyer. Go back and choose a smaller quantity.
+buyer_limit.quantity.message: This order would take you past the limit per buyer.
+
+not_in_sale.heading: This item is not in the sale
+not_in_sale.text: Go back to the shop, and choose one of the items on sale.
+not_in_sale.message: This item is not in the sale.
+
+rate_limited.heading: Too many requests
+rate_limited.text: Please wait a moment before you try again. Trying faster does not help.
+rate_limited.message: Too many requests. Please wait a moment.
+
+busy.heading: The shop is busy
+busy.text: Many people are here at once, and this request did not get through. Please try again shortly.
+busy.message: The shop is busy. Please try again.
+
+unavailable.heading: Orders cannot be taken right now
+unavailable.text: The problem is on our side, and this request did not get through. Please try again shortly.
+unavailable.message: Orders cannot be taken right now. Please try again.
+
+shop_unreachable.heading: The shop could not be reached
+shop_unreachable.text: Nothing was sent to it, so it is safe to try again.
+shop_unreachable.message: The shop could not be reached. Nothing was sent to it.
+
+outcome_unknown.heading: The shop did not answer
+outcome_unknown.text: If you were placing an order, it may have gone through. Look at your orders in the shop before you try again.
+outcome_unknown.message: The shop did not answer. If you placed an order, look for it before you try again.
+
+in_progress.heading: Your order is still being placed
+in_progress.text: There is no need to order again. Wait a moment, then look at your orders in the shop.
+in_progress.message: Your order is still being placed.
+
+in_progress.other.heading: One moment, please
+in_progress.other.text: Another request of yours is still being handled. If that was an order, look at your orders before you try again.
+in_progress.other.message: Another request of yours is still being handled. Please try again.
+
+idempotency_mismatch.heading: This form has already been used
+idempotency_mismatch.text: It was sent before with a different order. Go back to the shop, and start a new order.
+idempotency_mismatch.message: This idempotency key was used for a different order.
+
+no_buyer.heading: Please sign in first
+no_buyer.text: Go back to the shop and sign in, then try again.
+no_buyer.message: Please sign in first.
+
+no_buyer.expired.heading: Please sign in again
+no_buyer.expired.text: Your sign-in has expired or is not valid. Go back to the shop and sign in, then try again.
+no_buyer.expired.message: Your sign-in has expired or is not valid. Please sign in again.
+
+captcha_required.heading: A quick check first
+captcha_required.text: This keeps the sale fair for everyone. Pass the check, then try again.
+captcha_required.message: Please solve the captcha first.
+
+denied.heading: This request is not allowed
+denied.text: If you think that this is a mistake, contact the shop and give it the reference below.
+denied.message: This request is not allowed.
+
+no_route.heading: Page not found
+no_route.text: There is nothing at this address. Check the link, or go back to the shop.
+no_route.message: There is nothing at this address.
+
+bad_request.heading: That did not go through
+bad_request.text: Something was missing or could not be read. Go back, check what you entered, and try again.
+bad_request.message: The request could not be read.
+
+bad_request.quantity.heading: Please choose a quantity
+bad_request.quantity.text: Go back and enter a whole number, such as 1.
+bad_request.quantity.message: Please choose a quantity.
+
+bad_request.empty_cart.heading: There is nothing to order
+bad_request.empty_cart.text: Your cart is empty. If you have just ordered, look at your orders in the shop.
+bad_request.empty_cart.message: There is nothing to order. If you have just ordered, look at your orders.
+
+too_large.heading: That is too much to send
+too_large.text: Go back, and try again with less text or a smaller file.
+too_large.message: The request is too large.
+
+ticket.missing.heading: This order was not found
+ticket.missing.text: The link is incomplete or too old. Look at your orders in the shop.
+ticket.missing.message: There is no such ticket.
+
+ticket.unread.heading: Your order cannot be shown right now
+ticket.unread.text: The order itself is not affected, so do not order again. Look again in a moment.
+ticket.unread.message: Your order is not affected. Ask about this ticket again in a moment.
+
 # The captcha
 captcha.heading: A quick check
 captcha.text: This keeps the sale fair for everyone.

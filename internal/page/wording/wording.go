@@ -5,6 +5,7 @@ package wording
 
 import (
 	_ "embed"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -25,6 +26,11 @@ func English() Texts { return parse(english) }
 // BuiltIn returns the built-in texts by language.
 func BuiltIn() map[string]Texts {
 	return map[string]Texts{"en": English(), "zh": parse(chinese)}
+}
+
+// Covers reports whether the texts of a language serve a tag, as those of zh serve zh and zh-CN.
+func Covers(language, tag string) bool {
+	return strings.HasPrefix(strings.ToLower(tag)+"-", strings.ToLower(language)+"-")
 }
 
 func parse(file []byte) (texts Texts) {

@@ -4,6 +4,127 @@
 home: 返回商店
 retry: 重试
 
+# Refusals, by reason. A page shows the heading and the text. The message is the {message} of replies.
+back: 返回上一页
+reference: 参考编号：
+wait.for: 距离可重试还有
+wait.starts: 开售时间
+wait.wave: 下一轮开售时间
+wait.over: 现在可以重试了。
+captcha_required.link: 去验证
+in_progress.link: 查看订单进度
+
+sold_out.heading: 已售罄
+sold_out.text: 商品已被抢完。如有订单取消或超时未付款，库存会重新放出，您可以稍后再来看看。
+sold_out.message: 该商品已售罄。
+
+sold_out.wave.heading: 本轮已抢完
+sold_out.wave.text: 别灰心，还有下一轮。开售后请重新下单。
+
+not_enough_stock.heading: 库存不足
+not_enough_stock.text: 剩余库存少于您要购买的数量，请返回减少数量后再试。
+not_enough_stock.message: 库存不足，请减少购买数量。
+
+not_started.heading: 抢购尚未开始
+not_started.text: 您来早了，请在开售后再下单。
+not_started.message: 抢购尚未开始。
+
+ended.heading: 抢购已结束
+ended.text: 本场活动已停止下单。如您已下单，可返回商店查看订单。
+ended.message: 抢购已结束。
+
+paused.heading: 抢购已暂停
+paused.text: 商店暂时停止接单，请稍后再试。
+paused.message: 抢购已暂停。
+
+buyer_limit.heading: 您已购买过该商品
+buyer_limit.text: 再次下单将超出每人限购数量。请返回商店查看订单，如尚未付款请尽快支付。
+buyer_limit.message: 已超出每人限购数量。
+
+buyer_limit.quantity.heading: 超出限购数量
+buyer_limit.quantity.text: 该商品每人限购，请返回减少数量后再试。
+buyer_limit.quantity.message: 超出每人限购数量，请减少购买数量。
+
+not_in_sale.heading: 该商品未参加本场抢购
+not_in_sale.text: 请返回商店，选择参加活动的商品。
+not_in_sale.message: 该商品未参加本场抢购。
+
+rate_limited.heading: 操作太频繁
+rate_limited.text: 请稍等片刻再试，反复刷新不会更快。
+rate_limited.message: 操作太频繁，请稍后再试。
+
+busy.heading: 当前人数较多
+busy.text: 本次请求未能提交，请稍后再试。
+busy.message: 当前人数较多，请稍后再试。
+
+unavailable.heading: 暂时无法下单
+unavailable.text: 系统暂时不可用，本次请求未能提交，请稍后再试。
+unavailable.message: 暂时无法下单，请稍后再试。
+
+shop_unreachable.heading: 暂时无法连接商店
+shop_unreachable.text: 本次请求未发出，您可以放心重试。
+shop_unreachable.message: 暂时无法连接商店，本次请求未发出。
+
+outcome_unknown.heading: 商店没有响应
+outcome_unknown.text: 如果您刚才在下单，订单可能已经生成。请先返回商店查看订单，避免重复下单。
+outcome_unknown.message: 商店没有响应。如果您刚才在下单，请先查看订单，避免重复下单。
+
+in_progress.heading: 订单正在处理中
+in_progress.text: 请勿重复下单，稍后可返回商店查看订单。
+in_progress.message: 订单正在处理中，请勿重复下单。
+
+in_progress.other.heading: 请稍候
+in_progress.other.text: 您的上一个请求还在处理中。如果刚才已下单，请先查看订单再重试。
+in_progress.other.message: 您的上一个请求还在处理中，请稍后再试。
+
+idempotency_mismatch.heading: 该页面已提交过
+idempotency_mismatch.text: 此前已用它提交过另一笔订单，请返回商店重新下单。
+idempotency_mismatch.message: 该请求已用于另一笔订单，请重新下单。
+
+no_buyer.heading: 请先登录
+no_buyer.text: 请返回商店登录后再试。
+no_buyer.message: 请先登录。
+
+no_buyer.expired.heading: 请重新登录
+no_buyer.expired.text: 登录已失效，请返回商店重新登录后再试。
+no_buyer.expired.message: 登录已失效，请重新登录。
+
+captcha_required.heading: 请先完成验证
+captcha_required.text: 为保证抢购公平，请完成验证后再试。
+captcha_required.message: 请先完成安全验证。
+
+denied.heading: 请求被拒绝
+denied.text: 如有疑问，请联系商店并提供下方的参考编号。
+denied.message: 请求被拒绝。
+
+no_route.heading: 页面不存在
+no_route.text: 请检查链接是否正确，或返回商店。
+no_route.message: 页面不存在。
+
+bad_request.heading: 提交未成功
+bad_request.text: 提交的内容不完整或无法识别，请返回检查后再试。
+bad_request.message: 提交的内容有误，请检查后再试。
+
+bad_request.quantity.heading: 请选择购买数量
+bad_request.quantity.text: 请返回填写正确的数量，例如 1。
+bad_request.quantity.message: 请选择购买数量。
+
+bad_request.empty_cart.heading: 没有可下单的商品
+bad_request.empty_cart.text: 购物车是空的。如果您刚才已下单，请返回商店查看订单。
+bad_request.empty_cart.message: 没有可下单的商品。如果您刚才已下单，请查看订单。
+
+too_large.heading: 提交的内容过大
+too_large.text: 请返回，减少文字或换用较小的文件后再试。
+too_large.message: 提交的内容过大。
+
+ticket.missing.heading: 未找到该订单
+ticket.missing.text: 链接不完整或已失效，请返回商店查看订单。
+ticket.missing.message: 未找到该排队记录。
+
+ticket.unread.heading: 暂时无法查询订单
+ticket.unread.text: 您的订单不受影响，请勿重复下单，稍后再查询即可。
+ticket.unread.message: 您的订单不受影响，请稍后再查询。
+
 # The captcha
 captcha.heading: 安全验证
 captcha.text: 为保证抢购公平，请先完成验证。

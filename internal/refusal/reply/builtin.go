@@ -6,52 +6,38 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
-func appendProblem(dst []byte, status int, refused *refusal.Refusal, id []byte) []byte {
-	reason, message := refused.Reason, refused.Text()
+func (a *answer) appendProblem(dst []byte, status int) []byte {
+	refused := &a.refused
 	dst = append(dst, `{"type":"about:blank","title":"`...)
 	dst = append(dst, fasthttp.StatusMessage(status)...)
 	dst = append(dst, `","status":`...)
 	dst = strconv.AppendInt(dst, int64(status), 10)
 	dst = append(dst, `,"reason":"`...)
-	dst = append(dst, reason...)
+	dst = append(dst, refused.Reason...)
 	dst = append(dst, `","detail":"`...)
-	dst = appendJSONText(dst, message)
+	dst = a.appendDetail(dst)
 	if refused.CaptchaURL != "" {
 		dst = appendJSONText(append(dst, `","captcha_url":"`...), refused.CaptchaURL)
 	}
 	dst = append(dst, `","request_id":"`...)
-	dst = append(dst, id...)
+	dst = append(dst, a.requestID...)
 	return append(dst, "\"}\n"...)
 }
 
-func appendPage(dst []byte, refused *refusal.Refusal, id []byte) []byte {
-	reason, message := refused.Reason, refused.Text()
-	dst = append(dst, `<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width,initial-scale=1">
-<meta name="color-scheme" content="light dark">
-<title>`...)
-	dst = appendMarkupText(dst, message)
-	dst = append(dst, `</title>
-<style>body{font:1rem/1.5 system-ui,sans-serif;max-width:32rem;margin:20vh auto 0;padding:0 1.5rem}h1{font-size:1.5rem;line-height:1.3}p{opacity:.7;overflow-wrap:anywhere}</style>
-<main>
-<h1>`...)
-	dst = appendMarkupText(dst, message)
-	dst = append(dst, "</h1>\n"...)
-	if refused.CaptchaURL != "" {
-		dst = appendMarkupText(append(dst, `<a href="`...), refused.CaptchaURL)
-		dst = append(dst, "\">Continue</a>\n"...)
+// appendDetail writes the message in the client's language. What the gateway knows besides is only in English.
+func (a *answer) appendDetail(dst []byte) []byte {
+	if a.words == nil || !a.words.RewordsMessages() {
+		return appendJSONText(dst, a.refused.Text())
 	}
-	dst = append(dst, "<p>Reason: <code>"...)
-	dst = append(dst, reason...)
-	dst = append(dst, "</code><br>Request: <code>"...)
-	dst = append(dst, id...)
-	return append(dst, "</code></p>\n</main>\n</html>\n"...)
+	message := a.words.Message(&a.refused)
+	dst = appendJSONText(dst, message)
+	if detail := a.refused.Detail(); detail != "" && detail != message {
+		dst = append(appendJSONText(append(dst, " ("...), detail), ')')
+	}
+	return dst
 }
 
 // PrefersHTML reports whether Accept names text/html and ranks it above JSON. In a tie JSON wins if

@@ -82,7 +82,7 @@ func TestAMessageStaysText(t *testing.T) {
 		t.Errorf("got %s: %v", ctx.Response.Body(), err)
 	}
 	ctx = accepting("text/html")
-	writeBuiltIn(ctx, refusal.New(refusal.Denied, message))
+	writeBuiltIn(ctx, refusal.Refusal{Reason: refusal.Denied, Message: message, Foreign: true})
 	if page := string(ctx.Response.Body()); strings.Contains(page, "<script") || !strings.Contains(page, "&lt;script&gt;") {
 		t.Errorf("got %s", page)
 	}

@@ -1,9 +1,6 @@
 package reply
 
-import (
-	"strconv"
-	"unicode/utf8"
-)
+import "unicode/utf8"
 
 // appendJSONText escapes text for the inside of a string in JSON or JavaScript. encoding/json would allocate.
 func appendJSONText(dst []byte, text string) []byte {
@@ -24,24 +21,6 @@ func appendJSONText(dst []byte, text string) []byte {
 		}
 	}
 	return append(dst, text[done:]...)
-}
-
-// appendMarkupText escapes for HTML and XML, in text or a quoted attribute. With backslashes and
-// line breaks gone too, the text cannot end a quoted string in a script element.
-func appendMarkupText(dst []byte, text string) []byte {
-	for _, c := range text {
-		switch c {
-		case '<':
-			dst = append(dst, "&lt;"...)
-		case '>':
-			dst = append(dst, "&gt;"...)
-		case '&', '"', '\'', '\\':
-			dst = append(strconv.AppendInt(append(dst, "&#"...), int64(c), 10), ';')
-		default:
-			dst = utf8.AppendRune(dst, max(c, ' '))
-		}
-	}
-	return dst
 }
 
 func appendURLText(dst []byte, text string) []byte {

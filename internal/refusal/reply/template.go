@@ -2,11 +2,13 @@ package reply
 
 import (
 	"bytes"
+	"strconv"
 	"strings"
+	"time"
 	"unsafe"
 
 	"github.com/stockgate/stockgate/internal/config"
-	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/page"
 )
 
 // escaper appends text to dst, escaped so that it cannot change the meaning of what surrounds it.
@@ -16,7 +18,7 @@ type escaper func(dst []byte, text string) []byte
 type template struct {
 	pieces config.Template
 	escape escaper
-	// isURL means that {captcha_url} is not escaped, unless it is inside the query of another URL.
+	// isURL means that a placeholder for a URL is not escaped, unless it is inside the query of another URL.
 	isURL bool
 }
 
@@ -25,30 +27,42 @@ func newTemplate(text string, escape escaper) *template {
 }
 
 // fill appends the text, with its placeholders filled, to dst.
-func (t *template) fill(dst []byte, refused *refusal.Refusal, requestID []byte) []byte {
+func (t *template) fill(dst []byte, a *answer) []byte {
 	start := len(dst)
 	for _, piece := range t.pieces {
 		dst = append(dst, piece.Text...)
-		if piece.Param == "captcha_url" && t.isURL && !bytes.ContainsAny(dst[start:], "?#") {
-			dst = append(dst, refused.CaptchaURL...)
-		} else if piece.Param != "" {
-			dst = t.escape(dst, placeholder(piece.Param, refused, requestID))
+		switch {
+		case piece.Param == "":
+		case piece.Param == "retry_after": // this and the time need no escaping anywhere
+			if a.seconds > 0 {
+				dst = strconv.AppendInt(dst, a.seconds, 10)
+			}
+		case piece.Param == "starts":
+			if a.refused.Starts != 0 {
+				dst = time.Unix(a.refused.Starts, 0).UTC().AppendFormat(dst, time.RFC3339)
+			}
+		case t.isURL && strings.HasSuffix(piece.Param, "_url") && !bytes.ContainsAny(dst[start:], "?#"):
+			dst = append(dst, a.placeholder(piece.Param)...)
+		default:
+			dst = t.escape(dst, a.placeholder(piece.Param))
 		}
 	}
 	return dst
 }
 
-// placeholder has a case for each of config.Placeholders.
-func placeholder(name string, refused *refusal.Refusal, requestID []byte) string {
+// placeholder has a case for each of config.Placeholders that is a text.
+func (a *answer) placeholder(name string) string {
 	switch name {
 	case "reason":
-		return string(refused.Reason)
+		return string(a.refused.Reason)
 	case "message":
-		return refused.Text()
+		return a.words.Message(&a.refused)
 	case "captcha_url":
-		return refused.CaptchaURL
+		return a.refused.CaptchaURL
+	case "ticket_url":
+		return a.refused.Location
 	case "request_id":
-		return unsafe.String(unsafe.SliceData(requestID), len(requestID)) //nolint:gosec // a copy would allocate, and escapers keep nothing
+		return unsafe.String(unsafe.SliceData(a.requestID), len(a.requestID)) //nolint:gosec // a copy would allocate, and escapers keep nothing
 	}
 	return ""
 }
@@ -59,7 +73,7 @@ func bodyEscaper(contentType string) escaper {
 	case strings.Contains(mediaType, "json"), strings.Contains(mediaType, "script"):
 		return appendJSONText
 	case strings.Contains(mediaType, "html"), strings.Contains(mediaType, "xml"):
-		return appendMarkupText
+		return page.AppendText
 	case strings.Contains(mediaType, "urlencoded"):
 		return appendURLText
 	}

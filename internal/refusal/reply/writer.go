@@ -1,29 +1,32 @@
-// Package reply writes the HTTP response to a refusal, and allocates nothing to do so.
+// Package reply writes the HTTP response to a refusal. It allocates nothing, unless it writes the built-in page.
 //
-// The built-in reply is RFC 9457 problem JSON, or a small page for a browser. The config's `replies` can replace it
+// The built-in reply is RFC 9457 problem JSON, or a page for a browser. The config's `replies` can replace it
 // with templates. Start with Writer.
 package reply
 
 import (
-	"cmp"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // minJitter is the fewest seconds over which the retries of clients that got Busy are spread.
 const minJitter = 4
 
-// Writer writes a route's refusals. It is safe for concurrent use. A nil Writer writes the built-in replies.
+// Writer writes a route's refusals. It is safe for concurrent use. A nil Writer writes the built-in replies, and is slow
+// at writing a page.
 type Writer struct {
-	shapes map[refusal.Reason]shape
+	layout *page.Layout
+	shapes map[refusal.Reason]*shape
 	finish func(*fasthttp.RequestCtx)
 }
 
@@ -32,7 +35,12 @@ type shape struct {
 	status      int
 	contentType string
 	body        *template
+	redirect    *template
 	headers     []shapedHeader
+	// hidesCaptcha marks a default reply that would leave a browser with no way to the captcha.
+	hidesCaptcha bool
+	// needsTicket marks a redirect that has nowhere to go without a ticket.
+	needsTicket bool
 }
 
 type shapedHeader struct {
@@ -40,22 +48,36 @@ type shapedHeader struct {
 	value *template
 }
 
+// answer is what one reply is made from.
+type answer struct {
+	refused   refusal.Refusal
+	requestID []byte
+	// seconds is the value of Retry-After, or 0 for none.
+	seconds int64
+	// words is nil for a nil Writer.
+	words *page.Words
+}
+
 // NewWriter compiles the configured replies. An earlier scope overrides a later one. If finish is not nil, it is
 // called on each refusal once that is written.
-func NewWriter(finish func(*fasthttp.RequestCtx), scopes ...config.Replies) *Writer {
-	w := &Writer{shapes: map[refusal.Reason]shape{}, finish: finish}
-	for _, reason := range config.Reasons() {
-		if reply := config.ReplyTo(reason, scopes...); reply != nil {
-			w.shapes[refusal.Reason(reason)] = newShape(reply)
+func NewWriter(layout *page.Layout, finish func(*fasthttp.RequestCtx), scopes ...config.Replies) *Writer {
+	w := &Writer{layout: layout, shapes: map[refusal.Reason]*shape{}, finish: finish}
+	for _, reason := range refusal.Reasons() {
+		if reply := config.ReplyTo(string(reason), scopes...); reply != nil {
+			w.shapes[reason] = newShape(reason, reply)
 		}
 	}
 	return w
 }
 
-func newShape(reply *config.Reply) shape {
-	s := shape{status: reply.Status, contentType: reply.ContentType}
+func newShape(reason refusal.Reason, reply *config.Reply) *shape {
+	s := &shape{
+		status: reply.Status, contentType: reply.ContentType,
+		hidesCaptcha: reason == refusal.CaptchaRequired && reply.IsDefault() && !reply.LeadsToCaptcha(),
+		needsTicket:  strings.HasPrefix(reply.Redirect, "{ticket_url}"),
+	}
 	if reply.Redirect != "" {
-		s.headers = append(s.headers, shapedHeader{fasthttp.HeaderLocation, newHeaderTemplate(fasthttp.HeaderLocation, reply.Redirect)})
+		s.redirect = newHeaderTemplate(fasthttp.HeaderLocation, reply.Redirect)
 		s.body, s.contentType = newTemplate("", nil), "text/plain; charset=utf-8"
 	} else if reply.Body != nil {
 		s.body = newTemplate(*reply.Body, bodyEscaper(reply.ContentType))
@@ -66,14 +88,27 @@ func newShape(reply *config.Reply) shape {
 	return s
 }
 
+// shapeOf keeps only the headers of a configured reply that would be a dead end.
+func (w *Writer) shapeOf(ctx *fasthttp.RequestCtx, refused *refusal.Refusal) shape {
+	switch s := w.shapes[refused.Reason]; {
+	case s == nil:
+		return shape{}
+	case s.hidesCaptcha && PrefersHTML(ctx), s.needsTicket && refused.Location == "":
+		return shape{headers: s.headers}
+	default:
+		return *s
+	}
+}
+
 // Write replaces whatever the response holds with the reply to a refusal. requestID must need no escaping.
 //
 // A request body that was left unread needs no care here: the server drains a short one, and closes the
 // connection rather than drain a long one.
 func (w *Writer) Write(ctx *fasthttp.RequestCtx, requestID []byte, refused refusal.Refusal) {
+	a := answer{refused: refused, requestID: requestID}
 	var s shape
 	if w != nil {
-		s = w.shapes[refused.Reason]
+		s, a.words = w.shapeOf(ctx, &refused), w.layout.Words(ctx)
 	}
 	response, header := &ctx.Response, &ctx.Response.Header
 	closing := response.ConnectionClose()
@@ -83,37 +118,55 @@ func (w *Writer) Write(ctx *fasthttp.RequestCtx, requestID []byte, refused refus
 	}
 	// The body's own buffer serves to build each header, which fasthttp copies, and at last the body.
 	text := append(response.SwapBody(nil)[:0], refused.Reason...)
-	response.SetStatusCode(cmp.Or(s.status, refused.Reason.Status()))
+	if s.status == 0 {
+		s.status = refused.Reason.Status()
+	}
+	response.SetStatusCode(s.status)
 	header.SetCanonical([]byte("Stockgate-Reason"), text)
 	header.SetCanonical([]byte("Cache-Control"), []byte("no-store"))
 	header.SetCanonical([]byte("X-Request-Id"), requestID)
 	if refused.RetryAfter > 0 || refused.Reason == refusal.Busy {
-		text = strconv.AppendInt(text[:0], retrySeconds(&refused), 10)
+		a.seconds = retrySeconds(&refused)
+		text = strconv.AppendInt(text[:0], a.seconds, 10)
 		header.SetCanonical([]byte("Retry-After"), text)
 	}
-	if refused.Location != "" {
+	if s.redirect != nil {
+		text = s.redirect.fill(text[:0], &a)
+		header.SetBytesV(fasthttp.HeaderLocation, text)
+	} else if refused.Location != "" {
 		header.Set(fasthttp.HeaderLocation, refused.Location)
 	}
 	switch {
 	case s.body != nil:
 		header.SetContentType(s.contentType)
-		text = s.body.fill(text[:0], &refused, requestID)
+		text = s.body.fill(text[:0], &a)
 	case PrefersHTML(ctx):
-		header.SetContentType("text/html; charset=utf-8")
-		text = appendPage(text[:0], &refused, requestID)
+		response.SwapBody(text)
+		w.writePage(ctx, &a)
+		text = response.SwapBody(nil)
 	default:
 		header.SetContentType("application/problem+json")
-		text = appendProblem(text[:0], response.StatusCode(), &refused, requestID)
+		text = a.appendProblem(text[:0], s.status)
 	}
 	size := len(text)
 	for _, h := range s.headers {
-		text = h.value.fill(text[:size], &refused, requestID)
+		text = h.value.fill(text[:size], &a)
 		header.SetBytesV(h.name, text[size:])
 	}
 	response.SwapBody(text[:size])
 	if w != nil && w.finish != nil {
 		w.finish(ctx)
 	}
+}
+
+func (w *Writer) writePage(ctx *fasthttp.RequestCtx, a *answer) {
+	if w == nil {
+		w = &Writer{layout: page.NewLayout(config.Pages{})}
+	}
+	if a.refused.Reason == refusal.Busy {
+		a.refused.RetryAfter = time.Duration(a.seconds) * time.Second // with its random part
+	}
+	w.layout.WriteRefusal(ctx, &a.refused, a.requestID)
 }
 
 // retrySeconds rounds the wait up. For Busy it adds a random time, so that clients who were refused together do not

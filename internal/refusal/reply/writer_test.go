@@ -15,6 +15,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/refusal"
 )
 
@@ -38,7 +39,7 @@ func repliesOf(t testing.TB, route, top string) *Writer {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return NewWriter(nil, cfg.Routes[0].Replies, cfg.Replies)
+	return NewWriter(page.NewLayout(cfg.Pages), nil, cfg.Routes[0].Replies, cfg.Replies)
 }
 
 func TestAReplyInheritsFieldByField(t *testing.T) {
@@ -81,7 +82,7 @@ func TestAPlaceholderStaysTextInEveryFormat(t *testing.T) {
 	oneLine := strings.NewReplacer("\r", " ", "\n", " ").Replace(message)
 	write := func(reply string) *fasthttp.RequestCtx {
 		ctx := accepting("")
-		repliesOf(t, "default: {"+reply+"}", "").Write(ctx, []byte(testID), refusal.New(refusal.Denied, message))
+		repliesOf(t, "default: {"+reply+"}", "").Write(ctx, []byte(testID), refusal.Refusal{Reason: refusal.Denied, Message: message, Foreign: true})
 		return ctx
 	}
 	var list []string
@@ -120,8 +121,12 @@ func TestEveryNameThatTheConfigAcceptsIsKnown(t *testing.T) {
 			t.Errorf("%s is no reason", reason)
 		}
 	}
+	full := answer{
+		refused:   refusal.Refusal{Reason: refusal.CaptchaRequired, CaptchaURL: "/c", Location: "/t", Starts: 1},
+		requestID: []byte(testID), seconds: 1, words: page.NewLayout(config.Pages{}).Words(accepting("")),
+	}
 	for _, name := range config.Placeholders() {
-		if len(newTemplate("{"+name+"}", appendHeaderText).fill(nil, &refusal.Refusal{Reason: refusal.CaptchaRequired, CaptchaURL: "/c"}, []byte(testID))) == 0 {
+		if len(newTemplate("{"+name+"}", appendHeaderText).fill(nil, &full)) == 0 {
 			t.Errorf("nothing fills {%s}", name)
 		}
 	}
@@ -163,7 +168,7 @@ func TestTheCaptchaURLIsEscapedOnlyInAQuery(t *testing.T) {
 		"/wait?next={captcha_url}":          "/wait?next=%2Fc%3Freturn%3D%252Fp",
 	} {
 		ctx := accepting("")
-		replies := NewWriter(nil, config.Replies{"captcha_required": {Redirect: redirect}})
+		replies := NewWriter(page.NewLayout(config.Pages{}), nil, config.Replies{"captcha_required": {Redirect: redirect}})
 		replies.Write(ctx, []byte(testID), refusal.Refusal{Reason: refusal.CaptchaRequired, CaptchaURL: "/c?return=%2Fp"})
 		if got := string(ctx.Response.Header.Peek("Location")); got != want {
 			t.Errorf("%s: got %s, want %s", redirect, got, want)
