@@ -187,7 +187,11 @@ func TestAFloodOfRefusalsAllocatesNothingAndIsCappedInTheLog(t *testing.T) {
 		ctx.Request.Header.SetRequestURI(target)
 		ctx.Request.Header.Set("X-User", "bo")
 		sent := 0
-		refuse := func() { sent++; r.Replies.Write(r.HTTP, r.ID(), g.handle(&ctx, &r)) }
+		refuse := func() {
+			sent++
+			refused := g.handle(&ctx, &r)
+			r.Replies.Write(r.HTTP, r.ID(), refused)
+		}
 		// A logged refusal allocates, and under the race detector so does one whose sync.Pool dropped something.
 		least := testing.AllocsPerRun(1, refuse)
 		for range 100 {
