@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf16"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/file"
@@ -22,6 +23,8 @@ type Condition struct {
 	program *vm.Program
 	// nonASCII has the characters outside ASCII that the condition mentions.
 	nonASCII string
+	// unescape turns the escapes of those characters back into them.
+	unescape *strings.Replacer
 }
 
 // Mistake is what is wrong with a condition's text.
@@ -52,7 +55,26 @@ func Compile(text string) (*Condition, *Mistake) {
 	if err != nil {
 		return nil, mistakeOf(err)
 	}
-	return &Condition{program, string(rewrite.nonASCII)}, nil
+	return &Condition{program, string(rewrite.nonASCII), newUnescaper(rewrite.nonASCII)}, nil
+}
+
+// newUnescaper decodes the JSON and numeric HTML escapes of some characters. PHP's json_encode and ASP.NET's pages escape
+// all Chinese text by default, and a condition that missed it would take an order that was placed for a failure.
+func newUnescaper(characters []rune) *strings.Replacer {
+	var pairs []string
+	for _, c := range characters {
+		var lower, upper string
+		for _, unit := range utf16.AppendRune(nil, c) {
+			lower, upper = lower+fmt.Sprintf(`\u%04x`, unit), upper+fmt.Sprintf(`\u%04X`, unit)
+		}
+		for _, escape := range []string{lower, upper, fmt.Sprintf("&#%d;", c), fmt.Sprintf("&#x%x;", c), fmt.Sprintf("&#x%X;", c)} {
+			pairs = append(pairs, escape, string(c))
+		}
+	}
+	if len(pairs) > 0 {
+		pairs = append(pairs, `\\`, `\\`) // an escaped backslash starts no escape
+	}
+	return strings.NewReplacer(pairs...)
 }
 
 func mistakeOf(err error) *Mistake {
@@ -66,7 +88,7 @@ func mistakeOf(err error) *Mistake {
 
 // Test gives an error if the condition needs something that the reply lacks, or costs too much.
 func (c *Condition) Test(s *Subject) (bool, error) {
-	result, err := expr.Run(c.program, &evaluation{subject: s, nonASCII: c.nonASCII, budget: budget})
+	result, err := expr.Run(c.program, &evaluation{subject: s, nonASCII: c.nonASCII, unescape: c.unescape, budget: budget})
 	if err != nil {
 		return false, err
 	}

@@ -43,6 +43,7 @@ type Subject struct {
 type evaluation struct {
 	subject  *Subject
 	nonASCII string
+	unescape *strings.Replacer
 	budget   int
 }
 
@@ -62,7 +63,7 @@ func (r *evaluation) Body(optional bool) (any, error) {
 	case err != nil:
 		return nil, err
 	case len(body) > 0:
-		return r.charge(string(body))
+		return r.charge(r.unescape.Replace(string(body)))
 	case optional:
 		return nil, nil //nolint:nilnil // nil is a value to a condition
 	}
