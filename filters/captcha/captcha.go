@@ -68,7 +68,8 @@ func (f *filter) Serve(r *request.Request, next chain.Next) refusal.Refusal {
 		}
 		back = request.LocalPath(string(r.HTTP.Request.Header.RequestURI()))
 	}
-	if refused.CaptchaURL = f.url; back != "" {
+	refused.CaptchaURL = f.url
+	if back != "" {
 		refused.CaptchaURL += "?return=" + url.QueryEscape(back)
 	}
 	return refused

@@ -88,7 +88,8 @@ func (o *saleOrder) read(r *request.Request, wants []stock.Want) (a stock.Attemp
 			wants = merge(wants, want)
 		}
 	}
-	if a.Wants = wants; len(wants) == 0 {
+	a.Wants = wants
+	if len(wants) == 0 {
 		return o.lateRetry(r, ended), refusal.None()
 	}
 	if !r.BuyerIsKnown() {

@@ -182,7 +182,8 @@ func observeClaim(r *request.Request, grant *stock.Grant, reason refusal.Reason)
 	if reason != "" {
 		return
 	}
-	if r.Trail.Hold, r.Trail.Replayed = grant.Hold.ID, grant.Replay; !grant.Replay {
+	r.Trail.Hold, r.Trail.Replayed = grant.Hold.ID, grant.Replay
+	if !grant.Replay {
 		r.Trail.Stage = metrics.Held
 	}
 }

@@ -114,7 +114,8 @@ func (s *reset) eachPage(ctx context.Context, state rules.State, visit func([]ru
 		if err == nil && len(page.Holds) > 0 {
 			err = visit(page.Holds)
 		}
-		if query.Cursor = page.Next; err != nil || page.Next == "" {
+		query.Cursor = page.Next
+		if err != nil || page.Next == "" {
 			return err
 		}
 	}
