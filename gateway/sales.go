@@ -9,6 +9,9 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
+// unknownPerBuyer is how many of a buyer's units may be in doubt before no more of their orders are sent.
+const unknownPerBuyer = 3
+
 // salesOf converts the file's sales to the types of package stock.
 func salesOf(cfg *config.Config) []stock.Sale {
 	var sales []stock.Sale
@@ -16,6 +19,11 @@ func salesOf(cfg *config.Config) []stock.Sale {
 		c := cfg.Sales[name]
 		sale := stock.Sale{Name: name, Starts: c.Starts, Ends: c.Ends, PerBuyer: c.PerBuyer, MaxUnknown: c.MaxUnknown, Retired: c.Retired}
 		sale.Unrouted = !slices.ContainsFunc(cfg.Routes, func(r *config.Route) bool { return r.Sells(name) })
+		// Without a buyer, the client's address stands in for one, and a whole crowd may share it.
+		anonymous := slices.ContainsFunc(cfg.Routes, func(r *config.Route) bool { return r.Sells(name) && len(r.Buyer) == 0 })
+		if c.MaxUnknown == 0 && !anonymous {
+			sale.UnknownPerBuyer = unknownPerBuyer
+		}
 		for _, sku := range slices.Sorted(maps.Keys(c.Items)) {
 			sale.Items = append(sale.Items, offerOf(sku, c.Items[sku]))
 		}

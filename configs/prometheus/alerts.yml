@@ -26,7 +26,7 @@ groups:
           description: It refuses every order until the database is back. Other traffic still passes.
 
       - alert: StockgateSellingStopped
-        expr: max by (job, kind) (stockgate_alarms{kind=~"max_unknown|other_ledger"}) > 0
+        expr: max by (job, kind) (stockgate_alarms{kind=~"max_unknown|shop_failing|other_ledger"}) > 0
         labels: {severity: critical}
         annotations:
           summary: "Orders are refused because of the alarm {{ $labels.kind }}"
@@ -69,7 +69,7 @@ groups:
           description: Selling is still exact, but the ledger takes every claim.
 
       - alert: StockgateAlarm
-        expr: max by (job, kind) (stockgate_alarms{kind!~"oversold|ledger_down|max_unknown|other_ledger|unknown_holds|db_lock"}) > 0
+        expr: max by (job, kind) (stockgate_alarms{kind!~"oversold|ledger_down|max_unknown|shop_failing|other_ledger|unknown_holds|db_lock"}) > 0
         for: 2m
         labels: {severity: warning}
         annotations:

@@ -61,10 +61,10 @@ type queues struct {
 	tickets *queue.Tickets
 }
 
-func newQueues(parts *chain.Parts) *queues {
+func newQueues(parts *chain.Parts, senders senders) *queues {
 	all, cfg := &queues{byRoute: map[string]*queue.Queue{}, tickets: queue.NewTickets(parts.Ring)}, parts.Config
 	for name, r := range cfg.QueuedRoutes() {
-		receiver := queue.ToShop(parts.Upstreams[r.Upstream], orders.NewJudge(r.Order, cfg.Sales, parts.Lookups, parts.Log), parts.Stock)
+		receiver := queue.ToShop(senders[name], chain.Keep(parts.Kept, "queue window "+name, func() *queue.Window { return new(queue.Window) }))
 		if broker := r.Order.Queue.Broker; broker != "" {
 			receiver = queue.ToBroker(parts.Brokers[broker], cfg.Brokers[broker], cfg.Sales)
 		}

@@ -3,20 +3,26 @@ package stock
 import (
 	"github.com/stockgate/stockgate/filters/chain"
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/fleet/tuning"
 )
 
 // NewSpec describes the filters stock and stock_check, with their queues and tickets.
 func NewSpec(parts *chain.Parts) (chain.Spec, error) {
-	queues := newQueues(parts)
+	senders := newSenders(parts)
+	queues := newQueues(parts, senders)
 	spec := chain.Spec{
 		Kinds: []config.FilterKind{config.StockFilter, config.StockCheckFilter},
 		Build: func(f config.Filter, route *config.Route) chain.Step {
 			if f.Kind == config.StockCheckFilter {
 				return chain.Step{Filter: &checkFilter{newSaleOrder(route, parts)}}
 			}
-			return chain.Step{Filter: newFilter(route, parts, queues)}
+			return chain.Step{Filter: newFilter(route, parts, senders[route.Name], queues)}
 		},
-		Workers: queues.workers(parts), Tune: queues.tune, Status: queues.status,
+		Workers: queues.workers(parts), Status: queues.status, Alarms: senders.alarms,
+		Tune: func(s *tuning.Settings) {
+			queues.tune(s)
+			senders.probeNow()
+		},
 	}
 	if len(queues.byRoute) > 0 {
 		spec.NeedsSecret = true

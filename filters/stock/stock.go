@@ -30,6 +30,8 @@ type filter struct {
 	shop  *upstream.Pool
 	judge *orders.Judge
 	pages *page.Layout
+	// sender sends winners through the breaker.
+	sender *orders.Sender
 	// queue is nil if orders are sent at once.
 	queue   *queue.Queue
 	tickets *queue.Tickets
@@ -37,11 +39,11 @@ type filter struct {
 	repeating *sync.Map
 }
 
-func newFilter(route *config.Route, parts *chain.Parts, queues *queues) *filter {
+func newFilter(route *config.Route, parts *chain.Parts, sender *orders.Sender, queues *queues) *filter {
 	return &filter{
-		saleOrder: newSaleOrder(route, parts), shop: parts.Upstreams[route.Upstream], pages: parts.Pages,
+		saleOrder: newSaleOrder(route, parts), shop: sender.Pool, sender: sender, pages: parts.Pages,
 		repeating: chain.Keep(parts.Kept, "repeats "+route.Name, func() *sync.Map { return new(sync.Map) }),
-		judge:     orders.NewJudge(route.Order, parts.Config.Sales, parts.Lookups, parts.Log), queue: queues.byRoute[route.Name], tickets: queues.tickets,
+		judge:     sender.Judge, queue: queues.byRoute[route.Name], tickets: queues.tickets,
 	}
 }
 
@@ -57,7 +59,7 @@ func (f *filter) Serve(r *request.Request, next chain.Next) refusal.Refusal {
 		return f.enqueue(r, attempt, next)
 	}
 	// Nothing would be sent, so the crowd must not take and release holds. A winner may still have its replay.
-	if !f.shop.Healthy() && !f.stock.MayBeRetry(attempt) {
+	if f.sender.Refuses(attempt) && !f.stock.MayBeRetry(attempt) {
 		return f.refuse(attempt, cmp.Or(f.stock.Check(attempt), refusal.Busy))
 	}
 	if refused = f.shed(attempt); refused.IsSet() {
@@ -115,7 +117,10 @@ func (f *filter) send(r *request.Request, grant *stock.Grant) refusal.Refusal {
 		}
 		return refusal.Failed("the order looked like a retry but was new, so it had no order id; the next try looks one up")
 	}
-	outcome, refused := f.forward(r, &grant.Hold, grant.Hold.OrderID, grant.SendBy)
+	outcome, refused := f.sender.Send(r, nil, grant)
+	if outcome.Cause != rules.NeverSent {
+		observeSending(r)
+	}
 	return refused
 }
 
@@ -140,7 +145,7 @@ func (f *filter) repeat(r *request.Request, h *rules.Hold, orderID string) refus
 	if refused.IsSet() {
 		return refused.After(time.Second)
 	}
-	outcome, refused := f.forward(r, begun, orderID, sendBy)
+	outcome, refused := f.forwardRepeat(r, begun, orderID, sendBy)
 	if yes := outcome.To == rules.Unpaid || outcome.To == rules.Sold; yes && outcome.OrderID != "" && outcome.OrderID != h.OrderID {
 		f.stock.Adopt(h, outcome)
 	}
@@ -148,12 +153,12 @@ func (f *filter) repeat(r *request.Request, h *rules.Hold, orderID string) refus
 	return refused
 }
 
-func (f *filter) forward(r *request.Request, h *rules.Hold, orderID string, by time.Time) (rules.Move, refusal.Refusal) {
+// forwardRepeat goes past the breaker, because the order has its units already and its buyer wants to pay.
+func (f *filter) forwardRepeat(r *request.Request, h *rules.Hold, orderID string, by time.Time) (rules.Move, refusal.Refusal) {
 	result, refused := f.shop.Send(r, upstream.Order{Hold: h.ID, SendBy: by, Allowed: func() bool { return f.stock.MaySend(h) }})
 	if result == upstream.NotSent {
 		return rules.Move{To: rules.Released, Cause: rules.NeverSent}, refused
 	}
-	observeSending(r)
 	sent := orders.Sent{Hold: h, OrderID: orderID}
 	if result == upstream.Answered {
 		sent.Response = &r.HTTP.Response
@@ -188,7 +193,7 @@ func observeClaim(r *request.Request, grant *stock.Grant, reason refusal.Reason)
 	}
 }
 
-// observeSending notes that the shop may have the order. A repeat was counted when it was first sent.
+// observeSending notes that the shop may have the order.
 func observeSending(r *request.Request) {
 	if r.Trail.Stage == metrics.Held {
 		r.Trail.Stage = metrics.Sent

@@ -17,8 +17,9 @@ type Sale struct {
 	Retired bool `yaml:"retired"`
 	// PerBuyer is the units of each item that one buyer may have. Default: no limit.
 	PerBuyer int `yaml:"per_buyer" min:"1" max:"1000000000"`
-	// MaxUnknown is how many holds may be unknown before no more orders are sent. Default 100.
-	MaxUnknown int `yaml:"max_unknown" default:"100" min:"1" max:"1000000000"`
+	// MaxUnknown is how many holds may be unknown before no more orders are sent. Default none: a breaker
+	// stops orders while the shop gives unclear answers.
+	MaxUnknown int `yaml:"max_unknown" min:"1" max:"1000000000"`
 	// Items are keyed by SKU, as the text written.
 	Items map[string]*Item `yaml:"items" required:"{\"1001\": {total: 100}}" min:"1" max:"100000"`
 	// Orders makes the shop's yes an unpaid order, to be followed. Default none: a yes is a sale.

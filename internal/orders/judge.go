@@ -1,7 +1,8 @@
 // Package orders decides what the shop's answers mean for a hold.
 //
-// Start with Judge, which classifies the shop's reply to an order. Settler applies what the shop, a broker's consumer
-// or an operator reports later, and Policy holds the rules for that. Retention erases the buyers of finished sales.
+// Start with Sender, which sends an order through the route's breaker, and Judge, which classifies the reply. Settler
+// applies what the shop, a broker's consumer or an operator reports later, and Policy holds the rules for that.
+// Retention erases the buyers of finished sales.
 //
 // Package follow polls the shop for the status of orders, package reconcile compares the shop's counts with the
 // ledger's, and package audit checks the ledger against itself.

@@ -31,6 +31,7 @@ func ToBroker(p broker.Publisher, settings *config.Broker, sales map[string]*con
 }
 
 func (publisher) repeatable() bool         { return true }
+func (publisher) down() bool               { return false } // only a failed publish tells
 func (p publisher) timeout() time.Duration { return p.settings.Timeout }
 
 // capacity allows one batch at a time, which keeps them in order.

@@ -21,6 +21,8 @@ type Receiver interface {
 	// capacity is how many more orders it takes now. Failing means that the last did not get through.
 	capacity(inFlight int, failing bool) int
 	timeout() time.Duration
+	// down is true while the receiver is known not to work.
+	down() bool
 	// send calls settle once for each order. An outcome of Queued means that nothing was written. The problem says why
 	// an order did not get through.
 	send(orders []order, settle func(o order, outcome rules.Move, problem error))
@@ -90,7 +92,7 @@ func (q *Queue) settle(o order, outcome rules.Move, problem error) {
 	} else if q.backOff.fail() {
 		q.Log.Warn("a queued order did not get through; trying again, with back-off", zap.String("hold", o.Hold.ID), zap.Error(problem))
 	}
-	if outcome.To != rules.Queued && !o.again {
+	if outcome.Cause != rules.NeverSent && !o.again {
 		q.Sent()
 	}
 	if outcome.To == rules.Queued && o.again { // it must never be released for its age
@@ -99,10 +101,6 @@ func (q *Queue) settle(o order, outcome rules.Move, problem error) {
 	q.Stock.Settle(o.Grant, outcome)
 	q.inFlight.Add(-1)
 	q.wakeUp()
-}
-
-func expiry(h rules.Hold) rules.Move {
-	return rules.Move{Hold: h, To: rules.Released, Cause: rules.WaitedTooLong}
 }
 
 // setAside commits moves of orders that will not be sent now, and logs the releases that were this gateway's.
@@ -114,6 +112,8 @@ func setAside(ctx context.Context, service *stock.Service, log *zap.Logger, move
 		case result.Result != rules.Moved:
 		case moves[i].Cause == rules.WaitedTooLong:
 			expired++
+		case moves[i].Cause == rules.NeverSent:
+			log.Info("a queued order is released unsent, because its buyer has too many unknown units", zap.String("hold", result.Hold.ID))
 		case moves[i].Cause == rules.Unreadable:
 			log.Error("a queued order cannot be read, so it is released unsent", zap.String("hold", result.Hold.ID), zap.Error(errUnreadable))
 		}

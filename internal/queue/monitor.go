@@ -24,6 +24,8 @@ const (
 	// stuckAfter is how long the oldest order may stay the oldest, unless the rate or max_age says otherwise.
 	stuckAfter = 10 * time.Second
 	alarmLasts = 15 * time.Second
+	// maxRound is the longest time between two counts. After a longer one, the gateway itself has stood still.
+	maxRound = ledgerTimeout + 2*time.Second
 )
 
 // Monitor counts the orders that wait, releases those that are too old, and raises the alarm.
@@ -34,8 +36,11 @@ type Monitor struct {
 	queues map[string]*Queue
 	log    *zap.Logger
 
-	backlogByRoute map[string]routeBacklog
-	raised         time.Time
+	// backlogByRoute is from the last count, and backlogBefore from the one before.
+	backlogByRoute, backlogBefore map[string]routeBacklog
+	raised                        time.Time
+	// lastRound is zero unless the last round worked.
+	lastRound time.Time
 }
 
 // routeBacklog is the orders that wait for one route.
@@ -43,6 +48,10 @@ type routeBacklog struct {
 	holds int
 	// oldest is when the oldest came, and since is when it was first seen to be the oldest.
 	oldest, since time.Time
+	// age is how much of max_age the oldest has used.
+	age time.Duration
+	// flowing means that nothing kept this gateway from delivering, at the time of the count.
+	flowing bool
 }
 
 // NewMonitor touches nothing until Run.
@@ -55,15 +64,23 @@ func (m *Monitor) Run(ctx context.Context) {
 	logging := rate.Sometimes{Interval: 10 * time.Second}
 	for ctx.Err() == nil {
 		var took time.Duration
+		ran := time.Since(m.lastRound)
+		if ran > maxRound {
+			ran = 0
+		}
+		m.lastRound = time.Time{}
 		if m.stock.Up() {
 			round, cancel := context.WithTimeout(ctx, ledgerTimeout)
 			began := time.Now()
 			backlogs, err := m.count(round)
 			took = time.Since(began)
 			if err == nil {
-				err = errors.Join(m.alarm(round, backlogs), m.expire(round, backlogs))
+				err = errors.Join(m.expire(round, backlogs, ran), m.alarm(round, backlogs))
 			}
 			cancel()
+			if err == nil {
+				m.lastRound = began
+			}
 			if err != nil && ctx.Err() == nil {
 				logging.Do(func() { m.log.Warn("could not check the queued orders; trying again", zap.Error(err)) })
 			}
@@ -95,38 +112,69 @@ func (m *Monitor) count(ctx context.Context) ([]ledger.Backlog, error) {
 		if before := m.backlogByRoute[b.Route]; before.oldest.Equal(t.oldest) && before.holds <= t.holds {
 			t.since = before.since
 		}
+		t.flowing = m.queues[b.Route] == nil || !m.queues[b.Route].stalled()
 		backlogByRoute[b.Route] = t
 	}
-	m.backlogByRoute = backlogByRoute
+	m.backlogByRoute, m.backlogBefore = backlogByRoute, m.backlogByRoute
 	for route, set := range counted {
 		set(backlogByRoute[route].holds, backlogByRoute[route].oldest)
 	}
 	return backlogs, nil
 }
 
-// expire releases the orders that have reached max_age. The queues do that too, but they stop while the shop is down.
-func (m *Monitor) expire(ctx context.Context, backlogs []ledger.Backlog) error {
+// expire advances the clock of each route that has queued orders, and releases those that have reached max_age.
+// Ran is the time since the last count.
+func (m *Monitor) expire(ctx context.Context, backlogs []ledger.Backlog, ran time.Duration) error {
 	for _, b := range backlogs {
-		q, now := m.queues[b.Route], m.stock.Now()
-		for more := b.State == rules.Queued && (q == nil || now.Sub(b.Oldest) >= q.settings.MaxAge); more; {
-			holds, err := m.stock.Waiting(ctx, b.Route, rules.Queued, maxSlot)
-			var moves []rules.Move
-			for _, h := range holds {
-				maxAge := labelledAge(&h)
-				if q != nil {
-					maxAge = q.settings.MaxAge
-				}
-				if now.Sub(h.Created) >= maxAge && !m.stock.Suspended(&h) {
-					moves = append(moves, expiry(h))
-				}
-			}
-			if err = errors.Join(err, setAside(ctx, m.stock, m.log.With(zap.String("route", b.Route)), moves)); err != nil {
+		if b.State != rules.Queued {
+			continue
+		}
+		t, flowed := m.backlogByRoute[b.Route], time.Duration(0)
+		if t.flowing && m.backlogBefore[b.Route].flowing {
+			flowed = ran
+		}
+		c, now, err := advanceClock(ctx, m.ledger, b.Route, b.Oldest, flowed)
+		if err != nil {
+			return err
+		}
+		t.age = c.since(b.Oldest)
+		m.backlogByRoute[b.Route] = t
+		if q := m.queues[b.Route]; q == nil || now.Sub(b.Oldest) >= q.settings.MaxAge {
+			if err := m.release(ctx, b.Route, c, now); err != nil {
 				return err
 			}
-			more = len(moves) == maxSlot
 		}
 	}
 	return nil
+}
+
+func (m *Monitor) release(ctx context.Context, route string, c clock, now time.Time) error {
+	for {
+		holds, err := queuedHolds(ctx, m.ledger, route, maxSlot)
+		var moves []rules.Move
+		for _, h := range holds {
+			if isTooOld(&h, m.queues[route], c, now) && !m.stock.Suspended(&h) {
+				moves = append(moves, rules.Move{Hold: h, To: rules.Released, Cause: rules.WaitedTooLong})
+			}
+		}
+		err = errors.Join(err, setAside(ctx, m.stock, m.log.With(zap.String("route", route)), moves))
+		if err != nil || len(moves) < maxSlot {
+			return err
+		}
+	}
+}
+
+// isTooOld takes a nil queue for a route that is gone.
+func isTooOld(h *rules.Hold, q *Queue, c clock, now time.Time) bool {
+	maxAge := labelledAge(h)
+	switch {
+	case q == nil:
+	case q.settings.MaxAge < maxAge: // lowering max_age is the way to drop old orders, also while the shop is down
+		return now.Sub(h.Created) >= q.settings.MaxAge
+	default:
+		maxAge = q.settings.MaxAge
+	}
+	return c.since(h.Created) >= maxAge
 }
 
 // alarm raises one alarm for all routes, because alarms are told apart by sale and item only.
@@ -145,7 +193,7 @@ func (m *Monitor) alarm(ctx context.Context, backlogs []ledger.Backlog) error {
 	case len(problems) > 0 && time.Since(m.raised) > alarmLasts/3:
 		m.raised = time.Now()
 		return m.stock.Alarms.Raise(ctx, a, alarmLasts)
-	case len(problems) == 0 && !m.raised.IsZero():
+	case len(problems) == 0 && !m.raised.IsZero(), len(backlogs) == 0 && m.stock.Alarms.IsRaised(a): // also one from before a reload
 		m.raised = time.Time{}
 		return m.stock.Alarms.Raise(ctx, a, 0)
 	}
@@ -160,8 +208,8 @@ func (m *Monitor) problem(route string) string {
 		return "and no queue in the file; put it back, or they are released at their max_age"
 	case q == nil:
 	case time.Since(t.since) > max(min(stuckAfter, q.settings.MaxAge/2), 2*q.gap()):
-		return "and none is getting through; look at the shop or broker, and at max_unknown"
-	case m.stock.Now().Sub(t.oldest) > q.settings.MaxAge*4/5:
+		return "and none is getting through; look at the shop or broker, and at the other alarms"
+	case t.age > q.settings.MaxAge*4/5:
 		return "and the oldest is close to max_age, when it is released; raise rate or max_age"
 	}
 	return ""

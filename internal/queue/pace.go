@@ -15,6 +15,8 @@ import (
 const (
 	// idleDelay is the time between checks of a queue that is empty or cannot send.
 	idleDelay = 200 * time.Millisecond
+	// maxPostponed is the longest that a queued order is put off. If it is due later, the ledger's clock has gone back.
+	maxPostponed = maxBackOff + time.Second
 	// ledgerTimeout bounds one read of the ledger.
 	ledgerTimeout = 5 * time.Second
 )
@@ -120,19 +122,25 @@ func (q *Queue) head(ctx context.Context, most int) (head []rules.Hold, delay ti
 			return head, 0, err
 		}
 	}
-	queued, err := q.Stock.Waiting(ctx, q.Route.Name, rules.Queued, most-len(head))
+	queued, err := queuedHolds(ctx, q.Ledger, q.Route.Name, most-len(head))
 	if err != nil {
 		return nil, 0, err
 	}
 	var aside []rules.Move
+	now, planned := q.Stock.Now(), map[string]int{}
 	queued = slices.DeleteFunc(queued, func(h rules.Hold) bool {
+		early := h.Due.Sub(now)
+		room, atLimit := q.Stock.BuyerRoom(&h)
 		switch {
-		case q.Stock.Suspended(&h):
-		case q.Stock.Now().Sub(h.Created) >= q.settings.MaxAge:
-			aside = append(aside, expiry(h))
+		case q.Stock.Suspended(&h), early > time.Millisecond && early <= maxPostponed:
 		case h.Repeatable != q.Receiver.repeatable(): // a gateway with another file queued it, and may yet send it
 			aside = append(aside, rules.Move{Hold: h, To: rules.Queued, LookAgain: time.Second})
+		case !h.Repeatable && atLimit:
+			aside = append(aside, rules.Move{Hold: h, To: rules.Released, Cause: rules.NeverSent})
+		case !h.Repeatable && planned[h.Buyer] >= room: // the other buyers must not wait for this one's replies
+			aside = append(aside, rules.Move{Hold: h, To: rules.Queued, LookAgain: idleDelay})
 		default:
+			planned[h.Buyer] += h.UnitsIn(h.Sale)
 			return !q.Stock.MaySend(&h)
 		}
 		return true

@@ -1,17 +1,19 @@
 // Package queue stores winners' orders in the ledger, and sends them on at a rate that the whole fleet shares.
 //
 // Start with Queue.Admit, which queues an order, then Queue.Run in pace.go, which sends it to the shop or a broker.
-// Monitor and ReportWatch raise the alarms about orders that wait too long.
+// Monitor releases the orders that reach max_age, by the clock in clock.go. It and ReportWatch raise the alarms.
 package queue
 
 import (
 	"context"
+	"math"
 	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/keyring"
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/refusal"
@@ -19,8 +21,10 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// Ledger is the part of the ledger that this package uses directly. Holds are read and moved through the stock service.
+// Ledger is the part of the ledger that this package uses directly. Holds are moved through the stock service.
 type Ledger interface {
+	fleet.NoteBoard
+	Due(ctx context.Context, q stock.DueQuery) ([]rules.Hold, error)
 	// Booked and Book read and advance the fleet's schedule; see schedule.go.
 	Booked(ctx context.Context, name string) (until, now time.Time, err error)
 	Book(ctx context.Context, name string, seen, until time.Time) (bool, error)
@@ -107,6 +111,17 @@ func (q *Queue) SetRate(rate config.Rate) { q.rate.Store(&rate) }
 func (q *Queue) gap() time.Duration {
 	rate := q.rate.Load()
 	return max(1, time.Duration(float64(rate.Per)/rate.Tokens))
+}
+
+// stalled reports whether this gateway cannot deliver, through a fault of the shop or the broker.
+func (q *Queue) stalled() bool {
+	_, failing := q.backOff.read()
+	return failing || q.Receiver.down()
+}
+
+// queuedHolds reads the first of a route's queued holds, also those that are not due yet.
+func queuedHolds(ctx context.Context, l Ledger, route string, limit int) ([]rules.Hold, error) {
+	return l.Due(ctx, stock.DueQuery{Route: route, State: rules.Queued, Sendable: true, By: time.UnixMilli(math.MaxInt64 / 2), Limit: limit})
 }
 
 func (q *Queue) wakeUp() {

@@ -8,39 +8,37 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/orders"
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
-	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
-	"github.com/stockgate/stockgate/upstream"
 )
 
 type shop struct {
-	pool  *upstream.Pool
-	judge *orders.Judge
-	stock *stock.Service
+	*orders.Sender
+	window *Window
 }
 
 // ToShop sends each order over HTTP, at most once.
-func ToShop(pool *upstream.Pool, judge *orders.Judge, service *stock.Service) Receiver {
-	return shop{pool, judge, service}
-}
+func ToShop(s *orders.Sender, w *Window) Receiver { return shop{s, w} }
 
 func (shop) repeatable() bool         { return false }
-func (s shop) timeout() time.Duration { return s.pool.Timeout() }
+func (s shop) timeout() time.Duration { return s.Pool.Timeout() }
+func (s shop) down() bool             { return s.ShopIsDown() }
 
-// capacity keeps orders in the ledger until the shop has a free slot. There, a gateway's crash cannot make them
-// unknown.
+// capacity keeps orders in the ledger until the shop can take them. There, a gateway's crash cannot make them unknown.
 func (s shop) capacity(inFlight int, failing bool) int {
+	most := s.Pool.MaxInFlight()
 	switch {
-	case !s.pool.Healthy():
+	case !s.Pool.Healthy():
 		return 0
 	case failing:
-		return 1 - inFlight
+		most = 1
 	}
-	return s.pool.MaxInFlight() - inFlight
+	return min(most-inFlight, s.window.room(inFlight, s.timeout()), s.Room())
 }
 
 func (s shop) send(all []order, settle func(order, rules.Move, error)) {
+	s.window.noteSent()
 	var sending sync.WaitGroup
 	for _, o := range all {
 		sending.Go(func() {
@@ -56,14 +54,19 @@ func (s shop) sendOne(o order) (rules.Move, error) {
 	r.Reset(&fasthttp.RequestCtx{}, &request.Settings{})
 	defer r.HTTP.Response.Reset() // which closes a body that is still a stream
 
-	h := &o.Hold
-	result, refused := s.pool.SendPacked(&r, o.packed, upstream.Order{Hold: h.ID, SendBy: o.SendBy, Allowed: func() bool { return s.stock.MaySend(h) }})
-	if result == upstream.NotSent {
-		return rules.Move{To: rules.Queued, Cause: rules.NeverSent}, errors.New(string(refused.Reason))
+	outcome, refused := s.Send(&r, o.packed, o.Grant)
+	switch {
+	case outcome.Cause != rules.NeverSent:
+		if outcome.To != rules.Unknown {
+			s.window.noteAnswer(s.timeout())
+		}
+		return outcome, nil
+	case refused.Reason == refusal.BuyerLimit:
+		return outcome, nil
 	}
-	sent := orders.Sent{Hold: h}
-	if result == upstream.Answered {
-		sent.Response = &r.HTTP.Response
+	outcome.To = rules.Queued
+	if s.Room() <= 0 { // the breaker decides when to try again
+		return outcome, nil
 	}
-	return s.judge.Classify(&r, sent), nil
+	return outcome, errors.New(string(refused.Reason))
 }

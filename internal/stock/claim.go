@@ -98,6 +98,8 @@ type Grant struct {
 	SendBy time.Time
 	// deducted is what to give back to the pre-deduction, if anything.
 	deducted *Ask
+	// inDoubt is the units that count against the buyer until the hold is settled.
+	inDoubt int
 }
 
 func (g *Grant) giveBack(counters Prededucter) {

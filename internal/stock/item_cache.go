@@ -76,6 +76,9 @@ func newItemCache(id rules.ItemID, seed maphash.Seed, unknown *unknownCount) *It
 	}
 }
 
+// ID names the item.
+func (c *ItemCache) ID() rules.ItemID { return c.id }
+
 func (c *ItemCache) check(buyer uint64, quantity int, now time.Time) lineCheck {
 	terms := c.terms.Load()
 	c.mu.RLock()
@@ -89,7 +92,7 @@ func (c *ItemCache) check(buyer uint64, quantity int, now time.Time) lineCheck {
 		return result
 	}
 	result.reason = refusal.BuyerLimit
-	if terms.PerBuyer == 0 || quantity <= terms.PerBuyer {
+	if (terms.PerBuyer == 0 || quantity <= terms.PerBuyer) && !c.unknown.buyers.atLimit(buyer, terms.UnknownPerBuyer) {
 		result.reason = rules.Shortage(terms.Available(item.Counts, now), quantity)
 	}
 	return result
@@ -133,6 +136,7 @@ func (c *ItemCache) apply(e *rules.Entry) {
 		return
 	}
 	c.tail, c.last = e.Seq, idOfEntry(e)
+	c.unknown.buyers.learn(buyer, e)
 	if e.HoldID == "" {
 		c.lastTotal = rules.SetTotal{Total: e.After.Total, Cause: e.Cause, Actor: e.Actor}
 	} else {
@@ -176,6 +180,7 @@ func (c *ItemCache) forget() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.item, c.tail, c.lastTotal, c.everHeld = rules.Item{}, 0, rules.SetTotal{}, false
+	c.unknown.buyers.forget()
 	clear(c.holders)
 	clear(c.ahead)
 	clear(c.refusals)

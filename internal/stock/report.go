@@ -21,6 +21,7 @@ type Reporter struct {
 	owners    *ownerCheck
 	restore   *restoreCheck
 	unguarded *unguardedCheck
+	unclear   *unclearReplies
 }
 
 // SaleReport is a sale as the ledger has it now.
@@ -141,7 +142,7 @@ func (r *Reporter) Status() Status {
 		s.Alarms = append(s.Alarms, fleet.Alarm{Kind: "ledger_down", Message: "orders are refused until the ledger is back: " + failure.text})
 	}
 	for _, count := range r.caches.unknowns.lastRead() {
-		s.Alarms = append(s.Alarms, count.alarm())
+		s.Alarms = append(s.Alarms, count.alarm(r.unclear.describe(count.Sale)))
 		if sale, _ := r.catalog.sale(count.Sale); count.State == rules.Unknown && sale.MaxUnknown > 0 && count.Holds >= sale.MaxUnknown {
 			s.Alarms = append(s.Alarms, fleet.Alarm{Kind: "max_unknown", Sale: count.Sale, Message: fmt.Sprintf(
 				"no orders are sent while %d or more are unknown; settle some, or raise max_unknown", sale.MaxUnknown)})
@@ -157,13 +158,16 @@ func (r *Reporter) Status() Status {
 	return s
 }
 
-func (count UnknownCount) alarm() fleet.Alarm {
+func (count UnknownCount) alarm(replies string) fleet.Alarm {
 	if count.State == rules.Oversold {
 		return fleet.Alarm{Kind: "oversold", Sale: count.Sale, Message: fmt.Sprintf(
 			"orders that came back to life after their units were sold again: %d; cancel them at the shop, or add stock", count.Holds)}
 	}
-	return fleet.Alarm{Kind: "unknown_holds", Sale: count.Sale, Message: fmt.Sprintf(
-		"orders that may or may not have reached the shop: %d; their units stay held until they are settled", count.Holds)}
+	message := fmt.Sprintf("orders that may or may not have reached the shop: %d; their units stay held until they are settled", count.Holds)
+	if replies != "" {
+		message += "; the unclear replies were: " + replies
+	}
+	return fleet.Alarm{Kind: "unknown_holds", Sale: count.Sale, Message: message}
 }
 
 // ignoredTotals reports the items whose total in the file is not the one in force, unless an operator chose that.

@@ -21,7 +21,9 @@ type Sale struct {
 	suspended bool
 	// MaxUnknown is how many holds may be unknown before nothing more is sent. 0 is no limit.
 	MaxUnknown int
-	Items      []Offer
+	// UnknownPerBuyer is Terms.UnknownPerBuyer.
+	UnknownPerBuyer int
+	Items           []Offer
 }
 
 // Over reports whether the sale has ended.
@@ -56,6 +58,6 @@ func (s *Sale) terms(o Offer) *rules.Terms {
 	return &rules.Terms{
 		Starts: s.Starts, Ends: s.Ends, Paused: s.Paused, PerBuyer: cmp.Or(o.PerBuyer, s.PerBuyer),
 		SetAside: o.SetAside, Waves: o.Waves, MaxUnknown: s.MaxUnknown, Shards: o.Shards,
-		Retired: s.Retired, Suspended: s.suspended,
+		UnknownPerBuyer: s.UnknownPerBuyer, Retired: s.Retired, Suspended: s.suspended,
 	}
 }

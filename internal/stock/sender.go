@@ -2,6 +2,8 @@ package stock
 
 import (
 	"context"
+	"hash/maphash"
+	"math"
 	"time"
 
 	"github.com/google/uuid"
@@ -20,6 +22,8 @@ type Sender struct {
 	clock    *ledgerClock
 	caches   *itemCaches
 	writer   *writer
+	unclear  *unclearReplies
+	syncSoon wakeup
 }
 
 // MaySend is asked just before a won order is written to the shop.
@@ -31,6 +35,43 @@ func (s *Sender) MaySend(h *rules.Hold) bool {
 // Its queued order must then be neither sent nor released, because the shop may have it already.
 func (s *Sender) Suspended(h *rules.Hold) bool { return h.Suspended(s.caches.terms) }
 
+// BuyerRoom gives the units that the hold's buyer may still put in doubt, and whether that is none until somebody
+// settles their unknown holds. An order of any size may be sent while there is room.
+func (s *Sender) BuyerRoom(h *rules.Hold) (units int, atLimit bool) {
+	doubts, buyer, limit := s.doubtsOf(h)
+	if limit == 0 {
+		return math.MaxInt, false
+	}
+	unknown, sending := doubts.of(buyer)
+	return limit - unknown - sending, unknown >= limit
+}
+
+// AwaitBuyersTurn returns when the buyer has room for the order, which then counts against them until it is settled.
+// If it gives a reason, the order must not be sent.
+func (s *Sender) AwaitBuyersTurn(g *Grant) refusal.Reason {
+	doubts, buyer, limit := s.doubtsOf(&g.Hold)
+	if limit == 0 {
+		return ""
+	}
+	units := g.Hold.UnitsIn(g.Hold.Sale)
+	reason := doubts.startSending(buyer, units, limit, g.SendBy)
+	if reason == "" {
+		g.inDoubt = units
+	}
+	return reason
+}
+
+func (s *Sender) doubtsOf(h *rules.Hold) (doubts *buyerDoubts, buyer uint64, limit int) {
+	cache := s.caches.get(h.Lines[0].Item())
+	if terms := cache.terms.Load(); terms != nil {
+		limit = terms.UnknownPerBuyer
+	}
+	return &cache.unknown.buyers, maphash.String(s.caches.seed, h.Buyer), limit
+}
+
+// NoteUnclear describes an unclear reply for the sale's alarm. The words must have no secret and nothing about a buyer.
+func (s *Sender) NoteUnclear(sale, description string) { s.unclear.add(sale, description) }
+
 // Settle is step 4: it records the outcome of sending a won order. It is retried until it is committed.
 func (s *Sender) Settle(g *Grant, outcome rules.Move) {
 	outcome.Hold, outcome.BySender = g.Hold, true
@@ -38,11 +79,45 @@ func (s *Sender) Settle(g *Grant, outcome rules.Move) {
 		g.giveBack(s.counters)
 	}
 	unknown := outcome.To == rules.Unknown // read it now, as the writer may change the move
-	done := s.writer.settle(&outcome)
+	j := &job{move: &outcome}
+	s.writer.queue.add(j)
 	if unknown {
-		s.caches.get(g.Hold.Lines[0].Item()).unknown.add(done)
+		s.caches.get(g.Hold.Lines[0].Item()).unknown.add(j.done)
+	} else {
+		defer s.endDoubt(g)
 	}
-	awaitSettlement(done)
+	if awaitSettlement(j.done) && j.moveResult.Hold.State == rules.Unknown && j.moveResult.Hold.Cause == rules.DuplicateOrder {
+		s.unclear.add(g.Hold.Sale, "the order id of another hold")
+	}
+	if unknown && g.inDoubt > 0 {
+		go func() {
+			<-j.done
+			s.awaitJournal(&g.Hold)
+			s.endDoubt(g)
+		}()
+	}
+}
+
+// awaitJournal waits until memory counts the hold's units as unknown. The entry of this gateway's own commit is applied
+// only after the earlier entries of other gateways, which the sync brings.
+func (s *Sender) awaitJournal(h *rules.Hold) {
+	deadline := time.Now().Add(ledgerTimeout)
+	for _, l := range h.Lines {
+		cache := s.caches.get(l.Item())
+		for seq := cache.row().Seq; time.Now().Before(deadline); time.Sleep(minSyncGap) {
+			if tail, _ := cache.lastEntry(); tail >= seq {
+				break
+			}
+			s.syncSoon.signal()
+		}
+	}
+}
+
+func (s *Sender) endDoubt(g *Grant) {
+	if g.inDoubt > 0 {
+		doubts, buyer, _ := s.doubtsOf(&g.Hold)
+		doubts.endSending(buyer, g.inDoubt)
+	}
 }
 
 // Adopt records a second order that the shop made under a hold. The order takes its own units, or is
@@ -106,11 +181,14 @@ func (s *Sender) EndRepeat(h *rules.Hold, next rules.RepeatState) {
 	awaitSettlement(s.writer.settleUnreserved(&rules.Move{Hold: *h, BySender: true, SetRepeat: &next}))
 }
 
-func awaitSettlement(done <-chan struct{}) {
+// awaitSettlement reports whether the settlement is done.
+func awaitSettlement(done <-chan struct{}) bool {
 	timer := time.NewTimer(settleWait)
 	defer timer.Stop()
 	select {
 	case <-done:
+		return true
 	case <-timer.C:
+		return false
 	}
 }

@@ -72,17 +72,18 @@ func New(ledger Ledger, counters Prededucter, log *zap.Logger) *Service {
 		ledger: ledger, counters: counters, log: log, soon: syncSoon, clock: clock, health: health, caches: caches, catalog: catalog,
 		writer: writer, overrides: overrides, alarms: alarms, owners: owners, restore: restore, unguarded: unguarded,
 	}
+	unclear := newUnclearReplies(ledger)
 	return &Service{
 		Claimer: &Claimer{counters: counters, syncSoon: syncSoon, clock: clock, health: health, caches: caches, writer: writer},
-		Sender:  &Sender{ledger: ledger, counters: counters, clock: clock, caches: caches, writer: writer},
+		Sender:  &Sender{ledger: ledger, counters: counters, clock: clock, caches: caches, writer: writer, unclear: unclear, syncSoon: syncSoon},
 		Totals:  &Totals{caches: caches, catalog: catalog, writer: writer, syncer: syncer},
 		Reporter: &Reporter{
 			ledger: ledger, clock: clock, health: health, caches: caches, catalog: catalog, writer: writer,
-			alarms: alarms, owners: owners, restore: restore, unguarded: unguarded,
+			alarms: alarms, owners: owners, restore: restore, unguarded: unguarded, unclear: unclear,
 		},
 		Overrides: overrides, Alarms: alarms,
 		log: log, clock: clock, health: health, caches: caches, catalog: catalog, writer: writer, syncer: syncer, owners: owners, unguarded: unguarded,
-		sweeper: &sweeper{ledger: ledger, log: log, clock: clock, health: health, writer: writer},
+		sweeper: &sweeper{ledger: ledger, log: log, clock: clock, health: health, writer: writer, counts: &caches.unknowns, unclear: unclear},
 	}
 }
 

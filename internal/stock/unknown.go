@@ -8,7 +8,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/stockgate/stockgate/internal/sleep"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -19,6 +18,8 @@ type unknownCount struct {
 	settled, committed atomic.Int64
 	// base is the ledger's count, less this gateway's holds that were committed before the count was read.
 	base atomic.Int64
+
+	buyers buyerDoubts
 }
 
 func (u *unknownCount) holds() int { return int(u.base.Load() + u.settled.Load()) }
@@ -87,23 +88,36 @@ func (us *unknownCounts) read(ctx context.Context, ledger Ledger) error {
 const sweepEvery = 500 * time.Millisecond
 
 // sweeper marks as unknown the holds whose sender has been silent for too long. Every gateway runs one.
+// It also shares what this gateway knows of unclear replies.
 type sweeper struct {
-	ledger Ledger
-	log    *zap.Logger
-	clock  *ledgerClock
-	health *health
-	writer *writer
+	ledger  Ledger
+	log     *zap.Logger
+	clock   *ledgerClock
+	health  *health
+	writer  *writer
+	counts  *unknownCounts
+	unclear *unclearReplies
 }
 
 func (s *sweeper) run(ctx context.Context) {
-	sleep.Every(ctx, sweepEvery, func() {
-		if s.health.down() {
+	tick := time.NewTicker(sweepEvery)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
 			return
+		case <-tick.C:
+		case <-s.unclear.news:
+		}
+		if s.health.down() {
+			continue
 		}
 		if err := s.sweep(ctx); err != nil && ctx.Err() == nil {
 			s.log.Warn("could not look for holds whose gateway has gone; trying again", zap.Error(err))
+		} else if err := s.unclear.share(ctx, s.counts.lastRead()); err != nil && ctx.Err() == nil {
+			s.log.Warn("could not share what the unclear replies looked like; trying again", zap.Error(err))
 		}
-	})
+	}
 }
 
 func (s *sweeper) sweep(ctx context.Context) error {
@@ -117,6 +131,11 @@ func (s *sweeper) sweep(ctx context.Context) error {
 	for i, h := range holds {
 		moves[i] = rules.Move{Hold: h, To: rules.Unknown, Cause: rules.SenderGone}
 	}
-	_, err = s.writer.move(ctx, moves...)
+	results, err := s.writer.move(ctx, moves...)
+	for _, result := range results {
+		if result.Result == rules.Moved {
+			s.unclear.add(result.Hold.Sale, "no word from the gateway that sent the order")
+		}
+	}
 	return err
 }

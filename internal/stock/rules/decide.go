@@ -110,7 +110,7 @@ func (w *workingSet) claim(c *Claim) Outcome {
 	}
 	var reason refusal.Reason
 	for _, l := range c.Lines {
-		reason = StrongerReason(reason, w.refuse(c.Buyer, l))
+		reason = StrongerReason(reason, w.refuse(c, l))
 	}
 	if reason != "" {
 		return Outcome{Reason: reason, LiveKeys: w.liveKeys(c.Buyer)}
@@ -132,7 +132,7 @@ func (w *workingSet) claim(c *Claim) Outcome {
 	return Outcome{Hold: *h}
 }
 
-func (w *workingSet) refuse(buyer string, l Line) refusal.Reason {
+func (w *workingSet) refuse(c *Claim, l Line) refusal.Reason {
 	item, terms := w.items[l.Item()], w.terms[l.Item()]
 	if item == nil || item.Seq == 0 {
 		return refusal.Unavailable
@@ -140,7 +140,10 @@ func (w *workingSet) refuse(buyer string, l Line) refusal.Reason {
 	if reason := terms.ClosedReason(w.now); reason != "" {
 		return reason
 	}
-	if terms.PerBuyer > 0 && w.unitsOf(buyer, item.ID)+l.Quantity > terms.PerBuyer {
+	if terms.PerBuyer > 0 && w.unitsOf(c.Buyer, item.ID)+l.Quantity > terms.PerBuyer {
+		return refusal.BuyerLimit
+	}
+	if terms.UnknownPerBuyer > 0 && c.ReadsAllHolds && w.unknownUnitsOf(c.Buyer, l.Sale) >= terms.UnknownPerBuyer {
 		return refusal.BuyerLimit
 	}
 	return Shortage(terms.Available(item.Counts, w.now), l.Quantity)

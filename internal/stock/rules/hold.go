@@ -96,6 +96,16 @@ func (h *Hold) Units(item ItemID) int {
 	return 0
 }
 
+// UnitsIn is how many units of the sale the hold is for.
+func (h *Hold) UnitsIn(sale string) (units int) {
+	for _, l := range h.Lines {
+		if l.Sale == sale {
+			units += l.Quantity
+		}
+	}
+	return units
+}
+
 // isFor ignores the lines' sales: a retry may arrive when its SKU has passed on to a later sale.
 func (h *Hold) isFor(lines []Line) bool {
 	return slices.EqualFunc(h.Lines, lines, func(a, b Line) bool {

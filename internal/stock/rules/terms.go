@@ -24,6 +24,8 @@ type Terms struct {
 	SetAside   int
 	Waves      []Wave
 	MaxUnknown int
+	// UnknownPerBuyer is how many unknown units of the sale stop a buyer from claiming more. 0 is no limit.
+	UnknownPerBuyer int
 	// Shards is how many counters the pre-deduction keeps. 0 means 1.
 	Shards int
 }

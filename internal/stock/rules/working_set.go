@@ -88,6 +88,17 @@ func (w *workingSet) unitsOf(buyer string, item ItemID) int {
 	return units
 }
 
+// unknownUnitsOf leaves out repeatable orders, which are settled by sending them again.
+func (w *workingSet) unknownUnitsOf(buyer, sale string) int {
+	units := 0
+	for _, h := range w.buyers[buyer] {
+		if h.State == Unknown && !h.Repeatable {
+			units += h.UnitsIn(sale)
+		}
+	}
+	return units
+}
+
 // enter puts a hold in a state, moves its units, and journals each line.
 func (w *workingSet) enter(h *Hold, to State, cause Cause, actor string) {
 	for _, l := range h.Lines {
