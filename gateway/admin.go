@@ -31,10 +31,10 @@ const adminGrace = time.Second
 func (g *Gateway) serveAdmin(listener net.Listener) (stop func()) {
 	parts := admin.Parts{Tokens: g.adminTokens, Gateway: adminView{g}, Figures: adminView{g}, Reloader: adminView{g}, Log: g.log}
 	parts.Tuning = tuningView{g}
-	if g.stores.service != nil {
-		parts.Totals = g.stores.service
-		parts.Sales, parts.Holds = g.stores.service, g.stores.ledger
-		parts.Settler = orders.NewSettler(g.stores.service, g.stores.ledger, func() map[string]*config.Sale { return g.current.Load().config.Sales })
+	if g.stores.stock != nil {
+		parts.Totals = g.stores.stock
+		parts.Sales, parts.Holds = g.stores.stock, g.stores.ledger
+		parts.Settler = orders.NewSettler(g.stores.stock, g.stores.ledger, func() map[string]*config.Sale { return g.current.Load().config.Sales })
 		parts.Journal, parts.Buyers = g.stores.ledger, g.stores.ledger
 	}
 	server := admin.NewServer(parts)
@@ -101,8 +101,8 @@ func (v adminView) Status() admin.Status {
 		status.Upstreams[name] = pool.Status()
 	}
 	p.specs.addStatus(&status)
-	if stores.service != nil {
-		status.Ledger = new(stores.service.LedgerStatus())
+	if stores.stock != nil {
+		status.Ledger = new(stores.stock.LedgerStatus())
 	}
 	status.Config, _ = v.g.configStatus()
 	status.Shadow, _ = p.shadowStatus()
@@ -120,10 +120,10 @@ func (v adminView) Stats() admin.Stats {
 func (v adminView) Counts() *metrics.Counts { return &v.g.stores.counts }
 
 func (v adminView) Items(limit int) map[rules.ItemID]stock.ItemReport {
-	if v.g.stores.service == nil {
+	if v.g.stores.stock == nil {
 		return nil
 	}
-	return v.g.stores.service.CachedItems(limit)
+	return v.g.stores.stock.CachedItems(limit)
 }
 
 // shadowStatus has the routes that are or were in shadow, and an alarm for each that leaves stock unguarded.

@@ -58,7 +58,7 @@ func (g *Gateway) checkQueueDrops(ctx context.Context, old, next *config.Config)
 		running = append(running, ledger.Backlog{Route: name, Holds: 1, Repeatable: r.Order.Queue.Broker != ""})
 	}
 	dropsQueue := strandedOrders(next, running) != nil
-	if !dropsQueue && !g.stores.service.Up() {
+	if !dropsQueue && !g.stores.stock.Up() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, configureWait)
@@ -84,4 +84,25 @@ func strandedOrders(cfg *config.Config, backlogs []ledger.Backlog) error {
 			"or moved between shop and broker; keep it as it was, pause the sale, and let it empty first", name, stranded[name]))
 	}
 	return errors.Join(problems...)
+}
+
+// lostRoutes warns of each route that took orders for a sale that is still open, and no longer does. It is no error,
+// because the route may only have a new name, or the shop may have closed that path.
+func (g *Gateway) lostRoutes(old, next *config.Config) (warnings []string) {
+	for _, was := range old.Routes {
+		if !was.Has(config.StockFilter) {
+			continue
+		}
+		for _, name := range was.Order.Sale {
+			sale, err := g.stores.stock.Sale(name)
+			if err != nil || sale.Over(g.stores.stock.Now()) || slices.ContainsFunc(next.Routes, func(is *config.Route) bool {
+				return is.Name == was.Name && is.Has(config.StockFilter) && slices.Contains(is.Order.Sale, name)
+			}) {
+				continue
+			}
+			warnings = append(warnings, fmt.Sprintf("%s: warning: routes: route %q took orders for the open sale %q, and this file has no "+
+				"such route; be sure that another route guards its path, or its orders reach the shop with no hold", g.reloads.path, was.Name, name))
+		}
+	}
+	return warnings
 }

@@ -24,7 +24,7 @@ func (g *Gateway) checkConnections(ctx context.Context, report *Report) error {
 	if err != nil {
 		return err
 	}
-	p, err := newIdleSnapshot(cfg, g.builders, &stores{service: stock.New(nil, nil, zap.NewNop())}, zap.NewNop())
+	p, err := newIdleSnapshot(cfg, g.builders, &stores{stock: stock.New(nil, nil, zap.NewNop())}, zap.NewNop())
 	if err != nil {
 		return inFile(path, err)
 	}

@@ -54,7 +54,7 @@ func Explain(ctx context.Context, path string, httpRequest []byte, w io.Writer, 
 		return err
 	}
 	var logged strings.Builder
-	p, err := newIdleSnapshot(cfg, chosen.builders, &stores{service: preview.Service, preview: preview}, plainLog(&logged))
+	p, err := newIdleSnapshot(cfg, chosen.builders, &stores{stock: preview.Service, preview: preview}, plainLog(&logged))
 	if err != nil {
 		return inFile(path, err)
 	}

@@ -10,8 +10,8 @@ import (
 
 func (g *Gateway) roster() fleet.Roster {
 	roster := fleet.Roster{Self: g.self, Mode: g.stores.mode, Log: g.log}
-	if g.stores.service != nil {
-		roster.Board, roster.LedgerUp = g.stores.ledger, g.stores.service.Up
+	if g.stores.stock != nil {
+		roster.Board, roster.LedgerUp = g.stores.ledger, g.stores.stock.Up
 	}
 	return roster
 }
@@ -29,8 +29,8 @@ func (v adminView) Gateways(ctx context.Context) ([]fleet.Presence, error) {
 // watchAlarms needs the lock of the reloads.
 func (g *Gateway) watchAlarms(ctx context.Context, p *snapshot) {
 	parts := alarm.Parts{Alarms: g.alarms, Gateway: g.self.Host + "/" + g.addr, Config: p.config.Alarms, Log: g.log}
-	if g.stores.service != nil {
-		parts.Board, parts.Ledger = g.stores.ledger, g.stores.service
+	if g.stores.stock != nil {
+		parts.Board, parts.Ledger = g.stores.ledger, g.stores.stock
 	}
 	g.reloads.alarms.Configure(ctx, parts)
 }
@@ -38,8 +38,8 @@ func (g *Gateway) watchAlarms(ctx context.Context, p *snapshot) {
 // alarms collects the active alarms of every part, from memory.
 func (g *Gateway) alarms() []fleet.Alarm {
 	var ofStock []fleet.Alarm
-	if g.stores.service != nil {
-		ofStock = g.stores.service.Status().Alarms
+	if g.stores.stock != nil {
+		ofStock = g.stores.stock.Status().Alarms
 	}
 	p := g.current.Load()
 	_, ofConfig := g.configStatus()

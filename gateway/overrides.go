@@ -33,10 +33,10 @@ type tuner struct {
 }
 
 func (g *Gateway) overrideStore() overrideStore {
-	if g.stores.service == nil {
+	if g.stores.stock == nil {
 		return &g.tuner.memory
 	}
-	return g.stores.service.Overrides
+	return g.stores.stock.Overrides
 }
 
 // applyOverrides sets every tunable of p to the value in force, now and after each change. Buckets and pools
@@ -44,8 +44,8 @@ func (g *Gateway) overrideStore() overrideStore {
 func (g *Gateway) applyOverrides(p *snapshot) {
 	g.tuner.mu.Lock()
 	defer g.tuner.mu.Unlock()
-	if g.stores.service != nil {
-		g.stores.service.Overrides.OnChange(g.retune)
+	if g.stores.stock != nil {
+		g.stores.stock.Overrides.OnChange(g.retune)
 	}
 	g.tuner.newest, g.tuner.logged = p, 0
 	g.tune()
@@ -116,7 +116,7 @@ func (v tuningView) History(ctx context.Context, after int64, limit int) ([]flee
 }
 
 func (v tuningView) KeptIn() admin.KeptIn {
-	if v.g.stores.service == nil {
+	if v.g.stores.stock == nil {
 		return admin.InMemory
 	}
 	return admin.InLedger

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -58,6 +59,7 @@ func (g *Gateway) reload(file fileText) (warnings []string, err error) {
 		return nil, errors.New("the gateway is not serving, so there is nothing to reload; it reads the file when it starts")
 	}
 	r.tried = file
+	old := g.current.Load().config
 	cfg, warnings, err := file.parse(r.path)
 	if err == nil {
 		err = g.apply(r.life, cfg)
@@ -69,7 +71,7 @@ func (g *Gateway) reload(file fileText) (warnings []string, err error) {
 		g.log.Error("the file was not applied; the last good config stays", zap.Strings("problems", status.Problems))
 		return nil, err
 	}
-	warnings = append(warnings, g.certificates.Warnings()...)
+	warnings = slices.Concat(warnings, g.certificates.Warnings(), g.lostRoutes(old, cfg))
 	r.noteLoaded(status.Version + 1)
 	g.log.Info("reloaded", zap.Int("config_version", status.Version+1))
 	g.logRisks(warnings)
@@ -87,7 +89,7 @@ func (g *Gateway) logRisks(warnings []string) {
 }
 
 func (g *Gateway) apply(ctx context.Context, cfg *config.Config) error {
-	r, old, service := &g.reloads, g.current.Load(), g.stores.service
+	r, old, service := &g.reloads, g.current.Load(), g.stores.stock
 	problems := fixedChanges(old.config, cfg)
 	if service != nil {
 		problems = append(problems, service.CheckSales(ctx, salesOf(cfg)), g.checkQueueDrops(ctx, old.config, cfg))

@@ -123,7 +123,7 @@ func newSnapshot(ctx context.Context, cfg *config.Config, builders custom.Builde
 func (p *snapshot) filterParts(s *stores, log *zap.Logger) *chain.Parts {
 	return &chain.Parts{
 		Config: p.config, Settings: p.settings, Upstreams: p.pools, Brokers: p.brokers, Lookups: p.lookups, Pages: p.pages, Kept: p.kept, Log: log,
-		Ring: &s.ring, Counts: &s.counts, Redis: s.redis, Ledger: s.ledger, Stock: s.service, Preview: s.preview,
+		Ring: &s.ring, Counts: &s.counts, Redis: s.redis, Ledger: s.ledger, Stock: s.stock, Preview: s.preview,
 		AwaitSecrets: secretReader{p.config, s, log}.Run,
 		HoldOpen: func() func() {
 			p.requests.Add(1)
@@ -144,7 +144,7 @@ func tryBuilding(cfg *config.Config, builders custom.Builders) error {
 			return err
 		}
 	}
-	p, err := newIdleSnapshot(cfg, builders, &stores{service: stock.New(nil, nil, zap.NewNop())}, zap.NewNop())
+	p, err := newIdleSnapshot(cfg, builders, &stores{stock: stock.New(nil, nil, zap.NewNop())}, zap.NewNop())
 	if err == nil {
 		p.close()
 	}

@@ -24,7 +24,7 @@ type stores struct {
 	redis    *redisconn.Conn
 	counters *prededuct.Counters
 	ledger   *ledger.Ledger
-	service  *stock.Service
+	stock    *stock.Service
 	// preview is set only for Explain.
 	preview *stock.Preview
 
@@ -66,14 +66,14 @@ func (s *stores) open(ctx context.Context, cfg *config.Config, log *zap.Logger) 
 	if err := service.Start(ctx, salesOf(cfg)); err != nil {
 		return fmt.Errorf("opening the sales: %w", err)
 	}
-	s.service = service
+	s.stock = service
 	return nil
 }
 
 // close stops the stock service first, because its last settlements need the other stores.
 func (s *stores) close() {
-	if s.service != nil {
-		s.service.Close()
+	if s.stock != nil {
+		s.stock.Close()
 	}
 	if s.counters != nil {
 		s.counters.Close()

@@ -32,17 +32,17 @@ func (g *Gateway) workers(p *snapshot) []worker {
 			all = append(all, workerFunc(run))
 		}
 	}
-	if g.stores.service == nil {
+	if g.stores.stock == nil {
 		return all
 	}
 	if retain := p.config.Ledger.Retain; retain > 0 {
-		all = append(all, orders.NewRetention(g.stores.service, g.stores.ledger, retain, g.log))
+		all = append(all, orders.NewRetention(g.stores.stock, g.stores.ledger, retain, g.log))
 	}
-	all = append(all, follow.New(p.config.Sales, g.stores.service, g.stores.ledger, p.lookups, g.log))
+	all = append(all, follow.New(p.config.Sales, g.stores.stock, g.stores.ledger, p.lookups, g.log))
 	if p.config.Events != nil {
 		all = append(all, g.eventStream(p))
 	}
-	parts := reconcile.Parts{Stock: g.stores.service, Ledger: g.stores.ledger, Shop: p.lookups, Log: g.log}
+	parts := reconcile.Parts{Stock: g.stores.stock, Ledger: g.stores.ledger, Shop: p.lookups, Log: g.log}
 	for name, sale := range p.config.Sales {
 		if w := reconcile.NewPreheater(parts, name, sale); w != nil {
 			all = append(all, w)
@@ -82,7 +82,7 @@ func (g *Gateway) eventStream(p *snapshot) *events.Stream {
 	name := p.config.Events.Broker
 	return &events.Stream{
 		Config: p.config.Events, Publisher: p.brokers[name], Timeout: p.config.Brokers[name].Timeout,
-		Ledger: g.stores.ledger, Alarms: g.stores.service.Alarms, Log: g.log,
+		Ledger: g.stores.ledger, Alarms: g.stores.stock.Alarms, Log: g.log,
 	}
 }
 

@@ -60,7 +60,7 @@ func (f *filter) check(r *request.Request) refusal.Refusal {
 	if refused.IsSet() {
 		return refused
 	}
-	return f.ask(r, view)
+	return f.ask(view)
 }
 
 func (f *filter) Shadow(r *request.Request) chain.Verdict {
@@ -68,7 +68,7 @@ func (f *filter) Shadow(r *request.Request) chain.Verdict {
 	if refused.IsSet() {
 		return chain.Verdict{Refused: refused}
 	}
-	return chain.Verdict{Refused: f.ask(r, view)}
+	return chain.Verdict{Refused: f.ask(view)}
 }
 
 func (f *filter) Explain(r *request.Request, e *chain.Explanation) chain.Verdict {
@@ -81,7 +81,7 @@ func (f *filter) Explain(r *request.Request, e *chain.Explanation) chain.Verdict
 			e.Values.Add(v.name, "%s", explain.Value(r, []byte(value), v.sources))
 		}
 	}
-	return chain.Verdict{Does: "passes", Refused: f.ask(r, view)}
+	return chain.Verdict{Does: "passes", Refused: f.ask(view)}
 }
 
 func (f *filter) view(r *request.Request, dryRun bool) (filters.Request, refusal.Refusal) {
@@ -102,7 +102,7 @@ func (f *filter) view(r *request.Request, dryRun bool) (filters.Request, refusal
 	return view, refusal.None()
 }
 
-func (f *filter) ask(r *request.Request, view filters.Request) (refused refusal.Refusal) {
+func (f *filter) ask(view filters.Request) (refused refusal.Refusal) {
 	ctx, cancel := context.WithTimeout(context.Background(), f.timeout)
 	defer cancel()
 	defer func() {

@@ -61,6 +61,9 @@ func OpenDialect(url string) (*dialect.Dialect, error) {
 
 // Commit implements stock.Ledger.
 func (l *Ledger) Commit(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) error {
+	if err := l.checkSameFile(); err != nil {
+		return err
+	}
 	return l.withFix(l.dialect.Writer.Commit(ctx, need, decide), "")
 }
 
@@ -110,4 +113,21 @@ func (l *Ledger) withFix(err error, fallback string) error {
 		return &FixError{err, fallback}
 	}
 	return err
+}
+
+func (l *Ledger) checkSameFile() error {
+	if l.dialect.File == nil {
+		return nil
+	}
+	return l.dialect.File.CheckSame()
+}
+
+// explainLostTables adds advice to the error of a read if the tables are gone. Without it, an operator would restart.
+func (l *Ledger) explainLostTables(ctx context.Context, err error) error {
+	var tables int
+	if err == nil || l.db.QueryRowContext(ctx, l.dialect.Has("stockgate_overrides")).Scan(&tables) != nil || tables > 0 {
+		return err
+	}
+	return &FixError{err, "the ledger's tables are gone, so restore them before you restart a gateway, " +
+		"or it creates new ones and sells the whole stock again"}
 }

@@ -41,9 +41,12 @@ func (l *Ledger) AddOverrides(ctx context.Context, changes []fleet.Override) (er
 	}
 }
 
-// Overrides implements fleet.OverrideLog.
+// Overrides implements fleet.OverrideLog. Every sync starts with it, so it also notices a ledger that is gone.
 func (l *Ledger) Overrides(ctx context.Context, after int64, limit int) ([]fleet.Override, error) {
-	return collect(ctx, l.db, func(s schema.Scanner) (o fleet.Override, err error) {
+	if err := l.checkSameFile(); err != nil {
+		return nil, err
+	}
+	overrides, err := collect(ctx, l.db, func(s schema.Scanner) (o fleet.Override, err error) {
 		var value sql.NullString
 		var at int64
 		err = s.Scan(&o.Seq, &o.Scope, &o.Name, &o.Key, &value, &o.Actor, &at)
@@ -53,4 +56,5 @@ func (l *Ledger) Overrides(ctx context.Context, after int64, limit int) ([]fleet
 		}
 		return o, err
 	}, l.dialect.Bind("SELECT seq, scope, name, setting, value, actor, at FROM stockgate_overrides WHERE seq > ? ORDER BY seq LIMIT ?"), after, limit)
+	return overrides, l.explainLostTables(ctx, err)
 }

@@ -23,8 +23,9 @@ const (
 	placeOrder = "woocommerce_checkout_place_order"
 )
 
-func newRecipeRig(t *testing.T, name string) *routeRig {
+func newWooCommerceRig(t *testing.T) *routeRig {
 	t.Helper()
+	const name = "woocommerce"
 	text, err := os.ReadFile("../../../configs/" + name + ".yaml")
 	if err != nil {
 		t.Fatal(err)
@@ -80,7 +81,7 @@ func oddBodies(name string) map[string]string {
 }
 
 func TestAnOddBodyIsRefusedOnlyIfItCouldBeAnOrder(t *testing.T) {
-	woo := newRecipeRig(t, "woocommerce")
+	woo := newWooCommerceRig(t)
 	orders := oddBodies(placeOrder)
 	for name, body := range oddBodies("was_paid") {
 		t.Run(name, func(t *testing.T) {
@@ -100,7 +101,7 @@ func TestAnOddBodyIsRefusedOnlyIfItCouldBeAnOrder(t *testing.T) {
 }
 
 func TestARefusedBodyIsToldTheCause(t *testing.T) {
-	woo := newRecipeRig(t, "woocommerce")
+	woo := newWooCommerceRig(t)
 	for body, cause := range map[string]string{
 		"|Content-Encoding: br" + hasForm + "x":                             "compressed",
 		hasGzip + hasForm + gzipped(strings.Repeat("a", 300_000)):           "compressed",
@@ -121,7 +122,7 @@ func TestARefusedBodyIsToldTheCause(t *testing.T) {
 }
 
 func TestALargeUploadPassesUpToAGuardedField(t *testing.T) {
-	woo := newRecipeRig(t, "woocommerce")
+	woo := newWooCommerceRig(t)
 	for _, chunked := range []bool{false, true} {
 		send := func(body string) (sent string, r *request.Request, err error) {
 			r, length := woo.request("POST /wp-admin/async-upload.php"+hasParts), len(body)
@@ -167,7 +168,7 @@ func TestTheSearchForAnOverrideReadsOddBodies(t *testing.T) {
 }
 
 func TestARepeatedValueReachesItsGuardAndExcusesNone(t *testing.T) {
-	newRecipeRig(t, "woocommerce").want(t, "cart", "GET /?add-to-cart=5&add-to-cart=5")
+	newWooCommerceRig(t).want(t, "cart", "GET /?add-to-cart=5&add-to-cart=5")
 	g, _ := newHasRig(t, `open {has: {from: "query:a", pattern: "^x$"}}`, `joined {has: {from: "query:b", pattern: "^x,x$"}}`, "order {path: /buy}")
 	g.want(t, "order", "GET /buy?a=x&a=x")
 	g.want(t, "bad_request", "GET /?b=x&b=x")

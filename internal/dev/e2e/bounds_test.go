@@ -79,7 +79,7 @@ func TestARequestIsTakenAtEachLimitAndRefusedJustPastIt(t *testing.T) {
 			return post("/form", "multipart/form-data; boundary=B", strings.Repeat(fmt.Sprintf(part, "a"), n-1)+fmt.Sprintf(part, "sku")+"--B--\r\n").by("ana")
 		}, "bad_request", "form:sku"},
 		{"lines", 1000, func(n int) call { return cart("ana", slices.Repeat([]line{{"1001", 1}}, n)...).at("/cart") }, "bad_request", "1,000 lines"},
-		{"a SKU", 255, func(n int) call { return order("ana", xs(n), 1) }, "bad_request", "255"},
+		{"a SKU", 255, func(n int) call { return order("ana", strings.Repeat("0", n-1)+"7", 1) }, "bad_request", "255"},
 		{"a buyer", 255, func(n int) call { return buy(xs(n)) }, "bad_request", "255"},
 		{"an idempotency key", 255, func(n int) call { return buy("ana").keyed(xs(n)) }, "bad_request", "255"},
 	} {

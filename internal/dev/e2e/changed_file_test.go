@@ -195,3 +195,14 @@ func TestARetiredSaleSellsNothingAndStillFollowsItsOrders(t *testing.T) {
 	g.hasHold("ana", "sold")
 	g.askToReload().hasStatus(200)
 }
+
+func TestAReloadWarnsWhenAnOpenSaleLosesOneOfItsRoutes(t *testing.T) {
+	t.Parallel()
+	const second = `
+  - {name: app, match: {path: /app/orders}, upstream: shop, filters: [stock], order: {sale: launch, sku: "json:sku", outcome: http_status}}`
+	const ledger = `ledger: {url: "sqlite:ledger.db"}`
+	s := startShop(t)
+	g := startGateway(t, s.upstream(), ledger, buyerByHeader, launch(3), strings.Replace(orderRoutes, "routes:", "routes:"+second, 1))
+	g.configure(s.upstream(), ledger, buyerByHeader, launch(3), orderRoutes)
+	g.askToReload().hasStatus(200).mentions(`route \"app\" took orders for the open sale \"launch\"`)
+}

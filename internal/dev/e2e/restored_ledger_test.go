@@ -41,9 +41,12 @@ func TestALedgerThatGoesBackPausesTheSaleUntilAnOperatorResumes(t *testing.T) {
 			a.hasCounts("1001", counts{Total: 3, Available: 1, Sold: 2})
 
 			restore()
-			a.send(buy("at once")).isRefused("paused") // before the gateway's next look at the ledger
+			// This comes before the gateway's next sync. It is unavailable while the gateway reads the sale again.
+			atOnce := a.send(buy("at once"))
+			atOnce.expect(atOnce.outcome() == "paused" || atOnce.outcome() == "unavailable", "a refusal")
 			b.showsAlarm("ledger_restored", true)
-			b.send(buy("elsewhere")).isRefused("paused")
+			b.comesTo(buy("elsewhere"), "paused")
+			s.saw(2)
 
 			b.patches("sales/launch", `{"paused": true}`).hasStatus(200)
 			b.stop()

@@ -74,6 +74,8 @@ type File interface {
 	OpenReadOnly() (*sql.DB, error)
 	// CheckWritable checks that a gateway could write to the file. It takes no lock.
 	CheckWritable() error
+	// CheckSame fails once the path no longer names the file that it named at the first call.
+	CheckSame() error
 	// DiskFull returns an error with advice if err means that the disk is full, and nil otherwise.
 	DiskFull(err error) error
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -33,7 +34,7 @@ func Open(url string) (*dialect.Dialect, error) {
 	return &dialect.Dialect{
 		DB:               db,
 		Writer:           &diskFullGuard{Writer: newWriter(uri), db: db, path: path},
-		File:             file{path, plainURI},
+		File:             &file{path: path, uri: plainURI},
 		Name:             "sqlite",
 		Location:         path,
 		Goose:            goose.DialectSQLite3,
@@ -64,9 +65,29 @@ func Open(url string) (*dialect.Dialect, error) {
 }
 
 // file implements dialect.File.
-type file struct{ path, uri string }
+type file struct {
+	path, uri string
+	first     atomic.Pointer[fs.FileInfo]
+}
 
-func (f file) OpenReadOnly() (*sql.DB, error) {
+// CheckSame is needed because open connections go on using a file that has lost its name. Whatever they commit is
+// forgotten at the next start, and is then sold again.
+func (f *file) CheckSame() error {
+	info, err := os.Stat(f.path)
+	if err == nil && (f.first.CompareAndSwap(nil, &info) || os.SameFile(*f.first.Load(), info)) {
+		return nil
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if f.first.Load() == nil {
+		return nil // the first connection will create it
+	}
+	return fmt.Errorf("%s has been deleted or replaced; move the old file back, or stop every gateway and follow "+
+		"the steps for a restore in docs/install/ledger.md", f.path)
+}
+
+func (f *file) OpenReadOnly() (*sql.DB, error) {
 	if _, err := os.Stat(f.path); err != nil {
 		return nil, fmt.Errorf("%w; check ledger.url", err)
 	}
@@ -74,7 +95,7 @@ func (f file) OpenReadOnly() (*sql.DB, error) {
 }
 
 // CheckWritable only checks permissions, because any write to SQLite would take the one lock that a sale needs.
-func (f file) CheckWritable() error {
+func (f *file) CheckWritable() error {
 	for _, name := range []string{filepath.Dir(f.path), f.path, f.path + "-wal", f.path + "-shm"} {
 		if err := unix.Access(name, unix.W_OK); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("%s: %w", name, err)
@@ -83,7 +104,7 @@ func (f file) CheckWritable() error {
 	return nil
 }
 
-func (f file) DiskFull(err error) error {
+func (f *file) DiskFull(err error) error {
 	if !isDiskFull(err) {
 		return nil
 	}
