@@ -116,6 +116,7 @@ func newSnapshot(ctx context.Context, cfg *config.Config, builders custom.Builde
 			chain:     chain.New(r, p.specs, parts),
 		})
 	}
+	p.kept.Seal()
 	p.shadows = router.NewShadows(cfg.Routes, func(i int) bool { return p.routes[i].chain.InShadow() })
 	return p, nil
 }

@@ -90,6 +90,9 @@ func (k *Kept) Next() *Kept {
 	return next
 }
 
+// Seal ends the building of a version. It lets go of the version before, which would otherwise stay in memory.
+func (k *Kept) Seal() { k.previous = nil }
+
 // Keep returns the value that the version before had under key, or else a new one.
 func Keep[T any](k *Kept, key string, create func() *T) *T {
 	return Renew(k, key, func(previous *T) *T {
