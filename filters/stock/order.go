@@ -1,11 +1,13 @@
 package stock
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/stockgate/stockgate/filters/chain"
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/form"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/request/strict"
@@ -29,13 +31,14 @@ type saleOrder struct {
 	// caches has each SKU's cache in every sale that has it. lookalikes has the same by folded SKU.
 	caches, lookalikes map[string][]*stock.ItemCache
 	unguarded          *unguardedSKUs
+	forms              *forms
 	othersPass         bool
 	endedPass          bool
 }
 
 func newSaleOrder(route *config.Route, parts *chain.Parts) saleOrder {
 	o := saleOrder{
-		route: route, preview: parts.Preview,
+		route: route, preview: parts.Preview, forms: newForms(route, parts),
 		order: request.NewOrder(route.Order), stock: parts.Stock, unguarded: &unguardedSKUs{stock: parts.Stock},
 		caches: map[string][]*stock.ItemCache{}, lookalikes: map[string][]*stock.ItemCache{},
 		othersPass: route.Order.OtherItems == config.Pass, endedPass: route.Order.AfterEnd == config.Pass,
@@ -53,7 +56,35 @@ func newSaleOrder(route *config.Route, parts *chain.Parts) saleOrder {
 }
 
 // read appends to wants. An attempt that wants nothing is an ordinary order.
+// A browser's repeat of a form has r.Form.RepeatOf set, and is refused in case the caller does not look at that.
 func (o *saleOrder) read(r *request.Request, wants []stock.Want) (a stock.Attempt, refused refusal.Refusal) {
+	if r.Form.RepeatOf == "" {
+		a, refused = o.readAttempt(r, wants)
+		refused = o.findRepeat(r, &a, refused)
+	}
+	if r.Form.RepeatOf != "" {
+		return stock.Attempt{}, o.refuse(stock.Attempt{}, refusal.InProgress)
+	}
+	return a, refused
+}
+
+// findRepeat looks for an earlier submit of the request's form. If the form is a new order, it corrects the attempt's key.
+func (o *saleOrder) findRepeat(r *request.Request, a *stock.Attempt, refused refusal.Refusal) refusal.Refusal {
+	switch {
+	case refused.Reason == refusal.BadRequest && o.forms != nil && o.route.Order.LooksUpItems() && form.IsSubmitted(r.HTTP):
+		// The first submit may have emptied the cart.
+		if buyer, unknown := r.Buyer(); !unknown.IsSet() {
+			return cmp.Or(o.forms.search(r, stock.Attempt{Buyer: buyer}, false), refused)
+		}
+	case !refused.IsSet() && o.forms.needsSearch(r, *a):
+		reason := o.stock.CheckAnother(*a)
+		refused = o.forms.search(r, *a, reason == "" || o.passesAfterEnd(*a, reason))
+		a.Key = r.Form.Key
+	}
+	return refused
+}
+
+func (o *saleOrder) readAttempt(r *request.Request, wants []stock.Want) (a stock.Attempt, refused refusal.Refusal) {
 	lines, refused := o.order.Lines(r)
 	if refused.IsSet() {
 		return a, refused
@@ -88,7 +119,6 @@ func (o *saleOrder) read(r *request.Request, wants []stock.Want) (a stock.Attemp
 			wants = merge(wants, want)
 		}
 	}
-	a.Wants = wants
 	if len(wants) == 0 {
 		return o.lateRetry(r, ended), refusal.None()
 	}
@@ -97,8 +127,7 @@ func (o *saleOrder) read(r *request.Request, wants []stock.Want) (a stock.Attemp
 			return a, refused
 		}
 	}
-	a.Buyer, a.Key, refused = o.who(r)
-	return a, refused
+	return o.attempt(r, wants)
 }
 
 // readWhole calls read, and then waits for a sale order's body. A client that never finishes its upload must not hold a unit.
@@ -111,31 +140,36 @@ func (o *saleOrder) readWhole(r *request.Request, wants []stock.Want) (stock.Att
 }
 
 // refuseAnybody refuses an order that no buyer could win, which saves the lookup of the buyer.
-// An order with an idempotency key is spared, because it may be a winner's retry.
+// An order with an idempotency key is spared, because it may be a winner's retry, and so is a form that may have won.
 func (o *saleOrder) refuseAnybody(r *request.Request, wants []stock.Want) refusal.Refusal {
 	a := stock.Attempt{Buyer: []byte{0}, Wants: wants} // no buyer has a control character
 	reason := o.stock.Check(a)
 	if reason == "" || o.passesAfterEnd(a, reason) {
 		return refusal.None()
 	}
-	if key, refused := o.order.Key(r); key != nil || refused.IsSet() {
+	if key, refused := o.order.Key(r); key != nil || refused.IsSet() || o.forms.mayRepeat(r, wants) {
 		return refused
 	}
 	return o.refuse(a, reason)
 }
 
-func (o *saleOrder) who(r *request.Request) (buyer, key []byte, refused refusal.Refusal) {
-	if buyer, refused = r.Buyer(); !refused.IsSet() {
-		key, refused = o.order.Key(r)
+// attempt adds who is ordering.
+func (o *saleOrder) attempt(r *request.Request, wants []stock.Want) (a stock.Attempt, refused refusal.Refusal) {
+	a.Wants = wants
+	if a.Buyer, refused = r.Buyer(); refused.IsSet() {
+		return a, refused
 	}
-	return buyer, key, refused
+	if a.Key, refused = o.order.Key(r); refused.IsSet() {
+		return a, refused
+	}
+	a.Key, a.Tag = o.forms.identify(r, a.Key)
+	return a, refusal.None()
 }
 
 // lateRetry keeps a winner's retry from becoming a second, ordinary order once the sale is over.
 func (o *saleOrder) lateRetry(r *request.Request, ended []stock.Want) stock.Attempt {
 	if len(ended) > 0 {
-		buyer, key, refused := o.who(r)
-		if a := (stock.Attempt{Buyer: buyer, Key: key, Wants: ended}); !refused.IsSet() && o.stock.MayBeRetry(a) {
+		if a, refused := o.attempt(r, ended); !refused.IsSet() && o.stock.MayBeRetry(a) {
 			return a
 		}
 	}
@@ -231,7 +265,8 @@ func (o *saleOrder) shed(a stock.Attempt) refusal.Refusal {
 }
 
 // RepeatReader returns what a request shares with its repeats. That is nil unless the request is a sale order with an
-// idempotency key, because the filter stock sends every other request on, whatever its key.
+// idempotency key or from a form, because the filter stock sends every other request on. If it sets r.Form.RepeatOf,
+// the request is sure not to become an order.
 type RepeatReader func(*request.Request) ([]string, refusal.Refusal)
 
 // NewRepeatReader lets another filter of the route recognize a repeat that cannot become a second order.
@@ -241,12 +276,12 @@ func NewRepeatReader(route *config.Route, parts *chain.Parts) RepeatReader {
 	}
 	o := newSaleOrder(route, parts)
 	return func(r *request.Request) ([]string, refusal.Refusal) {
-		if key, refused := o.order.Key(r); key == nil {
+		if key, refused := o.order.Key(r); refused.IsSet() || key == nil && !form.IsSubmitted(r.HTTP) {
 			return nil, refused
 		}
 		var wants [usualLines]stock.Want
 		attempt, refused := o.read(r, wants[:0])
-		if refused.IsSet() || len(attempt.Wants) == 0 {
+		if refused.IsSet() || len(attempt.Wants) == 0 || attempt.Key == nil {
 			return nil, refused
 		}
 		return []string{route.Name, string(attempt.Buyer), string(attempt.Key)}, refusal.None()

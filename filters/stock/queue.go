@@ -36,6 +36,8 @@ func (f *filter) enqueue(r *request.Request, a stock.Attempt, next chain.Next) r
 	switch {
 	case f.passesAfterEnd(a, reason):
 		return next.Serve(r)
+	case f.isFormRepeat(r, a, grant):
+		return f.follow(r, &grant.Hold)
 	case reason == refusal.InProgress && grant != nil: // the first answer may have been lost, and the ticket with it
 		refused := f.refuse(a, reason)
 		refused.Location = ticket.Path + f.ticketOf(grant)
@@ -46,6 +48,7 @@ func (f *filter) enqueue(r *request.Request, a stock.Attempt, next chain.Next) r
 		orders.Replay(&grant.Hold, r.HTTP)
 	default:
 		ticket.Accepted(r, f.pages, f.ticketOf(grant))
+		f.forms.giveReceipt(r, grant.Hold.ID)
 	}
 	return refusal.None()
 }
@@ -59,10 +62,13 @@ func (f *filter) ticketOf(grant *stock.Grant) string {
 type queues struct {
 	byRoute map[string]*queue.Queue
 	tickets *queue.Tickets
+	// reader serves the polls of tickets, and on any route the repeats that wait for an order.
+	reader *ticket.Reader
 }
 
 func newQueues(parts *chain.Parts, senders senders) *queues {
 	all, cfg := &queues{byRoute: map[string]*queue.Queue{}, tickets: queue.NewTickets(parts.Ring)}, parts.Config
+	all.reader = chain.Keep(parts.Kept, "tickets", func() *ticket.Reader { return ticket.NewReader(parts.Ledger) })
 	for name, r := range cfg.QueuedRoutes() {
 		receiver := queue.ToShop(senders[name], chain.Keep(parts.Kept, "queue window "+name, func() *queue.Window { return new(queue.Window) }))
 		if broker := r.Order.Queue.Broker; broker != "" {

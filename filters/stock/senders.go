@@ -11,6 +11,7 @@ import (
 	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/orders/breaker"
+	"github.com/stockgate/stockgate/internal/receipt"
 )
 
 // senders has the sender of each route that takes stock, by the route's name. Each route has a breaker of its own, so that
@@ -24,7 +25,7 @@ func newSenders(parts *chain.Parts) senders {
 			continue
 		}
 		all[r.Name] = &orders.Sender{
-			Pool: parts.Upstreams[r.Upstream], Stock: parts.Stock, Anonymous: len(r.Buyer) == 0,
+			Pool: parts.Upstreams[r.Upstream], Stock: parts.Stock, Anonymous: len(r.Buyer) == 0, Seal: receipt.NewKeeper(parts.Ring).Seal,
 			Judge:   orders.NewJudge(r.Order, parts.Config.Sales, parts.Lookups, parts.Log),
 			Breaker: chain.Keep(parts.Kept, "breaker "+r.Name, func() *breaker.Breaker { return new(breaker.Breaker) }),
 		}

@@ -4,6 +4,7 @@ import (
 	"github.com/stockgate/stockgate/filters/chain"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/fleet/tuning"
+	"github.com/stockgate/stockgate/internal/queue/ticket"
 )
 
 // NewSpec describes the filters stock and stock_check, with their queues and tickets.
@@ -18,15 +19,14 @@ func NewSpec(parts *chain.Parts) (chain.Spec, error) {
 			}
 			return chain.Step{Filter: newFilter(route, parts, senders[route.Name], queues)}
 		},
-		Workers: queues.workers(parts), Status: queues.status, Alarms: senders.alarms,
+		Workers: queues.workers(parts), Status: queues.status, Alarms: senders.alarms, NeedsSecret: len(senders) > 0,
 		Tune: func(s *tuning.Settings) {
 			queues.tune(s)
 			senders.probeNow()
 		},
 	}
 	if len(queues.byRoute) > 0 {
-		spec.NeedsSecret = true
-		spec.Endpoints = map[string]chain.Endpoint{"tickets": newTicketHandler(parts, queues).serve}
+		spec.Endpoints = map[string]chain.Endpoint{ticket.Section: newTicketHandler(parts, queues).serve}
 	}
 	return spec, nil
 }

@@ -1,7 +1,8 @@
 // Package stock has the two filters that guard a sale. The filter stock takes a hold for an order, sends or queues the
 // order, and settles the hold. The filter stock_check only refuses early what stock would refuse.
 //
-// Start with filter.Serve. The holds themselves are decided in internal/stock.
+// Start with filter.Serve. forms.go recognizes a form that a browser submits again, and follow.go answers it.
+// The holds themselves are decided in internal/stock.
 //
 // It takes internal types, so other programs cannot use it, and its names are not promised.
 package stock
@@ -17,6 +18,7 @@ import (
 	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/queue"
+	"github.com/stockgate/stockgate/internal/queue/ticket"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock"
@@ -37,13 +39,16 @@ type filter struct {
 	tickets *queue.Tickets
 	// repeating has the ids of the holds whose repeat this gateway is handling, so that a flood costs one lookup at a time.
 	repeating *sync.Map
+	followers *followers
+	reader    *ticket.Reader
 }
 
 func newFilter(route *config.Route, parts *chain.Parts, sender *orders.Sender, queues *queues) *filter {
 	return &filter{
 		saleOrder: newSaleOrder(route, parts), shop: sender.Pool, sender: sender, pages: parts.Pages,
 		repeating: chain.Keep(parts.Kept, "repeats "+route.Name, func() *sync.Map { return new(sync.Map) }),
-		judge:     sender.Judge, queue: queues.byRoute[route.Name], tickets: queues.tickets,
+		followers: chain.Keep(parts.Kept, "followers "+route.Name, newFollowers), reader: queues.reader,
+		judge: sender.Judge, queue: queues.byRoute[route.Name], tickets: queues.tickets,
 	}
 }
 
@@ -51,6 +56,8 @@ func (f *filter) Serve(r *request.Request, next chain.Next) refusal.Refusal {
 	var wants [usualLines]stock.Want
 	attempt, refused := f.readWhole(r, wants[:0])
 	switch {
+	case r.Form.RepeatOf != "":
+		return f.followID(r, r.Form.RepeatOf)
 	case refused.IsSet():
 		return refused
 	case len(attempt.Wants) == 0:
@@ -74,6 +81,9 @@ func (f *filter) Serve(r *request.Request, next chain.Next) refusal.Refusal {
 	observeClaim(r, grant, reason)
 	if f.passesAfterEnd(attempt, reason) {
 		return next.Serve(r)
+	}
+	if f.isFormRepeat(r, attempt, grant) {
+		return f.follow(r, &grant.Hold)
 	}
 	if reason != "" {
 		return f.refuseClaim(attempt, grant, reason)
@@ -120,6 +130,9 @@ func (f *filter) send(r *request.Request, grant *stock.Grant) refusal.Refusal {
 	outcome, refused := f.sender.Send(r, nil, grant)
 	if outcome.Cause != rules.NeverSent {
 		observeSending(r)
+	}
+	if outcome.To != rules.Released {
+		f.forms.giveReceipt(r, grant.Hold.ID)
 	}
 	return refused
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/queue/ticket"
+	"github.com/stockgate/stockgate/internal/receipt"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/refusal/reply"
 	"github.com/stockgate/stockgate/internal/request"
@@ -21,9 +22,10 @@ import (
 
 // ticketHandler answers the polls of tickets.
 type ticketHandler struct {
-	tickets *queue.Tickets
-	reader  *ticket.Reader
-	pages   *page.Layout
+	tickets  *queue.Tickets
+	reader   *ticket.Reader
+	pages    *page.Layout
+	receipts *receipt.Keeper
 	// answers has one entry for each queued route with cors, since a preflight cannot say whose ticket it is about.
 	answers []answering
 }
@@ -36,8 +38,7 @@ type answering struct {
 
 func newTicketHandler(parts *chain.Parts, queues *queues) *ticketHandler {
 	h := &ticketHandler{
-		tickets: queues.tickets, pages: parts.Pages,
-		reader: chain.Keep(parts.Kept, "tickets", func() *ticket.Reader { return ticket.NewReader(parts.Ledger) }),
+		tickets: queues.tickets, reader: queues.reader, pages: parts.Pages, receipts: receipt.NewKeeper(parts.Ring),
 	}
 	for _, r := range parts.Config.Routes {
 		if c := cors.New(cmp.Or(r.CORS, parts.Config.CORS)); c != nil && queues.byRoute[r.Name] != nil {
@@ -66,6 +67,8 @@ func (h *ticketHandler) serve(r *request.Request, text string) refusal.Refusal {
 		return askAgain(refusal.Unavailable).Because(err.Error())
 	case err != nil:
 		return askAgain(refusal.Unavailable).Because("the ticket cannot be read: " + err.Error())
+	case reply.PrefersHTML(ctx):
+		ticket.Deliver(r, h.pages, h.receipts, text, status)
 	default:
 		ticket.Show(r, h.pages, text, status)
 	}

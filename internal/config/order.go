@@ -200,6 +200,11 @@ func (c *Condition) DecodeYAML(at *decode.Place, n *yaml.Node) {
 	at.ErrorAt(where, `%s; write a condition over status, json, body or header("Name"), such as json.code == 0`, what)
 }
 
+// LooksUpItems reports whether a lookup, and not the request, says what is ordered.
+func (o *Order) LooksUpItems() bool {
+	return o.Lines != nil && o.Lines.Kind == FromLookup || o.SKU.has(FromLookup) || o.Quantity.has(FromLookup)
+}
+
 // LooksUpID reports whether the order id comes from a lookup, and not from the reply.
 func (o *Order) LooksUpID() bool { return len(o.OrderID) > 0 && o.OrderID[0].From.Kind == FromLookup }
 

@@ -113,6 +113,17 @@ func (l *Ledger) OrderHolds(ctx context.Context, orderID string) ([]rules.Hold, 
 	return l.selectHolds(ctx, "order_id = ? ORDER BY created_at DESC LIMIT ?", orderID, MaxPage)
 }
 
+// LastHoldWithKeyPrefix returns the buyer's newest live hold whose idempotency key is prefix, or prefix and more
+// ASCII text. It is nil if there is none.
+func (l *Ledger) LastHoldWithKeyPrefix(ctx context.Context, buyer, prefix string) (*rules.Hold, error) {
+	holds, err := l.selectHolds(ctx, "buyer = ? AND live = 1 AND idempotency_key >= ? AND idempotency_key < ? ORDER BY created_at DESC LIMIT 1",
+		buyer, prefix, prefix+"~")
+	if err != nil || len(holds) == 0 {
+		return nil, err
+	}
+	return &holds[0], nil
+}
+
 // IsSending reports whether one of the buyer's orders may be on its way to the shop.
 func (l *Ledger) IsSending(ctx context.Context, buyer string) (bool, error) {
 	return l.anyHold(ctx, "buyer = ? AND live = 1 AND state = 'sending'", buyer)

@@ -40,6 +40,8 @@ type Sent struct {
 	OrderID string
 	// Response is nil if no whole reply came.
 	Response *fasthttp.Response
+	// ByForm means that a browser submitted the order, and may be shown the reply later.
+	ByForm bool
 }
 
 // isFinal reports whether the shop itself has finished with the order. A 5xx is not final: it may come from a proxy
@@ -81,10 +83,10 @@ func (j *Judge) Classify(r *request.Request, s Sent) rules.Move {
 	// The reply is stored for replay after a yes, and after an unknown outcome, which may become a yes later. It is not
 	// stored if it came from a proxy and only the order's status showed the yes.
 	proxied := s.Response == nil || (!s.isFinal() && j.order.Outcome.Kind == config.ByOrderStatus)
-	// A queued order also stores a no, because the ticket is the only way to tell the buyer why.
-	shown := j.order.Queue != nil && outcome.To == rules.Released && s.Response != nil
+	// A no is stored if the buyer may have no other way to learn why: with a ticket, or after a double click.
+	shown := (j.order.Queue != nil || s.ByForm) && outcome.To == rules.Released && s.Response != nil
 	if (yes && !proxied) || (outcome.To == rules.Unknown && s.isFinal()) || shown {
-		outcome.Reply = encodeReply(s.Response)
+		outcome.Reply = encodeReply(s.Response, s.ByForm)
 	}
 	if outcome.To != rules.Released || outcome.OrderID != "" { // otherwise there is no order to follow
 		outcome.LookAgain = FirstCheck(j.ordersOf(s.Hold), outcome.To)

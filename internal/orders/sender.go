@@ -6,6 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/valyala/fasthttp"
+
+	"github.com/stockgate/stockgate/internal/form"
 	"github.com/stockgate/stockgate/internal/orders/breaker"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
@@ -23,6 +26,8 @@ type Sender struct {
 	Breaker *breaker.Breaker
 	// Anonymous means that the route has no buyer. Many people may then share an address, so each order counts as a buyer.
 	Anonymous bool
+	// Seal adds to a stored reply what a browser needs to be shown it later.
+	Seal func(stored []byte, holdID string, order *fasthttp.RequestCtx) []byte
 }
 
 // Refuses reports whether the attempt's order would not be sent, and so should take no hold.
@@ -73,12 +78,15 @@ func (s *Sender) Send(r *request.Request, packed []byte, g *stock.Grant) (rules.
 		t.outcome = breaker.NotSent
 		return neverSent, refused
 	}
-	sent := Sent{Hold: h, OrderID: h.OrderID}
+	sent := Sent{Hold: h, OrderID: h.OrderID, ByForm: form.IsSubmitted(r.HTTP)}
 	if result == upstream.Answered {
 		sent.Response = &r.HTTP.Response
 	}
 	took := time.Since(t.written)
 	move := s.Judge.Classify(r, sent)
+	if sent.ByForm || packed != nil {
+		move.Reply = s.Seal(move.Reply, h.ID, r.HTTP)
+	}
 	if move.To == rules.Unknown {
 		s.Stock.NoteUnclear(h.Sale, describe(sent.Response, took, s.Pool.Timeout()))
 	} else {

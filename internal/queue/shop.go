@@ -1,6 +1,8 @@
 package queue
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
 	"sync"
 	"time"
@@ -53,6 +55,8 @@ func (s shop) sendOne(o order) (rules.Move, error) {
 	var r request.Request
 	r.Reset(&fasthttp.RequestCtx{}, &request.Settings{})
 	defer r.HTTP.Response.Reset() // which closes a body that is still a stream
+	// The head says whether a browser waits for the reply. If it cannot be read, the reply is stored as an API client's is.
+	_ = r.HTTP.Request.Header.Read(bufio.NewReaderSize(bytes.NewReader(o.packed), len(o.packed)))
 
 	outcome, refused := s.Send(&r, o.packed, o.Grant)
 	switch {

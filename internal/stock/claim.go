@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
@@ -35,6 +33,8 @@ type Attempt struct {
 	Buyer []byte
 	// Key is the idempotency key, or empty.
 	Key []byte
+	// Tag is set for a browser's form, and identifies the form with its browser.
+	Tag uint32
 	// Wants has at least one entry, and one for each SKU.
 	Wants []Want
 	// OrderID is set if the shop has named the order before it is sent.
@@ -51,6 +51,7 @@ type precheck struct {
 	refusal, likely refusal.Reason
 	// holder is true of a buyer who has units, or who may have some that memory does not know of yet.
 	holder       bool
+	isForm       bool
 	buyer, wants uint64
 }
 
@@ -65,7 +66,7 @@ func (c *Claimer) precheck(a Attempt) precheck {
 	if c.health.down() {
 		return precheck{refusal: refusal.Unavailable}
 	}
-	pre, now, behind := precheck{buyer: maphash.Bytes(c.caches.seed, a.Buyer)}, c.clock.now(), false
+	pre, now, behind := precheck{buyer: maphash.Bytes(c.caches.seed, a.Buyer), isForm: a.Tag != 0}, c.clock.now(), false
 	for _, w := range a.Wants {
 		line := w.Cache.check(pre.buyer, w.Quantity, now)
 		pre.likely, pre.holder, behind = rules.StrongerReason(pre.likely, line.reason), pre.holder || line.holder, behind || line.behind
@@ -128,7 +129,7 @@ func (c *Claimer) Claim(a Attempt, route string, timeout time.Duration) (*Grant,
 			return nil, reason
 		}
 	}
-	claim.HoldID = uuid.Must(uuid.NewV7()).String()
+	claim.HoldID = newHoldID(a.Tag)
 	if a.Queue != nil {
 		claim.Queued = a.Queue(claim.HoldID)
 	}
@@ -149,8 +150,8 @@ func (c *Claimer) Claim(a Attempt, route string, timeout time.Duration) (*Grant,
 func (pre precheck) remember(cache *ItemCache, claim *rules.Claim, o *rules.Outcome) {
 	r := rememberedRefusal{reason: o.Reason, likely: pre.likely, wants: pre.wants, until: time.Now().Add(rememberFor)}
 	switch {
-	case r.reason == refusal.InProgress && claim.Queued.Request != nil:
-		return // each retry is given its ticket, and that needs the hold from the ledger
+	case r.reason == refusal.InProgress && (claim.Queued.Request != nil || pre.isForm):
+		return // each retry is given its ticket or the first one's reply, and that needs the hold from the ledger
 	case r.reason == refusal.InProgress || r.reason == refusal.IdempotencyMismatch:
 		r.onlyKey = claim.Key
 	case r.reason == refusal.BuyerLimit || (claim.ReadsAllHolds && r.reason == pre.likely): // all of the buyer's holds were read

@@ -43,6 +43,8 @@ type ItemCache struct {
 	everHeld bool
 	// holders has each buyer's live units, under a hash: a collision only costs a trip to the ledger.
 	holders map[uint64]int32
+	// tags has the live units that were won with each tag.
+	tags map[uint32]int32
 	// ahead has the sequence numbers of buyers who won on this gateway, in entries after one that has not been read yet.
 	ahead    map[uint64]int64
 	refusals map[uint64][]rememberedRefusal
@@ -72,7 +74,7 @@ type lineCheck struct {
 func newItemCache(id rules.ItemID, seed maphash.Seed, unknown *unknownCount) *ItemCache {
 	return &ItemCache{
 		id: id, seed: seed, unknown: unknown,
-		holders: map[uint64]int32{}, ahead: map[uint64]int64{}, refusals: map[uint64][]rememberedRefusal{},
+		holders: map[uint64]int32{}, tags: map[uint32]int32{}, ahead: map[uint64]int64{}, refusals: map[uint64][]rememberedRefusal{},
 	}
 }
 
@@ -147,6 +149,7 @@ func (c *ItemCache) apply(e *rules.Entry) {
 	} else {
 		delete(c.holders, buyer)
 	}
+	c.countTag(e)
 	if c.ahead[buyer] <= e.Seq {
 		delete(c.ahead, buyer)
 	}
@@ -182,6 +185,7 @@ func (c *ItemCache) forget() {
 	c.item, c.tail, c.lastTotal, c.everHeld = rules.Item{}, 0, rules.SetTotal{}, false
 	c.unknown.buyers.forget()
 	clear(c.holders)
+	clear(c.tags)
 	clear(c.ahead)
 	clear(c.refusals)
 }

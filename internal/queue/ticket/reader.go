@@ -63,7 +63,25 @@ func NewReader(ledger Ledger) *Reader { return &Reader{ledger: ledger, asked: ma
 
 // Status may be a second old. The id must come from a ticket that has been verified.
 func (r *Reader) Status(id string) (Status, error) {
-	hold, b, err := r.ask(id)
+	hold, err := r.hold(id, true)
+	if err != nil {
+		return Status{}, err
+	}
+	return statusOf(hold), nil
+}
+
+// AwaitSender reads a hold until it has left the state sending, or until wait has passed.
+func (r *Reader) AwaitSender(id string, wait time.Duration) (*rules.Hold, error) {
+	for giveUp := time.Now().Add(wait); ; time.Sleep(readEvery) {
+		hold, err := r.hold(id, false)
+		if err == nil && hold.State != rules.Sending || errors.Is(err, ErrNoHold) || time.Now().After(giveUp) {
+			return hold, err
+		}
+	}
+}
+
+func (r *Reader) hold(id string, cached bool) (*rules.Hold, error) {
+	hold, b, err := r.ask(id, cached)
 	if b != nil {
 		select {
 		case <-b.done:
@@ -72,20 +90,17 @@ func (r *Reader) Status(id string) (Status, error) {
 			err = ErrBusy
 		}
 	}
-	switch {
-	case err != nil:
-		return Status{}, err
-	case hold == nil:
-		return Status{}, ErrNoHold
+	if err == nil && hold == nil {
+		return nil, ErrNoHold
 	}
-	return statusOf(hold), nil
+	return hold, err
 }
 
-// ask returns the cached hold, or else the batch to wait for.
-func (r *Reader) ask(id string) (*rules.Hold, *batch, error) {
+// ask returns the cached hold if it may, or else the batch to wait for.
+func (r *Reader) ask(id string, cached bool) (*rules.Hold, *batch, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if hold, ok := r.kept[id]; ok && time.Now().Before(r.keptUntil) {
+	if hold, ok := r.kept[id]; ok && cached && time.Now().Before(r.keptUntil) {
 		return hold, nil, nil
 	}
 	if b := r.asked[id]; b != nil {

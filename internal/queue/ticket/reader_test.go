@@ -101,7 +101,7 @@ func TestALedgerThatHangsKeepsFewPollsWaitingAndNoneForLong(t *testing.T) {
 		go func() { _, _ = d.Status("first") }()
 		synctest.Wait()
 		for n := range maxBatch*maxBatches + 7 {
-			if _, _, err := d.ask(fmt.Sprint(n)); errors.Is(err, ErrBusy) {
+			if _, _, err := d.ask(fmt.Sprint(n), true); errors.Is(err, ErrBusy) {
 				refused++
 			}
 		}

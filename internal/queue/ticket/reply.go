@@ -30,7 +30,7 @@ type Reply struct {
 // statusOf reads a hold's state and its kept reply.
 func statusOf(h *rules.Hold) Status {
 	if h.AwaitsReport() || len(h.Reply) == 0 {
-		return Status{State: h.State, Published: h.AwaitsReport()}
+		return Status{State: h.State, Published: h.AwaitsReport(), hold: h}
 	}
 	var response fasthttp.Response
 	orders.Restore(h, &response)
@@ -52,7 +52,7 @@ func statusOf(h *rules.Hold) Status {
 	default:
 		reply.setBody(text.Bytes)
 	}
-	return Status{State: h.State, Reply: reply}
+	return Status{State: h.State, Reply: reply, hold: h}
 }
 
 // setBody does not go by the content type alone: many shops send JSON as text/html.
@@ -66,14 +66,25 @@ func (r *Reply) setBody(body []byte) {
 	}
 }
 
-// redirect gives the path that the reply sends a browser to, if that is on host.
+// isForPeople is false for a reply that is empty or JSON, which the ticket's own page explains better.
+func (r *Reply) isForPeople() bool {
+	if fasthttp.StatusCodeIsRedirect(r.Status) {
+		return true
+	}
+	return len(r.Body) == 0 || r.Body[0] == '"' && len(r.Body) > len(`""`) // without a body, it is binary or long
+}
+
+// redirect gives the address that the reply sends a browser to, unless that is relative to the order's own.
 func (r *Reply) redirect(host string) (string, bool) {
 	if r == nil || !fasthttp.StatusCodeIsRedirect(r.Status) {
 		return "", false
 	}
 	to, err := url.Parse(r.Headers["location"])
-	if err != nil || to.Host != "" && !strings.EqualFold(to.Host, host) || to.Scheme != "" && to.Host == "" {
+	if err != nil || to.Scheme != "" && to.Host == "" {
 		return "", false
+	}
+	if to.Host != "" && !strings.EqualFold(to.Host, host) {
+		return to.String(), true
 	}
 	to.Scheme, to.User, to.Host = "", nil, ""
 	path := to.String() // escapes backslashes, which browsers read as slashes

@@ -1,7 +1,7 @@
 // Package ticket tells a buyer what has become of a queued order: as JSON, or on a page that polls by itself.
 //
 // It knows nothing of how a ticket is signed, nor of how an order is delivered, and it writes nothing to the ledger.
-// Start with Accepted and Show in ticket.go; reader.go makes polling cheap.
+// Start with Accepted and Show in ticket.go. Deliver gives a browser the shop's reply, and reader.go makes polling cheap.
 package ticket
 
 import (
@@ -9,14 +9,18 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/refusal/reply"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
-// Path is where a ticket is polled.
-const Path = "/_stockgate/tickets/"
+// Path is where a ticket is polled, and Section is its place among the gateway's own paths.
+const (
+	Section = "tickets"
+	Path    = "/_stockgate/" + Section + "/"
+)
 
 // pollSeconds is how long a client is asked to wait between polls.
 const pollSeconds = "2"
@@ -27,6 +31,8 @@ type Status struct {
 	// Published means that a broker has the order, and its consumer has not yet said what became of it.
 	Published bool   `json:"published,omitempty"`
 	Reply     *Reply `json:"reply,omitempty"`
+
+	hold *rules.Hold
 }
 
 func (s Status) waiting() bool {
@@ -48,7 +54,7 @@ func Accepted(r *request.Request, layout *page.Layout, ticket string) {
 	writeJSON(r.HTTP, map[string]string{"ticket": ticket})
 }
 
-// Show answers a poll. A browser is sent on to where the shop sent the order, if that is on this site.
+// Show answers a poll. A browser gets a page about the order, or is sent on to where the shop sent it.
 func Show(r *request.Request, layout *page.Layout, ticket string, s Status) {
 	header := &r.HTTP.Response.Header
 	keepPrivate(header)
@@ -59,9 +65,9 @@ func Show(r *request.Request, layout *page.Layout, ticket string, s Status) {
 		writeJSON(r.HTTP, s)
 		return
 	}
-	if path, ok := s.Reply.redirect(string(r.HTTP.Request.Header.Host())); ok && s.State.Live() {
+	if to, ok := s.Reply.redirect(string(r.HTTP.Request.Header.Host())); ok && orders.HasCurrentReply(s.hold) {
 		r.HTTP.SetStatusCode(fasthttp.StatusSeeOther)
-		header.Set(fasthttp.HeaderLocation, path)
+		header.Set(fasthttp.HeaderLocation, to)
 		return
 	}
 	writePage(r.HTTP, layout, ticket, s)
@@ -70,7 +76,7 @@ func Show(r *request.Request, layout *page.Layout, ticket string, s Status) {
 // keepPrivate keeps the reply out of caches, and the ticket out of other sites' logs.
 func keepPrivate(header *fasthttp.ResponseHeader) {
 	header.Set(fasthttp.HeaderCacheControl, "no-store")
-	header.Set(fasthttp.HeaderReferrerPolicy, "no-referrer")
+	header.Set(fasthttp.HeaderReferrerPolicy, "strict-origin") // some payment providers insist on the shop's origin
 	header.Set(fasthttp.HeaderXContentTypeOptions, "nosniff")
 }
 

@@ -42,9 +42,10 @@ func TestAPageSaysNoMoreThanIsKnown(t *testing.T) {
 	}
 }
 
-func TestABrowserFollowsTheShopOnlyWithinTheSite(t *testing.T) {
+func TestABrowserFollowsTheShopsRedirect(t *testing.T) {
 	for location, want := range map[string]string{
-		"/pay?id=1": "/pay?id=1", "https://shop.example/pay": "/pay", "https://other.example/pay": "", "//other.example/pay": "",
+		"/pay?id=1": "/pay?id=1", "https://shop.example/pay": "/pay", "javascript:alert(1)": "",
+		"https://other.example/pay": "https://other.example/pay", "//other.example/pay": "//other.example/pay",
 	} {
 		response := poll(rules.Hold{State: rules.Sold, Reply: []byte("302\nLocation:" + location + "\n\n")}, "text/html")
 		if got := string(response.Header.Peek(fasthttp.HeaderLocation)); got != want {

@@ -100,7 +100,7 @@ func (w *workingSet) setTotal(s SetTotal) error {
 func (w *workingSet) claim(c *Claim) Outcome {
 	if earlier := w.holdWithKey(c.Buyer, c.Key); earlier != nil {
 		switch {
-		case !earlier.isFor(c.Lines):
+		case !earlier.IsFor(c.Lines):
 			return Outcome{Reason: refusal.IdempotencyMismatch}
 		case earlier.State == Sold, earlier.State == Unpaid && !earlier.AwaitsReport():
 			return Outcome{Hold: *earlier, Replay: true}

@@ -106,8 +106,8 @@ func (h *Hold) UnitsIn(sale string) (units int) {
 	return units
 }
 
-// isFor ignores the lines' sales: a retry may arrive when its SKU has passed on to a later sale.
-func (h *Hold) isFor(lines []Line) bool {
+// IsFor ignores the lines' sales: a retry may arrive when its SKU has passed on to a later sale.
+func (h *Hold) IsFor(lines []Line) bool {
 	return slices.EqualFunc(h.Lines, lines, func(a, b Line) bool {
 		return a.SKU == b.SKU && a.Quantity == b.Quantity
 	})
