@@ -7,6 +7,7 @@ package captcha
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -18,14 +19,19 @@ import (
 	"github.com/stockgate/stockgate/filters/chain"
 	"github.com/stockgate/stockgate/filters/stock"
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/form"
 	"github.com/stockgate/stockgate/internal/keyring"
 	"github.com/stockgate/stockgate/internal/metrics"
+	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
 // maxOffered bounds the tokens that are tried from one header.
 const maxOffered = 4
+
+// keepFormFor is how long a buyer may take over the challenge before the form must be submitted again.
+const keepFormFor = 30 * time.Minute
 
 // filter spends one use of a token.
 type filter struct {
@@ -37,6 +43,8 @@ type filter struct {
 	repeatOf stock.RepeatReader
 	// inPlace is false when the operator has written the reply to captcha_required.
 	inPlace bool
+	// forms is nil unless a posted form is kept while the challenge is shown.
+	forms *form.Keeper
 }
 
 func newFilter(c *challenge.Captcha, route *config.Route, parts *chain.Parts) *filter {
@@ -44,26 +52,34 @@ func newFilter(c *challenge.Captcha, route *config.Route, parts *chain.Parts) *f
 		return request.NewSource(config.Sources{{From: config.Origin{Kind: kind, Name: name}}})
 	}
 	const reason = string(refusal.CaptchaRequired)
-	return &filter{
+	own := cmp.Or(route.Replies[reason], parts.Config.Replies[reason])
+	f := &filter{
 		captcha: c, page: newChallengePage(parts.Pages, c.Name, c.Config), repeatOf: stock.NewRepeatReader(route, parts), url: c.Path(), bind: request.NewSource(c.Config.Bind),
 		header: from(config.FromHeader, "Stockgate-Captcha"), cookie: from(config.FromCookie, c.Cookie()),
-		inPlace: route.Replies[reason] == nil && parts.Config.Replies[reason] == nil,
+		inPlace: own == nil,
 	}
+	if own == nil || own.Redirect == "{captcha_url}" { // that redirect leads to the same page, but would lose the form
+		f.forms = form.NewKeeper(parts.Ring)
+	}
+	return f
 }
 
 func (f *filter) Serve(r *request.Request, next chain.Next) refusal.Refusal {
 	refused := f.admit(r, f.spend)
-	if !refused.IsSet() {
+	if !refused.IsSet() || r.Form.RepeatOf != "" { // a repeat of a form cannot become an order, so it needs no token
 		return next.Serve(r)
 	}
 	if refused.Reason != refusal.CaptchaRequired {
 		return refused
 	}
 	r.Trail.Stage = metrics.PastLimits
+	if f.keepForm(r) {
+		return refusal.None()
+	}
 	back := r.ReferringPath()
 	if r.IsPageLoad() {
 		if f.inPlace {
-			f.showChallenge(r)
+			f.showChallenge(r, "")
 			return refusal.None()
 		}
 		back = request.LocalPath(string(r.HTTP.Request.Header.RequestURI()))
@@ -75,8 +91,21 @@ func (f *filter) Serve(r *request.Request, next chain.Next) refusal.Refusal {
 	return refused
 }
 
-func (f *filter) showChallenge(r *request.Request) {
-	f.page.write(r.HTTP, "")
+// keepForm answers a posted form with the challenge, which sends the form on once it is solved. It reports false if the
+// request is no form, or may be from another site.
+func (f *filter) keepForm(r *request.Request) bool {
+	if f.forms == nil {
+		return false
+	}
+	kept, verdict := f.forms.Keep(r, keepFormFor)
+	if verdict == form.Kept {
+		f.showChallenge(r, kept)
+	}
+	return verdict != form.NotKept
+}
+
+func (f *filter) showChallenge(r *request.Request, kept page.Markup) {
+	f.page.write(r.HTTP, "", kept)
 	header := &r.HTTP.Response.Header
 	header.SetStatusCode(fasthttp.StatusForbidden)
 	header.Set("Stockgate-Reason", string(refusal.CaptchaRequired))

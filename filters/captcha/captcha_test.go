@@ -39,7 +39,7 @@ func newCaptchaRig(t testing.TB) *captchaRig {
 	ring := new(keyring.Ring)
 	ring.Set("s")
 	c := &config.Captcha{Provider: config.PoW, Difficulty: 1, Uses: 1, ValidFor: time.Hour, Bind: config.Sources{{From: config.Origin{Kind: config.FromHeader, Name: "X-Who"}}}}
-	g.filter = newFilter(challenge.New("human", c, ring, challenge.NewSpent(conn), zap.NewNop()), &config.Route{}, &chain.Parts{Config: &config.Config{}})
+	g.filter = newFilter(challenge.New("human", c, ring, challenge.NewSpent(conn), zap.NewNop()), &config.Route{}, &chain.Parts{Ring: ring, Config: &config.Config{}})
 	return g
 }
 

@@ -88,7 +88,7 @@ func (h *handler) showPage(ctx *fasthttp.RequestCtx) {
 	if back == "" {
 		back = "/"
 	}
-	h.page.write(ctx, back)
+	h.page.write(ctx, back, "")
 }
 
 func (h *handler) challenge(r *request.Request) refusal.Refusal {

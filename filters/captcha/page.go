@@ -33,16 +33,20 @@ func newChallengePage(layout *page.Layout, name string, c *config.Captcha) *chal
 }
 
 // write leaves the status to the caller. Back is a same-origin path, which the caller has checked. Without one, the
-// page reloads in place.
-func (c *challengePage) write(ctx *fasthttp.RequestCtx, back string) {
-	words := c.layout.Words(ctx)
+// page submits the kept form, or else reloads in place.
+func (c *challengePage) write(ctx *fasthttp.RequestCtx, back string, kept page.Markup) {
+	words, policy := c.layout.Words(ctx), c.policy
+	text := words.Say("captcha.text")
+	if kept != "" {
+		text, policy.AnyForm = words.Say("captcha.form.text"), true
+	}
 	c.layout.Write(ctx, &page.Page{
-		ID: "check", Icon: page.Shield, Heading: words.Say("captcha.heading"), Text: words.Say("captcha.text"),
+		ID: "check", Icon: page.Shield, Heading: words.Say("captcha.heading"), Text: text,
 		Data: []page.Value{
 			{Name: "name", Text: c.name}, {Name: "provider", Text: c.config.Provider}, {Name: "site-key", Text: c.config.SiteKey},
 			{Name: "action", Text: c.config.Action}, {Name: "return", Text: back},
 		},
-		Body: words.Fill(pageBody), Scripts: c.scripts, Policy: c.policy,
+		Body: words.Fill(pageBody) + kept, Scripts: c.scripts, Policy: policy,
 	})
 }
 

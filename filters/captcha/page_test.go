@@ -15,7 +15,7 @@ import (
 func written(name, back string, c config.Captcha, languages string) (body, csp string) {
 	var ctx fasthttp.RequestCtx
 	ctx.Request.Header.Set("Accept-Language", languages)
-	newChallengePage(page.NewLayout(config.Pages{}), name, &c).write(&ctx, back)
+	newChallengePage(page.NewLayout(config.Pages{}), name, &c).write(&ctx, back, "")
 	return string(ctx.Response.Body()), string(ctx.Response.Header.Peek("Content-Security-Policy"))
 }
 

@@ -8,7 +8,7 @@
 (() => {
   "use strict";
   const tag = document.currentScript;
-  const MAX_TRIES = 5, MAX_WORKERS = 4, CALL_PATIENCE = 20000;
+  const MAX_TRIES = 5, MAX_WORKERS = 4, CALL_PATIENCE = 20000, FORM_PATIENCE = 20000;
   const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
   const endpoint = (name) => "/_stockgate/captcha/" + encodeURIComponent(name);
 
@@ -128,7 +128,8 @@
   }
 
   // watchSpending calls spent after each request of the page that may have used the token, or was refused for want of one.
-  function watchSpending(spentBy, spent) {
+  // It calls leaving when a form is on its way.
+  function watchSpending(spentBy, spent, leaving) {
     const seen = (method, address, reason) => {
       const url = new URL(address, document.baseURI);
       if (url.origin !== location.origin || url.pathname.startsWith("/_stockgate/")) return;
@@ -150,8 +151,9 @@
       seen(method, url, (/^stockgate-reason: (\w+)/im.exec(xhr.getAllResponseHeaders()) || [])[1]);
     }, { once: true }));
     const submitted = (form) => seen(form.getAttribute("method") || "GET", form.getAttribute("action") || "");
-    after(HTMLFormElement.prototype, "submit", submitted);
+    after(HTMLFormElement.prototype, "submit", (form) => { submitted(form); leaving(); });
     addEventListener("submit", (event) => submitted(event.target), true);
+    addEventListener("submit", (event) => event.defaultPrevented || leaving());
   }
 
   // keep has a token ready for as long as the page is in view. A cookie of its own tells all tabs that there is one.
@@ -163,11 +165,14 @@
     const spent = () => { setMark("", 0); say("working"); };
     const widget = document.createElement("div");
     widget.style.cssText = "position:fixed;right:12px;bottom:12px;z-index:2147483647";
-    watchSpending(spentBy, spent);
+    // A second click must come with the same cookies as the first, so no token is earned while a form is on its way.
+    let restUntil = 0;
+    watchSpending(spentBy, spent, () => { restUntil = Date.now() + FORM_PATIENCE; });
+    addEventListener("pageshow", () => { restUntil = 0; });
     if (marked() !== "asked") spent(); // loading this page may have used it, and another costs the buyer no effort
     for (let failures = 0; ; await pause(failures ? 1000 * Math.min(2 ** failures, 300) : 250)) {
       if (marked()) { failures = 0; say("ready"); }
-      if (marked() || document.hidden) continue;
+      if (marked() || document.hidden || Date.now() < restUntil) continue;
       say("working");
       try {
         let how = "unseen";

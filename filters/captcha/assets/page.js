@@ -1,8 +1,11 @@
-// The challenge page: earns a token with captcha.js, says how that is going, and takes the buyer back.
+// The challenge page: earns a token with captcha.js, says how that is going, and sends the buyer's form on or
+// takes the buyer back.
 (() => {
   "use strict";
   const [check, progress, widget, status, retry] = ["check", "progress", "widget", "status", "retry"].map((id) => document.getElementById(id));
   const { name, provider, siteKey, action, return: back } = check.dataset;
+  const kept = document.getElementById("kept");
+  if (kept) status.dataset.done = status.dataset.sending;
   // Tabs share the cookie, so one may spend another's token, and being sent back here a few times is no fault.
   const MAX_BOUNCES = 4;
   const TRAIL = "stockgate-left-" + name;
@@ -38,8 +41,19 @@
     try {
       sessionStorage.setItem(TRAIL, JSON.stringify({ at: Date.now(), bounces }));
     } catch (_) { /* countBounces allows for this */ }
-    if (back) location.replace(back);
+    if (kept) {
+      // A form cannot replace this page in the history. So the entry becomes one that posts nothing, and that Back passes over.
+      history.replaceState({ formSent: true }, "", "/_stockgate/captcha/" + encodeURIComponent(name));
+      kept.submit();
+    } else if (back) location.replace(back);
     else location.reload();
+  }
+
+  function passOver() {
+    if (!history.state || !history.state.formSent) return false;
+    if (history.length > 2) history.back();
+    else location.replace("/"); // the form was opened in a tab of its own
+    return true;
   }
 
   async function run(bounces) {
@@ -62,5 +76,6 @@
   }
 
   retry.addEventListener("click", () => run(0));
-  run(countBounces());
+  addEventListener("pageshow", (event) => event.persisted && passOver());
+  if (!passOver()) run(countBounces());
 })();
