@@ -25,6 +25,8 @@ type stores struct {
 	counters *prededuct.Counters
 	ledger   *ledger.Ledger
 	stock    *stock.Service
+	// stopIndexing is set together with stock. A reload must not interrupt the building of an index.
+	stopIndexing func()
 	// preview is set only for Explain.
 	preview *stock.Preview
 
@@ -67,11 +69,15 @@ func (s *stores) open(ctx context.Context, cfg *config.Config, log *zap.Logger) 
 		return fmt.Errorf("opening the sales: %w", err)
 	}
 	s.stock = service
+	s.stopIndexing = background(context.WithoutCancel(ctx), func(ctx context.Context) { s.ledger.BuildIndex(ctx, service.Up, log) })
 	return nil
 }
 
 // close stops the stock service first, because its last settlements need the other stores.
 func (s *stores) close() {
+	if s.stopIndexing != nil {
+		s.stopIndexing()
+	}
 	if s.stock != nil {
 		s.stock.Close()
 	}

@@ -37,6 +37,11 @@ func (w *world) Report(_ context.Context, sale string) (stock.SaleReport, error)
 	return stock.SaleReport{Name: sale, Items: map[string]stock.ItemReport{"1001": {Total: 5, Available: 3, Sold: 2}}}, w.down
 }
 
+func (w *world) Reports(ctx context.Context) ([]stock.SaleReport, error) {
+	report, err := w.Report(ctx, "spring launch")
+	return []stock.SaleReport{report}, err
+}
+
 func (w *world) Override(context.Context, ...fleet.Override) error { return w.down }
 
 func (w *world) Holds(_ context.Context, query ledger.HoldQuery) (ledger.HoldPage, error) {

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/stockgate/stockgate/internal/config"
@@ -19,6 +17,8 @@ import (
 type Sales interface {
 	// Report returns stock.ErrNoSale for a name that is not in the file.
 	Report(ctx context.Context, sale string) (stock.SaleReport, error)
+	// Reports returns every sale of the file, in the order of their names.
+	Reports(ctx context.Context) ([]stock.SaleReport, error)
 }
 
 // Totals sets the totals of items.
@@ -37,11 +37,9 @@ func (a *api) sales(w http.ResponseWriter, r *http.Request) error {
 	ctx, cancel := ledgerContext(r)
 	defer cancel()
 	reports := []stock.SaleReport{}
-	for _, name := range slices.Sorted(maps.Keys(a.Tuning.Settings().Sales)) {
-		switch report, err := a.Sales.Report(ctx, name); {
-		case err == nil:
-			reports = append(reports, report)
-		case !errors.Is(err, stock.ErrNoSale): // a reload may have dropped it just now
+	if len(a.Tuning.Settings().Sales) > 0 {
+		var err error
+		if reports, err = a.Sales.Reports(ctx); err != nil {
 			return err
 		}
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// erasePage is how many holds share one scan of the journal, which has no index on the hold's id.
+	// erasePage is how many holds share one query of an item's journal.
 	erasePage = 20_000
 	// eraseBatch is how many holds are erased in one transaction. erasePause lets a sale take the locks in between.
 	eraseBatch = 200
@@ -64,9 +64,11 @@ func (l *Ledger) EraseBuyer(ctx context.Context, buyer string) (erased int, err 
 // EraseSales erases the same fields as EraseBuyer, for every sold or released hold whose lines are all in the sales. A
 // hold that changes meanwhile is left for the next call.
 func (l *Ledger) EraseSales(ctx context.Context, sales []string) (erased int, err error) {
-	for _, sale := range sales {
+	// All sales share one pass over the holds, which have no index on the sale.
+	for some := range slices.Chunk(sales, MaxPage) {
+		condition := "sale IN (" + dialect.Placeholders(len(some)) + ") AND id > ? AND state IN ('sold', 'released')"
 		for after := ""; ; {
-			erasures, err := l.findErasures(ctx, "id > ? AND sale = ? AND state IN ('sold', 'released')", after, sale)
+			erasures, err := l.findErasures(ctx, condition, append(arguments(some), after)...)
 			if err != nil {
 				return erased, err
 			}

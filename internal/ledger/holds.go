@@ -138,6 +138,23 @@ func (l *Ledger) AnyDue(ctx context.Context, sale string, states []rules.State, 
 	return l.anyHold(ctx, "sale = ? AND due_at <= ? AND state IN ("+dialect.Placeholders(len(states))+")", args...)
 }
 
+// DueSales returns, for each sale, those of the states in which it has a hold that is due.
+func (l *Ledger) DueSales(ctx context.Context, states []rules.State, by time.Time) (map[string][]rules.State, error) {
+	args := []any{by.UnixMilli()}
+	for _, state := range states {
+		args = append(args, string(state))
+	}
+	due := map[string][]rules.State{}
+	err := each(ctx, l.db, func(s schema.Scanner) error {
+		var sale string
+		var state rules.State
+		err := s.Scan(&sale, &state)
+		due[sale] = append(due[sale], state)
+		return err
+	}, l.dialect.Bind("SELECT DISTINCT sale, state FROM stockgate_holds WHERE due_at <= ? AND state IN ("+dialect.Placeholders(len(states))+")"), args...)
+	return due, err
+}
+
 func (l *Ledger) anyHold(ctx context.Context, condition string, args ...any) (bool, error) {
 	rows, err := collect(ctx, l.db, schema.ScanNumber, l.dialect.Bind("SELECT version FROM stockgate_holds WHERE "+condition+" LIMIT 1"), args...)
 	return len(rows) > 0, err

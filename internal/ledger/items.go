@@ -40,7 +40,7 @@ func (l *Ledger) Items(ctx context.Context, sales []string) ([]rules.Item, time.
 	return items, schema.Time(now), err
 }
 
-// Journal implements stock.Ledger.
+// Journal returns an item's entries after a sequence number, in order.
 func (l *Ledger) Journal(ctx context.Context, item rules.ItemID, after int64, limit int) ([]rules.Entry, error) {
 	return collect(ctx, l.db, schema.ScanEntry,
 		l.dialect.Bind("SELECT "+schema.EntryColumns+" FROM stockgate_journal WHERE sale = ? AND sku = ? AND seq > ? ORDER BY seq LIMIT ?"),
@@ -80,35 +80,79 @@ const onSaleNotes = "on sale "
 func onSaleNote(id rules.ItemID) string { return onSaleNotes + strconv.Quote(id.Sale) + " " + id.SKU }
 
 // RecordOnSale implements stock.Ledger.
-func (l *Ledger) RecordOnSale(ctx context.Context, sale string, skus []string, until time.Time) error {
+func (l *Ledger) RecordOnSale(ctx context.Context, items []stock.OnSale) error {
 	var args []any
-	for _, sku := range skus {
-		args = append(args, onSaleNote(rules.ItemID{Sale: sale, SKU: sku}), until.UnixMilli())
+	for _, item := range items {
+		args = append(args, onSaleNote(item.ID), item.Until.UnixMilli())
 	}
 	_, err := l.changesRow(ctx, "INSERT INTO stockgate_board (name, value, expires_at) VALUES (?,'',?)"+
-		strings.Repeat(",(?,'',?)", len(skus)-1)+" "+l.dialect.OnConflictUpdate("name", "expires_at"), args...)
+		strings.Repeat(",(?,'',?)", len(items)-1)+" "+l.dialect.OnConflictUpdate("name", "expires_at"), args...)
 	return err
 }
 
 // ItemsInUse implements stock.Ledger.
-func (l *Ledger) ItemsInUse(ctx context.Context) ([]stock.ItemInUse, time.Time, error) {
+func (l *Ledger) ItemsInUse(ctx context.Context, guarded map[string]int) ([]stock.ItemInUse, time.Time, error) {
 	_, now, err := l.Items(ctx, nil)
 	if err != nil {
 		return nil, now, err
 	}
-	items, err := collect(ctx, l.db, schema.ScanItem, "SELECT "+schema.ItemColumns+" FROM stockgate_items WHERE held > 0 OR sold > 0 ORDER BY sale, sku")
-	if err != nil || len(items) == 0 {
+	skipped, othersInUse, err := l.whollyGuarded(ctx, guarded)
+	if err != nil || !othersInUse {
 		return nil, now, err
 	}
-	notes, err := collect(ctx, l.db, schema.ScanText, l.dialect.Bind("SELECT name FROM stockgate_board WHERE name >= ? AND name < ? AND expires_at > ?"),
-		onSaleNotes, onSaleNotes+"\U0010FFFF", now.UnixMilli())
-	onSale := make(map[string]bool, len(notes))
-	for _, name := range notes {
-		onSale[name] = true
+	query := "SELECT " + schema.ItemColumns + " FROM stockgate_items WHERE (held > 0 OR sold > 0)"
+	if len(skipped) > 0 {
+		query += " AND sale NOT IN (" + dialect.Placeholders(len(skipped)) + ")"
 	}
+	items, err := collect(ctx, l.db, schema.ScanItem, l.dialect.Bind(query+" ORDER BY sale, sku"), arguments(skipped)...)
+	if err != nil {
+		return nil, now, err
+	}
+	onSale, err := l.notesOnSale(ctx, now, slices.DeleteFunc(skipped, func(sale string) bool { return guarded[sale] < fewNotes }))
 	inUse := make([]stock.ItemInUse, len(items))
 	for i, item := range items {
 		inUse[i] = stock.ItemInUse{Item: item, OnSale: onSale[onSaleNote(item.ID)]}
 	}
 	return inUse, now, err
+}
+
+// whollyGuarded lists the sales that have just the guarded number of items, and reports whether another sale has an
+// item in use.
+func (l *Ledger) whollyGuarded(ctx context.Context, guarded map[string]int) (sales []string, othersInUse bool, err error) {
+	err = each(ctx, l.db, func(s schema.Scanner) error {
+		var sale string
+		var items, taken int
+		err := s.Scan(&sale, &items, &taken)
+		if guarded[sale] == items {
+			sales = append(sales, sale)
+		} else if taken > 0 {
+			othersInUse = true
+		}
+		return err
+	}, "SELECT sale, COUNT(*), MAX(held + sold) FROM stockgate_items GROUP BY sale")
+	return sales, othersInUse, err
+}
+
+// fewNotes is how many notes are cheaper to read than to leave out.
+const fewNotes = 25
+
+// notesOnSale returns the names of the notes of items that are on sale. It leaves out the items of some sales.
+func (l *Ledger) notesOnSale(ctx context.Context, now time.Time, except []string) (map[string]bool, error) {
+	var prefixes []string
+	for _, sale := range except {
+		prefixes = append(prefixes, onSaleNote(rules.ItemID{Sale: sale}))
+	}
+	slices.Sort(prefixes)
+	gaps := [][2]string{{onSaleNotes, onSaleNotes + lastRune}}
+	for i, prefix := range prefixes {
+		gaps = append(gaps, [2]string{prefix + lastRune, gaps[i][1]})
+		gaps[i][1] = prefix
+	}
+	names, err := collectEach(ctx, l, schema.ScanText, "SELECT name FROM stockgate_board WHERE name >= ? AND name < ? AND expires_at > ?",
+		gaps, func(gap [2]string) []any { return []any{gap[0], gap[1], now.UnixMilli()} })
+	onSale := map[string]bool{}
+	for _, name := range slices.Concat(names...) {
+		onSale[name] = true
+	}
+	return onSale, err
 }

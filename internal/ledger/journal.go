@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -19,12 +20,16 @@ import (
 // ErrBadCursor means that the cursor did not come from a page of this sale's journal.
 var ErrBadCursor = errors.New("no such cursor")
 
+// maxSearchedHolds bounds the holds whose entries are sorted in memory. A buyer with more is found by a scan.
+const maxSearchedHolds = 5000
+
 // JournalQuery selects entries of one sale. Any other field that is empty selects all.
 type JournalQuery struct {
-	Sale    string
-	SKU     string
-	Buyer   string
-	HoldID  string
+	Sale   string
+	SKU    string
+	Buyer  string
+	HoldID string
+	// OrderID may miss the entries of a hold that has another order id since.
 	OrderID string
 	// Cursor and Limit are as in HoldQuery.
 	Cursor string
@@ -51,8 +56,61 @@ func (l *Ledger) Entries(ctx context.Context, q JournalQuery) (JournalPage, erro
 	if err != nil {
 		return JournalPage{}, err
 	}
-	limit, entries := pageSize(q.Limit), []rules.Entry{}
-	for i := 0; i < len(skus) && len(entries) <= limit; i, after = i+1, 0 {
+	limit := pageSize(q.Limit)
+	entries, err := l.findPage(ctx, q, skus, after, limit+1)
+	if err != nil {
+		return JournalPage{}, err
+	}
+	if len(entries) <= limit {
+		return JournalPage{Entries: entries}, nil
+	}
+	last := entries[limit-1]
+	return JournalPage{entries[:limit], skuTag(last.SKU) + "-" + strconv.FormatInt(last.Seq, 10)}, nil
+}
+
+// findPage returns up to limit entries, starting after a sequence number of the first SKU.
+func (l *Ledger) findPage(ctx context.Context, q JournalQuery, skus []string, after int64, limit int) ([]rules.Entry, error) {
+	if q.Buyer == "" && q.HoldID == "" && q.OrderID == "" {
+		return l.scanItems(ctx, q, skus, after, limit)
+	}
+	if indexed, err := l.hasIndex(ctx); err != nil {
+		return nil, err
+	} else if !indexed {
+		return l.scanItems(ctx, q, skus, after, limit)
+	}
+	holdIDs := []string{q.HoldID}
+	if q.HoldID == "" {
+		w := where{sql: "(sale = ? OR mixed = 1)", args: []any{q.Sale}}
+		w.and("buyer = ?", q.Buyer)
+		w.and("order_id = ?", q.OrderID)
+		var err error
+		holdIDs, err = collect(ctx, l.db, schema.ScanText, l.dialect.Bind("SELECT id FROM stockgate_holds WHERE "+w.sql+" LIMIT ?"), append(w.args, maxSearchedHolds+1)...)
+		switch {
+		case err != nil || len(holdIDs) == 0:
+			return []rules.Entry{}, err
+		case len(holdIDs) > maxSearchedHolds:
+			return l.scanItems(ctx, q, skus, after, limit)
+		}
+	}
+	// Any further condition or order could make the database prefer the primary key to the index on the hold's id.
+	entries, err := collect(ctx, l.db, schema.ScanEntry,
+		l.dialect.Bind("SELECT "+schema.EntryColumns+" FROM stockgate_journal WHERE hold_id IN ("+dialect.Placeholders(len(holdIDs))+")"), arguments(holdIDs)...)
+	entries = slices.DeleteFunc(entries, func(e rules.Entry) bool {
+		return !q.selects(&e) || e.SKU < skus[0] || e.SKU == skus[0] && e.Seq <= after
+	})
+	slices.SortFunc(entries, func(a, b rules.Entry) int { return cmp.Or(cmp.Compare(a.SKU, b.SKU), cmp.Compare(a.Seq, b.Seq)) })
+	return append([]rules.Entry{}, entries[:min(limit, len(entries))]...), err
+}
+
+func (q *JournalQuery) selects(e *rules.Entry) bool {
+	matches := func(want, value string) bool { return want == "" || want == value }
+	return e.Sale == q.Sale && matches(q.SKU, e.SKU) && matches(q.Buyer, e.Buyer) && matches(q.OrderID, e.OrderID)
+}
+
+// scanItems is findPage by reading the items' journals in order.
+func (l *Ledger) scanItems(ctx context.Context, q JournalQuery, skus []string, after int64, limit int) ([]rules.Entry, error) {
+	entries := []rules.Entry{}
+	for i := 0; i < len(skus) && len(entries) < limit; i, after = i+1, 0 {
 		if q.SKU != "" && q.SKU != skus[i] {
 			continue
 		}
@@ -62,17 +120,13 @@ func (l *Ledger) Entries(ctx context.Context, q JournalQuery) (JournalPage, erro
 		w.and("order_id = ?", q.OrderID)
 		more, err := collect(ctx, l.db, schema.ScanEntry,
 			l.dialect.Bind("SELECT "+schema.EntryColumns+" FROM stockgate_journal WHERE "+w.sql+" ORDER BY seq LIMIT ?"),
-			append(w.args, limit+1-len(entries))...)
+			append(w.args, limit-len(entries))...)
 		if err != nil {
-			return JournalPage{}, err
+			return nil, err
 		}
 		entries = append(entries, more...)
 	}
-	if len(entries) <= limit {
-		return JournalPage{Entries: entries}, nil
-	}
-	last := entries[limit-1]
-	return JournalPage{entries[:limit], skuTag(last.SKU) + "-" + strconv.FormatInt(last.Seq, 10)}, nil
+	return entries, nil
 }
 
 // resume returns the SKUs that remain at a cursor, and the last sequence number that was read for the first of them.

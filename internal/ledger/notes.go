@@ -11,6 +11,9 @@ import (
 // maxNotes bounds the result of one call to Notes.
 const maxNotes = 1000
 
+// lastRune ends the range of names that start with a prefix.
+const lastRune = "\U0010FFFF"
+
 // The table stockgate_board holds notes: named values that expire, which gateways use to share alarms, turns and
 // schedules. Any row may be deleted, because gateways write their notes again when they start.
 
@@ -45,7 +48,7 @@ func (l *Ledger) Notes(ctx context.Context, prefix string) ([]fleet.Note, error)
 		err = s.Scan(&n.Name, &n.Value)
 		return n, err
 	}, l.dialect.Bind("SELECT name, value FROM stockgate_board WHERE name >= ? AND name < ? AND expires_at > "+l.dialect.Now+" ORDER BY name LIMIT ?"),
-		prefix, prefix+"\U0010FFFF", maxNotes)
+		prefix, prefix+lastRune, maxNotes)
 }
 
 // DeleteExpiredNotes deletes the notes that expired more than an hour ago.

@@ -22,6 +22,23 @@ func collect[T any](ctx context.Context, q querier, scan func(schema.Scanner) (T
 	return schema.AppendRows(nil, rows, scan)
 }
 
+// collectEach runs a query once for each key, in one round trip, and returns the rows of each.
+func collectEach[K, T any](ctx context.Context, l *Ledger, scan func(schema.Scanner) (T, error), query string, keys []K, argsOf func(K) []any) ([][]T, error) {
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	args, rows := make([][]any, len(keys)), make([][]T, len(keys))
+	for i, key := range keys {
+		args[i] = argsOf(key)
+	}
+	err := l.dialect.QueryEach(ctx, query, args, func(i int, s schema.Scanner) error {
+		row, err := scan(s)
+		rows[i] = append(rows[i], row)
+		return err
+	})
+	return rows, err
+}
+
 // arguments converts strings to the argument type of database/sql.
 func arguments(values []string) []any {
 	args := make([]any, len(values))

@@ -163,7 +163,7 @@ func (v *View) Overrides(ctx context.Context) (all []fleet.Override, _ error) {
 
 // ItemsInUse is Ledger.ItemsInUse. It reads outside the snapshot.
 func (v *View) ItemsInUse(ctx context.Context) ([]stock.ItemInUse, time.Time, error) {
-	return v.ledger.ItemsInUse(ctx)
+	return v.ledger.ItemsInUse(ctx, nil)
 }
 
 // Backlogs is Ledger.Backlogs. It reads outside the snapshot.

@@ -55,7 +55,9 @@ func (cs *itemCaches) learn(items []rules.Item, entries []rules.Entry) {
 		rest = rest[n:]
 	}
 	for _, item := range items {
-		cs.get(item.ID).learn(item, nil)
+		cache := cs.get(item.ID)
+		cache.learn(item, nil)
+		cache.markUsed()
 	}
 }
 

@@ -20,6 +20,12 @@ var ErrNoSale = errors.New("no such sale")
 // fileSales is the sales of one version of the file, and how far the sync has got with them.
 type fileSales struct {
 	sales []Sale
+	// indexOf and pagesOf give each sale's index and pages. They and the schedule are made by catalog.setFile.
+	indexOf  map[string]int
+	pagesOf  map[string][]*itemPage
+	schedule pageSchedule
+	// overridden has the sales with their overrides applied, in the same order.
+	overridden atomic.Pointer[[]Sale]
 	// totalsOffered is set once the file's totals have been offered to the ledger.
 	totalsOffered atomic.Bool
 	// cached is set once its items have been read into their caches.
@@ -30,24 +36,31 @@ type fileSales struct {
 	conflictsRead time.Time
 
 	recording sync.Mutex
-	// recordedEnds has, for each sale, the end that this gateway last wrote to the ledger.
-	recordedEnds map[string]time.Time
+	// recorded has the sales as they were when this gateway last wrote their ends to the ledger. It is nil before that.
+	recorded []Sale
 }
+
+// inForce returns the sales with their overrides applied. The caller must not change them.
+func (f *fileSales) inForce() []Sale { return *f.overridden.Load() }
 
 // successor returns the version that follows f at a reload.
 func (f *fileSales) successor(sales []Sale) *fileSales {
 	isNew := func(s Sale) bool {
-		return !slices.ContainsFunc(f.sales, func(old Sale) bool { return old.Name == s.Name })
+		_, had := f.indexOf[s.Name]
+		return !had
 	}
 	return &fileSales{sales: sales, ownersKnown: f.cached.Load() && !slices.ContainsFunc(sales, isNew)}
 }
 
-// startOver makes the sync write the file's items to the ledger again.
+// startOver makes the sync write the file's items to the ledger again, and read them all. Only the sync may call it.
 func (f *fileSales) startOver() {
+	for _, p := range f.schedule.pages {
+		p.current = false
+	}
 	f.totalsOffered.Store(false)
 	f.recording.Lock()
 	defer f.recording.Unlock()
-	f.recordedEnds = nil
+	f.recorded = nil
 }
 
 // catalog works out the terms of each item, and keeps them in the item's cache. The terms come from the file,
@@ -65,11 +78,13 @@ type catalog struct {
 	// suspended has the sales that this gateway has seen lose commits, and has not yet paused for the fleet.
 	// Each has the set of its SKUs whose loss has been logged.
 	suspended map[string]map[string]bool
+	// changed is closed and replaced when the terms of any sale change.
+	changed chan struct{}
 }
 
 func newCatalog(caches *itemCaches, syncSoon wakeup, log *zap.Logger) *catalog {
-	c := &catalog{caches: caches, syncSoon: syncSoon, log: log, suspended: map[string]map[string]bool{}}
-	c.current.Store(&fileSales{})
+	c := &catalog{caches: caches, syncSoon: syncSoon, log: log, suspended: map[string]map[string]bool{}, changed: make(chan struct{})}
+	c.setFile(&fileSales{})
 	return c
 }
 
@@ -77,10 +92,16 @@ func newCatalog(caches *itemCaches, syncSoon wakeup, log *zap.Logger) *catalog {
 func (c *catalog) file() *fileSales { return c.current.Load() }
 
 func (c *catalog) setFile(file *fileSales) {
+	file.indexOf, file.pagesOf = map[string]int{}, map[string][]*itemPage{}
+	for i := range file.sales {
+		sale := &file.sales[i]
+		file.indexOf[sale.Name], file.pagesOf[sale.Name] = i, newPages(i, sale, c.caches)
+		file.schedule.pages = append(file.schedule.pages, file.pagesOf[sale.Name]...)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.setTermsOf(file)
 	c.current.Store(file)
-	c.setTerms()
 }
 
 // setOverrides also suspends each sale that has lost an override, since that may have been a pause or an end.
@@ -98,14 +119,19 @@ func (c *catalog) setOverrides(inForce map[fleet.Setting]fleet.Override, lost []
 
 // sale returns a sale on offer with its overrides applied, or ErrNoSale.
 func (c *catalog) sale(name string) (Sale, error) {
-	sales := c.file().sales
-	i := slices.IndexFunc(sales, func(s Sale) bool { return s.Name == name })
-	if i < 0 {
+	file := c.file()
+	i, ok := file.indexOf[name]
+	if !ok {
 		return Sale{}, ErrNoSale
 	}
+	return file.inForce()[i], nil
+}
+
+// nextChange returns a channel that is closed when the terms of any sale change.
+func (c *catalog) nextChange() <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.overridden(sales[i]), nil
+	return c.changed
 }
 
 // withOverrides returns the sales as they would be in force.
@@ -167,13 +193,35 @@ func (c *catalog) isSuspendedLocked(sale string) bool {
 }
 
 // setTerms needs the lock.
-func (c *catalog) setTerms() {
-	for _, sale := range c.file().sales {
-		sale = c.overridden(sale)
-		for _, offer := range sale.Items {
-			c.caches.get(sale.itemID(offer)).setTerms(sale.terms(offer))
+func (c *catalog) setTerms() { c.setTermsOf(c.file()) }
+
+// setTermsOf needs the lock. It leaves alone the items of a sale whose settings are as they were.
+func (c *catalog) setTermsOf(file *fileSales) {
+	before, sales, changed := file.overridden.Load(), make([]Sale, len(file.sales)), false
+	for i := range sales {
+		sales[i] = c.overridden(file.sales[i])
+		sale := &sales[i]
+		if before != nil && sale.hasSettingsOf(&(*before)[i]) {
+			continue
+		}
+		changed = true
+		for _, p := range file.pagesOf[sale.Name] {
+			for j, cache := range p.caches {
+				cache.setTerms(sale.terms(p.offers[j]))
+			}
 		}
 	}
+	file.overridden.Store(&sales)
+	if changed {
+		close(c.changed)
+		c.changed = make(chan struct{})
+	}
+}
+
+// hasSettingsOf compares what overridden may change.
+func (s *Sale) hasSettingsOf(other *Sale) bool {
+	return s.Starts.Equal(other.Starts) && s.Ends.Equal(other.Ends) && s.PerBuyer == other.PerBuyer &&
+		s.Paused == other.Paused && s.suspended == other.suspended
 }
 
 // overridden needs the lock.

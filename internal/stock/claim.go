@@ -180,6 +180,7 @@ func linesOf(wants []Want) []rules.Line {
 func (c *Claimer) prededuct(claim *rules.Claim, wants []Want) (*Ask, refusal.Reason) {
 	ask := Ask{Buyer: claim.Buyer, Keyed: claim.Key != "", Lines: make([]AskLine, len(wants))}
 	for i, w := range wants {
+		w.Cache.markUsed()
 		terms := w.Cache.terms.Load()
 		ask.Lines[i] = AskLine{Item: w.Cache.id, Quantity: w.Quantity, PerBuyer: terms.PerBuyer, Shards: terms.Shards}
 	}

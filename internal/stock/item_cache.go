@@ -29,6 +29,8 @@ type ItemCache struct {
 	unknown *unknownCount
 	// otherLedger is set while another ledger sells the sale.
 	otherLedger atomic.Bool
+	// page is nil for an item that has been in none of this gateway's files.
+	page atomic.Pointer[itemPage]
 
 	mu sync.RWMutex
 	// item is the newest row seen, which may be ahead of tail.
@@ -98,6 +100,13 @@ func (c *ItemCache) check(buyer uint64, quantity int, now time.Time) lineCheck {
 		result.reason = rules.Shortage(terms.Available(item.Counts, now), quantity)
 	}
 	return result
+}
+
+// markUsed has the next sync read the item, and write its counter.
+func (c *ItemCache) markUsed() {
+	if p := c.page.Load(); p != nil && !p.used.Load() {
+		p.used.Store(true)
+	}
 }
 
 func (c *ItemCache) isHolder(buyer uint64) bool {

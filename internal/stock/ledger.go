@@ -23,14 +23,20 @@ type Ledger interface {
 	Commit(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) error
 	// Items returns the sales' items, and the ledger's time.
 	Items(ctx context.Context, sales []string) ([]rules.Item, time.Time, error)
-	// ItemsInUse returns, in order, the items of any sale that have units held or sold, and the ledger's time.
-	ItemsInUse(ctx context.Context) ([]ItemInUse, time.Time, error)
-	// RecordOnSale says until when some items of a sale are on sale.
-	RecordOnSale(ctx context.Context, sale string, skus []string, until time.Time) error
+	// ItemsIn returns the items of each range, in the order of their SKUs. It, SumItems and Journals each take one round
+	// trip.
+	ItemsIn(ctx context.Context, ranges []ItemRange) ([][]rules.Item, error)
+	// SumItems returns what SumsOf would give for the items of each range.
+	SumItems(ctx context.Context, ranges []ItemRange) ([]ItemSums, error)
+	// Journals returns the entries of each span, in order.
+	Journals(ctx context.Context, spans []JournalSpan) ([][]rules.Entry, error)
+	// ItemsInUse returns, in order, the items that have units held or sold, and the ledger's time. Guarded has the number
+	// of items that the caller guards in some sales. A sale that has no other item is left out.
+	ItemsInUse(ctx context.Context, guarded map[string]int) ([]ItemInUse, time.Time, error)
+	// RecordOnSale says until when some items are on sale.
+	RecordOnSale(ctx context.Context, items []OnSale) error
 	// QueuedHolds returns the queued holds whose ids come after an id, in order.
 	QueuedHolds(ctx context.Context, after string, limit int) ([]rules.Hold, error)
-	// Journal returns an item's entries after a sequence number, in order.
-	Journal(ctx context.Context, item rules.ItemID, after int64, limit int) ([]rules.Entry, error)
 	// Due returns holds that match, longest overdue first.
 	Due(ctx context.Context, q DueQuery) ([]rules.Hold, error)
 	// UnknownCounts counts the holds that are unknown or oversold.
@@ -58,6 +64,32 @@ type Identity struct {
 	Created time.Time
 	// Risks are the server's settings under which it may lose a commit.
 	Risks []string
+}
+
+// ItemRange is a sale's items from one SKU to another, both included. SKUs compare byte for byte.
+type ItemRange struct{ Sale, First, Last string }
+
+// ItemSums adds up some items. Every change to an item raises its sequence number, and so changes the sums.
+type ItemSums struct{ Seq, Taken int64 }
+
+// SumsOf adds up the items' sequence numbers, and their units that are held or sold.
+func SumsOf(items []rules.Item) (sums ItemSums) {
+	for _, item := range items {
+		sums.Seq, sums.Taken = sums.Seq+item.Seq, sums.Taken+int64(item.Held+item.Sold)
+	}
+	return sums
+}
+
+// JournalSpan is an item's entries from one sequence number to another, both included.
+type JournalSpan struct {
+	Item        rules.ItemID
+	First, Last int64
+}
+
+// OnSale says until when an item is on sale.
+type OnSale struct {
+	ID    rules.ItemID
+	Until time.Time
 }
 
 // DueQuery selects holds that somebody must look at.

@@ -3,14 +3,12 @@ package stock
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/fleet"
-	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/sleep"
 )
 
@@ -123,9 +121,9 @@ func (c *ownerCheck) check(ctx context.Context, file *fileSales) bool {
 	c.checking.Lock()
 	defer c.checking.Unlock()
 	answered := true
-	for _, sale := range file.sales {
+	for _, sale := range file.inForce() {
 		was, is := c.of(sale.Name), ownership{}
-		if !c.ended(sale) {
+		if len(sale.Items) > 0 && !sale.Over(c.clock.now()) {
 			owner, err := c.registry.Acquire(ctx, was.request(sale.Name, identity.ID))
 			is, answered = was.after(identity.ID, owner, err), answered && err == nil
 		}
@@ -144,14 +142,6 @@ func (c *ownerCheck) check(ctx context.Context, file *fileSales) bool {
 		}
 	}
 	return answered
-}
-
-func (c *ownerCheck) ended(sale Sale) bool {
-	now := c.clock.now()
-	return !slices.ContainsFunc(sale.Items, func(offer Offer) bool {
-		terms := c.caches.get(sale.itemID(offer)).terms.Load()
-		return terms != nil && terms.ClosedReason(now) != refusal.Ended
-	})
 }
 
 // owns reports whether the sale's counters are this ledger's to write.

@@ -3,6 +3,8 @@ package stock
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/stockgate/stockgate/internal/fleet"
@@ -59,7 +61,30 @@ func (r *Reporter) Report(ctx context.Context, name string) (SaleReport, error) 
 	if err != nil {
 		return SaleReport{}, err
 	}
-	report := SaleReport{Name: name, Paused: sale.Paused, Retired: sale.Retired, Starts: sale.Starts, Ends: sale.Ends, PerBuyer: sale.PerBuyer, Items: map[string]ItemReport{}}
+	return r.report(sale, items, now), nil
+}
+
+// Reports reads all sales from the ledger at once, in the order of their names.
+func (r *Reporter) Reports(ctx context.Context) ([]SaleReport, error) {
+	file := r.catalog.file()
+	names := slices.Sorted(maps.Keys(file.indexOf))
+	items, now, err := r.ledger.Items(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	bySale := map[string][]rules.Item{}
+	for _, item := range items {
+		bySale[item.ID.Sale] = append(bySale[item.ID.Sale], item)
+	}
+	sales, reports := file.inForce(), make([]SaleReport, len(names))
+	for i, name := range names {
+		reports[i] = r.report(sales[file.indexOf[name]], bySale[name], now)
+	}
+	return reports, nil
+}
+
+func (r *Reporter) report(sale Sale, items []rules.Item, now time.Time) SaleReport {
+	report := SaleReport{Name: sale.Name, Paused: sale.Paused, Retired: sale.Retired, Starts: sale.Starts, Ends: sale.Ends, PerBuyer: sale.PerBuyer, Items: map[string]ItemReport{}}
 	inFile := offersOf(sale)
 	for _, item := range items {
 		var terms *rules.Terms
@@ -82,7 +107,7 @@ func (r *Reporter) Report(ctx context.Context, name string) (SaleReport, error) 
 			report.Items[offer.SKU] = parts
 		}
 	}
-	return report, nil
+	return report
 }
 
 // CachedItems returns the first items on sale, at most limit, as this gateway last saw them. It answers
@@ -154,7 +179,7 @@ func (r *Reporter) Status() Status {
 		s.Alarms = append(s.Alarms, unguarded.alarms...)
 	}
 	s.Alarms = append(s.Alarms, r.owners.alarms(r.catalog.file())...)
-	s.Alarms = append(s.Alarms, ignoredTotals(r.caches, r.catalog.file())...)
+	s.Alarms = append(s.Alarms, ignoredTotals(r.catalog.file())...)
 	return s
 }
 
@@ -171,15 +196,17 @@ func (count UnknownCount) alarm(replies string) fleet.Alarm {
 }
 
 // ignoredTotals reports the items whose total in the file is not the one in force, unless an operator chose that.
-func ignoredTotals(caches *itemCaches, file *fileSales) []fleet.Alarm {
+func ignoredTotals(file *fileSales) []fleet.Alarm {
 	var alarms []fleet.Alarm
-	for _, sale := range file.sales {
-		for _, offer := range sale.Items {
-			cache := caches.get(sale.itemID(offer))
-			if item := cache.row(); item.Seq > 0 && !offer.LookedUp && item.Total != offer.Total && cache.totalIsFromFile() {
-				alarms = append(alarms, fleet.Alarm{Kind: "total_differs", Sale: sale.Name, SKU: offer.SKU, Message: fmt.Sprintf(
+	for _, p := range file.schedule.pages {
+		if !p.totalsDiffer.Load() {
+			continue
+		}
+		for i, offer := range p.offers {
+			if item := p.caches[i].row(); offer.differsFrom(item) && p.caches[i].totalIsFromFile() {
+				alarms = append(alarms, fleet.Alarm{Kind: "total_differs", Sale: p.Sale, SKU: offer.SKU, Message: fmt.Sprintf(
 					"the file gives item %q of sale %q a total of %d, but the ledger's %d is in force; a file sets a total only until the item's first hold",
-					offer.SKU, sale.Name, offer.Total, item.Total)})
+					offer.SKU, p.Sale, offer.Total, item.Total)})
 			}
 		}
 	}

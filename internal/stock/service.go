@@ -10,6 +10,7 @@ package stock
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -68,15 +69,16 @@ func New(ledger Ledger, counters Prededucter, log *zap.Logger) *Service {
 	writer := &writer{ledger: ledger, health: health, log: log, caches: caches, restore: restore, syncSoon: syncSoon, queue: queue{wake: make(wakeup, 1)}}
 	restore.writer = writer
 	owners := &ownerCheck{registry: counters, log: log, clock: clock, health: health, caches: caches, catalog: catalog, states: map[string]ownership{}}
+	items := &itemReader{ledger: ledger, clock: clock, restore: restore, syncSoon: syncSoon}
 	syncer := &syncer{
 		ledger: ledger, counters: counters, log: log, soon: syncSoon, clock: clock, health: health, caches: caches, catalog: catalog,
-		writer: writer, overrides: overrides, alarms: alarms, owners: owners, restore: restore, unguarded: unguarded,
+		writer: writer, items: items, overrides: overrides, alarms: alarms, owners: owners, restore: restore, unguarded: unguarded,
 	}
 	unclear := newUnclearReplies(ledger)
 	return &Service{
 		Claimer: &Claimer{counters: counters, syncSoon: syncSoon, clock: clock, health: health, caches: caches, writer: writer},
 		Sender:  &Sender{ledger: ledger, counters: counters, clock: clock, caches: caches, writer: writer, unclear: unclear, syncSoon: syncSoon},
-		Totals:  &Totals{caches: caches, catalog: catalog, writer: writer, syncer: syncer},
+		Totals:  &Totals{caches: caches, catalog: catalog, writer: writer, items: items},
 		Reporter: &Reporter{
 			ledger: ledger, clock: clock, health: health, caches: caches, catalog: catalog, writer: writer,
 			alarms: alarms, owners: owners, restore: restore, unguarded: unguarded, unclear: unclear,
@@ -154,6 +156,26 @@ func (s *Service) Now() time.Time { return s.clock.now() }
 
 // Sale returns a sale with its overrides applied, or ErrNoSale.
 func (s *Service) Sale(name string) (Sale, error) { return s.catalog.sale(name) }
+
+// WaitWhileOver returns when ctx ends, or when the sale is not over. An override or a reload may extend a sale.
+func (s *Service) WaitWhileOver(ctx context.Context, name string) {
+	for ctx.Err() == nil {
+		changed := s.catalog.nextChange()
+		if sale, err := s.catalog.sale(name); err == nil && !sale.Over(s.clock.now()) {
+			return
+		}
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		case <-time.After(time.Minute): // the ledger's clock may have been set back
+		}
+	}
+}
+
+// HasHeldUnits reports whether the sync has last seen units of the sale held.
+func (s *Service) HasHeldUnits(sale string) bool {
+	return slices.ContainsFunc(s.catalog.file().pagesOf[sale], func(p *itemPage) bool { return p.hasHeld.Load() })
+}
 
 // Cache returns the item's cache, which is the same for the service's whole life.
 func (s *Service) Cache(id rules.ItemID) *ItemCache { return s.caches.get(id) }

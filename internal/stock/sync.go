@@ -10,7 +10,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/fleet"
-	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -19,8 +18,8 @@ const (
 	syncEvery = 250 * time.Millisecond
 	// minSyncGap is the least time between two syncs, however often one is asked for.
 	minSyncGap = 20 * time.Millisecond
-	// journalPage is the most journal entries read for one item in one sync.
-	journalPage = 5000
+	// standingCounters is how many items keep a counter in Redis even while nobody asks for them.
+	standingCounters = 2000
 	// prepareTimeout bounds the steps that write all of a file's items.
 	prepareTimeout = time.Minute
 )
@@ -38,6 +37,7 @@ type syncer struct {
 	caches    *itemCaches
 	catalog   *catalog
 	writer    *writer
+	items     *itemReader
 	overrides *fleet.Overrides
 	alarms    *fleet.Alarms
 	owners    *ownerCheck
@@ -90,7 +90,7 @@ func (s *syncer) sync(ctx context.Context) error {
 	if err := s.unguarded.read(readCtx, file); err != nil { // before the items, or a renamed sale would open at a restart
 		return err
 	}
-	if err := s.readItems(readCtx, file); err != nil {
+	if err := s.items.read(ctx, file); err != nil {
 		return err
 	}
 	if err := s.restore.pauseFleet(ctx, file); err != nil {
@@ -105,7 +105,7 @@ func (s *syncer) sync(ctx context.Context) error {
 		return err
 	}
 	if fresh {
-		for _, alarm := range ignoredTotals(s.caches, file) {
+		for _, alarm := range ignoredTotals(file) {
 			s.log.Warn(alarm.Message)
 		}
 	}
@@ -129,14 +129,24 @@ func (s *syncer) prepare(ctx context.Context) error {
 func (s *syncer) offerTotals(ctx context.Context, file *fileSales) error {
 	ctx, cancel := context.WithTimeout(ctx, prepareTimeout)
 	defer cancel()
+	rows, err := s.ledger.ItemsIn(ctx, rangesOf(file.schedule.pages))
+	if err != nil {
+		return err
+	}
 	var totals []rules.SetTotal
 	var ids []rules.ItemID
-	for _, sale := range file.sales {
-		for _, offer := range sale.Items {
-			id := sale.itemID(offer)
-			ids = append(ids, id)
-			if !offer.LookedUp {
-				totals = append(totals, rules.SetTotal{Item: id, Total: offer.Total, Cause: rules.ByFile})
+	for i, p := range file.schedule.pages {
+		inLedger := make(map[string]rules.Item, len(rows[i]))
+		for _, row := range rows[i] {
+			inLedger[row.ID.SKU] = row
+		}
+		for j, offer := range p.offers {
+			row, exists := inLedger[offer.SKU]
+			if !exists {
+				ids = append(ids, p.caches[j].id)
+			}
+			if !offer.LookedUp && !row.Pinned && (row.Seq == 0 || row.Total != offer.Total) {
+				totals = append(totals, rules.SetTotal{Item: p.caches[j].id, Total: offer.Total, Cause: rules.ByFile})
 			}
 		}
 	}
@@ -153,81 +163,23 @@ func (s *syncer) offerTotals(ctx context.Context, file *fileSales) error {
 	return nil
 }
 
-func (s *syncer) readItems(ctx context.Context, file *fileSales) error {
-	var names []string
-	known := map[rules.ItemID]rules.Item{}
-	for _, sale := range file.sales {
-		names = append(names, sale.Name)
-		for _, offer := range sale.Items {
-			id := sale.itemID(offer)
-			known[id] = s.caches.item(id)
-		}
-	}
-	asked := time.Now()
-	items, now, err := s.ledger.Items(ctx, names)
-	if err != nil {
-		return err
-	}
-	s.clock.correct(asked, now)
-	for _, item := range items {
-		before, offered := known[item.ID]
-		if !offered {
-			continue
-		}
-		delete(known, item.ID)
-		if before.Seq > 0 && isOlder(item, before) {
-			s.restore.suspend(item, before)
-		} else if err := s.readJournal(ctx, item, before); err != nil {
-			return err
-		}
-	}
-	for _, lost := range known { // the backup is older than the item
-		if lost.Seq > 0 {
-			s.restore.suspend(rules.Item{}, lost)
-		}
-	}
-	return nil
-}
-
-// readJournal gives the item's cache the new row, and the journal entries that led to it.
-func (s *syncer) readJournal(ctx context.Context, item, before rules.Item) error {
-	cache := s.caches.get(item.ID)
-	cache.dropOldRefusals()
-	var entries []rules.Entry
-	if tail, last := cache.lastEntry(); tail < item.Seq {
-		// The last entry is read again: after a restore, other gateways may have given its number to another change.
-		var err error
-		if entries, err = s.ledger.Journal(ctx, item.ID, max(tail-1, 0), journalPage); err != nil {
-			return err
-		}
-		if tail > 0 && (len(entries) == 0 || idOfEntry(&entries[0]) != last) {
-			s.restore.suspend(item, before)
-			return nil
-		}
-		s.restore.dispatched.note(entries)
-	}
-	if len(entries) == journalPage {
-		s.soon.signal()
-	}
-	cache.learn(item, entries)
-	return nil
-}
-
-// syncCounters leaves out sales that have ended, whose keys then expire, and those of another ledger.
+// syncCounters leaves out sales that have ended, whose keys then expire, and those of another ledger. Beyond
+// standingCounters it also leaves out idle items. A claim for one of those goes to the ledger, and makes its page active.
 func (s *syncer) syncCounters(ctx context.Context, file *fileSales) {
 	if s.counters == nil {
 		return
 	}
-	now := s.clock.now()
+	local, now, sales, standing := time.Now(), s.clock.now(), file.inForce(), 0
 	var counters []Counter
-	for _, sale := range file.sales {
-		if !s.owners.owns(sale.Name) {
+	for _, p := range file.schedule.pages {
+		if sales[p.sale].Over(now) || !s.owners.owns(p.Sale) {
 			continue
 		}
-		for _, offer := range sale.Items {
-			cache := s.caches.get(sale.itemID(offer))
-			item := cache.row()
-			if terms := cache.terms.Load(); item.Seq > 0 && terms.ClosedReason(now) != refusal.Ended {
+		if standing += len(p.caches); standing > standingCounters && !p.hasWaves && !p.active(local) {
+			continue
+		}
+		for _, cache := range p.caches {
+			if item, terms := cache.row(), cache.terms.Load(); item.Seq > 0 {
 				// A wave reaches Redis early, so that it is there on time. Until then memory refuses.
 				available := terms.Available(item.Counts, now.Add(time.Second))
 				counters = append(counters, Counter{Item: item.ID, Available: available, Seq: item.Seq, Shards: terms.Shards})

@@ -1,9 +1,9 @@
 package stock
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/stockgate/stockgate/internal/stock/rules"
@@ -17,7 +17,7 @@ type Totals struct {
 	caches  *itemCaches
 	catalog *catalog
 	writer  *writer
-	syncer  *syncer
+	items   *itemReader
 }
 
 // SetLookedUpTotal sets the total of an item that is looked up, unless the item has had a hold.
@@ -40,7 +40,7 @@ func (t *Totals) RestockFromFile(ctx context.Context, id rules.ItemID, actor str
 	} else if offer.LookedUp {
 		return ErrNoFileTotal
 	}
-	if err := t.syncer.readItems(ctx, file); err != nil { // another gateway may have restocked it a moment ago
+	if err := t.items.readItem(ctx, t.caches.get(id)); err != nil { // another gateway may have restocked it a moment ago
 		return err
 	}
 	total := rules.SetTotal{Item: id, Total: offer.Total, Cause: rules.ByFile, Actor: actor, NoHoldUpTo: t.caches.get(id).noHoldUpTo()}
@@ -59,15 +59,18 @@ type Restocked struct {
 
 // Restocked lists the operators' totals in force, from memory.
 func (t *Totals) Restocked() []Restocked {
-	offers, totals := offersOf(t.catalog.file().sales...), []Restocked{}
-	for _, id := range slices.SortedFunc(maps.Keys(offers), rules.ItemID.Compare) {
-		if last := t.caches.get(id).lastSetTotal(); last.Cause == rules.ByOperator {
-			total := Restocked{Sale: id.Sale, SKU: id.SKU, Total: last.Total, Actor: last.Actor}
-			if !offers[id].LookedUp {
-				total.File = new(offers[id].Total)
+	totals := []Restocked{}
+	for _, p := range t.catalog.file().schedule.pages {
+		for i, cache := range p.caches {
+			if last := cache.lastSetTotal(); last.Cause == rules.ByOperator {
+				total := Restocked{Sale: p.Sale, SKU: cache.id.SKU, Total: last.Total, Actor: last.Actor}
+				if !p.offers[i].LookedUp {
+					total.File = new(p.offers[i].Total)
+				}
+				totals = append(totals, total)
 			}
-			totals = append(totals, total)
 		}
 	}
+	slices.SortStableFunc(totals, func(a, b Restocked) int { return cmp.Compare(a.Sale, b.Sale) })
 	return totals
 }

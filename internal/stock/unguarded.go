@@ -17,6 +17,8 @@ const (
 	conflictsEvery = 2 * time.Second
 	// maxConflictsShown bounds the lines of an error.
 	maxConflictsShown = 20
+	// endsAtOnce is how many items' ends are recorded by one statement.
+	endsAtOnce = 2000
 	// endOfTime, in the year 9999, is recorded for a sale with no end.
 	endOfTime = 253402300799
 )
@@ -52,10 +54,17 @@ type conflict struct {
 
 // findConflicts takes the file's sales with their overrides applied.
 func findConflicts(sales []Sale, inUse []ItemInUse, now time.Time) (conflicts []conflict) {
-	offers, byName := offersOf(sales...), map[string]*Sale{}
-	for i := range sales {
-		byName[sales[i].Name] = &sales[i]
+	byName := map[string]*Sale{}
+	for _, item := range inUse {
+		byName[item.ID.Sale] = nil
 	}
+	var concerned []Sale
+	for i := range sales {
+		if _, ok := byName[sales[i].Name]; ok {
+			byName[sales[i].Name], concerned = &sales[i], append(concerned, sales[i])
+		}
+	}
+	offers := offersOf(concerned...)
 	for _, item := range inUse {
 		sale, units := byName[item.ID.Sale], fmt.Sprintf("it has live holds (%d held, %d sold)", item.Held, item.Sold)
 		_, listed := offers[item.ID]
@@ -103,7 +112,7 @@ func (u *unguardedCheck) checkSales(ctx context.Context, sales []Sale) error {
 	if err == nil {
 		var inUse []ItemInUse
 		var now time.Time
-		if inUse, now, err = u.ledger.ItemsInUse(ctx); err == nil {
+		if inUse, now, err = u.ledger.ItemsInUse(ctx, nil); err == nil {
 			return conflictsError(u.conflictsWith(sales, inUse, now))
 		}
 	}
@@ -135,13 +144,19 @@ func (u *unguardedCheck) read(ctx context.Context, file *fileSales) error {
 	if time.Since(file.conflictsRead) < conflictsEvery {
 		return nil
 	}
-	inUse, now, err := u.ledger.ItemsInUse(ctx)
+	sales, guarded := file.inForce(), map[string]int{}
+	for i := range sales {
+		if sale := &sales[i]; !sale.Unrouted || sale.Over(u.clock.now()) {
+			guarded[sale.Name] = len(sale.Items) // the sync has given each of them a row
+		}
+	}
+	inUse, now, err := u.ledger.ItemsInUse(ctx, guarded)
 	if err != nil {
 		return err
 	}
 	file.conflictsRead = time.Now()
 	var found *Unguarded
-	for _, c := range u.conflictsWith(file.sales, inUse, now) {
+	for _, c := range findConflicts(sales, inUse, now) {
 		if found == nil {
 			found = &Unguarded{}
 		}
@@ -168,32 +183,37 @@ func (u *unguardedCheck) tryRecordEnds(ctx context.Context) {
 func (u *unguardedCheck) recordEnds(ctx context.Context, file *fileSales) error {
 	file.recording.Lock()
 	defer file.recording.Unlock()
-	for _, sale := range u.catalog.withOverrides(file.sales) {
-		ends := sale.Ends
-		if sale.Retired {
-			ends = time.Unix(0, 0)
-		} else if ends.IsZero() {
-			ends = time.Unix(endOfTime, 0)
-		}
-		if file.recordedEnds[sale.Name].Equal(ends) {
+	sales := file.inForce()
+	var items []OnSale
+	for i := range sales {
+		sale := &sales[i]
+		if file.recorded != nil && onSaleUntil(&file.recorded[i]).Equal(onSaleUntil(sale)) {
 			continue
 		}
-		for offers := range slices.Chunk(sale.Items, maxBatch) {
-			skus := make([]string, len(offers))
-			for i, offer := range offers {
-				skus[i] = offer.SKU
-			}
-			writing, cancel := context.WithTimeout(ctx, ledgerTimeout)
-			err := u.ledger.RecordOnSale(writing, sale.Name, skus, ends)
-			cancel()
-			if err != nil {
-				return fmt.Errorf("recording when sale %q ends: %w", sale.Name, err)
-			}
+		for _, offer := range sale.Items {
+			items = append(items, OnSale{sale.itemID(offer), onSaleUntil(sale)})
 		}
-		if file.recordedEnds == nil {
-			file.recordedEnds = map[string]time.Time{}
-		}
-		file.recordedEnds[sale.Name] = ends
 	}
+	slices.SortFunc(items, func(a, b OnSale) int { return a.ID.Compare(b.ID) }) // so that two gateways cannot deadlock
+	for some := range slices.Chunk(items, endsAtOnce) {
+		writing, cancel := context.WithTimeout(ctx, ledgerTimeout)
+		err := u.ledger.RecordOnSale(writing, some)
+		cancel()
+		if err != nil {
+			file.recorded = nil // some of the ends may have been written
+			return fmt.Errorf("recording when sale %q ends: %w", some[0].ID.Sale, err)
+		}
+	}
+	file.recorded = sales
 	return nil
+}
+
+func onSaleUntil(sale *Sale) time.Time {
+	switch {
+	case sale.Retired:
+		return time.Unix(0, 0)
+	case sale.Ends.IsZero():
+		return time.Unix(endOfTime, 0)
+	}
+	return sale.Ends
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pressly/goose/v3"
 
+	"github.com/stockgate/stockgate/internal/ledger/schema"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -34,9 +35,11 @@ type Dialect struct {
 	OnConflictUpdate func(key, columns string) string
 	// Bind rewrites ? placeholders into the form that the driver takes.
 	Bind func(query string) string
+	// QueryEach runs a query with ? placeholders once for each list of arguments, all in one round trip.
+	QueryEach func(ctx context.Context, query string, args [][]any, visit Visit) error
 
 	Goose goose.Dialect
-	// Has returns a query that counts the tables with a name.
+	// Has returns a query that counts the tables with a name. On a file it counts indexes too.
 	Has func(table string) string
 	// Risks is a query that gives a row for each setting under which the server may lose a commit. It may be empty.
 	Risks string
@@ -44,6 +47,19 @@ type Dialect struct {
 	WithMigrationLock func(ctx context.Context, migrate func() error) error
 	// IsPermanent reports whether an error at startup needs an operator, so that retrying will not help.
 	IsPermanent func(error) bool
+}
+
+// Visit is given each row of QueryEach, with the index of the arguments that selected it.
+type Visit func(index int, row schema.Scanner) error
+
+// Rows visits the remaining rows of a result set.
+func (visit Visit) Rows(index int, rows *sql.Rows) error {
+	for rows.Next() {
+		if err := visit(index, rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
 }
 
 // Writer runs the group commit, which is the hot path, on a connection of its own.
@@ -66,6 +82,12 @@ type Server interface {
 	// Timeouts returns a statement that gives a transaction the group commit's timeouts for locks and idling.
 	// If they outlast the transaction, the caller must Discard the connection.
 	Timeouts() (statement string, outlastTransaction bool)
+	// HasIndex reports whether the journal's index on the hold's id is ready for use.
+	HasIndex(ctx context.Context) (bool, error)
+	// BuildIndex runs IndexStatement, which lets commits go on meanwhile. It may leave the work to another gateway that
+	// has begun it.
+	BuildIndex(ctx context.Context) (built bool, err error)
+	IndexStatement() string
 }
 
 // File is what a dialect adds for a database in a local file.

@@ -2,11 +2,13 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/go-sql-driver/mysql"
 	"github.com/pressly/goose/v3"
@@ -47,6 +49,7 @@ func Open(url string) (*dialect.Dialect, error) {
 		OnConflictIgnore: func(column string) string { return "ON DUPLICATE KEY UPDATE " + column + " = " + column },
 		OnConflictUpdate: func(_, columns string) string { return onDuplicate(columns) },
 		Bind:             func(query string) string { return query },
+		QueryEach:        reader{db}.queryEach,
 		Location:         config.Addr + "/" + config.DBName,
 		Has: func(table string) string {
 			return "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = '" + table + "'"
@@ -159,4 +162,24 @@ func (s server) Fix(err error) string {
 
 func (server) Timeouts() (statement string, outlastTransaction bool) {
 	return timeouts + ", wait_timeout = 2", true
+}
+
+type reader struct{ db *sql.DB }
+
+// queryEach sends the statements as one text, and gets a result set for each.
+func (r reader) queryEach(ctx context.Context, query string, args [][]any, visit dialect.Visit) error {
+	rows, err := r.db.QueryContext(ctx, query+strings.Repeat("; "+query, len(args)-1), slices.Concat(args...)...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for i := range args {
+		if i > 0 && !rows.NextResultSet() {
+			return cmp.Or(rows.Err(), fmt.Errorf("the server answered only %d of %d statements", i, len(args)))
+		}
+		if err := visit.Rows(i, rows); err != nil {
+			return err
+		}
+	}
+	return nil
 }

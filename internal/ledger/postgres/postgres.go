@@ -45,6 +45,7 @@ func Open(url string) (*dialect.Dialect, error) {
 		OnConflictIgnore: func(string) string { return "ON CONFLICT DO NOTHING" },
 		OnConflictUpdate: dialect.OnConflictUpdate,
 		Bind:             numbered,
+		QueryEach:        reader{db}.queryEach,
 		Location:         config.Host + "/" + config.Database,
 		Has:              func(table string) string { return "SELECT COUNT(to_regclass('" + table + "'))" },
 		Risks:            "SELECT 'fsync is off' WHERE current_setting('fsync') = 'off'",
@@ -118,4 +119,28 @@ func into[T any](list *[]T, scan func(schema.Scanner) (T, error)) func(pgx.Rows)
 		*list, err = pgx.AppendRows(*list, rows, func(r pgx.CollectableRow) (T, error) { return scan(r) })
 		return err
 	}
+}
+
+type reader struct{ db *sql.DB }
+
+// queryEach sends a pipeline, which the server runs as one transaction.
+func (r reader) queryEach(ctx context.Context, query string, args [][]any, visit dialect.Visit) error {
+	var batch pgx.Batch
+	query = numbered(query)
+	for i := range args {
+		batch.Queue(query, args[i]...).Query(func(rows pgx.Rows) error {
+			for rows.Next() {
+				if err := visit(i, rows); err != nil {
+					return err
+				}
+			}
+			return rows.Err()
+		})
+	}
+	conn, err := r.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return conn.Raw(func(raw any) error { return raw.(*stdlib.Conn).Conn().SendBatch(ctx, &batch).Close() })
 }

@@ -42,6 +42,7 @@ func Open(url string) (*dialect.Dialect, error) {
 		OnConflictIgnore: func(string) string { return "ON CONFLICT DO NOTHING" },
 		OnConflictUpdate: dialect.OnConflictUpdate,
 		Bind:             func(query string) string { return query },
+		QueryEach:        reader{db}.queryEach,
 		Has:              func(table string) string { return "SELECT COUNT(*) FROM sqlite_schema WHERE name = '" + table + "'" },
 		WithMigrationLock: func(ctx context.Context, migrate func() error) error {
 			lock := flock.New(path + "-lock")
@@ -120,6 +121,29 @@ func classify(err error) error {
 		return fmt.Errorf("%w: %w", stock.ErrConflict, err)
 	case errors.Is(err, sqlite3.CONSTRAINT), errors.Is(err, sqlite3.TOOBIG):
 		return fmt.Errorf("%w: %w", stock.ErrRejected, err)
+	}
+	return err
+}
+
+type reader struct{ db *sql.DB }
+
+// queryEach is a plain loop, because a file has no round trips.
+func (r reader) queryEach(ctx context.Context, query string, args [][]any, visit dialect.Visit) error {
+	statement, err := r.db.PrepareContext(ctx, query)
+	if err != nil {
+		return err
+	}
+	defer statement.Close()
+	one := func(i int) error {
+		rows, err := statement.QueryContext(ctx, args[i]...)
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		return visit.Rows(i, rows)
+	}
+	for i := 0; i < len(args) && err == nil; i++ {
+		err = one(i)
 	}
 	return err
 }

@@ -1,7 +1,8 @@
 // Package follow polls the shop for the status of each order until it is paid or closed, and moves its hold to match.
 // It also expires unpaid orders, and searches for the orders of unknown holds.
 //
-// Start with Follower.Run, which picks the holds that are due. One check of one hold is in check.go.
+// Start with Follower.Run in watch.go, which finds the sales with holds that are due. This file has one sale's turn.
+// One check of one hold is in check.go.
 // What a status means for a hold is decided by orders.Policy.
 package follow
 
@@ -11,6 +12,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -44,6 +46,7 @@ const (
 // Ledger is the part of the ledger that a Follower uses. It moves holds through the stock service instead.
 type Ledger interface {
 	orders.Ledger
+	DueSales(ctx context.Context, states []rules.State, by time.Time) (map[string][]rules.State, error)
 	AnyDue(ctx context.Context, sale string, states []rules.State, by time.Time) (bool, error)
 	Due(ctx context.Context, q stock.DueQuery) ([]rules.Hold, error)
 	UnpaidSince(ctx context.Context, sale string, since time.Time) (int, error)
@@ -55,7 +58,12 @@ type Ledger interface {
 
 // Follower follows each sale's orders until they are paid or closed, and for a while after.
 // Every gateway runs one. They take turns, so more gateways do not mean more calls to the shop.
-type Follower struct{ sales []*saleFollower }
+type Follower struct {
+	sales  []*saleFollower
+	stock  *stock.Service
+	ledger Ledger
+	log    *zap.Logger
+}
 
 type saleFollower struct {
 	orders.Policy
@@ -69,11 +77,13 @@ type saleFollower struct {
 	states []rules.State
 	// paysLater is false for a sale without orders.
 	paysLater bool
+	// following and reporting are set while follow and reportOverdue run.
+	following, reporting atomic.Bool
 }
 
 // New touches nothing until Run.
 func New(sales map[string]*config.Sale, service *stock.Service, l Ledger, shop orders.Shop, log *zap.Logger) *Follower {
-	f := &Follower{}
+	f := &Follower{stock: service, ledger: l, log: log}
 	for _, name := range slices.Sorted(maps.Keys(sales)) {
 		s := &saleFollower{
 			Policy: orders.PolicyOf(sales[name]), sale: name, shop: shop, stock: service, ledger: l,
@@ -90,29 +100,30 @@ func New(sales map[string]*config.Sale, service *stock.Service, l Ledger, shop o
 	return f
 }
 
-// Run works until ctx ends. Sales do not wait for each other, as their shops may differ.
-func (f *Follower) Run(ctx context.Context) {
-	var running sync.WaitGroup
-	for _, s := range f.sales {
-		running.Go(func() { s.repeat(ctx, s.period()/2, s.takeTurn) })
-		if s.PayWithin > 0 {
-			running.Go(func() { s.repeat(ctx, maxPeriod, s.reportOverdue) })
-		}
-	}
-	running.Wait()
-}
-
 func (s *saleFollower) period() time.Duration { return min(s.Every, maxPeriod) }
 
-func (s *saleFollower) repeat(ctx context.Context, every time.Duration, step func(context.Context) error) {
-	sleep.Every(ctx, every, func() {
-		if !s.stock.Up() {
+// try takes a step while the ledger is up, and logs its failure.
+func (s *saleFollower) try(ctx context.Context, step func(context.Context) error) {
+	if !s.stock.Up() {
+		return
+	}
+	if err := step(ctx); err != nil && ctx.Err() == nil {
+		s.log.Warn("could not follow orders, because the ledger failed; trying again", zap.Error(err))
+	}
+}
+
+// follow takes turns until none of the sale's holds is due.
+func (s *saleFollower) follow(ctx context.Context) {
+	for due := true; due; {
+		next := time.Now().Add(s.period() / 2)
+		s.try(ctx, s.takeTurn)
+		if !sleep.For(ctx, time.Until(next)) {
 			return
 		}
-		if err := step(ctx); err != nil && ctx.Err() == nil {
-			s.log.Warn("could not follow orders, because the ledger failed; trying again", zap.Error(err))
-		}
-	})
+		readCtx, cancel := context.WithTimeout(ctx, ledgerTimeout)
+		due, _ = s.ledger.AnyDue(readCtx, s.sale, s.states, s.stock.Now()) // after a failure the watch takes over, and logs
+		cancel()
+	}
 }
 
 // takeTurn checks the holds that are due, unless another gateway is doing so or has just done so.
@@ -120,9 +131,6 @@ func (s *saleFollower) takeTurn(ctx context.Context) error {
 	name, began := "follow "+s.sale, time.Now()
 	readCtx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
-	if due, err := s.ledger.AnyDue(readCtx, s.sale, s.states, s.stock.Now()); !due {
-		return err
-	}
 	if mine, err := s.ledger.Turn(readCtx, name, turnLease); !mine {
 		return err
 	}
@@ -133,7 +141,9 @@ func (s *saleFollower) takeTurn(ctx context.Context) error {
 	}
 	working, done := context.WithCancel(ctx)
 	var renewing sync.WaitGroup
-	renewing.Go(func() { s.repeat(working, turnLease/3, func(context.Context) error { return keep(ctx, turnLease) }) })
+	renewing.Go(func() {
+		sleep.Every(working, turnLease/3, func() { s.try(ctx, func(ctx context.Context) error { return keep(ctx, turnLease) }) })
+	})
 
 	most, atOnce := checksPerTurn, checksAtOnce
 	if !s.HasStatus() && !s.HasFind() && s.OnExpiry != config.CancelOnExpiry {

@@ -138,7 +138,9 @@ func (s *followedSale) withUnits(total int) *followedSale {
 // run follows in the background until the test ends.
 func (s *followedSale) run() {
 	var running sync.WaitGroup
-	running.Go(func() { (&Follower{[]*saleFollower{s.saleFollower}}).Run(s.t.Context()) })
+	running.Go(func() {
+		(&Follower{[]*saleFollower{s.saleFollower}, s.stock, s.saleFollower.ledger, s.log}).Run(s.t.Context())
+	})
 	s.t.Cleanup(running.Wait)
 }
 

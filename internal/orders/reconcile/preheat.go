@@ -29,7 +29,9 @@ type Preheater struct {
 	Parts
 	sale   string
 	totals map[string]config.Origin
-	every  time.Duration
+	// skus are the keys of totals, in order.
+	skus  []string
+	every time.Duration
 	// begun is set once this gateway has read every total. Until then it reads them even when it is another gateway's
 	// turn.
 	begun bool
@@ -47,6 +49,7 @@ func NewPreheater(parts Parts, name string, sale *config.Sale) *Preheater {
 	if len(p.totals) == 0 {
 		return nil
 	}
+	p.skus = slices.Sorted(maps.Keys(p.totals))
 	p.every = preheatEvery * time.Duration(1+len(p.totals)/preheatBatch)
 	return p
 }
@@ -65,25 +68,35 @@ func (p *Preheater) Run(ctx context.Context) {
 		if !sleep.For(ctx, preheatEvery/6) {
 			return
 		}
+		if !p.Stock.Alarms.IsRaised(p.alarm()) { // or the next step must end it
+			p.Stock.WaitWhileOver(ctx, p.sale)
+		}
 	}
+}
+
+func (p *Preheater) alarm() fleet.Alarm { return fleet.Alarm{Kind: "total_unread", Sale: p.sale} }
+
+// followsShop reports whether the item has had neither a hold nor an operator's total.
+func (p *Preheater) followsShop(sku string) bool {
+	return !p.Stock.Item(rules.ItemID{Sale: p.sale, SKU: sku}).Pinned
 }
 
 func (p *Preheater) step(ctx context.Context) error {
 	if !p.Stock.Up() {
 		return nil
 	}
-	alarm := fleet.Alarm{Kind: "total_unread", Sale: p.sale}
-	skus := slices.DeleteFunc(slices.Sorted(maps.Keys(p.totals)), func(sku string) bool {
-		return p.Stock.Item(rules.ItemID{Sale: p.sale, SKU: sku}).Pinned
-	})
-	if len(skus) == 0 || p.saleOver(p.sale) {
+	alarm := p.alarm()
+	if p.saleOver(p.sale) || !slices.ContainsFunc(p.skus, p.followsShop) {
 		return p.endAlarm(ctx, alarm)
 	}
 	if mine, err := p.takeTurn(ctx, "preheat "+p.sale, p.every); err != nil || !mine && p.begun {
 		return err
 	}
 	failed := 0
-	for _, sku := range skus {
+	for _, sku := range p.skus {
+		if !p.followsShop(sku) {
+			continue
+		}
 		id := rules.ItemID{Sale: p.sale, SKU: sku}
 		total, err := p.read(ctx, sku)
 		switch item := p.Stock.Item(id); {

@@ -54,6 +54,7 @@ func New(parts Parts, name string, sale *config.Sale) *Reconciler {
 // Run returns when ctx ends.
 func (r *Reconciler) Run(ctx context.Context) {
 	for sleep.For(ctx, min(r.orders.Every/2, time.Second)) {
+		r.Stock.WaitWhileOver(ctx, r.sale)
 		if err := r.step(ctx); err != nil && ctx.Err() == nil && r.Stock.Up() {
 			r.Log.Warn("could not compare the shop's counts, because the ledger failed; trying again", zap.String("sale", r.sale), zap.Error(err))
 		}
