@@ -21,15 +21,19 @@ func TestThePrintedCommandsCancelResellAndPay(t *testing.T) {
 	defer func() { cancel(); _, _ = io.Copy(io.Discard, reader) }()
 
 	var commands []string
-	for lines := bufio.NewScanner(reader); lines.Scan(); {
-		if line := lines.Text(); strings.HasSuffix(line, "/api/books") {
-			break
-		} else if strings.HasPrefix(line, "curl ") {
-			commands = append(commands, line)
+	var shopURL string
+	for lines := bufio.NewScanner(reader); shopURL == "" && lines.Scan(); {
+		if address, ok := strings.CutPrefix(lines.Text(), "export SHOP_URL="); ok {
+			shopURL = address
+		} else if strings.HasPrefix(lines.Text(), "curl ") {
+			commands = append(commands, lines.Text())
 		}
 	}
+	go func() { _, _ = io.Copy(io.Discard, reader) }()
+	commands = append(commands, "curl "+shopURL+"/api/product")
 	wants := []string{
 		"201 Created", `"unpaid"`, "sold_out", `"cancelled"`, `"released"`, "201 Created", `"paid"`, `"sold"`, `"set_aside"`,
+		`"oversold":0`, `"sku":"1003","left":5`,
 	}
 	if len(commands) != len(wants) {
 		t.Fatalf("got the commands %q", commands)

@@ -34,6 +34,10 @@ func TestAPersonBuysThroughTheCaptchaCancelsAndPays(t *testing.T) {
 	}
 	tab.Shows("4 of 5 left")
 	tab.Fits("ordered")
+	press("#buy")
+	tab.Shows("You already have one")
+	tab.Shows("Each new tab is another buyer")
+	tab.Fits("second")
 	press("#pay")
 	tab.Shows("Order W1 is paid")
 
@@ -44,6 +48,14 @@ func TestAPersonBuysThroughTheCaptchaCancelsAndPays(t *testing.T) {
 	press("#cancel")
 	tab.Shows("Order W2 is cancelled")
 	tab.Shows("4 of 5 left")
+
+	tab.Text(`window.workingFetch = fetch, fetch = () => Promise.reject(new Error("offline"))`)
+	tab.Shows("does not answer")
+	tab.Text(`fetch = workingFetch`)
+	testenv.Eventually(t, "the page stops saying that the demo does not answer", func() bool {
+		text := tab.Text("document.body.innerText")
+		return strings.Contains(text, "Order W2 is cancelled") && !strings.Contains(text, "does not answer")
+	})
 
 	tab.Do(chromedp.Navigate(report.Kept.Dashboard))
 	tab.Shows(report.Kept.Sale)

@@ -121,6 +121,9 @@ func (s *screen) printNextSteps(k *Kept, nextOrder int) {
 	try("Your friend pays, and that hold goes from unpaid to sold", tell(nextOrder+1, "pay")+"\n"+hold("friend"))
 	try("The sale, as the ledger has it", admin("sales/"+k.Sale))
 	try("The shop's own counts", "curl "+k.Shop+"/api/books")
+	s.printf("\n%s\n", s.paint(bold, "To put your own gateway in front of this shop, as the guide does:"))
+	s.printf("export SHOP_URL=%s\n", k.Shop)
+	s.printf("Sell item %s, which has %s in stock. The crowd has bought item %s.\n", pageSKU, counted(pageStock, "unit"), crowdSKU)
 }
 
 func commas(n int) string {
