@@ -49,19 +49,15 @@ func newLanguages(c config.Pages) languages {
 
 // choose returns the language that Accept-Language ranks best.
 func (all languages) choose(header *fasthttp.RequestHeader) *Words {
-	chosen, best, read := all[0], 0.0, 0
+	chosen, best := all[0], 0.0
 	if len(all) == 1 {
 		return chosen
 	}
-	accepted := header.Peek(fasthttp.HeaderAcceptLanguage)
-	if len(accepted) == 0 {
-		return chosen
-	}
-	for entry := range bytes.SplitSeq(accepted, []byte(",")) {
-		if read++; read > maxLanguages || best >= 1 {
-			break
-		}
-		tag, weight, weighted := bytes.Cut(entry, []byte(";"))
+	accepted := header.PeekCanonical([]byte(fasthttp.HeaderAcceptLanguage))
+	for read := 0; len(accepted) > 0 && read < maxLanguages && best < 1; read++ {
+		var entry []byte
+		entry, accepted, _ = cut(accepted, ',')
+		tag, weight, weighted := cut(entry, ';')
 		quality := 1.0
 		if weighted {
 			quality, _ = fasthttp.ParseUfloat(bytes.TrimPrefix(bytes.TrimSpace(weight), []byte("q="))) // nonsense counts for nothing
@@ -75,7 +71,7 @@ func (all languages) choose(header *fasthttp.RequestHeader) *Words {
 
 // find shortens the tag until it names a language: zh-Hant-TW, zh-Hant, zh. Failing that, de finds de-DE.
 func (all languages) find(tag []byte) *Words {
-	primary, _, _ := bytes.Cut(tag, []byte("-"))
+	primary, _, _ := cut(tag, '-')
 	for ; len(tag) > 0; tag = tag[:max(0, bytes.LastIndexByte(tag, '-'))] {
 		for _, words := range all {
 			if strict.EqualFold(tag, words.name) {
@@ -89,4 +85,12 @@ func (all languages) find(tag []byte) *Words {
 		}
 	}
 	return nil
+}
+
+// cut is bytes.Cut for a few bytes, where a plain loop is faster. Every refusal runs it.
+func cut(text []byte, separator byte) (before, after []byte, found bool) {
+	if i := slices.Index(text, separator); i >= 0 {
+		return text[:i], text[i+1:], true
+	}
+	return text, nil, false
 }

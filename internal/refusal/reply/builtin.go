@@ -43,7 +43,7 @@ func (a *answer) appendDetail(dst []byte) []byte {
 // PrefersHTML reports whether Accept names text/html and ranks it above JSON. In a tie JSON wins if
 // it is named, and loses if only a wildcard covers it.
 func PrefersHTML(ctx *fasthttp.RequestCtx) bool {
-	accept := ctx.Request.Header.Peek(fasthttp.HeaderAccept)
+	accept := ctx.Request.Header.PeekCanonical([]byte(fasthttp.HeaderAccept))
 	if len(accept) < len("text/html") {
 		return false
 	}
