@@ -14,9 +14,7 @@ var (
 	//go:embed page.html
 	builtInTemplate string
 	//go:embed page.css
-	lightStyle string
-	//go:embed dark.css
-	darkStyle string
+	style string
 	//go:embed refusal.js
 	refusalScript string
 )
@@ -27,23 +25,22 @@ type Layout struct {
 	template  config.Template
 	languages languages
 	// head and header are the markup that is the same on every page.
-	head, header string
-	styleHash    string
-	brand        Policy
+	head, header   string
+	styleHash      string
+	brand          Policy
 	refusalScripts []Script
 }
 
 // NewLayout builds the layout. The zero config gives the built-in one.
 func NewLayout(c config.Pages) *Layout {
 	c.Home = cmp.Or(c.Home, "/")
-	template, style := config.ParseTemplate(builtInTemplate), lightStyle+darkStyle
-	if c.Template != nil {
-		template, style = c.Template, lightStyle // the shop's own page may have no dark mode
-	}
 	l := &Layout{
-		config: c, template: template, languages: newLanguages(c),
+		config: c, template: c.Template, languages: newLanguages(c),
 		head: "<style>" + style + "</style>", styleHash: hashSource(style), brand: brandPolicy(c.Logo, c.Stylesheet),
 		refusalScripts: []Script{Inline(refusalScript)},
+	}
+	if c.Template == nil {
+		l.template = config.ParseTemplate(builtInTemplate)
 	}
 	if c.Stylesheet != "" {
 		l.head += "\n" + `<link rel="stylesheet" href="` + html.EscapeString(c.Stylesheet) + `">`

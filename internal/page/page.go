@@ -1,7 +1,7 @@
 // Package page draws every page that the gateway shows to a shopper, in one layout and in the shopper's language.
 //
 // A page carries its style and its scripts, so it needs no second request, and no path of the gateway's own.
-// Start with Page and Layout.Write. The texts are in package wording.
+// Start with Page and Layout.Write; refusal.go is one such page. The texts are in package wording.
 package page
 
 import (

@@ -53,7 +53,7 @@ func contains(t *testing.T, text string, wants ...string) {
 	t.Helper()
 	for _, want := range wants {
 		if !strings.Contains(text, want) {
-			t.Errorf("%q is not in:\n%s", want, strings.Replace(text, lightStyle, "", 1))
+			t.Errorf("%q is not in:\n%s", want, strings.Replace(text, style, "", 1))
 		}
 	}
 }

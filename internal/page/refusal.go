@@ -72,6 +72,8 @@ const (
 
 func lookOf(refused *refusal.Refusal) (Icon, nextStep) {
 	switch reason := refused.Reason; {
+	case reason == refusal.InProgress && refused.Case == refusal.Usual: // waiting helps a script, but a shopper must not order again
+		return Clock, leave
 	case refused.RetryAfter > 0, reason == refusal.Paused, reason == refusal.Unavailable, reason == refusal.ShopUnreachable:
 		return Clock, tryAgain
 	case refused.Case == refusal.EmptyCart:
@@ -105,7 +107,8 @@ func appendWait(dst []byte, words *Words, refused *refusal.Refusal) []byte {
 		dst = AppendText(dst, words.Say(label))
 		dst = starts.AppendFormat(append(dst, `</p><p><time datetime="`...), time.RFC3339)
 		dst = starts.AppendFormat(append(dst, `">`...), "2006-01-02 15:04:05 UTC")
-		dst = append(dst, `</time></p><p id="left" class="figure" role="timer">`...)
+		dst = AppendText(append(dst, `</time></p><p id="label" class="note" hidden>`...), words.Say("wait.left"))
+		dst = append(dst, `</p><p id="left" class="figure" role="timer">`...)
 	}
 	dst = AppendText(append(dst, "</p></div>\n<p id=\"over\" role=\"status\" data-text=\""...), words.Say("wait.over"))
 	return append(dst, "\"></p>\n"...)

@@ -7,9 +7,11 @@
   if (!wait) return offer();
 
   if (time) {
+    main.querySelector("#label").hidden = false;
     const starts = new Date(time.dateTime), second = starts.getSeconds() ? "2-digit" : undefined;
+    const year = wait.dataset.milliseconds > 300 * 86400000 ? "numeric" : undefined;
     const locale = navigator.language.startsWith(language.split("-")[0]) ? navigator.language : language;
-    time.textContent = starts.toLocaleString(locale, { month: "long", day: "numeric", hour: "numeric", minute: "2-digit", second, timeZoneName: "short" });
+    time.textContent = starts.toLocaleString(locale, { year, month: "long", day: "numeric", hour: "numeric", minute: "2-digit", second, timeZoneName: "short" });
   }
   const count = (n, unit) => n.toLocaleString(language, { style: "unit", unit, unitDisplay: "long" });
   const clock = (seconds) => new Date(1000 * seconds).toISOString().slice(seconds < 3600 ? 14 : 11, 19);

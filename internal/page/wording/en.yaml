@@ -10,6 +10,7 @@ reference: "Reference:"
 wait.for: You can try again in
 wait.starts: The sale starts on
 wait.wave: More go on sale on
+wait.left: Time until then
 wait.over: You can try again now.
 captcha_required.link: Continue
 in_progress.link: See your order

@@ -7,9 +7,10 @@ retry: 重试
 # Refusals, by reason. A page shows the heading and the text. The message is the {message} of replies.
 back: 返回上一页
 reference: 参考编号：
-wait.for: 距离可重试还有
+wait.for: 还需等待
 wait.starts: 开售时间
 wait.wave: 下一轮开售时间
+wait.left: 距开售还有
 wait.over: 现在可以重试了。
 captcha_required.link: 去验证
 in_progress.link: 查看订单进度
