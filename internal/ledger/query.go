@@ -31,7 +31,7 @@ func collectEach[K, T any](ctx context.Context, l *Ledger, scan func(schema.Scan
 	for i, key := range keys {
 		args[i] = argsOf(key)
 	}
-	err := l.dialect.QueryEach(ctx, query, args, func(i int, s schema.Scanner) error {
+	err := l.dialect.QueryEach(ctx, l.db, query, args, func(i int, s schema.Scanner) error {
 		row, err := scan(s)
 		rows[i] = append(rows[i], row)
 		return err

@@ -36,7 +36,7 @@ type Dialect struct {
 	// Bind rewrites ? placeholders into the form that the driver takes.
 	Bind func(query string) string
 	// QueryEach runs a query with ? placeholders once for each list of arguments, all in one round trip.
-	QueryEach func(ctx context.Context, query string, args [][]any, visit Visit) error
+	QueryEach func(ctx context.Context, db *sql.DB, query string, args [][]any, visit Visit) error
 
 	Goose goose.Dialect
 	// Has returns a query that counts the tables with a name. On a file it counts indexes too.

@@ -49,7 +49,7 @@ func Open(url string) (*dialect.Dialect, error) {
 		OnConflictIgnore: func(column string) string { return "ON DUPLICATE KEY UPDATE " + column + " = " + column },
 		OnConflictUpdate: func(_, columns string) string { return onDuplicate(columns) },
 		Bind:             func(query string) string { return query },
-		QueryEach:        reader{db}.queryEach,
+		QueryEach:        queryEach,
 		Location:         config.Addr + "/" + config.DBName,
 		Has: func(table string) string {
 			return "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = '" + table + "'"
@@ -164,11 +164,9 @@ func (server) Timeouts() (statement string, outlastTransaction bool) {
 	return timeouts + ", wait_timeout = 2", true
 }
 
-type reader struct{ db *sql.DB }
-
 // queryEach sends the statements as one text, and gets a result set for each.
-func (r reader) queryEach(ctx context.Context, query string, args [][]any, visit dialect.Visit) error {
-	rows, err := r.db.QueryContext(ctx, query+strings.Repeat("; "+query, len(args)-1), slices.Concat(args...)...)
+func queryEach(ctx context.Context, db *sql.DB, query string, args [][]any, visit dialect.Visit) error {
+	rows, err := db.QueryContext(ctx, query+strings.Repeat("; "+query, len(args)-1), slices.Concat(args...)...)
 	if err != nil {
 		return err
 	}

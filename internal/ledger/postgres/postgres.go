@@ -45,7 +45,7 @@ func Open(url string) (*dialect.Dialect, error) {
 		OnConflictIgnore: func(string) string { return "ON CONFLICT DO NOTHING" },
 		OnConflictUpdate: dialect.OnConflictUpdate,
 		Bind:             numbered,
-		QueryEach:        reader{db}.queryEach,
+		QueryEach:        queryEach,
 		Location:         config.Host + "/" + config.Database,
 		Has:              func(table string) string { return "SELECT COUNT(to_regclass('" + table + "'))" },
 		Risks:            "SELECT 'fsync is off' WHERE current_setting('fsync') = 'off'",
@@ -121,10 +121,8 @@ func into[T any](list *[]T, scan func(schema.Scanner) (T, error)) func(pgx.Rows)
 	}
 }
 
-type reader struct{ db *sql.DB }
-
 // queryEach sends a pipeline, which the server runs as one transaction.
-func (r reader) queryEach(ctx context.Context, query string, args [][]any, visit dialect.Visit) error {
+func queryEach(ctx context.Context, db *sql.DB, query string, args [][]any, visit dialect.Visit) error {
 	var batch pgx.Batch
 	query = numbered(query)
 	for i := range args {
@@ -137,7 +135,7 @@ func (r reader) queryEach(ctx context.Context, query string, args [][]any, visit
 			return rows.Err()
 		})
 	}
-	conn, err := r.db.Conn(ctx)
+	conn, err := db.Conn(ctx)
 	if err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ func Open(url string) (*dialect.Dialect, error) {
 		OnConflictIgnore: func(string) string { return "ON CONFLICT DO NOTHING" },
 		OnConflictUpdate: dialect.OnConflictUpdate,
 		Bind:             func(query string) string { return query },
-		QueryEach:        reader{db}.queryEach,
+		QueryEach:        queryEach,
 		Has:              func(table string) string { return "SELECT COUNT(*) FROM sqlite_schema WHERE name = '" + table + "'" },
 		WithMigrationLock: func(ctx context.Context, migrate func() error) error {
 			lock := flock.New(path + "-lock")
@@ -125,11 +125,9 @@ func classify(err error) error {
 	return err
 }
 
-type reader struct{ db *sql.DB }
-
 // queryEach is a plain loop, because a file has no round trips.
-func (r reader) queryEach(ctx context.Context, query string, args [][]any, visit dialect.Visit) error {
-	statement, err := r.db.PrepareContext(ctx, query)
+func queryEach(ctx context.Context, db *sql.DB, query string, args [][]any, visit dialect.Visit) error {
+	statement, err := db.PrepareContext(ctx, query)
 	if err != nil {
 		return err
 	}
