@@ -44,7 +44,7 @@ routes:
       order_id: json:order_id
       queue:
         rate: 50/s # for all gateways together; the last winner waits 100 s
-        max_age: 10m # keep it under the life of a buyer's session
+        max_age: 10m # outages do not count, so keep it well under the life of a buyer's session
         max_depth: 10000
     filters: [stock_check, stock]
 

@@ -19,6 +19,8 @@ const (
 	// for coolDown.
 	maxLostOrders = 5
 	coolDown      = time.Second
+	// longestTrial is how long a trial order keeps other orders away. One that hangs must not hide that the server is back.
+	longestTrial = 5 * time.Second
 	// After maxFailedChecks in a row a server is taken out of use, and is checked at least every recheckEvery.
 	maxFailedChecks = 2
 	recheckEvery    = time.Second
@@ -100,8 +102,15 @@ func (s *server) recordOrder(status int, lost error) {
 // monitor closes expired connections, and brings an unhealthy server back into use. Orders cannot do that, since an
 // unhealthy server gets none.
 func (s *server) monitor(ctx context.Context) {
+	lastWithoutTrial := time.Now()
 	for sleep.For(ctx, monitorEvery) {
 		s.closeExpired(time.Now())
+		if !s.has(onTrial) {
+			lastWithoutTrial = time.Now()
+		} else if time.Since(lastWithoutTrial) >= longestTrial {
+			s.endTrial()
+			lastWithoutTrial = time.Now()
+		}
 		if s.has(losingOrders) && time.Since(*s.lastLoss.Load()) >= coolDown {
 			s.setHealth(losingOrders, nil)
 		}

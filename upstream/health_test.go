@@ -114,6 +114,16 @@ func TestAShopThatAnswersWithGatewayErrorsGetsOneTrialAtATime(t *testing.T) {
 	other.gets(200, "ok")
 }
 
+func TestATrialThatHangsDoesNotBlockTheNextForLong(t *testing.T) {
+	t.Parallel()
+	g := before(t, newShop(t))
+	srv := g.pool.servers[0]
+	srv.lostOrders.Store(maxLostOrders)
+	_, trial := srv.admit()
+	same(t, trial, true)
+	testenv.Eventually(t, "another trial may go", g.pool.Healthy)
+}
+
 func TestATrialThatIsNeverSentDoesNotBlockTheNext(t *testing.T) {
 	g := before(t, newShop(t), func(g *rig) { g.order.Allowed = func() bool { return false } })
 	g.pool.servers[0].lostOrders.Store(maxLostOrders)
