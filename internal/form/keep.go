@@ -131,7 +131,7 @@ func (k *Keeper) Restore(r *request.Request, settings *request.Settings) refusal
 	}
 	fields, body, ok := open(r, keys, text)
 	if !ok || r.Replace(restoredHead(&r.HTTP.Request.Header, fields, len(body)), body) != nil {
-		return refusal.New(refusal.BadRequest, "This form is too old, or was not filled in here, so it was not sent. Please go back and submit it again.")
+		return refusal.New(refusal.BadRequest, "The kept form is too old, or belongs to another browser or site.").As(refusal.StaleForm)
 	}
 	return refusal.None()
 }

@@ -8,6 +8,7 @@ const (
 	Usual Case = iota
 	BadQuantity
 	EmptyCart
+	StaleForm
 	ExpiredSignIn
 	QuantityOverLimit
 	OtherRequest
@@ -19,7 +20,7 @@ const (
 // Topic is what the case's keys start with in package wording. It is empty for Usual.
 func (c Case) Topic() string {
 	return [Cases]string{
-		BadQuantity: "bad_request.quantity", EmptyCart: "bad_request.empty_cart",
+		BadQuantity: "bad_request.quantity", EmptyCart: "bad_request.empty_cart", StaleForm: "bad_request.stale_form",
 		ExpiredSignIn: "no_buyer.expired", QuantityOverLimit: "buyer_limit.quantity", OtherRequest: "in_progress.other",
 		NoTicket: "ticket.missing", UnreadTicket: "ticket.unread",
 	}[c]

@@ -1,6 +1,7 @@
 package ledgertest
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync"
@@ -29,6 +30,20 @@ func claimRules() suite {
 			sale.claim("ana", "k1").wins().fails()
 			sale.claim("ana", "k1").wins()
 			sale.hasCounts("a", 1, 0)
+		},
+		"a buyer's live hold is found by the start of its key": func(t *testing.T, db string) {
+			sale := openSale(t, db, units(5))
+			sale.claim("ana", "form:a").wins().fails()
+			want := sale.claim("ana", "form:a.1").wins().hold().ID
+			sale.claim("ana", "form:b").wins()
+			sale.claim("bo", "form:a").wins()
+			for prefix, want := range map[string]string{"form:a": want, "form:c": ""} {
+				h, err := sale.ledger.LastHoldWithKeyPrefix(t.Context(), "ana", prefix)
+				must(t, err)
+				if got := cmp.Or(h, &rules.Hold{}).ID; got != want {
+					t.Errorf("%s: found %q, want %q", prefix, got, want)
+				}
+			}
 		},
 		"a key with other lines is a mismatch": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(5))

@@ -110,6 +110,10 @@ bad_request.quantity.heading: Please choose a quantity
 bad_request.quantity.text: Go back and enter a whole number, such as 1.
 bad_request.quantity.message: Please choose a quantity.
 
+bad_request.stale_form.heading: Nothing was sent
+bad_request.stale_form.text: Your form could not be kept any longer. Go back and submit it again.
+bad_request.stale_form.message: Please submit the form again.
+
 bad_request.empty_cart.heading: There is nothing to order
 bad_request.empty_cart.text: Your cart is empty. If you have just ordered, look at your orders in the shop.
 bad_request.empty_cart.message: There is nothing to order. If you have just ordered, look at your orders.

@@ -110,6 +110,10 @@ bad_request.quantity.heading: 请选择购买数量
 bad_request.quantity.text: 请返回填写正确的数量，例如 1。
 bad_request.quantity.message: 请选择购买数量。
 
+bad_request.stale_form.heading: 表单未提交
+bad_request.stale_form.text: 您填写的内容已失效，请返回重新提交。
+bad_request.stale_form.message: 请重新提交表单。
+
 bad_request.empty_cart.heading: 没有可下单的商品
 bad_request.empty_cart.text: 购物车是空的。如果您刚才已下单，请返回商店查看订单。
 bad_request.empty_cart.message: 没有可下单的商品。如果您刚才已下单，请查看订单。

@@ -7,6 +7,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock/rules"
@@ -72,6 +73,25 @@ func TestATicketShowsTheReplyAsABrowserWouldReadIt(t *testing.T) {
 	} {
 		if got := string(poll(rules.Hold{State: rules.Sold, Reply: []byte("200\n" + kept)}, "application/json").Body()); !strings.Contains(got, want) {
 			t.Errorf("%q: got %s, want %s", kept, got, want)
+		}
+	}
+}
+
+func TestWhatIsSealedWithAReplyStaysOutOfTheTicket(t *testing.T) {
+	plain := rules.Hold{State: rules.Sold, Reply: []byte("302\nLocation:thanks\n\nmoved")}
+	sealed := plain
+	sealed.Reply = orders.WithSealed(plain.Reply, []byte("cookies"))
+	if got, want := string(poll(sealed, "application/json").Body()), string(poll(plain, "application/json").Body()); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestAClosedOrderDoesNotLeadToItsPayment(t *testing.T) {
+	for cause, want := range map[rules.Cause]bool{rules.Closed: false, rules.ShopSaidNo: true} {
+		var r request.Request
+		r.Reset(&fasthttp.RequestCtx{}, &request.Settings{})
+		if got := HandOver(&r, &rules.Hold{State: rules.Released, Cause: cause, Reply: []byte("302\nLocation:/pay\n\n")}); got != want {
+			t.Errorf("%s: handed over %v, want %v", cause, got, want)
 		}
 	}
 }
