@@ -36,6 +36,7 @@ func (g *Gateway) serveAdmin(listener net.Listener) (stop func()) {
 		parts.Sales, parts.Holds = g.stores.stock, g.stores.ledger
 		parts.Settler = orders.NewSettler(g.stores.stock, g.stores.ledger, func() map[string]*config.Sale { return g.current.Load().config.Sales })
 		parts.Journal, parts.Buyers = g.stores.ledger, g.stores.ledger
+		parts.Rooms = g.stores.ledger
 	}
 	server := admin.NewServer(parts)
 	if settings := g.certificates.Operators.ServerConfig(); settings != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/stockgate/stockgate/filters/custom"
 	"github.com/stockgate/stockgate/filters/deny"
 	"github.com/stockgate/stockgate/filters/limit"
+	"github.com/stockgate/stockgate/filters/room"
 	"github.com/stockgate/stockgate/filters/serial"
 	"github.com/stockgate/stockgate/filters/stock"
 	"github.com/stockgate/stockgate/internal/admin"
@@ -27,6 +28,7 @@ func filterPackages(builders custom.Builders) []chain.NewSpec {
 		captcha.NewSpec,
 		deny.NewSpec,
 		limit.NewSpec,
+		room.NewSpec,
 		serial.NewSpec,
 		stock.NewSpec,
 	}
@@ -43,6 +45,11 @@ func newSpecs(builders custom.Builders, parts *chain.Parts) (specs, error) {
 			return nil, err
 		}
 		all = append(all, spec)
+	}
+	for _, spec := range all {
+		if spec.Link != nil {
+			spec.Link(all)
+		}
 	}
 	return all, nil
 }

@@ -14,7 +14,8 @@ func newAuditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit -c FILE",
 		Short: "Replay the journal against the holds and the counts",
-		Long: `Replay the ledger's journal against its holds and its counts.
+		Long: `Replay the ledger's journal against its holds and its counts, and repeat the draw of
+each waiting room.
 
 It only reads, from one snapshot, so it is safe in mid-sale. The exit status is 1 if anything
 disagrees or the ledger cannot be read; standard error then names the first entry that disagrees.`,

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -44,7 +43,7 @@ func newHandler(c *challenge.Captcha, parts *chain.Parts) *handler {
 		buyer: request.NewSource(cfg.Buyer), bind: request.NewSource(c.Config.Bind), cors: cors.New(cfg.CORS),
 	}
 	for _, route := range cfg.Routes {
-		if h.cors == nil && slices.Contains(route.Filters, config.Filter{Kind: config.CaptchaFilter, Name: c.Name}) {
+		if h.cors == nil && cfg.AsksForCaptcha(route, c.Name) {
 			h.cors = cors.New(route.CORS)
 		}
 	}

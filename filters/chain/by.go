@@ -35,6 +35,14 @@ func typedSources(by, buyer config.Sources) config.Sources {
 	return by
 }
 
+// ReachesAddress reports whether by goes on to the client's address when its other sources have no value.
+func ReachesAddress(by, buyer config.Sources) bool {
+	isAddress := func(s config.Source) bool { return isPlain(s, config.FromIP) }
+	return slices.ContainsFunc(by, func(s config.Source) bool {
+		return isAddress(s) || isPlain(s, config.FromBuyer) && (len(buyer) == 0 || slices.ContainsFunc(buyer, isAddress))
+	})
+}
+
 func isPlain(s config.Source, kind config.SourceKind) bool {
 	return s.From.Kind == kind && s.Strip == nil && s.Pattern == nil && len(s.Absent) == 0 && s.Default == nil
 }

@@ -95,15 +95,20 @@ type Chain struct {
 func New(route *config.Route, specs []Spec, parts *Parts) *Chain {
 	c := &Chain{route: route, upstream: parts.Upstreams[route.Upstream]}
 	c.shadow.start(route, parts)
+	c.steps = buildSteps(route, specs)
+	return c
+}
+
+func buildSteps(route *config.Route, specs []Spec) (steps []Step) {
 	for _, f := range route.Filters {
 		at := slices.IndexFunc(specs, func(s Spec) bool { return slices.Contains(s.Kinds, f.Kind) })
 		if at < 0 {
 			// Leaving the filter out would silently leave the route unguarded.
 			panic(fmt.Sprintf("chain: route %q has the filter %q, which the config accepts and no Spec builds", route.Name, f.Kind))
 		}
-		c.steps = append(c.steps, specs[at].Build(f, route))
+		steps = append(steps, specs[at].Build(f, route))
 	}
-	return c
+	return steps
 }
 
 // Serve takes a request through the chain. Unless it is refused, the reply is in r.HTTP.Response.

@@ -30,6 +30,8 @@ type Spec struct {
 	// Build makes the filter for one place in a route.
 	Build func(f config.Filter, route *config.Route) Step
 
+	// Link is called once every package has made its Spec, and before Build. It may use their filters in a Guard.
+	Link func([]Spec)
 	// Endpoints answer the paths /_stockgate/SECTION/NAME, by section.
 	Endpoints map[string]Endpoint
 	// Workers run in the background until their context ends, which happens at each reload. They close what they open.

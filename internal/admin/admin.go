@@ -43,6 +43,7 @@ type Parts struct {
 	Holds   Holds
 	Journal Journal
 	Buyers  Buyers
+	Rooms   Rooms
 	Settler Settler
 }
 

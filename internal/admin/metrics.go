@@ -53,6 +53,7 @@ func (a *api) expose(s metrics.Scrape) {
 	exposeUpstreams(s, &status)
 	exposeLimits(s, &status)
 	a.exposeQueues(s, &status)
+	exposeRooms(s, &status)
 	exposeAlarms(s, status.Alarms)
 }
 

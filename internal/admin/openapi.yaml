@@ -190,6 +190,35 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Route"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/rooms:
+    get:
+      operationId: listRooms
+      summary: List the waiting rooms, with the fleet's figures
+      x-roles: [read, operate, admin]
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json: {schema: {type: object, properties: {rooms: {type: array, items: {$ref: "#/components/schemas/Room"}}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/rooms/{name}:
+    parameters:
+      - {name: name, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getRoom
+      summary: Get a waiting room
+      x-roles: [read, operate, admin]
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Room"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: patchRoom
+      summary: Pause a waiting room, or override its settings
+      x-roles: [operate, admin]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RoomPatch"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Room"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/mode:
     patch:
       operationId: patchMode
@@ -543,6 +572,7 @@ components:
         ledger: {$ref: "#/components/schemas/LedgerStatus"}
         upstreams: {type: object, additionalProperties: {$ref: "#/components/schemas/UpstreamStatus"}}
         limits: {type: object, additionalProperties: {type: object, properties: {keys: {type: integer}, refused: {type: integer}, shadowed: {type: integer}}}}
+        rooms: {type: object, additionalProperties: {$ref: "#/components/schemas/RoomStatus"}, description: "By name, for the fleet"}
         queues: {type: object, additionalProperties: {$ref: "#/components/schemas/QueueStatus"}, description: "By route, for the fleet"}
         shadow: {type: object, additionalProperties: {$ref: "#/components/schemas/ShadowStatus"}}
     Alarm:
@@ -652,6 +682,56 @@ components:
         shadow: {type: boolean, nullable: true}
         exempt: {type: array, items: {type: string}, nullable: true}
         deny: {type: array, items: {type: string}, nullable: true}
+    RoomStatus:
+      type: object
+      properties:
+        round: {type: integer, description: "0 until this gateway has read the ledger"}
+        state: {type: string, enum: [early, open, paused, sold_out, ended]}
+        joined: {type: integer}
+        waiting: {type: integer, description: "Not called yet, including any who have left"}
+        let_in: {type: integer}
+        alive: {type: integer, description: "Passes that are in use, or that wait for their visitor"}
+        limit: {type: integer, description: "How many passes may be alive at the moment"}
+        bought: {type: integer}
+        seed_hash: {type: string}
+        seed: {type: string, description: "Absent until the draw"}
+    Room:
+      type: object
+      properties:
+        name: {type: string}
+        sale: {type: string}
+        round: {type: integer, description: "0 until this gateway has read the ledger"}
+        state: {type: string, enum: [early, open, paused, sold_out, ended]}
+        joined: {type: integer}
+        waiting: {type: integer, description: "Not called yet, including any who have left"}
+        let_in: {type: integer}
+        alive: {type: integer, description: "Passes that are in use, or that wait for their visitor"}
+        limit: {type: integer, description: "How many passes may be alive at the moment"}
+        bought: {type: integer}
+        seed_hash: {type: string}
+        seed: {type: string, description: "Absent until the draw"}
+        paused: {type: boolean}
+        rate: {type: string}
+        max_active: {type: integer}
+        per_unit: {type: integer}
+        min_active: {type: integer}
+        claim_within: {type: string}
+        pass_for: {type: string}
+        join_rate: {type: string}
+        overridden: {type: array, items: {type: string}}
+        kept_in: {$ref: "#/components/schemas/KeptIn"}
+    RoomPatch:
+      type: object
+      additionalProperties: false
+      properties:
+        paused: {type: boolean, nullable: true}
+        rate: {type: string, nullable: true, example: 600/m}
+        max_active: {type: integer, nullable: true}
+        per_unit: {type: integer, nullable: true}
+        min_active: {type: integer, nullable: true}
+        claim_within: {type: string, nullable: true, example: 30s}
+        pass_for: {type: string, nullable: true, example: 10m}
+        join_rate: {type: string, nullable: true, example: 120/m}
     Ban:
       type: object
       required: [client]
@@ -717,7 +797,7 @@ components:
     Override:
       type: object
       properties:
-        scope: {type: string, enum: [sale, limit, upstream, route, mode]}
+        scope: {type: string, enum: [sale, limit, upstream, route, room, mode]}
         name: {type: string}
         setting: {type: string}
         value: {description: As in the patch}
@@ -734,7 +814,7 @@ components:
     Change:
       type: object
       properties:
-        scope: {type: string, enum: [sale, limit, upstream, route, mode]}
+        scope: {type: string, enum: [sale, limit, upstream, route, room, mode]}
         name: {type: string}
         setting: {type: string}
         value: {nullable: true, description: Null where a change cleared the setting}

@@ -59,11 +59,12 @@ func TestTheSchemasHaveExactlyTheMembersThatAreServed(t *testing.T) {
 		"Caller": Token{}, "Status": Status{}, "Stats": Stats{}, "Gateway": fleet.Presence{}, "Limit": limitAnswer{},
 		"Upstream": upstreamAnswer{}, "Route": routeAnswer{}, "ModeSetting": modeAnswer{}, "Overrides": overridesAnswer{},
 		"History": historyAnswer{}, "Sale": stock.SaleReport{}, "HoldPage": ledger.HoldPage{}, "EntryPage": ledger.JournalPage{},
-		"Bulk": bulk{}, "BulkAnswer": bulkAnswer{},
+		"Room": RoomAnswer{}, "Bulk": bulk{}, "BulkAnswer": bulkAnswer{},
 	} {
 		fitsSchema(t, name, reflect.TypeOf(value), schemas[name].Value)
 	}
 	for name, scope := range map[string]string{
+		"RoomPatch": tuning.Room,
 		"SalePatch": tuning.Sale, "LimitPatch": tuning.Limit, "UpstreamPatch": tuning.Upstream, "RoutePatch": tuning.Route, "ModePatch": tuning.Mode,
 	} {
 		sameNames(t, name, slices.Collect(maps.Keys(schemas[name].Value.Properties)), tuning.Keys(scope))

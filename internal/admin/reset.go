@@ -69,7 +69,7 @@ func (s *reset) run(ctx context.Context) error {
 			}
 		}
 	}
-	return nil
+	return s.Rooms.ResetRooms(ctx, s.sale)
 }
 
 // awaitPause fails unless the sale is paused, and returns once the pause must have reached the whole fleet.

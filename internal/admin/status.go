@@ -8,6 +8,7 @@ import (
 	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/queue"
+	"github.com/stockgate/stockgate/internal/room"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 	"github.com/stockgate/stockgate/upstream"
@@ -31,6 +32,8 @@ type Status struct {
 	Limits    map[string]LimitStatus     `json:"limits"`
 	// Queues has the routes that queue. Its figures are the fleet's.
 	Queues map[string]queue.Status `json:"queues,omitempty"`
+	// Rooms has the waiting rooms. Its figures are the fleet's.
+	Rooms map[string]room.Status `json:"rooms,omitempty"`
 	// Shadow has the routes that are or were in shadow.
 	Shadow map[string]ShadowStatus `json:"shadow,omitempty"`
 }

@@ -65,8 +65,10 @@ func (k *Captcha) Check(at *decode.Place, c *Config) {
 	if !at.Key("provider").HasError {
 		k.checkProvider(at)
 	}
-	k.checkBind(at.Key("bind"), c)
-	asks := func(f Filter) bool { return f.Kind == CaptchaFilter && c.Captchas[f.Name] == k }
+	c.checkOwnURLReads(at.Key("bind"), k.Bind, "captcha", "solves the captcha")
+	asks := func(f Filter) bool {
+		return f.Kind == CaptchaFilter && c.Captchas[f.Name] == k || f.Kind == RoomFilter && c.Rooms[f.Name] != nil && c.Captchas[c.Rooms[f.Name].Captcha] == k
+	}
 	if !slices.ContainsFunc(c.Routes, func(r *Route) bool { return slices.ContainsFunc(r.Filters, asks) }) {
 		at.Warnf("no route uses this captcha, so it stops nobody; add it to a route's filters, or remove it")
 	}
@@ -103,18 +105,18 @@ func (k *Captcha) checkProvider(at *decode.Place) {
 	}
 }
 
-// checkBind allows what a client sends with every request, since the value is also read where the token is earned.
-func (k *Captcha) checkBind(at *decode.Place, c *Config) {
-	read := c.Reached(k.Bind)
+// checkOwnURLReads allows only what a client sends with every request, for a value that is read at the URL of a captcha or a room.
+func (c *Config) checkOwnURLReads(at *decode.Place, sources Sources, owner, action string) {
+	read := c.Reached(sources)
 	if read.has(FromBuyer) {
 		if at.Root().Key("buyer").Missing() {
-			at.Errorf("the captcha's URL belongs to no route, so it reads the file's buyer; add buyer at the top level")
+			at.Errorf("the %s's URL belongs to no route, so it reads the file's buyer; add buyer at the top level", owner)
 		}
 		read = append(read, c.Reached(c.Buyer)...)
 	}
 	for _, kind := range []SourceKind{FromQuery, FromForm, FromPath, FromJSON, FromLine} {
 		if read.has(kind) {
-			at.Errorf("needs a %s: source, which the request that solves the captcha does not have; bind to ip, a header or a cookie", kind)
+			at.Errorf("needs a %s: source, which the request that %s does not have; use ip, a header or a cookie", kind, action)
 			return
 		}
 	}

@@ -36,6 +36,8 @@ type Config struct {
 	Sales   map[string]*Sale   `yaml:"sales" names:"64" max:"1000"`
 	// Captchas are what the captcha filters ask for.
 	Captchas map[string]*Captcha `yaml:"captchas" names:"64" max:"100"`
+	// Rooms are the waiting rooms that the room filters ask a pass of.
+	Rooms map[string]*Room `yaml:"rooms" names:"64" max:"100"`
 	// Brokers are where queued orders and events may be published.
 	Brokers map[string]*Broker `yaml:"brokers" names:"64" max:"100"`
 	// Events is nil when the journal is not published.
@@ -76,6 +78,7 @@ func (c *Config) Check(at *decode.Place, _ *Config) {
 	checkRoutes(at.Key("routes"), c.Routes)
 	c.checkLookups(at)
 	c.checkCaptchas(at)
+	c.checkRooms(at)
 }
 
 // Log shapes the log on standard error.

@@ -21,6 +21,7 @@ const (
 	StockFilter      FilterKind = "stock"
 	OneAtATimeFilter FilterKind = "one_at_a_time"
 	CaptchaFilter    FilterKind = "captcha"
+	RoomFilter       FilterKind = "room"
 	DenyFilter       FilterKind = "deny"
 	CustomFilter     FilterKind = "custom"
 )
@@ -28,7 +29,7 @@ const (
 // Filter is one entry of a route's filters.
 type Filter struct {
 	Kind FilterKind
-	// Name is the limit that a limit filter spends from, a captcha, or a one_at_a_time's or a custom filter's name.
+	// Name is the limit that a limit filter spends from, a captcha, a room, or a one_at_a_time's or a custom filter's name.
 	Name string
 	// OneAtATime is nil for the other kinds.
 	OneAtATime *OneAtATime
@@ -37,7 +38,9 @@ type Filter struct {
 }
 
 // named says whether the filter is written with a name, as in limit: per-ip.
-func (k FilterKind) named() bool { return k == LimitFilter || k == CaptchaFilter || k == CustomFilter }
+func (k FilterKind) named() bool {
+	return k == LimitFilter || k == CaptchaFilter || k == RoomFilter || k == CustomFilter
+}
 
 func (f *Filter) DecodeYAML(at *decode.Place, n *yaml.Node) {
 	var argument *yaml.Node
@@ -55,7 +58,7 @@ func (f *Filter) DecodeYAML(at *decode.Place, n *yaml.Node) {
 		at.Errorf("%q is not followed by a colon and a space; write %[1]s: NAME", at.Text[:cut])
 		return
 	}
-	kind := FilterKind(at.OneOf(string(LimitFilter), string(StockCheckFilter), string(CaptchaFilter), string(StockFilter), string(OneAtATimeFilter), string(DenyFilter), string(CustomFilter)))
+	kind := FilterKind(at.OneOf(string(LimitFilter), string(StockCheckFilter), string(CaptchaFilter), string(RoomFilter), string(StockFilter), string(OneAtATimeFilter), string(DenyFilter), string(CustomFilter)))
 	switch hasArgument := argument != nil && !decode.IsNull(argument); {
 	case kind == "":
 	case kind == OneAtATimeFilter && !hasArgument:
@@ -94,6 +97,8 @@ func (r *Route) checkFilters(route *decode.Place, c *Config) {
 			}
 		case f.Kind == CaptchaFilter:
 			r.checkCaptcha(at, f.Name, c)
+		case f.Kind == RoomFilter:
+			r.checkRoom(at, f.Name, c)
 		case f.Kind == OneAtATimeFilter:
 			r.checkReadable(route, at, "the value", f.OneAtATime.By)
 		case f.Kind == DenyFilter:

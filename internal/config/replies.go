@@ -25,7 +25,7 @@ func Reasons() (names []string) {
 
 // Placeholders lists what a reply may have in braces.
 func Placeholders() []string {
-	return []string{"reason", "message", "request_id", "captcha_url", "retry_after", "starts", "ticket_url"}
+	return []string{"reason", "message", "request_id", "captcha_url", "retry_after", "starts", "ticket_url", "room_url"}
 }
 
 // Replies reshapes refusals. Its keys are reasons, and "default".
@@ -124,6 +124,9 @@ func (rs Replies) Check(at *decode.Place, c *Config) {
 		}
 		if r := rs[reason]; r != nil && reason != "in_progress" && strings.Contains(r.Redirect, "{ticket_url}") {
 			entry.Key("redirect").Errorf("{ticket_url} is empty for other reasons than in_progress; move this reply there")
+		}
+		if r := rs[reason]; r != nil && reason != "waiting" && strings.Contains(r.Redirect, "{room_url}") {
+			entry.Key("redirect").Errorf("{room_url} is empty for other reasons than waiting; move this reply there")
 		}
 		if !entry.HasError {
 			ReplyTo(reason, rs, c.Replies).checkMerged(entry)

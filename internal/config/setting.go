@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"time"
 
 	"github.com/stockgate/stockgate/internal/config/decode"
 )
@@ -26,15 +27,17 @@ func Set(section any, key string, value json.RawMessage) error {
 
 // Get gives a key of a section as Set would take it, or null for one that is not set.
 func Get(section any, key string) (json.RawMessage, error) {
-	field, _ := fieldOf(section, key)
+	field, tag := fieldOf(section, key)
 	switch value := field.Interface().(type) {
 	case Rate:
 		return json.Marshal(value.String())
 	case Clients:
 		return json.Marshal(append([]string{}, value.Values...))
+	case time.Duration:
+		return json.Marshal(value.String())
 	case bool:
 	default:
-		if field.IsZero() {
+		if field.IsZero() && tag.Get("default") == "" {
 			return json.RawMessage("null"), nil
 		}
 	}

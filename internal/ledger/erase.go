@@ -41,12 +41,15 @@ type entryID struct {
 
 // EraseBuyer erases the buyer, key, request and reply of all the buyer's holds, and the buyer of their journal entries.
 // It returns the number of holds erased, even with an error. If a hold is not finished, it stops with ErrNotAtRest. It
-// checks each page of holds for that before it erases any of them.
+// checks each page of holds for that before it erases any of them. Last, it erases the buyer from the waiting rooms.
 func (l *Ledger) EraseBuyer(ctx context.Context, buyer string) (erased int, err error) {
 	for {
 		erasures, err := l.findErasures(ctx, "buyer = ?", buyer)
-		if err != nil || len(erasures) == 0 {
+		if err != nil {
 			return erased, err
+		}
+		if len(erasures) == 0 {
+			return erased, l.eraseVisitor(ctx, buyer)
 		}
 		for _, h := range erasures {
 			if !h.state.AtRest() {

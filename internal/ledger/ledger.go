@@ -32,6 +32,9 @@ type Ledger struct {
 	// db serves everything except Commit. It is the dialect's DB, unless the ledger was reopened read-only.
 	db      *sql.DB
 	dialect *dialect.Dialect
+	// roomTurn lets one commit of a waiting room run at a time. It guards roomRestsUntil.
+	roomTurn       chan struct{}
+	roomRestsUntil time.Time
 }
 
 // Open only parses the URL. Prepare connects.
@@ -43,7 +46,7 @@ func Open(url string) (*Ledger, error) {
 	d.DB.SetMaxOpenConns(maxConns)
 	d.DB.SetMaxIdleConns(maxConns)
 	d.DB.SetConnMaxLifetime(5 * time.Minute) // so that readers follow a host name that has moved to another server
-	return &Ledger{db: d.DB, dialect: d}, nil
+	return &Ledger{db: d.DB, dialect: d, roomTurn: make(chan struct{}, 1)}, nil
 }
 
 // OpenDialect picks the dialect by the URL's scheme. It does not connect.

@@ -18,6 +18,8 @@ import (
 type View struct {
 	ledger *Ledger
 	tx     *sql.Tx
+	// version is the schema's, which may be older than this build's.
+	version int64
 	// Items has every item, in order. The snapshot was taken when they were read.
 	Items []rules.Item
 }
@@ -45,7 +47,7 @@ func (v *View) begin(ctx context.Context) (err error) {
 		}
 		options.Isolation = sql.LevelDefault
 	}
-	if err := l.checkVersion(ctx); err != nil {
+	if v.version, err = l.checkVersion(ctx); err != nil {
 		return err
 	}
 	if v.tx, err = l.db.BeginTx(ctx, options); err != nil {
@@ -66,15 +68,15 @@ func (l *Ledger) reopenReadOnly() error {
 	return nil
 }
 
-func (l *Ledger) checkVersion(ctx context.Context) error {
+func (l *Ledger) checkVersion(ctx context.Context) (int64, error) {
 	found, err := l.versions(ctx)
 	switch {
 	case err != nil:
-		return fmt.Errorf("%w; check ledger.url", err)
+		return 0, fmt.Errorf("%w; check ledger.url", err)
 	case found.Version == 0:
-		return errors.New("no gateway has made its tables; check ledger.url")
+		return 0, errors.New("no gateway has made its tables; check ledger.url")
 	}
-	return found.CheckUsable() // a view reads only the tables of the first version
+	return found.Version, found.CheckUsable()
 }
 
 // Close ends the view.

@@ -14,6 +14,7 @@ type Eraser interface {
 	Turn(ctx context.Context, name string, every time.Duration) (bool, error)
 	LastChanges(ctx context.Context) (map[string]time.Time, error)
 	EraseSales(ctx context.Context, sales []string) (erased int, err error)
+	EraseRooms(ctx context.Context, sales []string, before time.Time) error
 }
 
 // Retention erases the buyers and replies of sales that are long over.
@@ -72,5 +73,8 @@ func (r *Retention) round(ctx context.Context, every time.Duration) error {
 	if erased > 0 {
 		r.log.Info("erased the buyers and replies of finished sales", zap.Int("holds", erased))
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return r.ledger.EraseRooms(ctx, sales, r.stock.Now().Add(-r.retain))
 }

@@ -35,6 +35,8 @@ func (l *Layout) WriteRefusal(ctx *fasthttp.RequestCtx, refused *refusal.Refusal
 	switch {
 	case refused.CaptchaURL != "":
 		body = appendLink(body, refused.CaptchaURL, words.Say("captcha_required.link"))
+	case refused.RoomURL != "":
+		body = appendLink(body, refused.RoomURL, words.Say("waiting.link"))
 	case refused.Location != "":
 		body = appendLink(body, refused.Location, words.Say("in_progress.link"))
 	case step != leave:
@@ -74,7 +76,7 @@ func lookOf(refused *refusal.Refusal) (Icon, nextStep) {
 	switch reason := refused.Reason; {
 	case reason == refusal.InProgress && refused.Case == refusal.Usual: // waiting helps a script, but a shopper must not order again
 		return Clock, leave
-	case refused.RetryAfter > 0, reason == refusal.Paused, reason == refusal.Unavailable, reason == refusal.ShopUnreachable:
+	case refused.RetryAfter > 0, reason == refusal.Waiting, reason == refusal.Paused, reason == refusal.Unavailable, reason == refusal.ShopUnreachable:
 		return Clock, tryAgain
 	case refused.Case == refusal.EmptyCart:
 		return Warning, leave

@@ -14,6 +14,8 @@ const (
 	OtherRequest
 	NoTicket
 	UnreadTicket
+	TakenPass
+	UnreadRoom
 	Cases
 )
 
@@ -23,6 +25,7 @@ func (c Case) Topic() string {
 		BadQuantity: "bad_request.quantity", EmptyCart: "bad_request.empty_cart", StaleForm: "bad_request.stale_form",
 		ExpiredSignIn: "no_buyer.expired", QuantityOverLimit: "buyer_limit.quantity", OtherRequest: "in_progress.other",
 		NoTicket: "ticket.missing", UnreadTicket: "ticket.unread",
+		TakenPass: "waiting.taken", UnreadRoom: "room.unread",
 	}[c]
 }
 

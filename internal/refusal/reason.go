@@ -23,6 +23,7 @@ const (
 	SoldOut             Reason = "sold_out"
 	NotEnoughStock      Reason = "not_enough_stock"
 	RateLimited         Reason = "rate_limited"
+	Waiting             Reason = "waiting"
 	ShopUnreachable     Reason = "shop_unreachable"
 	Busy                Reason = "busy"
 	Unavailable         Reason = "unavailable"
@@ -30,12 +31,12 @@ const (
 )
 
 // Count is how many reasons there are.
-const Count = 20
+const Count = 21
 
 // Reasons lists every reason. The list is searched in order, so the most frequent come first.
 func Reasons() [Count]Reason {
 	return [...]Reason{
-		SoldOut, RateLimited, NotStarted, CaptchaRequired, BuyerLimit, Denied, Ended, Paused, NotEnoughStock, Busy,
+		SoldOut, Waiting, RateLimited, NotStarted, CaptchaRequired, BuyerLimit, Denied, Ended, Paused, NotEnoughStock, Busy,
 		Unavailable, InProgress, NoBuyer, BadRequest, TooLarge, NoRoute, NotInSale, IdempotencyMismatch, ShopUnreachable, OutcomeUnknown,
 	}
 }
@@ -54,6 +55,8 @@ func (r Reason) describe() description {
 	switch r {
 	case SoldOut:
 		return description{http.StatusConflict, "This item is sold out."}
+	case Waiting:
+		return description{http.StatusTooManyRequests, "Please wait in line for your turn."}
 	case RateLimited:
 		return description{http.StatusTooManyRequests, "Too many requests. Please wait a moment."}
 	case NotStarted:

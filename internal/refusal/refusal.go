@@ -18,11 +18,13 @@ type Refusal struct {
 	RetryAfter time.Duration
 	// CaptchaURL is where to solve the captcha, with CaptchaRequired. It is already percent-escaped.
 	CaptchaURL string
+	// RoomURL is where to wait in line, with Waiting. It is already percent-escaped.
+	RoomURL string
 	// Location is the ticket URL of a queued order, with InProgress.
 	Location string
 	// Starts is when the sale or its next wave starts, in Unix seconds. It is zero if that does not matter.
 	Starts int64
-	Case Case
+	Case   Case
 	// Overload is set if the request was shed.
 	Overload Overload
 	// Foreign marks a message that an embedding program wrote, which a shopper reads as it is, and which may quote the request.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/stockgate/stockgate/internal/metrics"
+	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // Trail is what the filters record about a request, for the metrics and the log.
@@ -22,6 +23,8 @@ type Trail struct {
 	Replayed bool
 	// Queued means that the answer is a ticket.
 	Queued bool
+	// Shown is the reason for which a filter has answered with a page of its own, in place of a refusal.
+	Shown refusal.Reason
 	// LimitKey is the value that the latest limit counted by, or nil for the address.
 	LimitKey []byte
 }

@@ -83,6 +83,9 @@ func newItemCache(id rules.ItemID, seed maphash.Seed, unknown *unknownCount) *It
 // ID names the item.
 func (c *ItemCache) ID() rules.ItemID { return c.id }
 
+// Sale is the name of the item's sale.
+func (c *ItemCache) Sale() string { return c.id.Sale }
+
 func (c *ItemCache) check(buyer uint64, quantity int, now time.Time) lineCheck {
 	terms := c.terms.Load()
 	c.mu.RLock()

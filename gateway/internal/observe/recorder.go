@@ -42,6 +42,8 @@ func (rec *Recorder) Record(r *request.Request, m *Meter, refused refusal.Refusa
 		if refused.Overload != refusal.NotShed {
 			rec.load.CountShed(refused.Overload)
 		}
+	case r.Trail.Shown != "":
+		v.outcome = metrics.Refused(r.Trail.Shown)
 	case r.Trail.Replayed:
 		v.outcome = metrics.Replayed
 	case r.Trail.Queued:

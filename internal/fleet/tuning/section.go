@@ -17,6 +17,8 @@ func section(c *config.Config, scope, name string) any {
 		return c.Upstreams[name]
 	case scope == Route && RouteIndex(c, name) >= 0:
 		return c.Routes[RouteIndex(c, name)]
+	case scope == Room && c.Rooms[name] != nil:
+		return c.Rooms[name]
 	case scope == Mode && name == Fleet:
 		return c
 	}
@@ -58,6 +60,8 @@ func (s *Settings) own(scope, name string) any {
 		s.Sales[name] = new(*s.Sales[name])
 	case Limit:
 		s.Limits[name] = new(*s.Limits[name])
+	case Room:
+		s.Rooms[name] = new(*s.Rooms[name])
 	case Upstream:
 		s.Upstreams[name] = new(*s.Upstreams[name])
 	case Route:

@@ -18,6 +18,7 @@ const (
 	Limit    = "limit"
 	Upstream = "upstream"
 	Route    = "route"
+	Room     = "room"
 	Mode     = "mode"
 )
 
@@ -35,6 +36,8 @@ func Keys(scope string) []string {
 		return []string{"max_in_flight"}
 	case Route:
 		return []string{"shadow", queueRate}
+	case Room:
+		return []string{"paused", "rate", "max_active", "per_unit", "min_active", "claim_within", "pass_for", "join_rate"}
 	case Mode:
 		return []string{"db_lock"}
 	}
@@ -60,6 +63,7 @@ type Settings struct {
 func Over(file *config.Config, overrides []fleet.Override) *Settings {
 	c := *file
 	c.Sales, c.Limits, c.Upstreams, c.Routes = maps.Clone(c.Sales), maps.Clone(c.Limits), maps.Clone(c.Upstreams), slices.Clone(c.Routes)
+	c.Rooms = maps.Clone(c.Rooms)
 	s := &Settings{Config: &c, Overrides: overrides, Idle: map[fleet.Setting]bool{}, file: file}
 	bans := map[string][]fleet.Override{}
 	for _, o := range overrides {
@@ -81,6 +85,9 @@ func (s *Settings) set(o fleet.Override) bool {
 		return false
 	case o.Scope == Mode:
 		return json.Unmarshal(o.Value, &s.DBLock) == nil
+	case o.Scope == Room && o.Key == "paused":
+		s.own(Room, o.Name)
+		return json.Unmarshal(o.Value, &s.Rooms[o.Name].Paused) == nil
 	case o.Scope == Sale: // package stock applies it, so it is only checked here
 		return new(fleet.SaleSettings).Apply(o) == nil
 	}

@@ -1,4 +1,4 @@
-// Package audit proves that a ledger's journal, holds and counts agree.
+// Package audit proves that a ledger's journal, holds and counts agree, and that its waiting rooms follow their draws.
 //
 // It only reads, keeps one hold in memory at a time, and knows no SQL and nothing of the shop.
 // Start with Run.
@@ -21,11 +21,13 @@ type Summary struct {
 	Items, Holds, Entries int
 	// Held and Sold are units, over all items.
 	Held, Sold int
+	// Draws has a line for each round of a waiting room. Each starts with a line break.
+	Draws string
 }
 
 func (s Summary) String() string {
-	return fmt.Sprintf("the ledger balances: items %d, holds %d, journal entries %d, units held %d, units sold %d",
-		s.Items, s.Holds, s.Entries, s.Held, s.Sold)
+	return fmt.Sprintf("the ledger balances: items %d, holds %d, journal entries %d, units held %d, units sold %d%s",
+		s.Items, s.Holds, s.Entries, s.Held, s.Sold, s.Draws)
 }
 
 // account is three views of one item.
@@ -84,6 +86,11 @@ func check(ctx context.Context, view *ledger.View) (Summary, error) {
 		}
 		a.Items, a.Held, a.Sold = a.Items+1, a.Held+item.Held, a.Sold+item.Sold
 	}
+	draws, err := checkRooms(ctx, view)
+	if err != nil {
+		return Summary{}, err
+	}
+	a.Draws = draws
 	return a.Summary, nil
 }
 

@@ -54,6 +54,19 @@ rate_limited.heading: Too many requests
 rate_limited.text: Please wait a moment before you try again. Trying faster does not help.
 rate_limited.message: Too many requests. Please wait a moment.
 
+waiting.heading: Please wait for your turn
+waiting.text: There is a line for this sale. You can go on when it is your turn.
+waiting.message: Please wait in line for your turn.
+waiting.link: Go to the line
+
+waiting.taken.heading: This turn was somebody else's
+waiting.taken.text: Another buyer has already ordered with it. Join the line for a turn of your own.
+waiting.taken.message: This pass serves another buyer. Join the line for a pass of your own.
+
+room.unread.heading: The line cannot be reached right now
+room.unread.text: The problem is on our side. If you have a place in the line, you keep it. Please try again shortly.
+room.unread.message: The line cannot be reached right now. If you have a place, you keep it.
+
 busy.heading: The shop is busy
 busy.text: Many people are here at once, and this request did not get through. Please try again shortly.
 busy.message: The shop is busy. Please try again.
@@ -160,3 +173,46 @@ ticket.released.text: It was not taken or has been closed, and the items are no 
 ticket.oversold.heading: Please contact the shop
 ticket.oversold.text: Your order was confirmed after the items had run out.
 ticket.reply: Reply from the shop
+
+# The waiting room
+room.outside.heading: There is a line for this page
+room.outside.text: Join it, and you will be let in when it is your turn.
+room.early.heading: You are in the draw
+room.early.text: Everyone who is here before the start has the same chance, so there is no need to hurry or reload. Keep this page open.
+room.waiting.heading: You are in line
+room.waiting.text: This page moves on by itself when it is your turn. You keep your place if you reload it or your screen turns off.
+room.admitted.heading: It is your turn
+room.admitted.text: Taking you to the shop…
+room.expired.heading: Your time is up
+room.expired.text: Others are waiting, so each turn lasts only so long. You can join the line again.
+room.sold_out.heading: Sold out
+room.sold_out.text: Every unit has been sold, so there is nothing to wait for. Thank you for your patience.
+room.ended.heading: The sale has ended
+room.ended.text: There is no line any more.
+room.join: Join the line
+room.continue: Continue
+room.position: Your number in line
+room.ahead: Ahead of you
+room.wait: Estimated wait
+room.wait.unknown: Not known
+room.wait.soon: Under a minute
+room.wait.minutes: About {n} min
+room.wait.hours: Over 2 hours
+room.item: Item
+room.available: Left
+room.held: Not paid yet
+room.paused: The shop has paused the line for now. You keep your place.
+room.all_held: All remaining units are in orders that are not paid yet. If any come back, the line moves on.
+room.next_wave: This batch has gone. The line moves on when the next one goes on sale.
+room.unlikely: There are more people ahead of you than units left, so it may sell out before your turn.
+room.kept: What you entered is kept, and will be sent when it is your turn.
+room.kept.noscript: Without JavaScript, press Continue from time to time to see whether it is your turn.
+room.offline: The line cannot be reached right now. If you have a place, you keep it. Trying again…
+room.limited: Many people are joining from your network. Trying again in a moment…
+room.cookies: Your place is kept in a cookie. Allow cookies for this site, then try again.
+room.signin: Sign in to the shop first, then come back to join the line.
+room.draw: Check the draw
+room.draw.number: "Your entry:"
+room.draw.seed_hash: "SHA-256 of the seed:"
+room.draw.seed: "Seed:"
+room.draw.entrants: "Entries in the draw:"

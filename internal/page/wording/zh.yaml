@@ -54,6 +54,19 @@ rate_limited.heading: 操作太频繁
 rate_limited.text: 请稍等片刻再试，反复刷新不会更快。
 rate_limited.message: 操作太频繁，请稍后再试。
 
+waiting.heading: 请排队等候
+waiting.text: 本次抢购需要排队，轮到您时即可继续。
+waiting.message: 请排队等候。
+waiting.link: 去排队
+
+waiting.taken.heading: 该名额已被他人使用
+waiting.taken.text: 另一位买家已用它下单。请重新排队获取您自己的名额。
+waiting.taken.message: 该名额已被其他买家使用，请重新排队。
+
+room.unread.heading: 排队服务暂时不可用
+room.unread.text: 这是我们的问题。已有的排队位置会保留，请稍后再试。
+room.unread.message: 排队服务暂时不可用，已有的位置会保留。
+
 busy.heading: 当前人数较多
 busy.text: 本次请求未能提交，请稍后再试。
 busy.message: 当前人数较多，请稍后再试。
@@ -160,3 +173,46 @@ ticket.released.text: 订单未被接受或已关闭，商品不再保留。您�
 ticket.oversold.heading: 请联系商店
 ticket.oversold.text: 订单确认时商品已售罄。
 ticket.reply: 商店的回复
+
+# 排队等候室
+room.outside.heading: 访问此页面需要排队
+room.outside.text: 加入队列，轮到您时即可进入。
+room.early.heading: 您已参加抽签
+room.early.text: 开售前到场的每个人机会均等，无需抢先或刷新。请保持此页面打开。
+room.waiting.heading: 正在排队
+room.waiting.text: 轮到您时页面会自动跳转。刷新页面或锁屏都不会丢失您的位置。
+room.admitted.heading: 轮到您了
+room.admitted.text: 正在进入商店…
+room.expired.heading: 您的时间已到
+room.expired.text: 还有其他人在等候，每次进入都有时间限制。您可以重新排队。
+room.sold_out.heading: 已售罄
+room.sold_out.text: 商品已全部售出，无需继续等候。感谢您的耐心等待。
+room.ended.heading: 活动已结束
+room.ended.text: 现在无需排队。
+room.join: 加入队列
+room.continue: 继续
+room.position: 您的排队号
+room.ahead: 前面还有
+room.wait: 预计等待
+room.wait.unknown: 暂时未知
+room.wait.soon: 不到 1 分钟
+room.wait.minutes: 约 {n} 分钟
+room.wait.hours: 2 小时以上
+room.item: 商品
+room.available: 剩余
+room.held: 待付款
+room.paused: 商家暂停了放行，您的位置会保留。
+room.all_held: 剩余商品均已被下单但尚未付款。如有订单取消，队列会继续前进。
+room.next_wave: 本批商品已抢完，下一批开售时队列会继续前进。
+room.unlikely: 排在您前面的人数多于剩余库存，轮到您之前可能售罄。
+room.kept: 您填写的内容已保留，轮到您时会为您提交。
+room.kept.noscript: 未启用 JavaScript，请不时点击“继续”查看是否轮到您。
+room.offline: 暂时无法连接，已有的排队位置会保留。正在重试…
+room.limited: 您所在的网络有很多人正在加入，稍后自动重试…
+room.cookies: 排队位置保存在 Cookie 中。请允许本站使用 Cookie 后重试。
+room.signin: 请先登录商店，再回来排队。
+room.draw: 核验抽签
+room.draw.number: 您的抽签号：
+room.draw.seed_hash: 随机种子的 SHA-256：
+room.draw.seed: 随机种子：
+room.draw.entrants: 参加抽签人数：

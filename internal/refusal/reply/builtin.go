@@ -22,6 +22,9 @@ func (a *answer) appendProblem(dst []byte, status int) []byte {
 	if refused.CaptchaURL != "" {
 		dst = appendJSONText(append(dst, `","captcha_url":"`...), refused.CaptchaURL)
 	}
+	if refused.RoomURL != "" {
+		dst = appendJSONText(append(dst, `","room_url":"`...), refused.RoomURL)
+	}
 	dst = append(dst, `","request_id":"`...)
 	dst = append(dst, a.requestID...)
 	return append(dst, "\"}\n"...)

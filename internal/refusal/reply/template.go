@@ -59,6 +59,8 @@ func (a *answer) placeholder(name string) string {
 		return a.words.Message(&a.refused)
 	case "captcha_url":
 		return a.refused.CaptchaURL
+	case "room_url":
+		return a.refused.RoomURL
 	case "ticket_url":
 		return a.refused.Location
 	case "request_id":

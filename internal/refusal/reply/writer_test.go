@@ -122,7 +122,7 @@ func TestEveryNameThatTheConfigAcceptsIsKnown(t *testing.T) {
 		}
 	}
 	full := answer{
-		refused:   refusal.Refusal{Reason: refusal.CaptchaRequired, CaptchaURL: "/c", Location: "/t", Starts: 1},
+		refused:   refusal.Refusal{Reason: refusal.CaptchaRequired, CaptchaURL: "/c", RoomURL: "/r", Location: "/t", Starts: 1},
 		requestID: []byte(testID), seconds: 1, words: page.NewLayout(config.Pages{}).Words(accepting("")),
 	}
 	for _, name := range config.Placeholders() {

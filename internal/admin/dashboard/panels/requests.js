@@ -6,7 +6,7 @@ const series = [
   { name: "Won", colour: "green", outcomes: ["won", "replayed", "queued"] },
   { name: "Passed", colour: "blue", outcomes: ["passed"] },
   { name: "Sold out", colour: "violet", outcomes: ["sold_out", "not_enough_stock"] },
-  { name: "Limited", colour: "amber", outcomes: ["rate_limited", "denied", "captcha_required"] },
+  { name: "Limited", colour: "amber", outcomes: ["rate_limited", "denied", "captcha_required", "waiting"] },
   { name: "Failed", colour: "red", outcomes: ["busy", "unavailable", "shop_unreachable", "outcome_unknown"] },
   { name: "Other", colour: "grey", outcomes: [] },
 ];
