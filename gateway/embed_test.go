@@ -77,8 +77,8 @@ func TestACustomFilterGuardsASale(t *testing.T) {
 	if got := g.order("eager").ExpectRefusal(refusal.RateLimited).Header.Get("Retry-After"); got != "7" {
 		t.Errorf("Retry-After is %q", got)
 	}
-	for _, buyer := range []string{"panic", "late", "liar"} {
-		g.order(buyer).ExpectRefusal(refusal.Unavailable)
+	for buyer, cause := range map[string]string{"panic": `"moody" panicked`, "late": "its timeout", "liar": "does not list"} {
+		g.refusesBecause(g.order(buyer), cause)
 	}
 	g.order("ana\r\nX-User: bo").ExpectRefusal(refusal.BadRequest)
 	if orders.Load() != 0 || g.logs.FilterMessage("a custom filter panicked").Len() != 1 {

@@ -29,6 +29,10 @@ import (
 	"github.com/stockgate/stockgate/internal/version"
 )
 
+// startWait is how long a start waits, in all, for the ledger and for looked-up totals, so that the first buyers can order.
+// The rest of the site must not wait longer than that.
+const startWait = 2 * time.Second
+
 // Gateway is one gateway, made by Load. It holds nothing open until Run, and runs once.
 type Gateway struct {
 	config   *config.Config // as at the start; the snapshot has the one in force
@@ -101,7 +105,8 @@ func Load(path string, options ...Option) (*Gateway, error) {
 	return g, nil
 }
 
-// Ready is closed once Run is serving. If Run fails before that it never is, so wait for either.
+// Ready is closed once Run is serving, which it does within 3 seconds, also if the ledger is not ready.
+// If Run fails before that it never is, so wait for either.
 func (g *Gateway) Ready() <-chan struct{} { return g.ready }
 
 // Addr is the host and port that buyers connect to, also when the file says port 0.
@@ -131,8 +136,9 @@ func (g *Gateway) Run(ctx context.Context) error {
 	g.addr = buyers.Addr().String()
 	g.logRisks(g.warnings)
 
-	// The stores outlive ctx: orders in flight still have to be settled.
-	if g.stores, err = openStores(context.WithoutCancel(ctx), g.config, g.log); err != nil {
+	starting, done := context.WithTimeout(ctx, startWait)
+	defer done()
+	if g.stores, err = openStores(starting, g.config, g.log); err != nil {
 		return err
 	}
 	defer g.stores.close()
@@ -151,7 +157,7 @@ func (g *Gateway) Run(ctx context.Context) error {
 		Replies:        func() *reply.Writer { return g.current.Load().builtIn },
 		TrustedProxies: func() []netip.Prefix { return g.current.Load().config.TrustedProxies },
 	})
-	defer g.keepCurrent(ctx, first)()
+	defer g.keepCurrent(starting, first)()
 	defer g.announce()()
 	if operators != nil {
 		defer g.serveAdmin(operators)()

@@ -68,7 +68,15 @@ type runningGateway struct {
 	done chan struct{}
 }
 
+// runGateway also waits for the ledger, which on a loaded machine may be ready later than the gateway.
 func runGateway(t *testing.T, path string, options ...Option) *runningGateway {
+	t.Helper()
+	g := runUntilListening(t, path, options...)
+	testenv.Eventually(t, "the ledger is ready", func() bool { return g.stores.service == nil || g.stores.service.Up() })
+	return g
+}
+
+func runUntilListening(t *testing.T, path string, options ...Option) *runningGateway {
 	t.Helper()
 	loaded, err := Load(path, options...)
 	if err != nil {

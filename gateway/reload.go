@@ -122,7 +122,9 @@ func (g *Gateway) apply(ctx context.Context, cfg *config.Config) error {
 	r.oldDrain.Store(new(time.Now().Add(g.longestDrain())))
 	g.current.Store(next)
 	observe.ForgetCounts(&g.stores.counts, old.config, cfg)
-	g.startBackground(ctx, next)
+	preheating, done := context.WithTimeout(ctx, preheatWait)
+	defer done()
+	g.startBackground(ctx, preheating, next)
 	r.retiring.Go(func() { old.retire(ctx) })
 	return nil
 }
@@ -144,20 +146,21 @@ func inFile(path string, err error) error {
 	return errors.New(path + ": " + strings.ReplaceAll(err.Error(), "\n", "\n"+path+": "))
 }
 
-// startBackground needs the lock.
-func (g *Gateway) startBackground(ctx context.Context, p *snapshot) {
+// startBackground needs the lock. The contexts are those of startWorkers.
+func (g *Gateway) startBackground(ctx, waiting context.Context, p *snapshot) {
 	p.tokens.Start()
 	g.watchAlarms(ctx, p)
-	g.reloads.stopWorkers = g.startWorkers(ctx, p)
+	g.reloads.stopWorkers = g.startWorkers(ctx, waiting, p)
 }
 
 // keepCurrent starts the first snapshot's background work and allows reloads, until stop is called.
-func (g *Gateway) keepCurrent(ctx context.Context, first *snapshot) (stop func()) {
+// It returns by the time that starting ends.
+func (g *Gateway) keepCurrent(starting context.Context, first *snapshot) (stop func()) {
 	r := &g.reloads
-	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	life, end := context.WithCancel(context.WithoutCancel(starting))
 	r.mu.Lock()
 	r.life = life
-	g.startBackground(life, first)
+	g.startBackground(life, starting, first)
 	r.mu.Unlock()
 	var watching sync.WaitGroup
 	watching.Go(func() { g.watchFile(life) })

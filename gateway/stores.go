@@ -38,6 +38,7 @@ type stores struct {
 	deliveries sync.WaitGroup
 }
 
+// openStores waits for the ledger until ctx ends. The stores outlive ctx, and work until close.
 func openStores(ctx context.Context, cfg *config.Config, log *zap.Logger) (*stores, error) {
 	s := &stores{}
 	if err := s.open(ctx, cfg, log); err != nil {

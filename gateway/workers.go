@@ -11,7 +11,7 @@ import (
 	"github.com/stockgate/stockgate/internal/queue/events"
 )
 
-// preheatWait is how long a start waits for looked-up totals, so that the first buyers find them.
+// preheatWait is how long a reload waits for looked-up totals, so that the first buyers find them.
 const preheatWait = 3 * time.Second
 
 // A worker does background work until its context ends.
@@ -55,20 +55,19 @@ func (g *Gateway) workers(p *snapshot) []worker {
 }
 
 // startWorkers returns the function that stops them and waits. Call it before the snapshot or the stores close.
-func (g *Gateway) startWorkers(ctx context.Context, p *snapshot) (stop func()) {
+// Until waiting ends, it waits for what the first buyers need: the secret, and looked-up totals.
+func (g *Gateway) startWorkers(ctx, waiting context.Context, p *snapshot) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	preheating, done := context.WithTimeout(ctx, preheatWait)
-	defer done()
 	var running sync.WaitGroup
 	for _, w := range g.workers(p) {
 		if reader, ok := w.(secretReader); ok {
-			reader.start(ctx)
+			reader.start(waiting)
 		}
 		running.Go(func() { w.Run(ctx) })
 		if preheater, ok := w.(*reconcile.Preheater); ok {
 			select {
 			case <-preheater.Tried():
-			case <-preheating.Done():
+			case <-waiting.Done():
 			}
 		}
 	}

@@ -12,6 +12,8 @@ import (
 type health struct {
 	log         *zap.Logger
 	read, write atomic.Pointer[failure]
+	// starting is set until the first sync is over. It counts as down, but is not logged as an outage.
+	starting atomic.Pointer[failure]
 	// identity is nil until the ledger has been prepared.
 	identity atomic.Pointer[Identity]
 }
@@ -26,7 +28,9 @@ type failure struct {
 func newFailure(text string) *failure { return &failure{text, "the ledger is down: " + text} }
 
 // failure is nil while the ledger is up.
-func (h *health) failure() *failure { return cmp.Or(h.read.Load(), h.write.Load()) }
+func (h *health) failure() *failure { return cmp.Or(h.outage(), h.starting.Load()) }
+
+func (h *health) outage() *failure { return cmp.Or(h.read.Load(), h.write.Load()) }
 
 func (h *health) down() bool { return h.failure() != nil }
 
@@ -40,7 +44,7 @@ func (h *health) report(side *atomic.Pointer[failure], err error) {
 		}
 		return
 	}
-	if !h.down() {
+	if h.outage() == nil {
 		h.log.Error("the ledger is down; orders are refused until it is back", zap.Error(err))
 	}
 	side.Store(newFailure(err.Error()))

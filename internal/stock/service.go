@@ -89,7 +89,8 @@ func New(ledger Ledger, counters Prededucter, log *zap.Logger) *Service {
 	}
 }
 
-// Start puts the sales on offer. An unreachable ledger is not an error: selling begins when it is back.
+// Start puts the sales on offer, and waits for the first sync until ctx ends. It fails only if that sync finds the ledger
+// unusable by then. A ledger that is slow or unreachable is not an error: selling begins when it is ready.
 func (s *Service) Start(ctx context.Context, sales []Sale) error {
 	s.catalog.setFile(&fileSales{sales: sales})
 
@@ -97,16 +98,41 @@ func (s *Service) Start(ctx context.Context, sales []Sale) error {
 	writing, s.stopWriter = context.WithCancel(context.WithoutCancel(ctx))
 	syncing, s.stopSync = context.WithCancel(context.WithoutCancel(ctx))
 	s.writing.Go(func() { s.writer.run(writing) })
-	err := s.syncer.sync(ctx)
-	if errors.Is(err, ErrUnusable) {
-		s.Close()
-		return err
+	s.health.starting.Store(newFailure("it has not been read since the gateway started; it may be slow, locked or migrating"))
+	first := make(chan error, 1)
+	s.syncing.Go(func() { first <- s.syncer.sync(syncing) })
+	select {
+	case err := <-first:
+		if errors.Is(err, ErrUnusable) {
+			s.Close()
+			return err
+		}
+		s.follow(syncing, err)
+	case <-ctx.Done():
+		s.log.Warn("the ledger is not ready yet; orders are refused until it is")
+		s.syncing.Go(func() { s.followLate(syncing, <-first) })
 	}
-	s.health.reportRead(err)
-	s.syncing.Go(func() { s.syncer.run(syncing) })
-	s.syncing.Go(func() { s.owners.run(syncing) })
-	s.syncing.Go(func() { s.sweeper.run(syncing) })
 	return nil
+}
+
+// follow starts the work that keeps the gateway in step with the ledger. The error is the first sync's.
+func (s *Service) follow(ctx context.Context, err error) {
+	s.health.reportRead(err)
+	s.health.starting.Store(nil)
+	s.syncing.Go(func() { s.syncer.run(ctx) })
+	s.syncing.Go(func() { s.owners.run(ctx) })
+	s.syncing.Go(func() { s.sweeper.run(ctx) })
+}
+
+// followLate is follow for a gateway that already serves the site, which not even an unusable ledger may stop.
+func (s *Service) followLate(ctx context.Context, err error) {
+	if ctx.Err() != nil {
+		return
+	}
+	s.follow(ctx, err)
+	if err == nil {
+		s.log.Info("the ledger is ready; selling begins")
+	}
 }
 
 // Close refuses new claims, and waits for the holds already won to be settled.

@@ -109,7 +109,7 @@ func TestAFullDiskRefusesOrdersAndLosesNothing(t *testing.T) {
 		cmd := command(t, g.dir, "serve", "-c", "gateway.yaml")
 		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -S -f 30 && exec "$@"`, "sh"}, cmd.Args...)
 		g.launch(cmd)
-		g.WaitReady(func() bool { return exchange(t, g.adminAddr, get("/readyz")).status == 200 })
+		g.awaitStart()
 		g.send(buy("bo")).isRefused("unavailable")
 		g.send(get("/catalogue")).passes()
 		g.showsFullDisk()

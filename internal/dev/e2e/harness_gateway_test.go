@@ -44,7 +44,17 @@ func (g *gateway) configure(parts ...string) {
 func (g *gateway) start() {
 	g.t.Helper()
 	g.launch(command(g.t, g.dir, "serve", "-c", "gateway.yaml"))
+	g.awaitStart()
+}
+
+// awaitStart waits until the gateway serves and has tried its ledger. On a loaded machine it may serve before that.
+func (g *gateway) awaitStart() {
+	g.t.Helper()
 	g.WaitReady(func() bool { return exchange(g.t, g.adminAddr, get("/readyz")).status == 200 })
+	g.WaitReady(func() bool {
+		log := g.Output()
+		return !strings.Contains(log, "the ledger is not ready yet") || strings.Contains(log, "the ledger is ready") || strings.Contains(log, "the ledger is down;")
+	})
 }
 
 // launch starts the gateway's process. If it still runs when the test ends, it must become idle.

@@ -56,7 +56,7 @@ func startTogether(t *testing.T, ledgerURL string) {
 		g.launch(command(t, g.dir, "serve", "-c", "gateway.yaml"))
 	}
 	for _, g := range fleet {
-		g.WaitReady(func() bool { return exchange(t, g.adminAddr, get("/readyz")).status == 200 })
+		g.awaitStart()
 		g.seesLedgerUp(true)
 		equal(t, "the ledger's id", g.status().Ledger.ID, fleet[0].status().Ledger.ID)
 	}

@@ -79,7 +79,7 @@ func (r *mallRig) open(recipe, secret string, shop http.HandlerFunc) {
 	cmd.Env = append(cmd.Env, "ADMIN_TOKEN="+adminToken, "SHOP_URL="+serve(r.t, shop), "SHOP_DB="+r.dbURL,
 		"SHOP_ORIGIN="+mallOrigin, "JWT_SECRET="+secret, "LISTEN="+r.addr, "ADMIN_LISTEN="+r.adminAddr, "POLL_EVERY=100ms")
 	r.launch(cmd)
-	r.WaitReady(func() bool { return exchange(r.t, r.adminAddr, get("/readyz")).status == 200 })
+	r.awaitStart()
 }
 
 // exec gives the id of the row that it inserts. Like numbers, it may be called from a handler.

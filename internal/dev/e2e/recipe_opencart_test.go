@@ -21,7 +21,7 @@ func serveOpenCartRecipe(t *testing.T, s *openCart) *gateway {
 	cmd.Env = append(cmd.Env, "LISTEN="+g.addr, "ADMIN_LISTEN="+g.adminAddr, "ADMIN_TOKEN="+adminToken,
 		"SHOP_URL="+s.url, "SHOP_DB="+s.dsn, "POLL_EVERY=200ms")
 	g.launch(cmd)
-	g.WaitReady(func() bool { return exchange(t, g.adminAddr, get("/readyz")).status == 200 })
+	g.awaitStart()
 	g.hasCounts("40", counts{Total: 5, Available: 5})
 	return g
 }
