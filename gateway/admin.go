@@ -28,9 +28,9 @@ import (
 // adminGrace is how long admin calls may take to finish, after the buyers' drain is over.
 const adminGrace = time.Second
 
-func (g *Gateway) serveAdmin(listener net.Listener) (stop func()) {
+func (g *Gateway) serveAdmin(listener net.Listener, maxConnections int) (stop func()) {
 	parts := admin.Parts{Tokens: g.adminTokens, Gateway: adminView{g}, Figures: adminView{g}, Reloader: adminView{g}, Log: g.log}
-	parts.Tuning = tuningView{g}
+	parts.Tuning, parts.MaxConnections = tuningView{g}, maxConnections
 	if g.stores.stock != nil {
 		parts.Totals = g.stores.stock
 		parts.Sales, parts.Holds = g.stores.stock, g.stores.ledger

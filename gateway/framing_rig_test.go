@@ -18,6 +18,7 @@ import (
 
 	"github.com/stockgate/stockgate/gateway/internal/server"
 	"github.com/stockgate/stockgate/internal/dev/rawhttp"
+	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
@@ -76,6 +77,7 @@ func newFramingRig(t testing.TB) *framingRig {
 				t.Error(err)
 			}
 		})
+		testenv.Eventually(t, "the ledger is ready", g.stores.stock.Up)
 	case err := <-done:
 		stop()
 		t.Fatal(err)

@@ -20,6 +20,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/filters/custom"
+	"github.com/stockgate/stockgate/gateway/internal/capacity"
 	"github.com/stockgate/stockgate/gateway/internal/certificate"
 	"github.com/stockgate/stockgate/gateway/internal/observe"
 	"github.com/stockgate/stockgate/gateway/internal/server"
@@ -143,6 +144,13 @@ func (g *Gateway) Run(ctx context.Context) error {
 	}
 	defer g.stores.close()
 	g.recorder = observe.NewRecorder(&g.stores.counts, g.log)
+	shares := g.measureShares()
+	g.server = server.New(server.Options{
+		Limits: g.config.Server, Shares: shares, Handle: g.handle, Log: g.log, TLS: g.certificates.Buyers.ServerConfig(),
+		Observe:        func(e server.EarlyRefusal) { g.recorder.RecordEarly(e, &g.current.Load().meters.Unrouted) },
+		Replies:        func() *reply.Writer { return g.current.Load().builtIn },
+		TrustedProxies: func() []netip.Prefix { return g.current.Load().config.TrustedProxies },
+	})
 	first, err := newSnapshot(ctx, g.config, g.builders, g.stores, &snapshot{}, g.log)
 	if err != nil {
 		return err
@@ -151,19 +159,23 @@ func (g *Gateway) Run(ctx context.Context) error {
 	g.current.Store(first)
 	defer func() { g.current.Load().close() }()
 
-	g.server = server.New(server.Options{
-		Limits: g.config.Server, Handle: g.handle, Log: g.log, TLS: g.certificates.Buyers.ServerConfig(),
-		Observe:        func(e server.EarlyRefusal) { g.recorder.RecordEarly(e, &g.current.Load().meters.Unrouted) },
-		Replies:        func() *reply.Writer { return g.current.Load().builtIn },
-		TrustedProxies: func() []netip.Prefix { return g.current.Load().config.TrustedProxies },
-	})
 	defer g.keepCurrent(starting, first)()
 	defer g.announce()()
 	if operators != nil {
-		defer g.serveAdmin(operators)()
+		defer g.serveAdmin(operators, shares.Admin)()
 	}
 	g.serveUntil(ctx, buyers)
 	return nil
+}
+
+// measureShares warns if the process's limit on open files allows fewer connections than the file does.
+func (g *Gateway) measureShares() capacity.Shares {
+	shares := capacity.Measure(g.config.Server.MaxConnections)
+	if shares.Clients < g.config.Server.MaxConnections {
+		g.log.Warn("server.max_connections is lowered to fit the limit on open files; raise ulimit -Hn to allow more",
+			zap.Int("max_connections", shares.Clients), zap.Int("open_files", shares.Descriptors))
+	}
+	return shares
 }
 
 func (g *Gateway) serveUntil(ctx context.Context, buyers net.Listener) {

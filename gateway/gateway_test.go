@@ -20,6 +20,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
+	"github.com/stockgate/stockgate/gateway/internal/capacity"
 	"github.com/stockgate/stockgate/gateway/internal/observe"
 	"github.com/stockgate/stockgate/gateway/internal/server"
 	"github.com/stockgate/stockgate/internal/admin"
@@ -72,7 +73,7 @@ type runningGateway struct {
 func runGateway(t *testing.T, path string, options ...Option) *runningGateway {
 	t.Helper()
 	g := runUntilListening(t, path, options...)
-	testenv.Eventually(t, "the ledger is ready", func() bool { return g.stores.service == nil || g.stores.service.Up() })
+	testenv.Eventually(t, "the ledger is ready", func() bool { return g.stores.stock == nil || g.stores.stock.Up() })
 	return g
 }
 
@@ -277,8 +278,8 @@ func TestTheLogIsJSONAndHeedsItsLevel(t *testing.T) {
 // serve starts a server whose limits never run out in a test, and returns its address.
 func serve(t testing.TB, handle server.Handler) string {
 	t.Helper()
-	limits := config.Server{ReadTimeout: time.Hour, WriteTimeout: time.Hour, IdleTimeout: time.Hour, MaxHeaderSize: 32 << 10, MaxConnections: 10000}
-	s := server.New(server.Options{Limits: limits, Handle: handle, Log: zap.NewNop()})
+	limits := config.Server{ReadTimeout: time.Hour, WriteTimeout: time.Hour, IdleTimeout: time.Hour, MaxHeaderSize: 32 << 10}
+	s := server.New(server.Options{Limits: limits, Shares: capacity.Measure(10000), Handle: handle, Log: zap.NewNop()})
 	listener, err := server.Listen("listen", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)

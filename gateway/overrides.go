@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"net/netip"
 	"sync"
 	"sync/atomic"
 
@@ -27,7 +28,8 @@ type tuner struct {
 	mu sync.Mutex
 	// newest may be a moment ahead of the one that serves.
 	newest   *snapshot
-	logged   int64 // the last override that has been logged
+	logged   int64                 // the last override that has been logged
+	banned   map[netip.Prefix]bool // the networks whose connections have been closed
 	settings atomic.Pointer[tuning.Settings]
 	memory   fleet.MemoryOverrides
 }
@@ -75,6 +77,7 @@ func (g *Gateway) tune() {
 		g.stores.redis.ForceDBLock(s.DBLock)
 	}
 	g.tuner.settings.Store(s)
+	g.closeBanned(s)
 	for _, o := range s.Overrides {
 		if o.Seq > g.tuner.logged {
 			g.tuner.logged = o.Seq

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -71,7 +70,7 @@ func newSnapshot(ctx context.Context, cfg *config.Config, builders custom.Builde
 	var err error
 	p := &snapshot{
 		config:      cfg,
-		settings:    request.Settings{TrustedProxies: cfg.TrustedProxies, MaxBodySize: int(cfg.Server.MaxBodySize), Streaming: server.AllowLongUpload},
+		settings:    request.Settings{TrustedProxies: cfg.TrustedProxies, MaxBodySize: int(cfg.Server.MaxBodySize), Streaming: server.AllowLongUpload, KeepBody: server.KeepBody},
 		table:       router.New(cfg.Routes),
 		pages:       page.NewLayout(cfg.Pages),
 		pools:       make(map[string]*upstream.Pool, len(cfg.Upstreams)),
@@ -102,7 +101,6 @@ func newSnapshot(ctx context.Context, cfg *config.Config, builders custom.Builde
 		}
 	}
 	p.settings.Lookups, p.settings.Tokens = p.lookups, p.tokens
-	p.settings.BodyMemory = cmp.Or(previous.settings.BodyMemory, new(request.BodyMemory))
 	parts := p.filterParts(s, log)
 	if p.specs, err = newSpecs(builders, parts); err != nil {
 		p.close()

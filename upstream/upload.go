@@ -19,7 +19,7 @@ var errUpload = errors.New("the client's body was cut short")
 // before the body ends. early reports that the shop did not want the rest of the body.
 func (x *exchange) upload(r *request.Request, body io.Reader) (early bool, err error) {
 	p, ctx := x.pool, r.HTTP
-	r.Admission.ReleaseSlot() // an upload can take any time, so uploads have a bound of their own
+	r.Admission.Release() // an upload can take any time, so uploads have a bound of their own
 	if ok, _ := p.uploads.take(x.lane, p.timeout); !ok {
 		return false, errNoSlot
 	}

@@ -48,7 +48,11 @@ func TestTheExampleSellsOnlyToItsCountries(t *testing.T) {
 			t.Fatal("an order from US was never refused")
 		}
 	}
-	if status := order("FR"); status != http.StatusOK || orders.Load() != 1 {
+	status := order("FR")
+	for end := time.Now().Add(30 * time.Second); status == http.StatusServiceUnavailable && time.Now().Before(end); status = order("FR") {
+		time.Sleep(20 * time.Millisecond) // the ledger may be ready later than the listener
+	}
+	if status != http.StatusOK || orders.Load() != 1 {
 		t.Errorf("an order from FR got %d, and the shop has %d orders; want 200 and 1", status, orders.Load())
 	}
 }

@@ -69,7 +69,7 @@ func (f *filter) check(r *request.Request) refusal.Refusal {
 func (f *filter) decide(r *request.Request, t *limitTerms, maxDelay time.Duration) (time.Duration, refusal.Refusal) {
 	address := r.Address()
 	if t.deny.hasAddress(address) {
-		return 0, refusal.New(refusal.Denied, "")
+		return 0, banned()
 	}
 	r.Trail.LimitKey = nil
 	keys, refused := f.keys(r)
@@ -96,7 +96,7 @@ func (f *filter) spend(r *request.Request, t *limitTerms, key []byte, maxDelay t
 	r.Trail.LimitKey = key
 	switch {
 	case t.deny.hasValue(key):
-		return 0, refusal.New(refusal.Denied, "")
+		return 0, banned()
 	case t.exempt.hasValue(key) || t.exempt.hasAddress(address):
 		return 0, refusal.None()
 	}
@@ -112,6 +112,12 @@ func (f *filter) spend(r *request.Request, t *limitTerms, key []byte, maxDelay t
 		return 0, refusal.New(refusal.RateLimited, "").After(wait)
 	}
 	return wait, refusal.None()
+}
+
+func banned() refusal.Refusal {
+	refused := refusal.New(refusal.Denied, "")
+	refused.Banned = true
+	return refused
 }
 
 // lostBody reports whether reading the key used up part of a body and then failed, which is when

@@ -6,11 +6,11 @@
 package admin
 
 import (
+	"cmp"
 	"context"
-	"net"
+	"math"
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -36,6 +36,8 @@ type Parts struct {
 	Reloader Reloader
 	Tuning   Tuning
 	Log      *zap.Logger
+	// MaxConnections bounds the open connections, unless it is 0.
+	MaxConnections int
 
 	// The rest are nil when the gateway has no ledger.
 	Sales   Sales
@@ -65,7 +67,7 @@ func NewServer(parts Parts) *http.Server {
 		WriteTimeout:   writeTimeout,
 		IdleTimeout:    idleTimeout,
 		MaxHeaderBytes: maxHeaderSize,
-		ConnState:      boundConnections(maxConnections),
+		ConnState:      boundConnections(cmp.Or(parts.MaxConnections, math.MaxInt)),
 		ErrorLog:       errorLog,
 	}
 }
@@ -107,20 +109,4 @@ func dashboardFile(w http.ResponseWriter, r *http.Request) error {
 		return problemf(http.StatusNotFound, "the dashboard has no file %.64q; its page is /", name)
 	}
 	return nil
-}
-
-// maxConnections keeps the admin listener from using up the file descriptors that buyers need.
-const maxConnections = 10_000
-
-// boundConnections is a ConnState hook that closes a connection past the limit, before anything is read from it.
-func boundConnections(limit int64) func(net.Conn, http.ConnState) {
-	var open atomic.Int64
-	return func(c net.Conn, state http.ConnState) {
-		switch {
-		case state == http.StateNew && open.Add(1) > limit:
-			_ = c.Close()
-		case state == http.StateClosed, state == http.StateHijacked:
-			open.Add(-1)
-		}
-	}
 }

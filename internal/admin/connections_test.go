@@ -1,16 +1,22 @@
 package admin
 
 import (
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"testing"
 
+	"github.com/stockgate/stockgate/internal/dev/rawhttp"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 )
 
-func TestAConnectionPastTheLimitIsClosed(t *testing.T) {
-	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+func TestAConnectionPastTheLimitIsClosedUnlessAnotherIsIdle(t *testing.T) {
+	entered, finish := make(chan struct{}), make(chan struct{})
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/slow" {
+			close(entered)
+			<-finish
+		}
+	}))
 	server.Config.ConnState = boundConnections(1)
 	server.Start()
 	defer server.Close()
@@ -18,13 +24,15 @@ func TestAConnectionPastTheLimitIsClosed(t *testing.T) {
 		response, err := server.Client().Get(server.URL)
 		return err == nil && response.Body.Close() == nil
 	}
-	first, err := net.Dial("tcp", server.Listener.Addr().String())
-	if err != nil {
-		t.Fatal(err)
-	}
+	silent := rawhttp.Dial(t, server.Listener.Addr().String())
+	calling := rawhttp.Dial(t, server.Listener.Addr().String()).Get("/slow")
+	<-entered
+	silent.ExpectClosed()
 	if answers() {
 		t.Error("a second connection was served")
 	}
-	_ = first.Close()
+	close(finish)
+	calling.Expect("")
 	testenv.Eventually(t, "there is room again", answers)
+	calling.ExpectClosed()
 }

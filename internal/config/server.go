@@ -21,7 +21,7 @@ type Server struct {
 	MaxHeaderSize Size `yaml:"max_header_size" default:"32KB" min:"1KB" max:"1MB"`
 	// MaxBodySize bounds a body that the gateway has to read, such as an order's. Default 1MB.
 	MaxBodySize Size `yaml:"max_body_size" default:"1MB" min:"1" max:"1GB"`
-	// MaxConnections bounds the open client connections. Default 100000.
+	// MaxConnections bounds the open client connections. It is lowered to fit the limit on open files. Default 100000.
 	MaxConnections int `yaml:"max_connections" default:"100000" min:"1" max:"10000000"`
 	// MaxInFlight bounds the requests of one kind that are being handled; more are busy. Default 10000.
 	MaxInFlight int `yaml:"max_in_flight" default:"10000" min:"1" max:"10000000"`

@@ -81,6 +81,8 @@ func startGate(ctx context.Context, dir, shopURL, redisURL string, items map[str
 		cancel()
 		return nil, fmt.Errorf("the gateway did not start: %w", g.err)
 	}
+	// On a slow disk the gateway listens before its ledger is ready. If that lasts, the report shows the refusals.
+	_ = await(ctx, startTimeout, g.exited, func() bool { now, _ := g.status(ctx); return now.Ledger.Up })
 	if redisURL != "" {
 		// A Redis that never answers is no error: the gateway does without, and the report says so.
 		_ = await(ctx, redisTimeout, g.exited, func() bool { now, _ := g.status(ctx); return now.Mode == modeRedis })
@@ -107,7 +109,8 @@ func (g *gate) wait(ctx context.Context) error {
 type gateStatus struct {
 	Mode   string `json:"mode"`
 	Ledger struct {
-		Claims int `json:"claims"`
+		Up     bool `json:"up"`
+		Claims int  `json:"claims"`
 	} `json:"ledger"`
 }
 

@@ -127,7 +127,7 @@ func (k *Keeper) Restore(r *request.Request, settings *request.Settings) refusal
 	}
 	keys, err := k.keys.All()
 	if err != nil {
-		return refusal.New(refusal.Unavailable, "").After(time.Second)
+		return refusal.Failed(err.Error()).After(time.Second)
 	}
 	fields, body, ok := open(r, keys, text)
 	if !ok || r.Replace(restoredHead(&r.HTTP.Request.Header, fields, len(body)), body) != nil {

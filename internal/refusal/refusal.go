@@ -29,6 +29,8 @@ type Refusal struct {
 	Overload Overload
 	// Foreign marks a message that an embedding program wrote, which a shopper reads as it is, and which may quote the request.
 	Foreign bool
+	// Banned marks a client on a deny list, whose connection is closed after the reply.
+	Banned bool
 
 	cause string
 }

@@ -29,13 +29,12 @@ func TestARequestThatGetsNoSlotAllocatesNothing(t *testing.T) {
 func TestResetGivesBackWhatTheRequestHeld(t *testing.T) {
 	var inFlight atomic.Int64
 	r, settings := parse(t, get("/")), testSettings()
-	settings.BodyMemory = new(BodyMemory)
 	r.Reset(r.HTTP, settings)
-	if !r.Admission.TakeSlot(&inFlight, 1) || !r.Admission.reserveMemory(freeBody+1, r.settings) {
+	if !r.Admission.TakeSlot(&inFlight, 1) {
 		t.Fatal("the request was not admitted")
 	}
 	r.Reset(r.HTTP, testSettings())
-	if slots, memory := inFlight.Load(), settings.BodyMemory.used.Load(); slots != 0 || memory != 0 {
-		t.Errorf("%d slots and %d bytes are still taken", slots, memory)
+	if slots := inFlight.Load(); slots != 0 {
+		t.Errorf("%d slots are still taken", slots)
 	}
 }

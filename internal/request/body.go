@@ -10,6 +10,9 @@ import (
 	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
+// maxCopiedBody is the largest body that is copied to the connection's own buffer.
+const maxCopiedBody = 32 << 10
+
 // body is the result of reading the request's body, which is tried only once.
 type body struct {
 	read    bool
@@ -107,7 +110,7 @@ func (r *Request) readBodyStream(stream io.Reader, length int) refusal.Reason {
 		case size > limit:
 			r.stopReadingBody(buffer[start:], stream, err)
 			return refusal.TooLarge
-		case !r.Admission.reserveMemory(size, r.settings):
+		case !r.mayKeepBody(size):
 			r.stopReadingBody(buffer[start:], stream, err)
 			return refusal.Busy
 		case err == nil:
@@ -116,7 +119,7 @@ func (r *Request) readBodyStream(stream io.Reader, length int) refusal.Reason {
 			r.stopReadingBody(buffer[start:], stream, err)
 			return refusal.BadRequest
 		}
-		if size > freeBody {
+		if size > maxCopiedBody {
 			request.SetBodyRaw(buffer[start:]) // a copy would stay with the connection after its memory is released
 			r.scratch = nil
 		} else {
@@ -132,6 +135,10 @@ func (r *Request) readBodyStream(stream io.Reader, length int) refusal.Reason {
 	}
 }
 
+func (r *Request) mayKeepBody(size int) bool {
+	return r.settings.KeepBody == nil || r.settings.KeepBody(r.HTTP, size)
+}
+
 // LostBody refuses a request whose body was cut short, or for which there was no memory.
 func (r *Request) LostBody() refusal.Refusal {
 	if r.body.failure == "" || r.body.failure == refusal.TooLarge {
@@ -143,6 +150,9 @@ func (r *Request) LostBody() refusal.Refusal {
 
 // RefuseUpload is the refusal for a body whose stream ended with an error.
 func (r *Request) RefuseUpload() refusal.Refusal {
+	if !r.mayKeepBody(0) { // the server ended the stream, to make room
+		return refusal.Shed(refusal.GatewayFull)
+	}
 	if r.body.stopped {
 		return refusal.New(refusal.TooLarge, "The upload may have a field that places an order, and is too large to be checked as one.")
 	}

@@ -21,7 +21,7 @@ func (r *Request) Buyer() ([]byte, refusal.Refusal) {
 		r.readBuyer()
 	}
 	if r.buyer.id == nil {
-		return nil, refusal.New(r.buyer.refused.Reason, r.buyer.refused.Message).As(r.buyer.refused.Case)
+		return nil, r.buyer.refused
 	}
 	return r.buyer.id, refusal.None()
 }
@@ -46,7 +46,7 @@ func (r *Request) readBuyer() {
 		return
 	}
 	// This is set first, so that a buyer source that refers to the buyer finds none and does not recurse.
-	r.buyer.refused.Reason = refusal.NoBuyer
+	r.buyer.refused = refusal.New(refusal.NoBuyer, "")
 	r.buyer.inProgress = true
 	id, refused := r.buyerSource.readIdentifier(r)
 	r.buyer.inProgress = false

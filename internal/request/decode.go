@@ -73,7 +73,7 @@ func (r *Request) searchBody() refusal.Refusal {
 func (r *Request) reserveMemoryForFields() refusal.Refusal {
 	const fieldSize = 64
 	count := len(r.content.Form.All())
-	if count > strict.UsualFieldLimit && !r.Admission.reserveMemory(len(r.body.bytes)+len(r.body.inflated)+count*fieldSize, r.settings) {
+	if count > strict.UsualFieldLimit && !r.mayKeepBody(len(r.body.bytes)+len(r.body.inflated)+count*fieldSize) {
 		return refusal.Shed(refusal.GatewayFull)
 	}
 	return refusal.None()
@@ -91,7 +91,7 @@ func (r *Request) BodyTexts() ([][]byte, refusal.Refusal) {
 	}
 	if !r.body.inflateTried && len(codings) == 1 {
 		r.body.inflateTried = true
-		if plain, ok := strict.Inflate(body, codings[0], r.settings.MaxBodySize); ok && r.Admission.reserveMemory(len(body)+len(plain), r.settings) {
+		if plain, ok := strict.Inflate(body, codings[0], r.settings.MaxBodySize); ok && r.mayKeepBody(len(body)+len(plain)) {
 			r.body.inflated = plain
 		}
 	}

@@ -29,8 +29,8 @@ type Settings struct {
 	TrustedProxies []netip.Prefix
 	// MaxBodySize bounds, in bytes, a body that is read whole.
 	MaxBodySize int
-	// BodyMemory is shared by all requests, across reloads. Nil means no bound.
-	BodyMemory *BodyMemory
+	// KeepBody reports whether there is memory to keep so many bytes of the request's body. Nil means no bound.
+	KeepBody func(ctx *fasthttp.RequestCtx, size int) bool
 	// Streaming, unless nil, is called when a body starts to be forwarded as a stream.
 	Streaming func(*fasthttp.RequestCtx)
 	// Lookups answers the lookup: sources.

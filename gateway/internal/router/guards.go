@@ -206,7 +206,7 @@ func (s *search) refuseAmbiguous() refusal.Refusal {
 	for _, hit := range s.reached {
 		if !s.plainlyHas(hit.rule) && !s.plainlyReaches(hit.route) {
 			ambiguity := s.askHas(hit.rule).ambiguity
-			return refusal.New(ambiguity.Reason, ambiguity.Message)
+			return refusal.New(ambiguity.Reason, ambiguity.Message).Because(ambiguity.Cause())
 		}
 	}
 	return s.request.LostBody()

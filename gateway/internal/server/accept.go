@@ -5,7 +5,9 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net"
+	"net/netip"
 	"regexp"
+	"syscall"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -19,9 +21,7 @@ const (
 	// maxAwake is how many connections may keep their buffers between requests, for up to a tick.
 	// Above it, a connection is parked as soon as it has its reply: it gives up its buffers, and waits for the next request.
 	maxAwake = 512
-	// maxRefused bounds the connections over max_connections that are kept until they have read why.
-	maxRefused = 256
-	// busyReplies are made beforehand for them, each with its own Retry-After.
+	// busyReplies are made beforehand for the connections that find no room, each with its own Retry-After.
 	busyReplies = 32
 	// acceptPause lets connections end when there are no file descriptors left.
 	acceptPause = 50 * time.Millisecond
@@ -49,23 +49,24 @@ func (s *Server) Serve(listener net.Listener) {
 			return
 		case err != nil:
 			warn("cannot accept a connection; if files have run out, raise ulimit -n or lower server.max_connections", zap.Error(err))
-			time.Sleep(acceptPause)
+			outOfFiles := errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
+			if !outOfFiles || !s.pool.closeLongestIdle() {
+				time.Sleep(acceptPause)
+			}
 		case !s.admit(socket):
-			warn("refusing new connections; raise server.max_connections if there is memory for more", zap.Int("max_connections", s.limits.MaxConnections))
-			s.observe(EarlyRefusal{Reason: refusal.Busy, Cause: "the gateway has server.max_connections open", Peer: socket.RemoteAddr()})
+			warn("refusing new connections; none is idle, so raise server.max_connections and ulimit -n if there is memory for more",
+				zap.Int("max_connections", s.pool.maxConns))
+			s.observe(EarlyRefusal{Reason: refusal.Busy, Cause: "the gateway has server.max_connections open, and none is idle", Peer: socket.RemoteAddr()})
 			s.refuseConn(socket, busy[rand.N(busyReplies)])
 		}
 	}
 }
 
 func (s *Server) admit(client net.Conn) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.conns) >= s.limits.MaxConnections {
+	c := &conn{Conn: s.expectProxyHeader(socket.Lean(client)), server: s, peer: peerOf(client)}
+	if !s.pool.add(c) {
 		return false
 	}
-	c := &conn{Conn: s.expectProxyHeader(socket.Lean(client)), server: s}
-	s.conns[c] = struct{}{}
 	if wait := min(s.limits.ReadTimeout, s.limits.IdleTimeout); s.tls != nil {
 		go s.startTLS(c, wait)
 	} else {
@@ -74,18 +75,19 @@ func (s *Server) admit(client net.Conn) bool {
 	return true
 }
 
-func (s *Server) forget(c *conn) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.conns, c)
+func peerOf(socket net.Conn) netip.Addr {
+	peer, _ := socket.RemoteAddr().(*net.TCPAddr)
+	return peer.AddrPort().Addr().Unmap().WithZone("")
 }
 
 // serveConn waits for a request with no buffers, then lends c to fasthttp until it is idle again.
 // fasthttp itself never frees the read buffer of a connection whose bodies may be streamed.
 func (s *Server) serveConn(c *conn, wait time.Duration) {
 	_ = c.Conn.SetReadDeadline(time.Now().Add(wait)) // this fails only on a closed socket, and so will the read
+	s.pool.beginIdle(c)
 	n, err := c.receive(c.first[:])
-	c.pending, c.parking = c.first[:n], false
+	c.pending, c.parking, c.size = c.first[:n], false, requestSize{}
+	s.pool.endWait(c)
 	if err != nil || !c.enter(receiving) {
 		_ = c.Close()
 		return
@@ -95,6 +97,10 @@ func (s *Server) serveConn(c *conn, wait time.Duration) {
 	s.awake.Add(1)
 	httpServer := s.httpServers.Get().(*fasthttp.Server)
 	_ = httpServer.ServeConn(c.forFastHTTP()) // a client's fault, which has been answered where that was possible
+	if c.ctx != nil && c.size.hasGrownBuffers() {
+		c.ctx.Request = fasthttp.Request{} // or the next connection would inherit buffers that it is not counted for
+	}
+	c.ctx = nil
 	s.httpServers.Put(httpServer)
 	s.awake.Add(-1)
 
@@ -107,7 +113,7 @@ func (s *Server) refuseConn(socket net.Conn, reply []byte) {
 	if s.tls == nil {
 		_, _ = socket.Write(reply) // cannot block: the socket is new and the reply small
 	}
-	if s.refusing.Load() >= maxRefused {
+	if int(s.refusing.Load()) >= s.maxRefused {
 		_ = socket.Close()
 		return
 	}

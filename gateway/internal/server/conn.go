@@ -5,10 +5,13 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/netip"
 	"os"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/valyala/fasthttp"
 )
 
 // phase is where a connection is in the life of a request.
@@ -30,7 +33,15 @@ type conn struct {
 	net.Conn
 	tls    *tls.Conn // over Conn, once the handshake is done; nil for plain HTTP
 	server *Server
+	peer   netip.Addr // at the other end of the socket, whatever a PROXY header says
 	phase  atomic.Int32
+
+	seat seat
+	size requestSize
+	// ctx has fasthttp's buffers. It is nil while the connection is parked, and once another goroutine has taken it over.
+	ctx *fasthttp.RequestCtx
+	// evicted ends the connection: every read fails, and the reply in hand is the last.
+	evicted atomic.Bool
 
 	// mu orders a tick against a deadline that the handler sets from another goroutine.
 	mu            sync.Mutex
@@ -41,8 +52,10 @@ type conn struct {
 	// uploading means that the body is streamed to the shop, so only a pause counts against it.
 	uploading atomic.Bool
 
-	parking bool // fasthttp has been told that the connection ended, so that it frees its buffers
-	unread  bool // the client may still be sending the request that was answered
+	answered bool // a request has had its reply
+	streamed bool // the request's body is read after the handler has begun
+	parking  bool // fasthttp has been told that the connection ended, so that it frees its buffers
+	unread   bool // the client may still be sending the request that was answered
 
 	// first takes the bytes that wake a parked connection; pending is the part not yet passed on.
 	first   [1024]byte
@@ -88,13 +101,59 @@ func (c *conn) enter(next phase) bool {
 	return old != closed && c.phase.CompareAndSwap(old, next)
 }
 
-func (c *conn) Read(p []byte) (int, error) {
-	if len(c.pending) > 0 {
-		n := copy(p, c.pending)
+// errEvicted is the error of a read on a connection that has had to give way.
+var errEvicted = errors.New("there is no memory for this unfinished request, or its client is banned")
+
+// evict may be called from any goroutine.
+func (c *conn) evict() {
+	c.evicted.Store(true)
+	_ = c.Conn.SetReadDeadline(time.Unix(1, 0)) // this wakes a read, and fails only on a closed socket
+}
+
+func (c *conn) Read(p []byte) (n int, err error) {
+	now, pool := c.phase.Load(), &c.server.pool
+	switch {
+	case len(c.pending) > 0:
+		n = copy(p, c.pending)
 		c.pending = c.pending[n:]
-		return n, nil
+	case now == idle:
+		if pool.isNearlyFull() {
+			pool.beginIdle(c)
+		}
+		if n, err = c.readInTime(p); !c.parking {
+			pool.endWait(c)
+		}
+	case now == tunneling && !c.streamed:
+		n, err = c.readInTime(p)
+	default:
+		n, err = c.readRest(p, c.readInTime)
 	}
+	if now == idle || now == receiving {
+		c.size.addHead(p[:n])
+	}
+	return n, err
+}
+
+// readRest waits for more of an unfinished request, within the bound on the memory of all such requests.
+func (c *conn) readRest(p []byte, read func([]byte) (int, error)) (n int, err error) {
+	if c.server.pool.beginStall(c) {
+		n, err = read(p)
+		c.server.pool.endWait(c)
+	} else {
+		err = net.ErrClosed
+	}
+	if c.evicted.Load() {
+		return 0, errEvicted
+	}
+	return n, err
+}
+
+// readInTime reads under the timeout of the connection's phase.
+func (c *conn) readInTime(p []byte) (int, error) {
 	for {
+		if c.evicted.Load() {
+			return 0, errEvicted
+		}
 		now := c.phase.Load()
 		if now == idle && c.server.awake.Load() > maxAwake {
 			return c.park()
@@ -180,7 +239,11 @@ func (c *conn) keepWriting() bool {
 	if c.writes.explicit() {
 		return now.Before(c.writes.deadline)
 	}
-	return !c.writes.expired(now, c.sent.Swap(false), c.server.limits.WriteTimeout) &&
+	limit := c.server.limits.WriteTimeout
+	if c.evicted.Load() {
+		limit = c.server.tick // its memory is already counted as free
+	}
+	return !c.writes.expired(now, c.sent.Swap(false), limit) &&
 		c.Conn.SetWriteDeadline(now.Add(c.server.tick)) == nil
 }
 
@@ -210,7 +273,9 @@ func (c *conn) override(p *stallTimer, t time.Time) time.Time {
 
 // finishRequest gives the next request its own time.
 func (c *conn) finishRequest() {
-	c.unread = false
+	c.unread, c.answered = false, true
+	c.size.nextRequest()
+	c.server.pool.free(c)
 	c.uploading.Store(false)
 	c.mu.Lock()
 	explicit := c.reads.explicit() || c.writes.explicit()
@@ -233,10 +298,15 @@ func (c *conn) Close() error {
 	if c.tls != nil {
 		_ = c.tls.CloseWrite() // the client may have gone
 	}
-	if c.unread {
-		linger(c.Conn)
+	if !c.unread {
+		return c.closeNow()
 	}
-	return c.closeNow()
+	c.server.pool.free(c)
+	go func() { // so that the request's buffers and its goroutine's stack are freed meanwhile
+		linger(c.Conn)
+		_ = c.closeNow()
+	}()
+	return nil
 }
 
 // closeNow closes the socket at once, from any goroutine.
@@ -244,7 +314,12 @@ func (c *conn) closeNow() error {
 	if c.phase.Swap(closed) == closed {
 		return nil
 	}
-	c.server.forget(c)
+	return c.release()
+}
+
+// release is called once, by whoever has moved c to the phase closed.
+func (c *conn) release() error {
+	c.server.pool.remove(c)
 	return c.Conn.Close()
 }
 

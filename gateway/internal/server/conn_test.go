@@ -133,7 +133,7 @@ func TestWriteTimeoutCutsAClientThatDoesNotRead(t *testing.T) {
 	})
 	s.dial().Get("/")
 	<-started
-	testenv.Eventually(t, "the connection is closed", func() bool { return len(s.open()) == 0 })
+	testenv.Eventually(t, "the connection is closed", func() bool { return len(s.pool.open()) == 0 })
 }
 
 func TestIdleTimeoutClosesQuietly(t *testing.T) {

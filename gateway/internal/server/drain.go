@@ -1,10 +1,6 @@
 package server
 
-import (
-	"maps"
-	"slices"
-	"time"
-)
+import "time"
 
 const (
 	drainPoll = 20 * time.Millisecond
@@ -25,7 +21,7 @@ func (s *Server) Drain(limit time.Duration) (abandoned int) {
 		phase phase
 	}
 	since := make(map[stay]time.Time)
-	for open := s.open(); len(open) > 0; open = s.open() {
+	for open := s.pool.open(); len(open) > 0; open = s.pool.open() {
 		now := time.Now()
 		s.overdue.Store(now.Sub(start) >= streamGrace)
 		for _, c := range open {
@@ -49,16 +45,9 @@ func (s *Server) Drain(limit time.Duration) (abandoned int) {
 	return abandoned
 }
 
-func (s *Server) open() []*conn {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Collect(maps.Keys(s.conns))
-}
-
 // closeIfIn closes c unless it has moved on, perhaps to placing an order.
 func (c *conn) closeIfIn(p phase) {
 	if p != closed && c.phase.CompareAndSwap(p, closed) {
-		c.server.forget(c)
-		_ = c.Conn.Close()
+		_ = c.release()
 	}
 }

@@ -4,8 +4,6 @@ import (
 	"bufio"
 	"io"
 	"net"
-	"net/netip"
-	"slices"
 
 	"github.com/pires/go-proxyproto"
 
@@ -17,15 +15,10 @@ const proxyHeaderBuffer = 256
 
 // expectProxyHeader wraps a trusted proxy's connection if server.proxy_protocol is set. It reads nothing.
 func (s *Server) expectProxyHeader(socket net.Conn) net.Conn {
-	if !s.limits.ProxyProtocol {
+	if !s.limits.ProxyProtocol || !s.isTrusted(peerOf(socket)) {
 		return socket
 	}
-	peer, _ := socket.RemoteAddr().(*net.TCPAddr)
-	address := peer.AddrPort().Addr().Unmap().WithZone("")
-	if !slices.ContainsFunc(s.trustedProxies(), func(network netip.Prefix) bool { return network.Contains(address) }) {
-		return socket
-	}
-	return &proxiedConn{Conn: socket, server: s, client: peer}
+	return &proxiedConn{Conn: socket, server: s, client: socket.RemoteAddr()}
 }
 
 // proxiedConn is a connection that starts with a PROXY protocol header. The first Read takes the header, so that

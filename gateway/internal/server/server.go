@@ -1,7 +1,7 @@
 // Package server is the HTTP/1 server that buyers connect to. It accepts connections, bounds what each may cost in
 // time and memory, and drains them at a stop.
 //
-// It knows nothing of routes. Start with Server.Serve, then conn.
+// It knows nothing of routes. Start with Server.Serve, then conn, then pool for the bounds that all connections share.
 package server
 
 import (
@@ -17,6 +17,7 @@ import (
 	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/gateway/internal/capacity"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/refusal/reply"
@@ -47,10 +48,10 @@ type Server struct {
 	// trustedProxies gives those of the config in force.
 	trustedProxies func() []netip.Prefix
 
-	mu       sync.Mutex
-	conns    map[*conn]struct{}
-	awake    atomic.Int32 // connections that hold buffers
-	refusing atomic.Int32 // connections over the limit that are being told so
+	pool       pool
+	maxRefused int
+	awake      atomic.Int32 // connections that hold buffers
+	refusing   atomic.Int32 // connections over the limit that are being told so
 
 	draining atomic.Bool // replies close their connections
 	overdue  atomic.Bool // the drain no longer waits for bodies
@@ -59,6 +60,8 @@ type Server struct {
 // Options are what a server needs from the gateway.
 type Options struct {
 	Limits config.Server
+	// Shares bound the connections, in place of Limits.MaxConnections, and the memory of unfinished requests.
+	Shares capacity.Shares
 	Handle Handler
 	Log    *zap.Logger
 	// TLS is nil for plain HTTP.
@@ -67,7 +70,7 @@ type Options struct {
 	Observe func(EarlyRefusal)
 	// Replies, unless nil, returns the writer of those refusals.
 	Replies func() *reply.Writer
-	// TrustedProxies returns those of the config in force. It is needed only with the PROXY protocol.
+	// TrustedProxies returns those of the config in force. It is needed only for bans and the PROXY protocol.
 	TrustedProxies func() []netip.Prefix
 }
 
@@ -83,7 +86,8 @@ func New(o Options) *Server {
 		log:            o.Log,
 		tls:            o.TLS,
 		trustedProxies: o.TrustedProxies,
-		conns:          make(map[*conn]struct{}),
+		pool:           pool{maxConns: o.Shares.Clients, maxMemory: o.Shares.RequestMemory, conns: make(map[*conn]struct{})},
+		maxRefused:     o.Shares.Refused,
 		requests:       sync.Pool{New: func() any { return new(request.Request) }},
 	}
 	if s.observe == nil {
@@ -135,21 +139,30 @@ func followState(socket net.Conn, state fasthttp.ConnState) {
 func (s *Server) serveRequest(ctx *fasthttp.RequestCtx) {
 	c, ok := connOf(ctx.Conn())
 	if !ok || !c.enter(handling) {
-		ctx.SetConnectionClose() // the drain has closed the connection. Nobody could read the answer, so nothing is ordered
+		ctx.SetConnectionClose() // the server has closed the connection. Nobody could read the answer, so nothing is ordered
 		return
 	}
-	streamed := isStreamed(&ctx.Request.Header) // before the handler, which may change the length
+	c.ctx = ctx
+	if !s.pool.keep(c) {
+		s.refuseUnreadable(ctx, errEvicted)
+		ctx.SetConnectionClose()
+		return
+	}
+	c.streamed = isStreamed(&ctx.Request.Header) // before the handler, which may change the length
 	r := s.requests.Get().(*request.Request)
-	if s.answer(ctx, r) {
+	if s.answer(ctx, c, r) {
 		s.requests.Put(r)
 	}
+	c.size.body = 0
+	s.pool.free(c)
 	if ctx.Hijacked() {
+		c.ctx = nil
 		c.enter(tunneling)
 		return
 	}
-	c.unread = streamed
+	c.unread = c.streamed
 	c.enter(replying)
-	if s.draining.Load() {
+	if s.draining.Load() || c.evicted.Load() {
 		ctx.SetConnectionClose()
 	}
 }
@@ -161,11 +174,22 @@ func AllowLongUpload(ctx *fasthttp.RequestCtx) {
 	}
 }
 
+// KeepBody counts the bytes of a body that the handler keeps, until it returns. It reports false if there is no
+// memory for them, or the request has already had to give way. The connection then ends with the reply.
+func KeepBody(ctx *fasthttp.RequestCtx, size int) bool {
+	c, ok := connOf(ctx.Conn())
+	if !ok {
+		return true
+	}
+	c.size.body = max(c.size.body, int64(size))
+	return !c.evicted.Load() && c.server.pool.keep(c)
+}
+
 // Chunked is fasthttp's content length of a body that does not state one.
 const Chunked = -1
 
 // answer runs the handler. After a panic it reports that r is not fit for another request.
-func (s *Server) answer(ctx *fasthttp.RequestCtx, r *request.Request) (reusable bool) {
+func (s *Server) answer(ctx *fasthttp.RequestCtx, c *conn, r *request.Request) (reusable bool) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.log.Error("a request panicked; this is a bug in Stockgate", zap.Any("panic", cause), zap.Stack("stack"))
@@ -177,25 +201,33 @@ func (s *Server) answer(ctx *fasthttp.RequestCtx, r *request.Request) (reusable 
 	}()
 	if refused := s.handle(ctx, r); refused.IsSet() {
 		r.Replies.Write(r.HTTP, r.ID(), refused)
+		if refused.Banned && !s.isTrusted(c.peer) {
+			ctx.SetConnectionClose()
+		}
 	}
 	return true
 }
+
+const noMemory = "unfinished and large requests have used up their memory, which is an eighth of GOMEMLIMIT or of the process's limit"
 
 // refuseUnreadable answers a request that never reached the handler. The cause may quote the
 // request, so it is neither logged nor sent.
 func (s *Server) refuseUnreadable(ctx *fasthttp.RequestCtx, cause error) {
 	var oversize *fasthttp.ErrSmallBuffer
 	var network net.Error
+	c, ok := connOf(ctx.Conn())
+	if ok {
+		c.ctx, c.unread = ctx, true
+	}
 	switch {
+	case ok && c.evicted.Load():
+		s.refuseEarly(ctx, refusal.Busy, noMemory, "")
 	case errors.As(cause, &oversize):
 		s.refuseEarly(ctx, refusal.TooLarge, "the headers are over server.max_header_size", "The request's headers are too large. Clearing this site's cookies may help.")
 	case errors.Is(cause, os.ErrDeadlineExceeded), errors.As(cause, &network) && network.Timeout():
 		s.refuseEarly(ctx, refusal.BadRequest, "the request did not arrive within server.read_timeout", "The request took too long to arrive. Send it again.")
 	default:
 		s.refuseEarly(ctx, refusal.BadRequest, "the request is not valid HTTP/1.1", "The request is not valid HTTP/1.1.")
-	}
-	if c, ok := connOf(ctx.Conn()); ok {
-		c.unread = true
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
+	"github.com/stockgate/stockgate/gateway/internal/capacity"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/dev/rawhttp"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
@@ -39,8 +40,9 @@ func patientLimits() config.Server {
 func startServer(t testing.TB, limits config.Server, handle func(*request.Request) refusal.Refusal, tweaks ...func(*Server)) *testServer {
 	t.Helper()
 	core, logs := observer.New(zap.DebugLevel)
-	settings := &request.Settings{MaxBodySize: int(limits.MaxBodySize)}
-	s := New(Options{Limits: limits, Log: zap.New(core), Handle: func(ctx *fasthttp.RequestCtx, r *request.Request) refusal.Refusal {
+	settings := &request.Settings{MaxBodySize: int(limits.MaxBodySize), KeepBody: KeepBody}
+	shares := capacity.Shares{Clients: limits.MaxConnections, Refused: 256, RequestMemory: 1 << 30}
+	s := New(Options{Limits: limits, Shares: shares, Log: zap.New(core), Handle: func(ctx *fasthttp.RequestCtx, r *request.Request) refusal.Refusal {
 		r.Reset(ctx, settings)
 		return handle(r)
 	}})
@@ -167,9 +169,8 @@ func TestServerBoundsConnections(t *testing.T) {
 	limits := patientLimits()
 	limits.MaxConnections = 2
 	s := startServer(t, limits, echo)
-	first, second := s.dial(), s.dial()
-	first.Get("/1").Expect("/1")
-	second.Get("/2").Expect("/2")
+	first, second := s.dial().Send("GET "), s.dial().Send("GET ")
+	s.waits(0, 2)
 
 	third := s.dial().Get("/3")
 	if got := third.ExpectRefusal(refusal.Busy); got.Header.Get("Retry-After") == "" {
@@ -178,9 +179,9 @@ func TestServerBoundsConnections(t *testing.T) {
 	third.ExpectClosed()
 
 	first.Close()
-	testenv.Eventually(t, "the closed connection is forgotten", func() bool { return len(s.open()) == 1 })
+	testenv.Eventually(t, "the closed connection is forgotten", func() bool { return len(s.pool.open()) == 1 })
 	s.dial().Get("/4").Expect("/4")
-	second.Get("/5").Expect("/5")
+	second.Send("/5 HTTP/1.1\r\nHost: shop\r\n\r\n").Expect("/5")
 }
 
 func TestServerSurvivesAPanic(t *testing.T) {

@@ -48,14 +48,27 @@ type underTLS struct {
 }
 
 func (u *underTLS) Read(p []byte) (int, error) {
-	n, err := u.Conn.Read(p)
-	if n > 0 && !u.started {
-		u.started = true
-		u.owner.enter(receiving)
+	if u.owner.tls == nil {
+		return u.readHandshake(p)
 	}
+	n, err := u.Conn.Read(p)
 	if n > 0 && u.owner.uploading.Load() {
 		u.owner.received.Store(true) // part of a record is progress too
 	}
+	return n, err
+}
+
+// readHandshake counts a handshake that has begun as an unfinished request.
+func (u *underTLS) readHandshake(p []byte) (n int, err error) {
+	c := u.owner
+	if u.started {
+		n, err = c.readRest(p, u.Conn.Read)
+	} else if n, err = u.Conn.Read(p); n > 0 {
+		u.started = true
+		c.server.pool.endWait(c)
+		c.enter(receiving)
+	}
+	c.size.addHead(p[:n])
 	return n, err
 }
 
@@ -77,6 +90,7 @@ func (s *Server) startTLS(c *conn, wait time.Duration) {
 		return
 	}
 	c.tls = secure
+	s.pool.free(c)
 	_ = c.SetDeadline(time.Time{})
 	go s.serveConn(c, wait) // a new goroutine, as this one's stack has grown
 }
@@ -88,6 +102,8 @@ func (s *Server) handshake(secure *tls.Conn, socket net.Conn) (ok bool) {
 		s.observe(EarlyRefusal{Reason: refusal.BadRequest, Cause: "the client sent plain HTTP to a port with TLS", Peer: socket.RemoteAddr()})
 		_, _ = socket.Write(s.useHTTPS) // the client may have gone
 		linger(socket)
+	} else if errors.Is(err, errEvicted) {
+		s.observe(EarlyRefusal{Reason: refusal.Busy, Cause: noMemory, Peer: socket.RemoteAddr()})
 	} else if err != nil {
 		s.log.Debug("a TLS handshake failed", zap.Stringer("peer", socket.RemoteAddr()), zap.Error(err))
 	}

@@ -144,19 +144,20 @@ func TestTimeoutsHoldUnderTLS(t *testing.T) {
 	silent.ExpectClosed()
 	greeting.ExpectClosed()
 	headers.ExpectRefusal(refusal.BadRequest)
-	testenv.Eventually(t, "every connection is closed", func() bool { return len(s.open()) == 0 })
+	testenv.Eventually(t, "every connection is closed", func() bool { return len(s.pool.open()) == 0 })
 }
 
 func TestAHandshakeCountsAsAConnection(t *testing.T) {
 	limits := patientLimits()
 	limits.MaxConnections = 1
 	s := startTLSServer(t, limits, echo)
-	first := s.dial()
+	first := s.dial().Send("\x16\x03\x01")
+	s.waits(0, 1)
 	over := s.dialTLS().Get("/")
 	over.ExpectRefusal(refusal.Busy)
 	over.ExpectClosed()
 	first.Close()
-	testenv.Eventually(t, "the closed connection is forgotten", func() bool { return len(s.open()) == 0 })
+	testenv.Eventually(t, "the closed connection is forgotten", func() bool { return len(s.pool.open()) == 0 })
 	s.dialTLS().Get("/").Expect("/")
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -74,9 +75,15 @@ type adminAPI struct{ url, token string }
 
 // sold reads the ledger. It fails while a unit is still held, or the gateway does without Redis.
 func (a adminAPI) sold(ctx context.Context) (int, error) {
-	var status struct{ Mode string }
+	var status struct {
+		Mode   string
+		Ledger struct{ Up bool }
+	}
 	if err := a.get(ctx, "status", &status); err != nil {
 		return 0, err
+	}
+	if !status.Ledger.Up {
+		return 0, errors.New("the gateway's ledger is not ready")
 	}
 	if status.Mode != "redis" {
 		return 0, fmt.Errorf("the gateway is in %s mode; want redis", status.Mode)

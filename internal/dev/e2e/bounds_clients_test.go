@@ -20,6 +20,16 @@ func (g *gateway) stalls(n int, start string) (clients []*connection) {
 	return clients
 }
 
+// awaitsBodies opens connections that are surely not idle, because the gateway has asked each for the call's body.
+func (g *gateway) awaitsBodies(n int, c call) []*connection {
+	g.t.Helper()
+	clients := g.stalls(n, strings.TrimSuffix(c.with("Expect", "100-continue").String(), c.body))
+	for _, client := range clients {
+		client.readReply(g.t).hasStatus(http.StatusContinue)
+	}
+	return clients
+}
+
 // cutShort is a call without its last bytes.
 func cutShort(c call) string { return c.String()[:len(c.String())-5] }
 
@@ -82,7 +92,7 @@ func TestSlowClientsCannotStarveTheRest(t *testing.T) {
 func TestLargeBodiesShareABoundedRoom(t *testing.T) {
 	t.Parallel()
 	const size, free = 128 << 10, 32 << 10
-	g, shop := openSale(t, launch(1000), orderRoutes, "server: {max_body_size: 128KB, read_timeout: 1h}")
+	g, shop := startUnder(t, "export GOMEMLIMIT=128MiB", "server: {max_body_size: 128KB, read_timeout: 1h}")
 	large := paddedOrder("ana", size-100)
 	clients := g.stalls(128*size/(size-free)+20, cutShort(large))
 	outcomes := make(chan string, len(clients))
@@ -103,10 +113,12 @@ func TestLargeBodiesShareABoundedRoom(t *testing.T) {
 func TestAConnectionPastTheLimitGetsBusy(t *testing.T) {
 	t.Parallel()
 	g, shop := openSale(t, launch(1), orderRoutes, "server: {max_connections: 50, read_timeout: 1h}")
-	clients := g.stalls(50, "")
+	clients := g.awaitsBodies(50, buy("ana"))
 	g.send(buy("ana")).isRefused("busy").mentions("too many connections")
 	shop.saw(0)
-	clients[0].exchange(t, buy("ana")).wins()
+	_, err := io.WriteString(clients[0], buy("ana").body)
+	must(t, err)
+	clients[0].readReply(t).wins()
 	must(t, clients[1].Close())
 	g.soonWins(get("/page"))
 	g.staysUnderTheMemoryCap()

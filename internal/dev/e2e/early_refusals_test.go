@@ -35,7 +35,7 @@ func TestRefusalsBeforeRoutingAreLoggedAndCounted(t *testing.T) {
 	t.Run("too many connections", func(t *testing.T) {
 		t.Parallel()
 		g := startGateway(t, startShop(t).upstream(), passEverything, "server: {max_connections: 1}")
-		g.connect().exchange(t, get("/")).passes()
+		g.awaitsBodies(1, post("/", "text/plain", "hello"))
 		g.send(get("/")).isRefused("busy")
 		g.reportsRefusal("busy", "server.max_connections")
 	})

@@ -90,7 +90,8 @@ func run(t *testing.T, dir string, args ...string) result {
 	return result{code, stdout.String(), process.Output()}
 }
 
-// startWatched starts a command, and fails the test if its log ever shows a data race or a panic, recovered or not.
+// startWatched starts a command, and fails the test if its log ever shows a data race, a panic (recovered or
+// not), or an unavailable without its cause.
 func startWatched(t *testing.T, cmd *exec.Cmd) *testenv.Process {
 	t.Helper()
 	process := testenv.StartProcess(t, cmd)
@@ -100,6 +101,13 @@ func startWatched(t *testing.T, cmd *exec.Cmd) *testenv.Process {
 		for _, sign := range []string{"DATA RACE", "panic", "fatal error:"} {
 			if at := strings.Index(log, sign); at >= 0 {
 				t.Errorf("the log shows %q:\n%.6000s", sign, log[at:])
+			}
+		}
+		for line := range strings.Lines(log) {
+			isWhole := strings.HasSuffix(line, "\n")
+			if isWhole && strings.Contains(line, `"refused a request"`) && strings.Contains(line, `"reason":"unavailable"`) && !strings.Contains(line, `"cause":`) {
+				t.Errorf("an unavailable has no cause: %s", line)
+				break
 			}
 		}
 	})

@@ -33,6 +33,19 @@ func startGateway(t *testing.T, parts ...string) *gateway {
 	return g
 }
 
+// startUnder starts a sale from a shell that has first run the setup, such as a ulimit.
+func startUnder(t *testing.T, setup string, parts ...string) (*gateway, *shop) {
+	t.Helper()
+	s := startShop(t)
+	g := &gateway{t: t, addr: testenv.FreeAddr(t), adminAddr: testenv.FreeAddr(t), dir: t.TempDir()}
+	g.configure(append([]string{s.upstream(), sqliteLedger, buyerByHeader, launch(1000), orderRoutes}, parts...)...)
+	cmd := command(t, g.dir, "serve", "-c", "gateway.yaml")
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", setup + ` && exec "$@"`, "sh"}, cmd.Args...)
+	g.launch(cmd)
+	g.awaitStart()
+	return g, s
+}
+
 // configure replaces the gateway's file.
 func (g *gateway) configure(parts ...string) {
 	g.t.Helper()
