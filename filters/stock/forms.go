@@ -26,6 +26,9 @@ const (
 	// inTransit is how long a reply, and the receipt in it, may take to reach the browser.
 	inTransit = 2 * time.Second
 
+	// shortestSession is the least length of a cookie that is taken to identify a browser.
+	shortestSession = 12
+
 	formKeyPrefix = "form:"
 	searchTimeout = 2 * time.Second
 )
@@ -173,11 +176,16 @@ func isPlaced(h *rules.Hold) bool {
 func (f *forms) maySee(r *request.Request, s form.Submission, h *rules.Hold) bool {
 	given, _ := f.receipts.ForForm(r, s)
 	nothingToSee := h.State == rules.Unknown && len(h.Reply) == 0 && f.route.Order.Queue == nil
-	return !f.sharedBuyer || given.Hold == h.ID || nothingToSee || !s.Anonymous || f.isSameBrowser(s, h)
+	return !f.sharedBuyer || given.Hold == h.ID || nothingToSee || !f.isAnonymous(s) || f.isSameBrowser(s, h)
 }
 
-// isSameBrowser recognizes the browser that ordered while it has no receipt. One with no cookies looks like any other,
-// so it counts only until the receipt would have arrived.
+// isAnonymous reports whether another browser may look just like the form's. A cookie such as lang=zh names nobody.
+func (f *forms) isAnonymous(s form.Submission) bool {
+	return s.LongestCredential == 0 || f.sharedBuyer && s.LongestCredential < shortestSession
+}
+
+// isSameBrowser recognizes the browser that ordered while it has no receipt. An anonymous one counts only until the
+// receipt would have arrived.
 func (f *forms) isSameBrowser(s form.Submission, h *rules.Hold) bool {
 	if tag := f.receipts.Tag(s); tag == 0 || tag != stock.TagOf(h.ID) {
 		return false
@@ -189,7 +197,7 @@ func (f *forms) isSameBrowser(s form.Submission, h *rules.Hold) bool {
 	case h.State == rules.Sending:
 		return true
 	}
-	return !s.Anonymous || f.stock.Now().Sub(replied) < inTransit
+	return !f.isAnonymous(s) || f.stock.Now().Sub(replied) < inTransit
 }
 
 // receiptFor is the receipt that the sender of a repeat has, or else should have.

@@ -44,8 +44,9 @@ type Submission struct {
 	Digest string
 	// Browser is a digest of the cookies and headers that tell one browser from another.
 	Browser string
-	// Anonymous means that the browser sent no cookie and no credential. Others at its address may look the same.
-	Anonymous bool
+	// LongestCredential is the length of the longest cookie or Authorization header in Browser. The shorter it is, the
+	// more likely it is that other browsers look the same.
+	LongestCredential int
 }
 
 // Read reports false unless the request is a submitted form whose body has arrived whole.
@@ -58,7 +59,7 @@ func Read(r *request.Request) (Submission, bool) {
 		return Submission{}, false
 	}
 	s := Submission{Digest: digestOf(&r.HTTP.Request.Header, body)}
-	s.Browser, s.Anonymous = browserOf(r)
+	s.Browser, s.LongestCredential = browserOf(r)
 	return s, true
 }
 
@@ -123,19 +124,19 @@ func (d digest) addFields(text, separator []byte, click *regexp.Regexp) {
 // markers, and the counters of common analytics scripts.
 var volatileCookie = regexp.MustCompile(`^(stockgate_(ready_|probe$|site$)|_ga_|_gat|_gali$|_gcl_|_uet|_clsk$|__utm[bt]|_pk_ses|Hm_lpvt_|CNZZDATA)`)
 
-func browserOf(r *request.Request) (browser string, anonymous bool) {
+func browserOf(r *request.Request) (browser string, longest int) {
 	header, d := &r.HTTP.Request.Header, newDigest()
 	credential := header.Peek(fasthttp.HeaderAuthorization)
 	d.add(header.UserAgent(), header.Peek(fasthttp.HeaderAcceptLanguage), credential)
-	anonymous = len(credential) == 0
+	longest = len(credential)
 	for name, value := range header.Cookies() {
 		if !volatileCookie.Match(name) {
 			d.add(name, value)
-			anonymous = false
+			longest = max(longest, len(value))
 		}
 	}
-	if anonymous {
+	if longest == 0 {
 		d.add(r.Address().AsSlice())
 	}
-	return d.String(), anonymous
+	return d.String(), longest
 }

@@ -98,10 +98,10 @@ func TestStrangersAtOneAddressDoNotSeeEachOthersOrders(t *testing.T) {
 	g.send(submit("sku=1001", "sid=bo")).wins()
 	g.send(submit("sku=1001", "sid=ana; "+ana.cookies())).follows(ana, false)
 
-	// Without cookies, only the receipt tells two browsers apart, once it has had time to arrive.
-	cy := g.send(submit("sku=1001", "")).wins()
-	g.soonWins(submit("sku=1001", ""))
-	g.send(submit("sku=1001", cy.cookies())).follows(cy, false)
+	// Without a session, only the receipt tells two browsers apart, once it has had time to arrive.
+	cy := g.send(submit("sku=1001", "lang=zh")).wins()
+	g.soonWins(submit("sku=1001", "lang=zh"))
+	g.send(submit("sku=1001", "lang=zh; "+cy.cookies())).follows(cy, false)
 	s.saw(4)
 }
 
