@@ -21,6 +21,8 @@ const (
 	pollEvery     = 250 * time.Millisecond
 	retryAfter    = time.Second
 	ledgerTimeout = 2 * time.Second
+	// pollShare stretches the delay with the time of a look, which reads a row for every item.
+	pollShare = 20
 	// A batch is shared evenly by the items that have waited longest.
 	maxItems   = 50
 	maxEntries = 1000
@@ -50,13 +52,15 @@ type Stream struct {
 	// failure is that of this gateway's last batch.
 	failure error
 	alarmed time.Time
+	// idleLook is how long the last look took, if it found nothing.
+	idleLook time.Duration
 }
 
 // Run publishes until ctx ends.
 func (s *Stream) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		if full := s.step(ctx); !full {
-			sleep.For(ctx, pollEvery)
+			sleep.For(ctx, max(pollEvery, min(pollShare*s.idleLook, ledgerTimeout)))
 		}
 	}
 }
@@ -65,12 +69,15 @@ func (s *Stream) Run(ctx context.Context) {
 func (s *Stream) step(ctx context.Context) (more bool) {
 	readCtx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
+	began := time.Now()
 	oldest, err := s.Ledger.Lags(readCtx, s.Config.Broker, s.Config.Sales, 1)
+	s.idleLook = 0
 	if err != nil {
 		return false
 	}
 	s.watchLag(readCtx, oldest)
 	if len(oldest) == 0 {
+		s.idleLook = time.Since(began)
 		return false
 	}
 	turn := "events " + s.Config.Broker
