@@ -88,14 +88,22 @@ func (v *View) Close() {
 }
 
 // EachEntry visits the whole journal, item by item and in order, until visit fails.
+// The entries have no time, buyer, order id, cause or actor, and the next one overwrites each.
 func (v *View) EachEntry(ctx context.Context, visit func(*rules.Entry) error) error {
+	var e rules.Entry
+	columns := []any{
+		schema.Text(&e.Sale), schema.Text(&e.SKU), schema.Number(&e.Seq), schema.Text(&e.HoldID),
+		schema.Text(&e.From), schema.Text(&e.To), schema.Number(&e.Quantity),
+		schema.Number(&e.Before.Total), schema.Number(&e.Before.Held), schema.Number(&e.Before.Sold),
+		schema.Number(&e.After.Total), schema.Number(&e.After.Held), schema.Number(&e.After.Sold),
+	}
 	return each(ctx, v.tx, func(s schema.Scanner) error {
-		e, err := schema.ScanEntry(s)
-		if err != nil {
+		if err := s.Scan(columns...); err != nil {
 			return err
 		}
 		return visit(&e)
-	}, "SELECT "+schema.EntryColumns+" FROM stockgate_journal ORDER BY sale, sku, seq")
+	}, `SELECT sale, sku, seq, hold_id, from_state, to_state, quantity,
+		total_before, held_before, sold_before, total_after, held_after, sold_after FROM stockgate_journal ORDER BY sale, sku, seq`)
 }
 
 // HoldRow is what an audit needs of a hold's row. It includes the derived columns, so that the audit can check them.
@@ -107,8 +115,7 @@ type HoldRow struct {
 	HasDue                        bool
 }
 
-// The journal has no index on the hold's id, because that would slow every commit. So the database sorts the journal for
-// this query, on disk if it must.
+// The database may sort the journal for this query, on disk if it must. So it also works without the journal's index.
 const holdsWithEntries = `
 	SELECT id, 0, sale, '', 0, buyer, COALESCE(order_id, ''), '', state, cause, 0,
 		hold_lines, mixed, COALESCE(live, 0), COALESCE(owns_order, 0), CASE WHEN due_at IS NULL THEN 0 ELSE 1 END
@@ -124,24 +131,31 @@ func (v *View) EachHold(ctx context.Context, hold func(HoldRow) error, entry fun
 	var (
 		e               rules.Entry
 		h               HoldRow
-		isEntry         bool
-		lines           []byte
-		from, to, cause string
+		isEntry, hasDue int
+		// Holds that follow each other often have the same lines, which are then decoded once.
+		linesText, decoded string
+		lines              []rules.Line
 	)
-	columns := []any{&e.HoldID, &isEntry, &e.Sale, &e.SKU, &e.Seq, &e.Buyer, &e.OrderID, &from, &to, &cause, &e.Quantity,
-		&lines, &h.MixedFlag, &h.LiveFlag, &h.OwnsFlag, &h.HasDue}
+	columns := []any{
+		schema.Text(&e.HoldID), schema.Number(&isEntry), schema.Text(&e.Sale), schema.Text(&e.SKU), schema.Number(&e.Seq),
+		schema.Text(&e.Buyer), schema.Text(&e.OrderID), schema.Text(&e.From), schema.Text(&e.To), schema.Text(&e.Cause), schema.Number(&e.Quantity),
+		schema.Text(&linesText), schema.Number(&h.MixedFlag), schema.Number(&h.LiveFlag), schema.Number(&h.OwnsFlag), schema.Number(&hasDue),
+	}
 	return each(ctx, v.tx, func(s schema.Scanner) error {
 		if err := s.Scan(columns...); err != nil {
 			return err
 		}
-		e.From, e.To, e.Cause = rules.State(from), rules.State(to), rules.Cause(cause)
-		if isEntry {
+		if isEntry == 1 {
 			return entry(&e)
 		}
-		h.Hold = rules.Hold{ID: e.HoldID, Sale: e.Sale, Buyer: e.Buyer, OrderID: e.OrderID, State: e.To, Cause: e.Cause}
-		if json.Unmarshal(lines, &h.Lines) != nil {
-			h.Lines = nil
+		if linesText != decoded {
+			decoded, lines = linesText, nil
+			if json.Unmarshal([]byte(linesText), &lines) != nil {
+				lines = nil
+			}
 		}
+		h.Hold = rules.Hold{ID: e.HoldID, Sale: e.Sale, Buyer: e.Buyer, OrderID: e.OrderID, State: e.To, Cause: e.Cause, Lines: lines}
+		h.HasDue = hasDue == 1
 		return hold(h)
 	}, holdsWithEntries)
 }
