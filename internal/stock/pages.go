@@ -16,8 +16,8 @@ const (
 	// without summing it first.
 	statementCost = 25
 	// A live page is checked after checkDelayPerRow for each row of all live pages, and at the latest after
-	// maxCheckDelay. The latter leaves more than half of the promised 2 seconds to the sync itself.
-	checkDelayPerRow, maxCheckDelay = 25 * time.Microsecond, 750 * time.Millisecond
+	// maxCheckDelay. The latter leaves half of the promised 2 seconds to the sync itself.
+	checkDelayPerRow, maxCheckDelay = 25 * time.Microsecond, time.Second - minSyncGap
 	// rotationRows is how many rows each regular sync reads in turn from all pages.
 	rotationRows = 500
 	// activeFor is how long a page counts as active after a claim or a change.

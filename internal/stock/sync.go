@@ -19,7 +19,7 @@ const (
 	// minSyncGap is the least time between two syncs, however often one is asked for.
 	minSyncGap = 20 * time.Millisecond
 	// standingCounters is how many items keep a counter in Redis even while nobody asks for them.
-	standingCounters = 2000
+	standingCounters = 1000
 	// prepareTimeout bounds the steps that write all of a file's items.
 	prepareTimeout = time.Minute
 )

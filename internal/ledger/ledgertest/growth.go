@@ -151,7 +151,7 @@ func growthRules() suite {
 			last := func(c stock.Counter) bool { return c.Item.SKU == skuOf(items-1) }
 			testenv.Eventually(t, "a sync reads few rows, and leaves out the counter of an idle item", func() bool {
 				cost := here.nextSync()
-				return cost.rows < 600 && len(cost.counters) == 2000 && !slices.ContainsFunc(cost.counters, last)
+				return cost.rows < 600 && len(cost.counters) == 1000 && !slices.ContainsFunc(cost.counters, last)
 			})
 			for i := 249; i < items; i += 250 {
 				there.claim("ana", "", skuOf(i)).wins()
