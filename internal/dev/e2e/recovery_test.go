@@ -22,10 +22,9 @@ func (g *gateway) alarmSays(kind string) string {
 	return ""
 }
 
-func (g *gateway) soonSays(kind, part string) string {
+func (g *gateway) soonSays(kind, part string) {
 	g.t.Helper()
 	testenv.Eventually(g.t, fmt.Sprintf("the alarm %s says %q", kind, part), func() bool { return strings.Contains(g.alarmSays(kind), part) })
-	return g.alarmSays(kind)
 }
 
 // soonSellsTo tries a new buyer each time, as a crowd does.
