@@ -15,8 +15,9 @@
   }
   const count = (n, unit) => n.toLocaleString(language, { style: "unit", unit, unitDisplay: "long" });
   const clock = (seconds) => new Date(1000 * seconds).toISOString().slice(seconds < 3600 ? 14 : 11, 19);
-  // The gateway says how long is left, since the device's clock may be wrong.
-  const end = Date.now() + Number(wait.dataset.milliseconds);
+  // The gateway says how long is left, since the device's clock may be wrong. A stylesheet may have held this script up.
+  const arrived = performance.getEntriesByType("navigation")[0]?.responseStart || performance.now();
+  const end = Date.now() + Number(wait.dataset.milliseconds) - (performance.now() - arrived);
   (function tick() {
     const rest = end - Date.now(), seconds = Math.ceil(rest / 1000), days = Math.floor(seconds / 86400);
     if (rest <= 0) {

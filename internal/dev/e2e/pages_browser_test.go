@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
@@ -46,7 +48,9 @@ func brandedShop(w http.ResponseWriter, r *http.Request) {
 	case "/order":
 		body = "Thank you"
 	case "/form":
-		body = `<form method="post" action="/order">Checkout <input id="sku" name="sku"><input id="qty" name="qty"><button id="buy">Buy</button></form>`
+		// Each form differs, or a second order would be taken for a double click.
+		body = `<form method="post" action="/order"><input type="hidden" name="form" value="` + rand.Text() + `">` +
+			`<input id="sku" name="sku"><input id="qty" name="qty"><button id="buy">Buy</button></form>`
 	default:
 		body = "The shop at " + r.URL.Path
 	}
@@ -59,7 +63,7 @@ func TestAShopperIsToldWhatHappenedAndWhatToDoNext(t *testing.T) {
 	browser := testenv.StartBrowser(t)
 	shop := upstreamAt(serve(t, brandedShop))
 	g := startGateway(t, shop, sqliteLedger, brandedRoutes)
-	origin := testenv.InsecureOrigin(g.addr)
+	origin := testenv.InsecureOrigin(testenv.Distant(t, 200*time.Millisecond, g.addr))
 	open := func(t *testing.T, language string) *testenv.Tab {
 		tab := browser.NewTab(t)
 		tab.Do(speaking(language), emulate(emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Asia/Shanghai"}))
@@ -127,12 +131,12 @@ func TestAShopperIsToldWhatHappenedAndWhatToDoNext(t *testing.T) {
 		})
 		equal(t, "the button is hidden", tab.Text("again.hidden"), "true")
 		tab.Fits("limited")
-		tab.Text("passed = 3000")
+		tab.Text("passed += 3000")
 		tab.Shows("You can try again now")
 		tab.Fits("limited-over")
 		testenv.Eventually(t, "the limit lets the page through", func() bool {
-			tab.Text("passed = 3000")
-			if tab.Text("again.hidden") == "false" {
+			tab.Text("passed += 3000")
+			if tab.Text("!again.hidden && !window.clicked && (clicked = true)") == "true" { // a second click would cancel the first
 				tab.Do(chromedp.Click("#again"))
 			}
 			return strings.Contains(tab.Text("document.body.innerText"), "The shop at /limited")
