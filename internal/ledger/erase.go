@@ -220,9 +220,14 @@ func (l *Ledger) withItems(ctx context.Context, items []rules.ItemID, work func(
 	var timeouts string
 	if server := l.dialect.Server; server != nil {
 		options = &sql.TxOptions{Isolation: sql.LevelReadCommitted}
-		var outlastTransaction bool
-		if timeouts, outlastTransaction = server.Timeouts(); outlastTransaction {
-			defer dialect.Discard(conn)
+		var undo string
+		timeouts, undo = server.Timeouts()
+		if undo != "" {
+			defer func() { // the connection is kept, because a waiting room commits hundreds of times a second
+				if _, err := conn.ExecContext(ctx, undo); err != nil {
+					dialect.Discard(conn)
+				}
+			}()
 		}
 	} else {
 		items = nil // a transaction on a file locks the whole file when it begins

@@ -80,8 +80,8 @@ type Server interface {
 	// Fix says what the operator can do about an error. It is empty if that is not known.
 	Fix(err error) string
 	// Timeouts returns a statement that gives a transaction the group commit's timeouts for locks and idling.
-	// If they outlast the transaction, the caller must Discard the connection.
-	Timeouts() (statement string, outlastTransaction bool)
+	// If they outlast the transaction, undo is not empty. The caller must then run it, or else Discard the connection.
+	Timeouts() (statement, undo string)
 	// HasIndex reports whether the journal's index on the hold's id is ready for use.
 	HasIndex(ctx context.Context) (bool, error)
 	// BuildIndex runs IndexStatement, which lets commits go on meanwhile. It may leave the work to another gateway that

@@ -160,8 +160,9 @@ func (s server) Fix(err error) string {
 	return ""
 }
 
-func (server) Timeouts() (statement string, outlastTransaction bool) {
-	return timeouts + ", wait_timeout = 2", true
+func (server) Timeouts() (statement, undo string) {
+	statement = timeouts + ", wait_timeout = 2"
+	return statement, strings.ReplaceAll(statement, "= 2", "= DEFAULT")
 }
 
 // queryEach sends the statements as one text, and gets a result set for each.

@@ -107,4 +107,4 @@ func namesLedgerTable(err error) bool {
 	return ok && strings.Contains(e.Message, "stockgate_")
 }
 
-func (server) Timeouts() (statement string, outlastTransaction bool) { return txSettings, false }
+func (server) Timeouts() (statement, undo string) { return txSettings, "" }
