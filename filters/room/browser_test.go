@@ -103,6 +103,22 @@ func TestThePageInABrowser(t *testing.T) {
 		})
 	}
 
+	t.Run("it does not send a kept order by itself after the end", func(t *testing.T) {
+		r := newRig(t, setup{})
+		a := r.open()
+		a.set("rooms/drop", `{"paused": true}`)
+		tab := visit(t, a, "/cart")
+		tab.Do(chromedp.Click(chromedp.CSS("#buy")))
+		tab.Shows("What you entered is kept")
+		a.set("sales/launch", `{"ends": "`+at(-time.Minute)+`"}`)
+		tab.Shows("The sale has ended")
+		if r.orders.Load() != 0 {
+			t.Errorf("the shop has %d orders", r.orders.Load())
+		}
+		tab.Do(chromedp.Click(chromedp.CSS("#button")))
+		tab.Shows("Thank you for order")
+	})
+
 	t.Run("it works without JavaScript", func(t *testing.T) {
 		a := newRig(t, setup{}).open()
 		a.set("rooms/drop", `{"paused": true}`)

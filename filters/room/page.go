@@ -91,7 +91,7 @@ func (p *roomPage) write(r *request.Request, v *visitor, options pageOptions) {
 		Body: page.Markup(strings.Replace(string(body), "<tbody>", "<tbody>"+string(rows), 1)) + options.kept,
 		Data: []page.Value{
 			{Name: "url", Text: p.door.path}, {Name: "room-state", Text: topic}, {Name: "texts", Text: string(textsJSON)},
-			number("wait", v.Wait.Milliseconds()), number("poll", v.PollAfter.Milliseconds()),
+			number("max-items", room.MaxShownItems), number("wait", v.Wait.Milliseconds()), number("poll", v.PollAfter.Milliseconds()),
 		},
 		Policy: page.Policy{Connect: "'self'", AnyForm: true},
 	}

@@ -38,7 +38,8 @@
     document.title = firstTitle.replace(firstHeading, () => texts[state + ".heading"]);
     $("early").hidden = state !== "early" || !answer.starts;
     $("waiting").hidden = state !== "waiting";
-    $("button").hidden = state !== "expired";
+    $("button").hidden = state !== "expired" && !(kept && state === "ended");
+    $("promise").hidden = !kept || !["early", "waiting", "admitted"].includes(state);
     if (state === "early" && answer.starts) {
       // The gateway says how long is left, since the device's clock may be wrong. Its figure is rounded up.
       const latest = Date.now() + 1000 * answer.wait_seconds;
@@ -51,7 +52,7 @@
     set("wait", waitText(answer.wait_seconds));
     const items = Object.entries(answer.items).sort(([a], [b]) => (a < b ? -1 : 1));
     const units = items.reduce((sum, [, item]) => sum + item.available + item.held + item.upcoming, 0);
-    const unlikely = items.length > 0 && items.length < 50 && answer.ahead >= units;
+    const unlikely = items.length > 0 && items.length < Number(main.dataset.maxItems) && answer.ahead >= units;
     set("notice", state !== "waiting" ? "" : texts[answer.delay] || (unlikely ? texts.unlikely : ""));
     showItems(items);
     const draw = answer.draw || {};
@@ -120,7 +121,8 @@
     if (reply.ok) {
       failures = 0;
       show(reply.body);
-      if (state === "admitted" || state === "ended") return goOn();
+      // After the end, the shop may take a kept order at its usual price, so the visitor must choose to send it.
+      if (state === "admitted" || (state === "ended" && !kept)) return goOn();
       return reply.seconds && later(reply.seconds);
     }
     switch (reply.body.reason) {

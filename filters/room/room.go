@@ -100,7 +100,8 @@ func (f *filter) serveOrder(r *request.Request, v *visitor, next chain.Next) ref
 		return refuseFailure(err)
 	}
 	refused = next.Serve(r)
-	if r.Trail.Hold == "" || r.Trail.Replayed {
+	// A claim that is unavailable may have been committed, and a queue could deliver its order.
+	if (r.Trail.Hold == "" || r.Trail.Replayed) && refused.Reason != refusal.Unavailable {
 		giveBack()
 	}
 	return refused
@@ -112,6 +113,9 @@ const expiredPass = "Your pass has expired. Please join the line again."
 func (f *filter) turnAway(r *request.Request, v *visitor) refusal.Refusal {
 	r.Trail.Stage = metrics.PastLimits
 	if f.inPlace && r.IsPageLoad() {
+		if v.State == room.Expired && f.line.Status().Waiting == 0 { // nobody needs to be told why, so the page joins again by itself
+			v = &visitor{Standing: f.line.Outside()}
+		}
 		return f.showPage(r, v, pageOptions{back: ownPath(r)})
 	}
 	switch v.State {

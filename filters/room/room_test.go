@@ -90,6 +90,19 @@ func TestAPassServesOneBuyer(t *testing.T) {
 	b.admin("GET", "/metrics", "").has(http.StatusOK, `stockgate_room_bought{room="drop"} 2`)
 }
 
+func TestAFormsSecondSubmitGetsItsOrderEvenWhenThatTookTheLastUnit(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{})
+	a := r.open()
+	cookie := "Cookie: stockgate_room_drop=" + a.join().is("admitted").Token
+	for range 2 {
+		a.order("ana", "sku=air&qty=3&note=7", cookie, html).has(http.StatusOK, "Thank you for order 7")
+	}
+	if r.orders.Load() != 1 {
+		t.Errorf("the shop has %d orders", r.orders.Load())
+	}
+}
+
 func TestNobodyWaitsForNothing(t *testing.T) {
 	t.Parallel()
 	a := newRig(t, setup{room: "max_active: 1"}).open()
@@ -160,6 +173,7 @@ func TestAnOperatorChangesTheRoomForTheFleet(t *testing.T) {
 	a.set("rooms/drop", `{"paused": null}`)
 	expired := b.reaches(place, "expired")
 	a.get("/product", expired.shown()).waits().has(http.StatusTooManyRequests, "expired")
+	a.get("/product", expired.shown(), html).has(http.StatusTooManyRequests, `data-room-state="outside"`) // nobody waits, so the page joins again
 	if again := b.join(expired.shown()); again.Position != 2 {
 		t.Errorf("after the pass expired, a join gave %s", again.body)
 	}

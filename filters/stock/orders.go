@@ -20,9 +20,15 @@ func NewOrderReader(route *config.Route, parts *chain.Parts) *OrderReader {
 }
 
 // IsFor reports whether the order has an item of the sale, unless that sale has ended. An empty name stands for any of the
-// route's sales. It does not read the buyer.
+// route's sales. It does not read the buyer of a new order. A form's repeat is for no sale, since it never reaches the shop.
 func (o *OrderReader) IsFor(r *request.Request, sale string) (bool, refusal.Refusal) {
 	lines, refused := o.order.Lines(r)
+	if refused.IsSet() && r.Form.RepeatOf == "" {
+		_, _ = o.read(r, nil) // the cart may be empty because this form has been ordered already
+	}
+	if r.Form.RepeatOf != "" {
+		return false, refusal.None()
+	}
 	now := o.stock.Now()
 	for _, line := range lines {
 		caches := o.caches[string(line.SKU)]
@@ -41,10 +47,11 @@ func (o *OrderReader) IsFor(r *request.Request, sale string) (bool, refusal.Refu
 func (o *OrderReader) Claimant(r *request.Request) ([]byte, refusal.Refusal) {
 	var wants [usualLines]stock.Want
 	attempt, refused := o.readWhole(r, wants[:0])
-	if refused.IsSet() {
+	switch {
+	case r.Form.RepeatOf != "": // the filter stock answers it
+	case refused.IsSet():
 		return nil, refused
-	}
-	if len(attempt.Wants) > 0 {
+	case len(attempt.Wants) > 0:
 		if reason := o.stock.Check(attempt); reason != "" && !o.passesAfterEnd(attempt, reason) {
 			return nil, o.refuse(attempt, reason)
 		}

@@ -23,9 +23,7 @@ const (
 
 	// roomsVersion is the migration that adds the rooms' tables.
 	roomsVersion = 3
-	// lateOrder is how long after its pass has expired an order is still noticed. The shop may be slow to confirm one.
-	lateOrder = 10 * time.Minute
-	// roomRest is how many times as long as a commit of joins took a file is then left to the claims.
+	// roomRest is how many times as long as a room's commit took the file is then left to the claims.
 	roomRest    = 2
 	maxRoomRest = 100 * time.Millisecond
 )
@@ -40,13 +38,13 @@ var errNoRound = errors.New("the room has no round in the ledger")
 
 // ReadRoom implements room.Ledger.
 func (l *Ledger) ReadRoom(ctx context.Context, need room.Need) (room.Snapshot, error) {
-	return l.readRoom(ctx, l.db, need, "")
+	return l.readRoom(ctx, l.db, need, false)
 }
 
 // CommitRoom implements room.Ledger.
 func (l *Ledger) CommitRoom(ctx context.Context, need room.Need, decide func(room.Snapshot) room.Changes) error {
-	return l.inRoomsTurn(ctx, func(tx *sql.Tx, lock string) error {
-		s, err := l.readRoom(ctx, tx, need, lock)
+	return l.inRoomsTurn(ctx, func(tx *sql.Tx) error {
+		s, err := l.readRoom(ctx, tx, need, true)
 		switch {
 		case err != nil:
 			return err
@@ -57,29 +55,34 @@ func (l *Ledger) CommitRoom(ctx context.Context, need room.Need, decide func(roo
 	})
 }
 
-// inRoomsTurn runs work in a transaction. Lock is what makes a SELECT lock its rows.
-// All rooms take turns, so they use only one connection of the pool.
-func (l *Ledger) inRoomsTurn(ctx context.Context, work func(tx *sql.Tx, lock string) error) error {
+// inRoomsTurn runs work in a transaction. All rooms take turns, so they use only one connection of the pool.
+func (l *Ledger) inRoomsTurn(ctx context.Context, work func(tx *sql.Tx) error) error {
 	select {
 	case l.roomTurn <- struct{}{}:
 		defer func() { <-l.roomTurn }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	lock := " FOR UPDATE"
 	if l.dialect.File != nil {
 		// A file has one lock for everything, and a claim that finds it taken tries again a moment later.
 		// So the rooms must leave it free for most of the time.
-		lock = ""
 		sleep.For(ctx, time.Until(l.roomRestsUntil))
 	}
 	began := time.Now()
 	err := l.withItems(ctx, nil, func(tx *sql.Tx) error {
 		began = time.Now() // the wait for the file's lock does not count
-		return work(tx, lock)
+		return work(tx)
 	})
 	l.roomRestsUntil = time.Now().Add(min(time.Since(began)*roomRest, maxRoomRest))
 	return l.withFix(err, "")
+}
+
+// forUpdate makes a SELECT lock its rows. A transaction on a file needs nothing, because it has locked the whole file.
+func (l *Ledger) forUpdate() string {
+	if l.dialect.File != nil {
+		return ""
+	}
+	return " FOR UPDATE"
 }
 
 // AddRound implements room.Ledger.
@@ -99,8 +102,11 @@ func (l *Ledger) ResetRooms(ctx context.Context, sale string) error {
 	return err
 }
 
-func (l *Ledger) readRoom(ctx context.Context, q querier, need room.Need, lock string) (s room.Snapshot, err error) {
-	bind := l.dialect.Bind
+func (l *Ledger) readRoom(ctx context.Context, q querier, need room.Need, forCommit bool) (s room.Snapshot, err error) {
+	bind, lock := l.dialect.Bind, ""
+	if forCommit {
+		lock = l.forUpdate()
+	}
 	rounds, err := collect(ctx, q, scanRound, bind("SELECT "+roundColumns+" FROM stockgate_rounds WHERE room = ? ORDER BY round_number DESC LIMIT 1"+lock), need.Room)
 	if err != nil {
 		return s, err
@@ -132,13 +138,13 @@ func (l *Ledger) readRoom(ctx context.Context, q querier, need room.Need, lock s
 		}
 	}
 	if need.Calls {
-		err = l.readCalls(ctx, q, &s)
+		err = l.readCalls(ctx, q, &s, need.Items && (forCommit || s.Round.Waiting() > 0))
 	}
 	return s, err
 }
 
 // readCalls reads the items last. A pass that stops counting because of its order is then never seen without that order's units.
-func (l *Ledger) readCalls(ctx context.Context, q querier, s *room.Snapshot) error {
+func (l *Ledger) readCalls(ctx context.Context, q querier, s *room.Snapshot, withItems bool) error {
 	bind, r := l.dialect.Bind, s.Round
 	alive, err := collect(ctx, q, schema.ScanNumber, bind("SELECT COUNT(*) FROM stockgate_passes"+inRound+"expires_at > ?"), inRoundOf(r, s.Now.UnixMilli())...)
 	if err != nil {
@@ -152,8 +158,8 @@ func (l *Ledger) readCalls(ctx context.Context, q querier, s *room.Snapshot) err
 		}
 		s.Passes = append(s.Passes, late...)
 	}
-	s.Ordered, err = collect(ctx, q, scanPass, bind(orderedPasses), inRoundOf(r, s.Now.Add(-lateOrder).UnixMilli(), r.Sale, schema.Flag(r.Sale == ""), room.MaxCalls)...)
-	if err != nil || r.Sale == "" {
+	s.Ordered, err = collect(ctx, q, scanPass, bind(orderedPasses), inRoundOf(r, s.Now.Add(-room.LateOrder).UnixMilli(), r.Sale, schema.Flag(r.Sale == ""), room.MaxCalls)...)
+	if err != nil || !withItems {
 		return err
 	}
 	s.Items, err = collect(ctx, q, schema.ScanItem, bind("SELECT "+schema.ItemColumns+" FROM stockgate_items WHERE sale = ?"), r.Sale)

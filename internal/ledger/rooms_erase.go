@@ -86,8 +86,8 @@ func (l *Ledger) changeRows(ctx context.Context, r room.Round, rows roomRows) er
 			return err
 		}
 		for some := range slices.Chunk(keys, room.MaxCalls) {
-			err := l.inRoomsTurn(ctx, func(tx *sql.Tx, lock string) error {
-				if _, err := collect(ctx, tx, schema.ScanNumber, bind("SELECT joined FROM stockgate_rounds WHERE room = ? AND round_number = ?"+lock), r.Room, r.Number); err != nil {
+			err := l.inRoomsTurn(ctx, func(tx *sql.Tx) error {
+				if _, err := collect(ctx, tx, schema.ScanNumber, bind("SELECT joined FROM stockgate_rounds WHERE room = ? AND round_number = ?"+l.forUpdate()), r.Room, r.Number); err != nil {
 					return err
 				}
 				query := rows.change + inRound + rows.condition + " AND " + rows.key + " IN (" + dialect.Placeholders(len(some)) + ")"

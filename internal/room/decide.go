@@ -187,7 +187,7 @@ func (d *decision) call() {
 	for _, p := range d.passes {
 		byTurn[p.Turn] = p
 	}
-	for range min(d.limit-d.alive, (d.now.UnixNano()-paced)/interval, d.round.waiting(), MaxCalls) {
+	for range min(d.limit-d.alive, (d.now.UnixNano()-paced)/interval, d.round.Waiting(), MaxCalls) {
 		p, found := byTurn[d.round.Recalled+1]
 		switch {
 		case found:

@@ -36,20 +36,13 @@ type Line struct {
 // NewLine does no I/O.
 func NewLine(name string, settings *config.Room, ledger Ledger, from Stock, log *zap.Logger) *Line {
 	l := &Line{stock: from}
-	l.writer = newWriter(name, ledger, from, l.lookAgain, log)
+	l.writer = newWriter(name, ledger, from, &l.outlook, log)
 	l.Configure(settings)
 	return l
 }
 
 // Configure puts new settings in force.
 func (l *Line) Configure(settings *config.Room) { l.outlook.Store(newOutlook(settings, l.stock)) }
-
-// lookAgain brings the outlook up to date. It gives way to a Configure that runs at the same time.
-func (l *Line) lookAgain() *Outlook {
-	old := l.outlook.Load()
-	l.outlook.CompareAndSwap(old, newOutlook(old.Room, l.stock))
-	return l.outlook.Load()
-}
 
 // Run follows the ledger and moves the line on, until ctx ends.
 func (l *Line) Run(ctx context.Context) {
@@ -78,7 +71,11 @@ func (l *Line) Prune(ctx context.Context) {
 }
 
 // Follow is one step of Run.
-func (l *Line) Follow(ctx context.Context) { l.writer.follow(ctx) }
+func (l *Line) Follow(ctx context.Context) {
+	old := l.outlook.Load()
+	l.outlook.CompareAndSwap(old, newOutlook(old.Room, l.stock)) // it gives way to a Configure that runs at the same time
+	l.writer.follow(ctx)
+}
 
 // Outside is the standing of a visitor who has no place. Its state is empty unless there is nothing to wait for.
 func (l *Line) Outside() Standing {
@@ -212,7 +209,7 @@ func (l *Line) Status() Status {
 		status.State = string(Early)
 	}
 	if v := s.view; v != nil {
-		status.Round, status.Joined, status.Waiting = v.Number, v.Joined, v.waiting()
+		status.Round, status.Joined, status.Waiting = v.Number, v.Joined, v.Waiting()
 		status.LetIn, status.Alive, status.Bought = v.LetIn, v.alive, v.Bought
 	}
 	return status

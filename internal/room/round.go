@@ -45,8 +45,8 @@ func (r Round) Next(sale string, now time.Time) Round {
 	return Round{Room: r.Room, Number: r.Number + 1, Sale: sale, Opened: max(now.UnixMilli(), r.Opened+1), Seed: seed, SeedHash: hashOf(seed)}
 }
 
-// waiting counts those who have not been called, including any who have left.
-func (r Round) waiting() int64 { return r.Joined - r.Front + r.Returned - r.Recalled }
+// Waiting counts those who have not been called, including any who have left.
+func (r Round) Waiting() int64 { return r.Joined - r.Front + r.Returned - r.Recalled }
 
 func hashOf(seed string) string {
 	sum := sha256.Sum256([]byte(seed))
@@ -67,6 +67,9 @@ const (
 	// Used passes have placed an order. They never expire, so that their buyer can pay.
 	Used PassState = "used"
 )
+
+// LateOrder is how long after its pass has expired an order is still noticed. The shop may be slow to confirm one.
+const LateOrder = 10 * time.Minute
 
 // Pass is the row of a position that has been called.
 type Pass struct {
@@ -126,6 +129,8 @@ type Need struct {
 	Positions []int64
 	// Calls asks for what is needed to move the line on.
 	Calls bool
+	// Items adds the sale's items to that. ReadRoom leaves them out while nobody waits.
+	Items bool
 }
 
 // Snapshot is what a Need has found.

@@ -124,8 +124,8 @@ func (s *Standing) awaitCall(now time.Time) {
 	s.PollAfter = max(seconds(min(soonest/2, longestPoll.Seconds())), time.Second)
 
 	if limit := o.limit(o.available, now); limit > 0 {
-		// At worst, every visitor comes at the last moment and keeps the pass until it expires.
-		slowest := float64(limit) / (o.ClaimWithin + o.PassFor).Seconds()
+		// At worst, no visitor orders, and every pass counts until it expires.
+		slowest := float64(limit) / o.PassFor.Seconds()
 		mustLeave := s.Ahead + 1 - (limit - v.alive)
 		s.Wait = seconds(max(soonest, float64(mustLeave)/max(v.pace, slowest)))
 	}

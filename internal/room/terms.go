@@ -32,6 +32,17 @@ type terms struct {
 	known bool
 }
 
+func termsOf(settings *config.Room, from Stock) terms {
+	if settings.Sale == "" {
+		return terms{Room: settings, known: true}
+	}
+	sale, err := from.Sale(settings.Sale)
+	return terms{Room: settings, sale: sale, known: err == nil}
+}
+
+// needsItems reports whether the stock decides who is let in.
+func (t *terms) needsItems(now time.Time) bool { return t.Sale != "" && t.limit(1, now) > 0 }
+
 func (t *terms) early(now time.Time) bool { return now.Before(t.sale.Starts) }
 
 // limit is how many passes may be alive.
@@ -118,11 +129,8 @@ type Outlook struct {
 
 // newOutlook reads only memory.
 func newOutlook(settings *config.Room, from Stock) *Outlook {
-	o := &Outlook{terms: terms{Room: settings, known: true}}
-	if settings.Sale != "" {
-		sale, err := from.Sale(settings.Sale)
-		o.sale, o.known, o.Starts = sale, err == nil, sale.Starts
-	}
+	o := &Outlook{terms: termsOf(settings, from)}
+	o.Starts = o.sale.Starts
 	rows := make([]rules.Item, len(o.sale.Items))
 	for i, offer := range o.sale.Items {
 		rows[i] = from.Item(rules.ItemID{Sale: settings.Sale, SKU: offer.SKU})

@@ -100,7 +100,8 @@ func (p knownPass) answersPoll(v *view, now int64) bool {
 	case Late:
 		return p.Turn > v.Recalled
 	case Collected: // a pass that has expired can still become Used, if its order is placed late
-		return now < p.Expires || p.readAt >= p.Expires && (p.Uses == 0 || now < p.readAt+recheckAfter)
+		isFinal := p.Uses == 0 || p.readAt >= p.Expires+LateOrder.Milliseconds()
+		return now < p.Expires || p.readAt >= p.Expires && (isFinal || now < p.readAt+recheckAfter)
 	default:
 		return false
 	}

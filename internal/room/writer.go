@@ -29,7 +29,7 @@ type writer struct {
 	name    string
 	ledger  Ledger
 	stock   Stock
-	outlook func() *Outlook
+	outlook *atomic.Pointer[Outlook]
 	log     *zap.Logger
 	logging rate.Sometimes
 
@@ -58,7 +58,7 @@ type failure struct {
 	since time.Time
 }
 
-func newWriter(name string, ledger Ledger, from Stock, outlook func() *Outlook, log *zap.Logger) *writer {
+func newWriter(name string, ledger Ledger, from Stock, outlook *atomic.Pointer[Outlook], log *zap.Logger) *writer {
 	return &writer{name: name, ledger: ledger, stock: from, outlook: outlook, log: log, logging: rate.Sometimes{Interval: time.Minute}}
 }
 
@@ -123,7 +123,6 @@ func (w *writer) take() (jobs []*job) {
 // follow reads the round, and commits only if that would change something. So an idle room writes nothing, and
 // whichever gateway first sees that the line can move is the one that moves it.
 func (w *writer) follow(ctx context.Context) {
-	w.outlook()
 	if !w.stock.Up() {
 		return
 	}
@@ -131,7 +130,7 @@ func (w *writer) follow(ctx context.Context) {
 	defer w.io.Unlock()
 	limited, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
-	t := w.outlook().terms
+	t := termsOf(w.outlook.Load().Room, w.stock)
 	s, err := w.readOrOpen(limited, t)
 	if err != nil {
 		w.report(ctx, err)
@@ -148,7 +147,7 @@ func (w *writer) follow(ctx context.Context) {
 // readOrOpen starts a new round if the room has none, if it has another sale, or if the start has been moved to after
 // the draw. A gateway does that only when it learns of a schedule, so two gateways with different files do not take turns at it.
 func (w *writer) readOrOpen(ctx context.Context, t terms) (Snapshot, error) {
-	need := Need{Room: w.name, Calls: true}
+	need := Need{Room: w.name, Calls: true, Items: t.needsItems(w.stock.Now())}
 	s, err := w.ledger.ReadRoom(ctx, need)
 	if err != nil {
 		return s, err
@@ -179,16 +178,17 @@ func (w *writer) commit(parent context.Context, jobs []*job) (err error) {
 	ctx, cancel := context.WithTimeout(parent, commitTimeout)
 	defer cancel()
 	defer func() { w.report(parent, err) }()
-	o := w.outlook()
-	if w.view.Load() == nil || w.isNew(o.terms) {
-		if _, err := w.readOrOpen(ctx, o.terms); err != nil {
+	o := w.outlook.Load()
+	t := termsOf(o.Room, w.stock)
+	if w.view.Load() == nil || w.isNew(t) {
+		if _, err := w.readOrOpen(ctx, t); err != nil {
 			return err
 		}
 	}
-	need := w.needOf(jobs, o)
+	need := w.needOf(jobs, t, o.available)
 	var d *decision
 	err = w.ledger.CommitRoom(ctx, need, func(s Snapshot) Changes {
-		d = decide(s, o.terms, need.Calls, jobs)
+		d = decide(s, t, need.Calls, jobs)
 		return d.changes()
 	})
 	if err != nil {
@@ -207,9 +207,9 @@ func (w *writer) commit(parent context.Context, jobs []*job) (err error) {
 }
 
 // needOf leaves the calls out of a commit of joins, unless there seems to be room for somebody.
-func (w *writer) needOf(jobs []*job, o *Outlook) Need {
-	v := w.view.Load()
-	need := Need{Room: w.name, Calls: v == nil || v.waiting() == 0 && v.alive < o.limit(o.available, w.stock.Now())}
+func (w *writer) needOf(jobs []*job, t terms, available int64) Need {
+	v, now := w.view.Load(), w.stock.Now()
+	need := Need{Room: w.name, Calls: v == nil || v.Waiting() == 0 && v.alive < t.limit(available, now), Items: t.needsItems(now)}
 	for _, j := range jobs {
 		need.Calls = need.Calls || j.action == refresh || j.action == come
 		if j.who != "" {

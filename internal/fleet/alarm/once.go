@@ -34,7 +34,7 @@ type Ledger interface {
 // The others are about one gateway's connections or file.
 func fleetWide(a fleet.Alarm) bool {
 	switch a.Kind {
-	case "ledger_down", "db_lock", "ledger_not_durable", "other_ledger", "unguarded", "captcha_failing", "shop_failing", "redis_script_failing", "total_differs", "config_refused", "certificate":
+	case "ledger_down", "db_lock", "ledger_not_durable", "other_ledger", "unguarded", "captcha_failing", "room_failing", "shop_failing", "redis_script_failing", "total_differs", "config_refused", "certificate":
 		return false
 	}
 	return true

@@ -1,11 +1,13 @@
 package ledgertest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/orders/audit"
 	"github.com/stockgate/stockgate/internal/room"
+	"github.com/stockgate/stockgate/internal/sqlurl"
 	"github.com/stockgate/stockgate/internal/stock"
 )
 
@@ -23,7 +26,31 @@ import (
 type line struct {
 	*sale
 	*room.Line
-	url string
+	url   string
+	rooms *hookedRooms
+}
+
+// hookedRooms is a real ledger that counts a room's reads and commits, and can lose the answer to a commit.
+type hookedRooms struct {
+	room.Ledger
+	calls    atomic.Int64
+	loseNext atomic.Bool
+}
+
+var errAnswerLost = errors.New("the answer was lost")
+
+func (l *hookedRooms) ReadRoom(ctx context.Context, need room.Need) (room.Snapshot, error) {
+	l.calls.Add(1)
+	return l.Ledger.ReadRoom(ctx, need)
+}
+
+func (l *hookedRooms) CommitRoom(ctx context.Context, need room.Need, decide func(room.Snapshot) room.Changes) error {
+	l.calls.Add(1)
+	err := l.Ledger.CommitRoom(ctx, need, decide)
+	if l.loseNext.Swap(false) {
+		return errAnswerLost
+	}
+	return err
 }
 
 // oneAtATime lets one visitor in at a time. No call or pass runs out unless a test says so.
@@ -35,7 +62,8 @@ func openLine(t *testing.T, url string, plan stock.Sale, settings *config.Room) 
 	t.Helper()
 	s := openSale(t, url, plan)
 	testenv.Eventually(t, "the sale is in the ledger", s.service.Up)
-	l := &line{s, room.NewLine("drop", settings, s.ledger, s.service, zaptest.NewLogger(t, zaptest.Level(zap.WarnLevel))), url}
+	rooms := &hookedRooms{Ledger: s.ledger}
+	l := &line{s, room.NewLine("drop", settings, rooms, s.service, zaptest.NewLogger(t, zaptest.Level(zap.WarnLevel))), url, rooms}
 	l.follow()
 	return l
 }
@@ -235,6 +263,54 @@ func roomRules() suite {
 			a.runOut(room.Collected)
 			a.finds(cy, room.Waiting)
 			a.finds(awake, room.Admitted)
+		},
+		"waiting costs no I/O, even with an old token": func(t *testing.T, url string) {
+			a := openLine(t, url, units(5), oneAtATime())
+			expired, asleep, inside, waiting := a.joins("", room.Admitted), a.joins("", room.Waiting), a.joins("", room.Waiting), a.joins("", room.Waiting)
+			a.runOut(room.Collected)
+			a.follow()
+			a.runOut(room.Called)
+			b := openLine(t, url, units(5), oneAtATime())
+			expired.Token.Expires = 0
+			visitors := []room.Standing{expired, asleep, inside, waiting, b.finds(expired, room.Expired), b.finds(inside, room.Admitted), b.finds(asleep, room.Waiting)}
+			before := b.rooms.calls.Load()
+			for _, s := range visitors {
+				_, err := b.Look(s.Token)
+				must(t, err)
+			}
+			if _, err := b.Look(room.Token{Round: 1, Number: 1}); !errors.Is(err, room.ErrNoPlace) {
+				t.Errorf("a token of an earlier round gave %v", err)
+			}
+			if calls := b.rooms.calls.Load() - before; calls != 0 {
+				t.Errorf("the polls made %d calls to the ledger", calls)
+			}
+		},
+		"a lost answer gives no place twice, and frees no pass": func(t *testing.T, url string) {
+			a := openLine(t, url, units(5), oneAtATime())
+			pass := a.joins("ana", room.Admitted)
+			a.rooms.loseNext.Store(true)
+			if _, err := a.Join(room.Who("bo")); !errors.Is(err, errAnswerLost) {
+				t.Fatalf("the join gave %v", err)
+			}
+			if cy, bo := a.joins("cy", room.Waiting), a.joins("bo", room.Waiting); bo.Position != 2 || cy.Position != 3 {
+				t.Errorf("bo has position %d, and cy %d", bo.Position, cy.Position)
+			}
+			a.rooms.loseNext.Store(true)
+			a.reserves(pass, "ana", errAnswerLost)
+			a.reserves(pass, "bo", room.ErrOtherBuyer)
+			a.reserves(pass, "ana", nil)
+		},
+		"a commit of joins does not hold up a claim on a database server": func(t *testing.T, url string) {
+			if sqlurl.KindOf(url) == sqlurl.KindSQLite {
+				t.Skip("a file has only one lock")
+			}
+			a := openLine(t, url, units(5), oneAtATime())
+			// The server may end this transaction for idling, so its own result does not matter.
+			_ = a.ledger.CommitRoom(t.Context(), room.Need{Room: "drop", Calls: true, Items: true}, func(s room.Snapshot) room.Changes {
+				a.claim("ana", "").wins()
+				return room.Changes{Round: s.Round}
+			})
+			a.hasCounts("a", 1, 0)
 		},
 		"a reset or a later start begins a new round": func(t *testing.T, url string) {
 			a := openLine(t, url, units(5), oneAtATime())
