@@ -45,6 +45,7 @@ type exchange struct {
 
 	hasSlot bool
 	sentAt  time.Time // zero if the time in the slot says nothing about the shop's speed
+	served  bool      // the shop has replied, and not with a server error
 	trialOf *server   // set while this order is the trial order of that server
 	conn    *conn
 	// mustClose means that the connection cannot take another request, however the reply ends.
@@ -80,7 +81,7 @@ func (x *exchange) finish() {
 	}
 	x.out, x.tail, x.conn, x.order, x.body = x.out[:0], nil, nil, Order{}, body{}
 	x.mayBlock, x.isHead, x.upgrade, x.closesConn, x.isOrder, x.mustClose = false, false, false, false, false, false
-	x.lane, x.client, x.sentAt = ordinaryLane, nil, time.Time{}
+	x.lane, x.client, x.sentAt, x.served = ordinaryLane, nil, time.Time{}, false
 	x.pool.exchanges.Put(x)
 }
 
@@ -183,8 +184,9 @@ func (x *exchange) write(now time.Time, useAsk bool) (written bool) {
 	return err == nil || n > 0 || c.server.tls != nil
 }
 
-// takeSlot waits for a slot. It drops an ordinary request whose client left meanwhile, to save the shop's time.
-// An order or a payment callback is still sent.
+// takeSlot waits for a slot. It drops an ordinary request whose client left meanwhile, to save the shop's time. It
+// drops such an order only under overload, when a buyer who is still there can have its turn. A payment callback is
+// always sent.
 func (x *exchange) takeSlot(wait time.Duration) error {
 	p := x.pool
 	ok, waited := p.slots.take(x.lane, wait)
@@ -194,8 +196,9 @@ func (x *exchange) takeSlot(wait time.Duration) error {
 		return errNoSlot
 	}
 	if waited && hasLeft(x.client) {
+		drop := x.lane == ordinaryLane || x.lane == orderLane && p.isOverloaded(orderLane)
 		p.markOverloaded(x.lane)
-		if x.lane == ordinaryLane {
+		if drop {
 			return errClientLeft
 		}
 	}
@@ -206,10 +209,10 @@ func (x *exchange) releaseSlot() {
 	if !x.hasSlot {
 		return
 	}
-	var held time.Duration
+	var u usage
 	if !x.sentAt.IsZero() {
-		held = min(time.Since(x.sentAt), x.pool.timeout)
+		u = usage{lane: x.lane, sent: x.sentAt, ended: time.Now(), failed: !x.served}
 	}
 	x.hasSlot = false
-	x.pool.slots.release(held)
+	x.pool.slots.release(u)
 }

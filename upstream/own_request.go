@@ -29,7 +29,12 @@ type OwnRequest struct {
 	Forward []string
 }
 
-// Do sends q at most once, and reads the whole reply into reply. It waits for a slot like an ordinary request.
+// IsUrgent reports whether the gateway's own request for r goes before ordinary requests. All do, except those for an
+// ordinary request: without a request, the gateway only asks about orders and stock.
+func IsUrgent(r *request.Request) bool { return r == nil || r.Priority || r.IsOrder }
+
+// Do sends q at most once, and reads the whole reply into reply. An urgent request takes turns with the orders,
+// so that an order does not wait behind all of them twice.
 func (p *Pool) Do(ctx context.Context, q *OwnRequest, reply *fasthttp.Response) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -37,6 +42,9 @@ func (p *Pool) Do(ctx context.Context, q *OwnRequest, reply *fasthttp.Response) 
 	x := p.newExchange()
 	defer x.finish()
 	x.composeOwn(q)
+	if IsUrgent(q.For) {
+		x.lane = priorityLane
+	}
 	x.order.SendBy, _ = ctx.Deadline()
 	if err := x.start(); errors.Is(err, errTooLate) {
 		return context.DeadlineExceeded

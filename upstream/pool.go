@@ -3,7 +3,8 @@
 // For an order it reports whether nothing was written, or the shop may have acted. It knows nothing of sales or holds.
 //
 // Start with Pool, then Forward for ordinary requests and Send for orders. Both use an exchange, which is one request
-// and its reply. slots.go and shed.go bound the load on the shop, and health.go takes failing servers out of use.
+// and its reply. slots.go, lanes.go and shed.go bound the load on the shop, internal/pace finds that bound if the
+// config gives none, and health.go takes failing servers out of use.
 //
 // The package takes Stockgate's internal types, so other programs cannot use it, and its names may change in any release.
 package upstream
@@ -22,6 +23,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/upstream/internal/pace"
 )
 
 // Pool is the servers of one upstream. It is safe for concurrent use.
@@ -34,9 +36,9 @@ type Pool struct {
 
 	servers []*server
 	turn    atomic.Uint64
-	slots   *slots
+	slots   slots
 	// uploads limits streamed uploads to half of the slots, so that slow senders cannot block orders.
-	uploads   *slots
+	uploads   slots
 	streams   streams
 	exchanges sync.Pool
 
@@ -52,9 +54,11 @@ type Pool struct {
 
 // Status is what a pool is doing.
 type Status struct {
-	Healthy     bool `json:"healthy"`
-	InFlight    int  `json:"in_flight"`
+	Healthy  bool `json:"healthy"`
+	InFlight int  `json:"in_flight"`
+	// MaxInFlight is the limit in force. If it is Adaptive, it follows the shop's latency.
 	MaxInFlight int  `json:"max_in_flight"`
+	Adaptive    bool `json:"adaptive"`
 	Waiting     int  `json:"waiting"`
 	// Streams are the downloads, event streams and WebSockets, which hold no slot.
 	Streams int            `json:"streams"`
@@ -71,8 +75,8 @@ type ServerStatus struct {
 
 // New builds a pool from a checked config. It connects to nothing until it is used or a health check is due.
 func New(name string, c *config.Upstream, s *config.Server, log *zap.Logger) (*Pool, error) {
-	if len(c.Servers) == 0 || c.Timeout <= 0 || c.MaxInFlight <= 0 || c.StreamTimeout <= 0 {
-		return nil, fmt.Errorf("upstream %s: needs servers, and timeout, max_in_flight and stream_timeout above zero", name)
+	if len(c.Servers) == 0 || c.Timeout <= 0 || c.StreamTimeout <= 0 {
+		return nil, fmt.Errorf("upstream %s: needs servers, and timeout and stream_timeout above zero", name)
 	}
 	tlsConfig, err := newTLSConfig(c.TLS)
 	if err != nil {
@@ -85,9 +89,8 @@ func New(name string, c *config.Upstream, s *config.Server, log *zap.Logger) (*P
 		streamTimeout: c.StreamTimeout,
 		writeTimeout:  s.WriteTimeout,
 		log:           log.With(zap.String("upstream", name)),
-		slots:         newSlots(c.MaxInFlight),
-		uploads:       newSlots(max(1, c.MaxInFlight/2)),
 	}
+	p.SetMaxInFlight(c.MaxInFlight)
 	p.exchanges.New = func() any { return newExchange(p) }
 	for i, origin := range c.Servers {
 		srv, ok := newServer(origin, c, tlsConfig, int(s.MaxHeaderSize), p.log)
@@ -145,7 +148,7 @@ func (p *Pool) Timeout() time.Duration { return p.timeout }
 
 // Status takes a snapshot.
 func (p *Pool) Status() Status {
-	st := Status{Healthy: p.Healthy(), MaxInFlight: p.MaxInFlight(), Streams: p.streams.count()}
+	st := Status{Healthy: p.Healthy(), MaxInFlight: p.MaxInFlight(), Adaptive: p.slots.adaptive.Load(), Streams: p.streams.count()}
 	st.InFlight, st.Waiting = p.slots.count()
 	_, uploads := p.uploads.count()
 	st.Waiting += uploads
@@ -192,10 +195,15 @@ func (p *Pool) nextServer() (index int, anyHealthy bool) {
 	return turn % len(p.servers), false
 }
 
-// SetMaxInFlight changes the bound at once. Requests that are already in flight are not interrupted.
+// SetMaxInFlight changes the bound at once. With 0, the bound adapts to the shop, and keeps what it has learned if it
+// did so already. Requests that are in flight are not interrupted.
 func (p *Pool) SetMaxInFlight(n int) {
-	p.slots.resize(n)
-	p.uploads.resize(max(1, n/2))
+	if n == 0 {
+		p.slots.adapt(pace.New(config.MaxAdaptiveInFlight, p.maxWait, p.timeout))
+	} else {
+		p.slots.fix(n)
+	}
+	p.uploads.fix(max(1, cmp.Or(n, nominalLimit)/2))
 }
 
 // MaxInFlight returns the current bound.

@@ -30,6 +30,7 @@ func (x *exchange) readHead() error {
 			break
 		}
 		if status >= fasthttp.StatusOK || switched {
+			x.served = status < fasthttp.StatusInternalServerError
 			x.body.reset(x.conn.in, &x.head, x.isHead)
 			return nil
 		}

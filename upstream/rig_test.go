@@ -228,3 +228,6 @@ func (g *rig) reaches(inFlight, waiting, streams int) {
 		return s.InFlight == inFlight && s.Waiting == waiting && s.Streams == streams
 	})
 }
+
+// stopsSending closes one direction, which the other end cannot tell from a client that has left.
+func (p *peer) stopsSending() { _ = p.Conn.(*net.TCPConn).CloseWrite() }

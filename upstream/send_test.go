@@ -168,6 +168,6 @@ func TestTheWaitForASlotEnds(t *testing.T) {
 	g := newRig(t, config.Upstream{Servers: []string{newShop(t).url()}, MaxInFlight: 1, Timeout: short})
 	g.pool.slots.take(ordinaryLane, 0)
 	g.dial().ask("GET /order").isRefused(refusal.Busy, NotSent)
-	g.pool.slots.release(0)
+	g.pool.slots.release(usage{})
 	g.reaches(0, 0, 0)
 }

@@ -56,7 +56,7 @@ func newServer(origin string, c *config.Upstream, t *tls.Config, maxHeader int, 
 		// Each server gets a share of the timeout, so that one that does not answer leaves time for the next.
 		dialTimeout: min(maxDialTime, c.Timeout/time.Duration(len(c.Servers))),
 		idleTimeout: c.IdleTimeout,
-		maxIdle:     c.MaxInFlight,
+		maxIdle:     c.MostInFlight(),
 		readBuffer:  max(minReadBuffer, maxHeader),
 		log:         log.With(zap.String("server", origin)),
 	}

@@ -2,13 +2,8 @@ package upstream
 
 import "time"
 
-const (
-	// The mean duration of a request is used after minSamples replies, and covers about the last meanWindow.
-	minSamples = 8
-	meanWindow = 32
-	// overloadLasts is how long a lane counts as overloaded after it last shed a request.
-	overloadLasts = 5 * time.Second
-)
+// overloadLasts is how long a lane counts as overloaded after it last shed a request.
+const overloadLasts = 5 * time.Second
 
 // ShedsOrders reports whether a new order would wait too long for a slot, and so should take no hold.
 // It takes no lock.
@@ -33,12 +28,14 @@ func (p *Pool) sheds(l lane) bool {
 		return false
 	}
 	// Without overload, expected orders do not count, because most of them are about to lose at the ledger.
-	if p.slots.expectedWait(l, 0) <= p.timeout && p.age() >= time.Duration(p.overloadedUntil[l].Load()) {
+	if p.slots.expectedWait(l, 0) <= p.timeout && !p.isOverloaded(l) {
 		return false
 	}
 	p.markOverloaded(l)
 	return true
 }
+
+func (p *Pool) isOverloaded(l lane) bool { return p.age() < time.Duration(p.overloadedUntil[l].Load()) }
 
 // markOverloaded records a sign that the lane's queue is too long.
 func (p *Pool) markOverloaded(l lane) { p.overloadedUntil[l].Store(int64(p.age() + overloadLasts)) }

@@ -16,7 +16,7 @@ func paced(t *testing.T) *Pool {
 	p := newRig(t, config.Upstream{Servers: []string{newShop(t).url()}, MaxInFlight: 10, Timeout: 5 * time.Second, MaxWait: time.Second}).pool
 	for range minSamples {
 		p.slots.take(ordinaryLane, 0)
-		p.slots.release(100 * time.Millisecond)
+		p.slots.release(usage{sent: p.created, ended: p.created.Add(100 * time.Millisecond)})
 	}
 	return p
 }
@@ -42,6 +42,8 @@ func TestOnlyRequestsAheadCountTowardsTheWait(t *testing.T) {
 	p.slots.waiting[ordinaryLane].Store(0)
 	p.slots.waiting[orderLane].Store(1000)
 	same(t, p.ShedsOrders(), true)
+	same(t, p.sheds(ordinaryLane), false)
+	p.slots.waiting[ordinaryLane].Store(101) // pages have a fifth of the shop
 	same(t, p.sheds(ordinaryLane), true)
 	same(t, p.sheds(priorityLane), false)
 	p.slots.waiting[priorityLane].Store(minWaiters)

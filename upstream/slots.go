@@ -1,63 +1,85 @@
 package upstream
 
 import (
-	"container/list"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/stockgate/stockgate/upstream/internal/pace"
 )
 
-// A lane queues at most waitersPerSlot times max_in_flight requests, or minWaiters if that is more.
 const (
+	// A lane queues at most waitersPerSlot times max_in_flight requests, or minWaiters if that is more.
 	waitersPerSlot = 64
 	minWaiters     = 1024
+	// nominalLimit stands in for max_in_flight in the bounds that follow from it, while the limit adapts.
+	nominalLimit = 256
+	// While the limit is still climbing, waits are estimated for one that is climbAhead times as high. Otherwise the
+	// opening second would be refused by a shop that can take it.
+	climbAhead = 8
 )
 
-// lane is a first-come queue for slots.
-type lane uint8
-
-// Orders and priority requests go before ordinary ones. Those two lanes alternate, since orders may never stop coming.
-const (
-	ordinaryLane lane = iota
-	orderLane
-	priorityLane
-	lanes
-)
-
-// slots is a semaphore with lanes. The atomics are written under mu, and let shed.go read without it.
+// slots is a semaphore with lanes, whose limit is fixed or adapts. The atomics are written under mu, and let shed.go
+// read without it.
 type slots struct {
-	mu     sync.Mutex
-	taken  int
-	queues [lanes]list.List // of chan struct{}, closed to hand a slot over
-	// lastServed is orderLane or priorityLane, whichever got a slot more recently.
-	lastServed lane
-	samples    int64
+	mu sync.Mutex
+	line
+	// allowed is the limit, except that it is lower during the limiter's probes.
+	taken, allowed int
+	// limiter is nil while the limit is fixed.
+	limiter *pace.Limiter
 
-	limit, maxWaiting atomic.Int64
-	waiting           [lanes]atomic.Int64
-	// usualDuration is a moving mean of the nanoseconds for which a slot is kept, or 0 while that is not known.
-	usualDuration atomic.Int64
-	meanDuration  time.Duration
+	limit, expectedLimit, maxWaiting atomic.Int64
+	adaptive                         atomic.Bool
 }
 
-func newSlots(limit int) *slots {
-	s := &slots{}
-	s.resize(limit)
-	return s
+// usage is what a request did with its slot. The zero value says nothing about the shop's speed.
+type usage struct {
+	lane        lane
+	sent, ended time.Time
+	// failed means that the shop gave no reply, or a server error.
+	failed bool
 }
 
-func (s *slots) resize(limit int) {
+// fix sets a fixed limit.
+func (s *slots) fix(limit int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.limiter, s.allowed = nil, limit
+	s.adaptive.Store(false)
 	s.limit.Store(int64(limit))
+	s.expectedLimit.Store(int64(limit))
 	s.maxWaiting.Store(int64(max(minWaiters, waitersPerSlot*limit)))
 	s.grant()
+}
+
+// adapt lets the limiter set the limit, unless another one does already.
+func (s *slots) adapt(limiter *pace.Limiter) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.limiter == nil {
+		s.limiter = limiter
+		s.adaptive.Store(true)
+		s.maxWaiting.Store(waitersPerSlot * nominalLimit)
+		s.followLimiter()
+		s.grant()
+	}
+}
+
+func (s *slots) followLimiter() {
+	s.allowed = s.limiter.Allowed()
+	limit := int64(s.limiter.Limit())
+	s.limit.Store(limit)
+	if s.limiter.IsClimbing() {
+		limit *= climbAhead
+	}
+	s.expectedLimit.Store(limit)
 }
 
 // take fails when the lane is full, or no slot came within wait.
 func (s *slots) take(l lane, wait time.Duration) (ok, waited bool) {
 	s.mu.Lock()
-	if s.hasFree() {
+	if s.taken < s.allowed {
 		s.taken++
 		s.mu.Unlock()
 		return true, false
@@ -67,16 +89,11 @@ func (s *slots) take(l lane, wait time.Duration) (ok, waited bool) {
 		return false, false
 	}
 	granted := make(chan struct{})
-	place := s.queues[l].PushBack(granted)
-	s.waiting[l].Add(1)
+	place := s.join(l, granted)
 	s.mu.Unlock()
 
-	timer := time.NewTimer(wait)
-	defer timer.Stop()
-	select {
-	case <-granted:
+	if s.await(granted, wait) {
 		return true, true
-	case <-timer.C:
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -84,22 +101,61 @@ func (s *slots) take(l lane, wait time.Duration) (ok, waited bool) {
 	case <-granted:
 		return true, true
 	default:
-		s.queues[l].Remove(place)
-		s.waiting[l].Add(-1)
+		s.leave(l, place)
 		return false, true
 	}
 }
 
-func (s *slots) hasFree() bool { return int64(s.taken) < s.limit.Load() }
+// await also tells the limiter that time is passing, which it cannot learn from a silent shop.
+func (s *slots) await(granted <-chan struct{}, wait time.Duration) bool {
+	deadline := time.Now().Add(wait)
+	timer := time.NewTimer(min(wait, pace.Patience))
+	defer timer.Stop()
+	for {
+		select {
+		case <-granted:
+			return true
+		case <-timer.C:
+		}
+		left := time.Until(deadline)
+		if left <= 0 {
+			return false
+		}
+		timer.Reset(min(left, pace.Patience))
+		s.reportStall()
+	}
+}
+
+func (s *slots) reportStall() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.limiter != nil {
+		s.limiter.Stalled(time.Now(), s.taken)
+		s.followLimiter()
+		s.grant()
+	}
+}
 
 func (s *slots) isFull(l lane) bool { return s.waiting[l].Load() >= s.maxWaiting.Load() }
 
-// release returns a slot. held is how long the shop took, or 0 if the time says nothing about the shop's speed.
-func (s *slots) release(held time.Duration) {
+// release returns a slot.
+func (s *slots) release(u usage) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	held := u.ended.Sub(u.sent)
 	if held > 0 {
-		s.recordDuration(held)
+		s.recordDuration(u.lane, held)
+	}
+	// A shop that fails quickly is not a fast shop.
+	if u.failed && held < s.cost(u.lane) {
+		held = 0
+	}
+	if s.limiter != nil {
+		if u.ended.IsZero() {
+			u.ended = time.Now()
+		}
+		s.limiter.Observe(pace.Reply{At: u.ended, Kind: int(u.lane), Took: held, InFlight: s.taken})
+		s.followLimiter()
 	}
 	s.taken--
 	s.grant()
@@ -107,29 +163,14 @@ func (s *slots) release(held time.Duration) {
 
 // grant hands free slots straight to the next in line, so that no newcomer can jump the queue.
 func (s *slots) grant() {
-	for s.hasFree() {
-		l := s.nextLane()
-		if s.queues[l].Len() == 0 {
+	for s.taken < s.allowed {
+		granted := s.next()
+		if granted == nil {
 			return
 		}
-		granted, _ := s.queues[l].Remove(s.queues[l].Front()).(chan struct{})
-		s.waiting[l].Add(-1)
 		close(granted)
 		s.taken++
 	}
-}
-
-func (s *slots) nextLane() lane {
-	orders, priority := s.queues[orderLane].Len() > 0, s.queues[priorityLane].Len() > 0
-	switch {
-	case orders && (!priority || s.lastServed != orderLane):
-		s.lastServed = orderLane
-	case priority:
-		s.lastServed = priorityLane
-	default:
-		return ordinaryLane
-	}
-	return s.lastServed
 }
 
 func (s *slots) count() (taken, waiting int) {
@@ -143,23 +184,5 @@ func (s *slots) count() (taken, waiting int) {
 
 // expectedWait estimates how long a new request in the lane would wait for a slot.
 func (s *slots) expectedWait(l lane, moreOrders int64) time.Duration {
-	ahead := s.waiting[orderLane].Load() + moreOrders
-	if priority := s.waiting[priorityLane].Load(); l == ordinaryLane {
-		ahead += priority + s.waiting[ordinaryLane].Load()
-	} else {
-		ahead += min(ahead, priority)
-	}
-	if ahead == 0 {
-		return 0
-	}
-	return time.Duration(s.usualDuration.Load() / s.limit.Load() * ahead)
-}
-
-// recordDuration updates the mean time for which a slot is kept. The caller holds mu.
-func (s *slots) recordDuration(held time.Duration) {
-	s.samples = min(s.samples+1, meanWindow)
-	s.meanDuration += (held - s.meanDuration) / time.Duration(s.samples)
-	if s.samples >= minSamples {
-		s.usualDuration.Store(int64(s.meanDuration))
-	}
+	return s.workAhead(l, moreOrders) / time.Duration(s.expectedLimit.Load())
 }

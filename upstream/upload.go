@@ -13,6 +13,9 @@ import (
 	"github.com/stockgate/stockgate/internal/request"
 )
 
+// slowUpload is how long a client may take over its body before the upload stops counting against an adaptive limit.
+const slowUpload = 100 * time.Millisecond
+
 var errUpload = errors.New("the client's body was cut short")
 
 // upload starts the exchange and streams body to the shop. It listens for the reply meanwhile, since the shop may reply
@@ -23,7 +26,7 @@ func (x *exchange) upload(r *request.Request, body io.Reader) (early bool, err e
 	if ok, _ := p.uploads.take(x.lane, p.timeout); !ok {
 		return false, errNoSlot
 	}
-	defer p.uploads.release(0)
+	defer p.uploads.release(usage{})
 	if err := x.start(); err != nil {
 		return false, err
 	}
@@ -42,7 +45,9 @@ func (x *exchange) upload(r *request.Request, body io.Reader) (early bool, err e
 		replied <- err
 	}()
 
+	sent := x.releaseSlotIfSlow()
 	err = x.copyBody(body, ctx.Request.Header.ContentLength(), &stop)
+	sent()
 	interrupted := stop.Swap(true)
 	if errors.Is(err, errUpload) && !interrupted {
 		c.close() // without the last chunk, so that the shop can tell that the body is incomplete
@@ -63,6 +68,22 @@ func (x *exchange) upload(r *request.Request, body io.Reader) (early bool, err e
 		_ = client.SetReadDeadline(time.Time{}) // the body was all sent, so the connection lives on
 	}
 	return early, err
+}
+
+// releaseSlotIfSlow gives up the slot if the function returned is not called soon. An adaptive limit may be so low that a
+// few slow clients would take all of it.
+func (x *exchange) releaseSlotIfSlow() (end func()) {
+	slots := &x.pool.slots
+	if !slots.adaptive.Load() {
+		return func() {}
+	}
+	timer := time.AfterFunc(slowUpload, func() { slots.release(usage{}) })
+	return func() {
+		x.hasSlot = timer.Stop()
+		if x.hasSlot {
+			x.sentAt = time.Now()
+		}
+	}
 }
 
 // copyBody sends the body. The upstream's timeout applies to each piece, not to the whole.

@@ -82,7 +82,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Requests keep waiting for upstream {{ $labels.upstream }} on {{ $labels.instance }}"
-          description: Tighten a limit, or raise max_in_flight if the shop has room.
+          description: Tighten a limit or add a queue. If max_in_flight is set and the shop has room, raise it.
 
       - alert: StockgateQueueLate
         expr: max by (job, route) (stockgate_queue_oldest_age_seconds / stockgate_queue_max_age_seconds) > 0.5

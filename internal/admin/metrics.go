@@ -72,6 +72,7 @@ func exposeUpstreams(s metrics.Scrape, status *Status) {
 	healthy := s.Gauge("upstream_healthy", "1 while any server of the upstream would be sent an order.", "upstream")
 	servers := s.Gauge("upstream_servers", "An upstream's servers by health.", "upstream", "state")
 	inFlight := s.Gauge("upstream_in_flight", "Requests that have one of the upstream's slots.", "upstream")
+	limit := s.Gauge("upstream_limit", "The upstream's slots: max_in_flight, or the adaptive limit without it.", "upstream")
 	waiting := s.Gauge("upstream_waiting", "Requests that wait for a slot.", "upstream")
 	streams := s.Gauge("upstream_streams", "Open downloads, event streams and WebSockets.", "upstream")
 	for name, u := range status.Upstreams {
@@ -83,6 +84,7 @@ func exposeUpstreams(s metrics.Scrape, status *Status) {
 		servers(up, name, "healthy")
 		servers(float64(len(u.Servers))-up, name, "unhealthy")
 		inFlight(float64(u.InFlight), name)
+		limit(float64(u.MaxInFlight), name)
 		waiting(float64(u.Waiting), name)
 		streams(float64(u.Streams), name)
 	}

@@ -601,7 +601,8 @@ components:
       properties:
         healthy: {type: boolean}
         in_flight: {type: integer}
-        max_in_flight: {type: integer}
+        max_in_flight: {type: integer, description: "The limit in force on this gateway"}
+        adaptive: {type: boolean, description: "The limit follows the shop's latency, because neither the file nor an override sets it"}
         waiting: {type: integer}
         streams: {type: integer}
         servers: {type: array, items: {$ref: "#/components/schemas/ServerStatus"}}
@@ -743,6 +744,7 @@ components:
       properties:
         name: {type: string}
         max_in_flight: {type: integer}
+        adaptive: {type: boolean, description: "Each gateway finds its own limit, and max_in_flight is this gateway's"}
         overridden: {type: array, items: {type: string}}
         kept_in: {$ref: "#/components/schemas/KeptIn"}
     UpstreamPatch:

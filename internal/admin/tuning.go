@@ -106,6 +106,7 @@ func notInFile(scope, name string) error {
 type upstreamAnswer struct {
 	Name        string `json:"name"`
 	MaxInFlight int    `json:"max_in_flight"`
+	Adaptive    bool   `json:"adaptive"`
 	tuned
 }
 
@@ -135,7 +136,12 @@ func (a *api) patchUpstream(w http.ResponseWriter, r *http.Request) error {
 	if s.Upstreams[name] == nil { // a reload came between
 		return notInFile(tuning.Upstream, name)
 	}
-	return writeJSON(w, upstreamAnswer{name, s.Upstreams[name].MaxInFlight, a.tuned(s, tuning.Upstream, name)})
+	limit := s.Upstreams[name].MaxInFlight
+	adaptive := limit == 0
+	if adaptive {
+		limit = a.Gateway.Status().Upstreams[name].MaxInFlight
+	}
+	return writeJSON(w, upstreamAnswer{name, limit, adaptive, a.tuned(s, tuning.Upstream, name)})
 }
 
 func (a *api) routes(w http.ResponseWriter, _ *http.Request) error {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"net"
 	"slices"
 	"strings"
@@ -9,14 +10,17 @@ import (
 	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
+// MaxAdaptiveInFlight is as high as the limit of an upstream without max_in_flight goes.
+const MaxAdaptiveInFlight = 1024
+
 // Upstream is a pool of the shop's servers.
 type Upstream struct {
 	// Servers are origins: http://host:port or https://host:port, with no path.
 	Servers []string `yaml:"servers" required:"[http://127.0.0.1:8081]" min:"1" max:"1000"`
 	// Timeout bounds the wait for a slot, and then the wait for the reply. Default 10s.
 	Timeout time.Duration `yaml:"timeout" default:"10s" min:"1ms" max:"1h"`
-	// MaxInFlight bounds the requests that the shop is working on. Default 256.
-	MaxInFlight int `yaml:"max_in_flight" default:"256" min:"1" max:"1000000"`
+	// MaxInFlight bounds the requests that the shop is working on. Default: it adapts to the shop's latency.
+	MaxInFlight int `yaml:"max_in_flight" min:"1" max:"1000000"`
 	// MaxWait is the longest queue for a slot, in time, that a request may join under overload. Default 1s.
 	MaxWait time.Duration `yaml:"max_wait" default:"1s" min:"1ms" max:"1h"`
 	// IdleTimeout closes a spare connection; keep it under the shop's own. Default 4s.
@@ -45,6 +49,9 @@ type UpstreamTLS struct {
 	// ServerName is the name on the certificate. Default: the server's host.
 	ServerName string `yaml:"server_name"`
 }
+
+// MostInFlight is the most requests that the shop can get at once from one gateway.
+func (u *Upstream) MostInFlight() int { return cmp.Or(u.MaxInFlight, MaxAdaptiveInFlight) }
 
 func (u *Upstream) Check(at *decode.Place, c *Config) {
 	for i := range u.Servers {

@@ -35,9 +35,10 @@ func drawRoutes(out *screen, routes ...route) {
 func (s *Session) PatchUpstream(ctx context.Context, name string, patch Patch) error {
 	type upstream struct {
 		MaxInFlight int `json:"max_in_flight"`
+		Adaptive    bool
 	}
 	return show(ctx, s, send(http.MethodPatch, patch, "upstreams", name), func(out *screen, u upstream) {
-		out.table("UPSTREAM", "MAX_IN_FLIGHT")
-		out.row(name, u.MaxInFlight)
+		out.table("UPSTREAM", "MAX_IN_FLIGHT", "ADAPTIVE")
+		out.row(name, u.MaxInFlight, u.Adaptive)
 	})
 }

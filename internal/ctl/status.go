@@ -46,10 +46,10 @@ func drawStatus(out *screen, st status) {
 	for _, problem := range st.Config.Problems {
 		out.row(problem)
 	}
-	out.table("UPSTREAM", "IN_FLIGHT", "MAX", "WAITING", "SERVER", "HEALTHY", "PROBLEM")
+	out.table("UPSTREAM", "IN_FLIGHT", "MAX", "ADAPTIVE", "WAITING", "SERVER", "HEALTHY", "PROBLEM")
 	for name, u := range byName(st.Upstreams) {
 		for _, server := range u.Servers {
-			out.row(name, u.InFlight, u.MaxInFlight, u.Waiting, server.URL, server.Healthy, server.Problem)
+			out.row(name, u.InFlight, u.MaxInFlight, u.Adaptive, u.Waiting, server.URL, server.Healthy, server.Problem)
 		}
 	}
 	out.table("QUEUE", "DEPTH", "MAX", "OLDEST", "RATE", "BROKER")

@@ -188,7 +188,7 @@ func TestLookupsAreBoundedInNumberAndTime(t *testing.T) {
 			}
 		})
 	}
-	testenv.Eventually(t, "a full queue", func() bool { return g.lookups["q"].pending.Load() == room && asked.Load() >= 2 })
+	testenv.Eventually(t, "a full queue", func() bool { return g.lookups["q"].turns.urgent.pending.Load() == room && asked.Load() >= 2 })
 	g.fails("q.id", nil, "too many are waiting")
 	if got := asked.Load(); got != 2 {
 		t.Errorf("%d ran at once, want 2", got)

@@ -15,14 +15,13 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/upstream"
 )
 
 const (
 	maxRows  = 1000
 	maxParam = 32 << 10
-	// At most waitersPerSlot times max_in_flight lookups may wait for a slot.
-	waitersPerSlot = 256
-	logEvery       = 10 * time.Second
+	logEvery = 10 * time.Second
 )
 
 var (
@@ -53,8 +52,7 @@ type lookup struct {
 	// buyerLists names the list parameters that a buyer can fill.
 	buyerLists []string
 
-	slots    chan struct{}
-	pending  atomic.Int64 // running or waiting
+	turns    *turns
 	log      *zap.Logger
 	logging  rate.Sometimes
 	failures atomic.Int64 // since the last one that was logged
@@ -63,7 +61,7 @@ type lookup struct {
 func newLookup(name string, c *config.Lookup, log *zap.Logger) *lookup {
 	l := &lookup{
 		name: name, config: c, needs: c.Needs(), sources: map[string]*request.Source{},
-		slots: make(chan struct{}, c.MaxInFlight), log: log, logging: rate.Sometimes{Interval: logEvery},
+		turns: newTurns(c.MaxInFlight), log: log, logging: rate.Sometimes{Interval: logEvery},
 	}
 	statement, _ := c.Statement() // an HTTP lookup has none
 	for param, sources := range c.Params {
@@ -90,14 +88,14 @@ func (l *lookup) run(parent context.Context, p Params, r *request.Request) (rows
 			return nil, err
 		}
 	}
-	defer l.pending.Add(-1)
-	if l.pending.Add(1) > int64(cap(l.slots))*(1+waitersPerSlot) {
-		return nil, l.failed(errBusy)
-	}
 	deadline := time.Now().Add(l.config.Timeout)
 	ctx, cancel := context.WithDeadline(parent, deadline)
 	defer cancel()
-	found, err := l.fetchInSlot(ctx, p, r)
+	var found rows
+	var err error
+	if !l.turns.do(ctx, l.config.Timeout, upstream.IsUrgent(r), func() { found, err = l.backend.fetch(ctx, p, r) }) {
+		err = errBusy
+	}
 	switch {
 	case err == nil || errors.Is(err, errBadParam): // a buyer's mistake is not worth a line of the log
 		return found, err
@@ -107,16 +105,6 @@ func (l *lookup) run(parent context.Context, p Params, r *request.Request) (rows
 		err = fmt.Errorf("no answer within %s; make it faster, or raise its timeout", l.config.Timeout)
 	}
 	return nil, l.failed(err)
-}
-
-func (l *lookup) fetchInSlot(ctx context.Context, p Params, r *request.Request) (rows, error) {
-	select {
-	case l.slots <- struct{}{}:
-		defer func() { <-l.slots }()
-		return l.backend.fetch(ctx, p, r)
-	case <-ctx.Done():
-		return nil, errBusy
-	}
 }
 
 // failed adds the lookup's name to an error, and logs at most one error in logEvery. It returns nil for nil.

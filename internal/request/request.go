@@ -48,6 +48,8 @@ type Request struct {
 	Admission Admission
 	// Priority puts the request ahead of ordinary ones for the upstream's slots.
 	Priority bool
+	// IsOrder means that the route guards a sale, so that the request's lookups go ahead of ordinary ones.
+	IsOrder bool
 	// Replies writes the refusals of the route that the request matched. Nil writes the built-in ones.
 	Replies *reply.Writer
 	Form    Form

@@ -75,11 +75,11 @@ func keysOnRequestID(r *config.Route) bool {
 type allowance struct {
 	inFlight *atomic.Int64
 	limit    int64
-	priority bool
+	kind     metrics.Kind
 }
 
 func newAllowance(kind metrics.Kind, cfg *config.Config, load *metrics.Load) allowance {
-	return allowance{inFlight: load.InFlight(kind), limit: int64(cfg.Server.MaxInFlight), priority: kind == metrics.Priority}
+	return allowance{inFlight: load.InFlight(kind), limit: int64(cfg.Server.MaxInFlight), kind: kind}
 }
 
 func kindOf(r *config.Route) metrics.Kind {
@@ -97,6 +97,6 @@ func (a *allowance) Admit(r *request.Request) refusal.Refusal {
 	if !r.Admission.TakeSlot(a.inFlight, a.limit) {
 		return refusal.Shed(refusal.GatewayFull)
 	}
-	r.Priority = a.priority
+	r.Priority, r.IsOrder = a.kind == metrics.Priority, a.kind == metrics.Order
 	return refusal.None()
 }

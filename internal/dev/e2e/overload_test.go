@@ -173,8 +173,8 @@ func TestWhoWouldWaitTooLongIsRefusedAtOnceAndTakesNoHold(t *testing.T) {
 			t.Fatal("more orders wait than the shop could take within the timeout")
 		}
 	}
-	g.send(get("/")).isRefused("busy")
-	g.hasShed("upstream", 2)
+	waits = append(waits, g.linesUp(get("/"))) // pages keep their part of the shop
+	g.hasShed("upstream", 1)
 	equal(t, "holds ever taken", len(g.holds("sale=launch")), 8+waiting)
 	g.send(order("loser", "1002", 1)).isRefused("sold_out")
 	g.send(buy("early").keyed("k")).replays(winners)

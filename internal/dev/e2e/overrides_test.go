@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -131,10 +132,16 @@ func TestTheOperatorsSwitchesReachTheFleet(t *testing.T) {
 	a.patches("upstreams/shop", `{"max_in_flight": 3}`).hasStatus(200)
 	type pool struct {
 		MaxInFlight int `json:"max_in_flight"`
+		Adaptive    bool
 	}
-	becomes(t, "the other gateway's max_in_flight", func() int {
-		return adminGet[struct{ Upstreams map[string]pool }](b, "/api/v1/status").Upstreams["shop"].MaxInFlight
-	}, 3)
+	limit := func() pool {
+		return adminGet[struct{ Upstreams map[string]pool }](b, "/api/v1/status").Upstreams["shop"]
+	}
+	becomes(t, "the other gateway's max_in_flight", limit, pool{MaxInFlight: 3})
+	equal(t, "the limit in the metrics", b.loadFigure(`upstream_limit{upstream="shop"}`), 3)
+	cleared := a.patches("upstreams/shop", `{"max_in_flight": null}`).hasStatus(200)
+	cleared.expect(strings.Contains(cleared.body, `"adaptive":true`), "an adaptive limit")
+	becomes(t, "the other gateway's limit adapts", func() bool { return limit().Adaptive }, true)
 }
 
 func TestReloadsThatRaceOverridesLoseNoneAndRefillNobody(t *testing.T) {

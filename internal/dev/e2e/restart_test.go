@@ -11,7 +11,8 @@ import (
 func TestAKillInMidSaleLosesNothingAndSellsNothingTwice(t *testing.T) {
 	t.Parallel()
 	inBothModes(t, func(t *testing.T, redis string) {
-		g, shop := openSale(t, redis, launch(100, "per_buyer: 1"), orderRoutes)
+		shop := startShop(t)
+		g := startGateway(t, shop.upstream("max_in_flight: 20"), sqliteLedger, buyerByHeader, redis, launch(100, "per_buyer: 1"), orderRoutes)
 		acknowledged := g.send(buy("ana").keyed("k1")).wins()
 		resume := shop.stallsFrom(30)
 		outcomes := buyers("before", 1000, 20).beginRush(g)

@@ -9,7 +9,7 @@ function checks({ mode, ledger, upstreams, alarms, config }) {
   for (const [name, u] of Object.entries(upstreams)) {
     const sick = u.servers.filter((server) => !server.healthy);
     const [state, kind] = !u.healthy ? ["Down", "bad"] : sick.length ? [`${sick.length} of ${u.servers.length} down`, "warn"] : ["Healthy", "good"];
-    const load = `${count(u.in_flight)} in flight, ${count(u.waiting)} waiting`;
+    const load = `${count(u.in_flight)} in flight, ${count(u.waiting)} waiting, ${u.adaptive ? "adaptive" : "fixed"} limit ${count(u.max_in_flight)}`;
     rows.push([`Upstream ${name}`, state, kind, [load, ...sick.map((server) => `${server.url}: ${server.problem}`)].join("\n")]);
   }
   const refused = config.problems?.length > 0;
