@@ -23,13 +23,13 @@ type member struct {
 	admin adminAPI
 }
 
-func newFleet(ctx context.Context, stockgate string) (*fleet, error) {
+func newFleet(ctx context.Context, stockgate string, size shopSize) (*fleet, error) {
 	dir, err := os.MkdirTemp("", "stockgate-bench-")
 	if err != nil {
 		return nil, err
 	}
 	f := &fleet{rig: &rig{options: options{stockgate: stockgate}, dir: dir}}
-	if f.shop, err = startModelShop(); err != nil {
+	if f.shop, err = startModelShop(size); err != nil {
 		f.rig.close()
 		return nil, err
 	}

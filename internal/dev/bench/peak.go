@@ -34,7 +34,7 @@ func (p *peak) check() error {
 }
 
 func (p *peak) measure(ctx context.Context, stockgate string) error {
-	f, err := newFleet(ctx, stockgate)
+	f, err := newFleet(ctx, stockgate, mediumShop())
 	if err != nil {
 		return err
 	}

@@ -50,13 +50,17 @@ func (rep *report) print(out io.Writer, o options) {
 		note: fmt.Sprintf("Medians of %d × %d s. Ratios are taken within each round; their range is in brackets.\n"+
 			"CPU time includes the contender's Redis and PostgreSQL.", o.rounds, o.seconds),
 	}
-	verdicts := table{head: []string{"Row", "Measure", "Result", "Target", "Verdict"}}
-	for _, t := range rep.targets {
-		verdicts.add(t.row, t.what, t.got, t.want, verdict(t.met))
-	}
-	for _, t := range slices.Concat([]table{races}, rep.tables, []table{verdicts}) {
+	for _, t := range slices.Concat([]table{races}, rep.tables, []table{verdicts(rep.targets)}) {
 		t.print(out)
 	}
+}
+
+func verdicts(targets []target) table {
+	all := table{head: []string{"Row", "Measure", "Result", "Target", "Verdict"}}
+	for _, t := range targets {
+		all.add(t.row, t.what, t.got, t.want, verdict(t.met))
+	}
+	return all
 }
 
 type table struct {

@@ -1,12 +1,14 @@
-# Only the upstream's max_in_flight is tuned.
+# Nothing is tuned, unless a case sets the upstream's max_in_flight.
 version: 1
 listen: 127.0.0.1:@PORT@
 admin: {listen: "127.0.0.1:@ADMIN_PORT@", token: "@TOKEN@"}
-ledger: {url: "sqlite:stockgate.db"}
+ledger: {url: "@LEDGER@"}
 redis: {url: "redis://127.0.0.1:@REDIS_PORT@"}
 
 upstreams:
-  shop: {servers: ["http://127.0.0.1:@BACKEND_PORT@"], max_in_flight: @SLOTS@}
+  shop:
+    servers: ["http://127.0.0.1:@BACKEND_PORT@"]
+    @LIMIT@
 
 buyer: header:X-User-Id
 
