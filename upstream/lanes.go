@@ -19,8 +19,10 @@ const (
 
 const (
 	// While ordinary requests wait, the other lanes get at most urgentShare times their time at the shop. That leaves a
-	// fifth of the shop for pages, which a winner needs in order to pay.
-	urgentShare = 4
+	// quarter of the shop for pages, which a winner needs in order to pay.
+	urgentShare = 3
+	// The other lanes may get ahead by the time of headStart ordinary requests, so a short burst of orders goes first.
+	headStart = 4
 	// The mean duration of a request is used after minSamples replies, and covers about the last meanWindow.
 	minSamples = 8
 	meanWindow = 32
@@ -72,7 +74,7 @@ func (q *line) next() chan struct{} {
 func (q *line) nextLane() lane {
 	orders, priority := q.queues[orderLane].Len() > 0, q.queues[priorityLane].Len() > 0
 	switch {
-	case q.queues[ordinaryLane].Len() > 0 && q.owed > urgentShare*q.cost(ordinaryLane):
+	case q.queues[ordinaryLane].Len() > 0 && q.owed > headStart*q.cost(ordinaryLane):
 		return ordinaryLane
 	case orders && (!priority || q.lastServed != orderLane):
 		q.lastServed = orderLane

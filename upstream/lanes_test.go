@@ -9,7 +9,7 @@ import (
 	"github.com/stockgate/stockgate/internal/refusal"
 )
 
-func TestPagesKeepAFifthOfTheShopWhateverTheyCost(t *testing.T) {
+func TestPagesKeepAQuarterOfTheShopWhateverTheyCost(t *testing.T) {
 	for _, costs := range [][lanes]time.Duration{{100, 100, 100}, {1, 100, 10}, {100, 1, 1}} {
 		var q line
 		var got [lanes]time.Duration
@@ -26,7 +26,7 @@ func TestPagesKeepAFifthOfTheShopWhateverTheyCost(t *testing.T) {
 			q.recordDuration(l, costs[l]*time.Millisecond)
 			q.join(l, granted)
 		}
-		if share := 100 * got[ordinaryLane] / (got[ordinaryLane] + got[orderLane] + got[priorityLane]); share < 18 || share > 22 {
+		if share := 100 * got[ordinaryLane] / (got[ordinaryLane] + got[orderLane] + got[priorityLane]); share < 23 || share > 27 {
 			t.Errorf("with costs of %d, pages got %d%%", costs, share)
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/valyala/fasthttp"
 )
 
 const (
@@ -135,7 +137,10 @@ func (o *overload) run(ctx context.Context, stockgate string, c overloadCase) (e
 	if err != nil {
 		return err
 	}
-	progress("%s: %v", c.name, r.all.tally())
+	const step = 5 * time.Second
+	for from := time.Duration(0); from < o.length(); from += step {
+		progress("%s, from %v: %v", c.name, from, r.all.where(func(a answer) bool { return a.due >= from && a.due < from+step }).tally())
+	}
 	ofBest := func(a answers) float64 { return 100 * a.with("200").perSecond(settledAfter, o.length()) / best }
 	percent := func(p float64) string { return fmt.Sprintf("%.1f%%", p) }
 	useful, pages := ofBest(r.all), ofBest(r.pages)
@@ -187,7 +192,8 @@ func (o *overload) offer(ctx context.Context, stockgate string, c overloadCase, 
 	if err = errors.Join(err, memoryErr); err != nil {
 		return r, err
 	}
-	if tally := r.all.tally(); tally["200"]+tally["busy"]+tally[gaveUp] < len(r.all) {
+	// A gateway that is short of connections closes idle ones, perhaps just as a client uses one.
+	if tally := r.all.tally(); tally["200"]+tally["busy"]+tally[gaveUp]+tally[fasthttp.ErrConnectionClosed.Error()] < len(r.all) {
 		return r, fmt.Errorf("a client should be served, refused as busy, or give up, but they got %v", tally)
 	}
 	r.memory = memory
