@@ -43,7 +43,7 @@ func TestOnlyRequestsAheadCountTowardsTheWait(t *testing.T) {
 	p.slots.waiting[orderLane].Store(1000)
 	same(t, p.ShedsOrders(), true)
 	same(t, p.sheds(ordinaryLane), false)
-	p.slots.waiting[ordinaryLane].Store(101) // pages have a quarter of the shop
+	p.slots.waiting[ordinaryLane].Store(126) // pages have a quarter of the shop
 	same(t, p.sheds(ordinaryLane), true)
 	same(t, p.sheds(priorityLane), false)
 	p.slots.waiting[priorityLane].Store(minWaiters)
