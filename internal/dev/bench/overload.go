@@ -19,8 +19,8 @@ const (
 	settledAfter = 15 * time.Second
 	// clientsLeaveAfter is how long a client waits for its reply.
 	clientsLeaveAfter = 2 * time.Second
-	// crowdConnections is more than a gateway keeps waiting or serves at once.
-	crowdConnections = 14_000
+	// crowdConnections is more than server.max_in_flight lets a gateway keep of orders and pages together.
+	crowdConnections = 9000
 	// lightCase is the name of the case without overload.
 	lightCase = "light"
 )

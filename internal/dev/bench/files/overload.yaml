@@ -1,9 +1,10 @@
-# Nothing is tuned, unless a case sets the upstream's max_in_flight.
+# The upstream is not tuned, unless a case sets its max_in_flight.
 version: 1
 listen: 127.0.0.1:@PORT@
 admin: {listen: "127.0.0.1:@ADMIN_PORT@", token: "@TOKEN@"}
 ledger: {url: "@LEDGER@"}
 redis: {url: "redis://127.0.0.1:@REDIS_PORT@"}
+server: {max_in_flight: 4000} # so that the crowd's connections fit in 20,000 open files
 
 upstreams:
   shop:
