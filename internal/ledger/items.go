@@ -116,9 +116,17 @@ func (l *Ledger) ItemsInUse(ctx context.Context, guarded map[string]int) ([]stoc
 	return inUse, now, err
 }
 
-// whollyGuarded lists the sales that have just the guarded number of items, and reports whether another sale has an
-// item in use.
+// whollyGuarded reports whether an item is in use in a sale that has more than the guarded number of items. If so, it
+// also lists the sales that have just that number.
 func (l *Ledger) whollyGuarded(ctx context.Context, guarded map[string]int) (sales []string, othersInUse bool, err error) {
+	var others int
+	err = l.db.QueryRowContext(ctx, "SELECT COUNT(*) FROM stockgate_items").Scan(&others)
+	for _, items := range guarded {
+		others -= items
+	}
+	if err != nil || others == 0 { // the usual case, for which counting is much cheaper than grouping
+		return nil, false, err
+	}
 	err = each(ctx, l.db, func(s schema.Scanner) error {
 		var sale string
 		var items, taken int

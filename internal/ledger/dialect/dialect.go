@@ -52,14 +52,14 @@ type Dialect struct {
 // Visit is given each row of QueryEach, with the index of the arguments that selected it.
 type Visit func(index int, row schema.Scanner) error
 
-// Rows visits the remaining rows of a result set.
+// Rows visits the remaining rows of a result set. The caller must then check rows.Err.
 func (visit Visit) Rows(index int, rows *sql.Rows) error {
 	for rows.Next() {
 		if err := visit(index, rows); err != nil {
 			return err
 		}
 	}
-	return rows.Err()
+	return nil
 }
 
 // Writer runs the group commit, which is the hot path, on a connection of its own.

@@ -102,8 +102,8 @@ func (g meteredGateway) nextSync() syncCost {
 	return g.meter.finished()[n+1]
 }
 
-func (g meteredGateway) item(sale, sku string) rules.Item {
-	return g.service.Item(rules.ItemID{Sale: sale, SKU: sku})
+func (g meteredGateway) item(sku string) rules.Item {
+	return g.service.Item(rules.ItemID{Sale: "launch", SKU: sku})
 }
 
 func skuOf(i int) string { return fmt.Sprintf("%05d", i) }
@@ -131,7 +131,7 @@ func growthRules() suite {
 			const items = 600
 			here := openMetered(t, db, manyItems("launch", items, 1))
 			openSale(t, db, manyItems("launch", items, 2))
-			testenv.Eventually(t, "the last item has changed", func() bool { return here.item("launch", skuOf(items-1)).Total == 2 })
+			testenv.Eventually(t, "the last item has changed", func() bool { return here.item(skuOf(items-1)).Total == 2 })
 			here.nextSync()
 			for _, cost := range here.meter.finished()[1:] {
 				if cost.roundTrips > 3 {
@@ -139,7 +139,7 @@ func growthRules() suite {
 				}
 			}
 			for i := range items {
-				if item := here.item("launch", skuOf(i)); item.Total != 2 {
+				if item := here.item(skuOf(i)); item.Total != 2 {
 					t.Fatalf("memory has %+v", item)
 				}
 			}
@@ -159,7 +159,7 @@ func growthRules() suite {
 			here.nextSync()
 			here.nextSync() // the rotation alone would need more syncs
 			for i := 249; i < items; i += 250 {
-				if item := here.item("launch", skuOf(i)); item.Held != 1 {
+				if item := here.item(skuOf(i)); item.Held != 1 {
 					t.Fatalf("memory has %+v", item)
 				}
 			}
@@ -194,7 +194,7 @@ func growthRules() suite {
 			}
 
 			ana.moves(rules.Released, rules.Moved)
-			testenv.Eventually(t, "the cancelled order is seen", func() bool { return here.item("launch", "a").Sold == 0 })
+			testenv.Eventually(t, "the cancelled order is seen", func() bool { return here.item("a").Sold == 0 })
 
 			var woke atomic.Bool
 			var waiting sync.WaitGroup

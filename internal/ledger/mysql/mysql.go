@@ -176,7 +176,7 @@ func queryEach(ctx context.Context, db *sql.DB, query string, args [][]any, visi
 		if i > 0 && !rows.NextResultSet() {
 			return cmp.Or(rows.Err(), fmt.Errorf("the server answered only %d of %d statements", i, len(args)))
 		}
-		if err := visit.Rows(i, rows); err != nil {
+		if err := cmp.Or(visit.Rows(i, rows), rows.Err()); err != nil {
 			return err
 		}
 	}

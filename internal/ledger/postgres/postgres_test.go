@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 
+	"go.uber.org/zap/zaptest"
+
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/ledger/ledgertest"
 )
@@ -23,6 +25,7 @@ func TestConformance(t *testing.T) {
 		"a ledger that was copied without its function sells without forecasts": sellsWithoutItsFunction,
 		"dropping the tables is enough to start again":                          startsAfterItsTablesAreDropped,
 		"a URL for a pooler may turn prepared statements off":                   sellsWithoutPreparedStatements,
+		"an index whose build was interrupted is built again":                   rebuildsAnInvalidIndex,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -55,4 +58,22 @@ func startsAfterItsTablesAreDropped(t *testing.T, db string) {
 
 func sellsWithoutPreparedStatements(t *testing.T, db string) {
 	ledgertest.SellsThroughAForecast(t, db+"&default_query_exec_mode=simple_protocol", func() {})
+}
+
+func rebuildsAnInvalidIndex(t *testing.T, db string) {
+	l := ledgertest.Open(t, db)
+	if _, err := l.Prepare(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	exec(t, db, "INSERT INTO stockgate_journal SELECT 's', 'a', n, 0, '', '', '', '', '', 0, '', '', 0, 0, 0, 0, 0, 0 FROM generate_series(1, 2) AS n")
+	conn := ledgertest.SQL(t, db)
+	if _, err := conn.ExecContext(t.Context(), "CREATE UNIQUE INDEX CONCURRENTLY stockgate_journal_hold ON stockgate_journal (hold_id)"); err == nil {
+		t.Fatal("the build was meant to fail")
+	}
+	l.BuildIndex(t.Context(), func() bool { return true }, zaptest.NewLogger(t))
+	var usable bool
+	err := conn.QueryRowContext(t.Context(), "SELECT indisvalid AND NOT indisunique FROM pg_index WHERE indexrelid = 'stockgate_journal_hold'::regclass").Scan(&usable)
+	if err != nil || !usable {
+		t.Fatalf("the index is not usable: %v", err)
+	}
 }

@@ -2,6 +2,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -138,7 +139,7 @@ func queryEach(ctx context.Context, db *sql.DB, query string, args [][]any, visi
 			return err
 		}
 		defer rows.Close()
-		return visit.Rows(i, rows)
+		return cmp.Or(visit.Rows(i, rows), rows.Err())
 	}
 	for i := 0; i < len(args) && err == nil; i++ {
 		err = one(i)
