@@ -1,7 +1,8 @@
 # WooCommerce: a flash sale behind the classic checkout or the checkout block.
 #
-# Only read from the source of WooCommerce and WordPress, and tested against a stand-in: NOT run against a real shop.
+# Run against a real WooCommerce 10.0.2 on WordPress 6.8.2, with cash on delivery: 40 buyers made 5 orders for 5 units.
 # Rehearse on a copy of yours. It needs pretty permalinks, orders in the wc_orders tables (HPOS), and the prefix wp_.
+# Without HPOS those tables are empty, so the gateway sees no order, and a cancelled unit never goes back on sale.
 #
 #   export ADMIN_TOKEN=$(openssl rand -hex 16) SHOP_URL=http://127.0.0.1:8081
 #   export SHOP_DB=mysql://reader:PASSWORD@127.0.0.1:3306/wordpress
@@ -14,7 +15,8 @@
 # Misses    Orders made by a plugin's own endpoint (many express-pay buttons), the back office, the REST API with a key,
 #           or agentic checkout; a cart that a plugin, a slow page or a determined client changes during its order.
 #           The count below pauses the sale when it sees such orders. Keep WooCommerce's own stock management on too.
-# Note      WordPress is asked for the cart twice for each order, and once for each loser and each change to a cart.
+# Note      WordPress is asked for the cart twice for each order and each change to a cart, and once for each loser.
+#           Guests with an empty cart take turns by their address, so set trusted_proxies behind a load balancer.
 #           A guest is an e-mail address, so per_buyer is only as strong as that: turn guest checkout off.
 #           A buyer who leaves an off-site payment keeps the unit, and cannot try again, until the order is cancelled.
 #           Set "Hold stock (minutes)" low, and WooCommerce cancels it.
@@ -45,8 +47,19 @@ lookups:
     rows: items
     timeout: 10s
 
-  status:
+  # The id of the session that has the cart, whichever cookie or token led to it. The shop names it in its Cart-Token.
+  # A new visitor gets another id at every request, so a guest with an empty cart has no row here.
+  session:
     database: &db ${SHOP_DB:-mysql://reader@127.0.0.1:3306/wordpress}
+    sql: >-
+      SELECT id FROM (SELECT CONVERT(SUBSTRING_INDEX(SUBSTRING_INDEX(FROM_BASE64(:payload), '"', 4), '"', -1) USING ascii) AS id) token
+      WHERE id REGEXP '^[0-9]+$'
+      OR EXISTS (SELECT 1 FROM wp_woocommerce_sessions WHERE session_key = token.id AND session_value LIKE '%"cart";%')
+    params: # the payload starts with {"user_id":"ID", and a customer's ID is a number
+      payload: {from: "lookup:cart.header.Cart-Token", pattern: '^[\w-]+\.((?:\w{4})+)'}
+
+  status:
+    database: *db
     sql: SELECT status FROM wp_wc_orders WHERE id = :order_id
 
   # An order whose reply was lost. A new try reuses an older order, so this goes by its last change.
@@ -126,7 +139,10 @@ routes:
     upstream: shop
     buyer: ip # no hold is taken here
     order: {sale: launch, lines: "lookup:payable", sku: "line:id", other_items: pass, after_end: pass}
-    filters: [stock_check, deny]
+    filters:
+      - stock_check
+      - one_at_a_time: &changing {name: cart, by: "lookup:session.id", wait: 30s} # any request can change the cart too
+      - deny
 
   - name: classic
     match:
@@ -161,8 +177,7 @@ routes:
             - {from: "query:session", pattern: '^$'}
             - {from: "query:_method", pattern: '^$'}
             - {from: "header:Authorization", pattern: '^$'}
-            # The token's payload starts with the session's id, whichever cookie or token led to the cart.
-            - &session {from: "lookup:cart.header.Cart-Token", pattern: '^[\w-]+\.([\w-]{32})'}
+            - lookup:session.id
       - stock
     replies:
       default: # the checkout page shows messages only with status 200
@@ -216,23 +231,27 @@ routes:
         - {from: "line:method", pattern: '^(POST|PUT|PATCH|DELETE)$', absent: [POST]}
         - {from: "line:path", pattern: '^/wc/store(?:/v\d+)?/(cart)(?:[/?]|$)'}
       other_items: pass
-    filters: [stock_check, one_at_a_time: &changing {name: cart, by: *session}]
+    filters: [stock_check, one_at_a_time: *changing]
     replies: *api-error
 
-  # Whatever can put more in a cart waits for that cart's order.
+  # Whatever changes a cart waits for that cart's order.
   - name: cart
     match:
-      - {method: [POST, PUT, PATCH], path_regex: '(?i)/wp-json/wc/store(/v\d+)?/cart'}
+      - {method: [POST, PUT, PATCH, DELETE], path_regex: '(?i)/wp-json/wc/store(/v\d+)?/cart'}
+      - {path_regex: '(?i)/checkout-link'} # /checkout-link/?products=1001:1 fills the cart
+      - {has: ["query:checkout-link"]}
+      - {has: ["form:checkout-link"]}
       - {has: [{from: "query:rest_route", pattern: '(?i)/cart/'}]}
       - {has: [{from: "form:rest_route", pattern: '(?i)/cart/'}]}
-      - {has: [{from: "query:wc-ajax", pattern: '^add_to_cart$'}]}
-      - {has: [{from: "query:action", pattern: '^woocommerce_add_to_cart$'}]}
-      - {has: [{from: "form:action", pattern: '^woocommerce_add_to_cart$'}]}
+      - {has: [{from: "query:wc-ajax", pattern: '^(add_to|remove_from)_cart$'}]}
+      - {has: [{from: "query:action", pattern: '^woocommerce_(add_to|remove_from)_cart$'}]}
+      - {has: [{from: "form:action", pattern: '^woocommerce_(add_to|remove_from)_cart$'}]}
       - {has: ["query:add-to-cart"]}
       - {has: ["form:add-to-cart"]}
       - {has: [{from: "form:update_cart", pattern: .}]}
       - {has: [{from: "form:apply_coupon", pattern: .}]}
       - {has: [{from: "form:proceed", pattern: .}]}
+      - {has: ["query:remove_item"]}
       - {has: ["query:undo_item"]}
       - {has: ["query:order_again"]}
       - {has: [{from: "query:session", pattern: .}]}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"database/sql"
 	"encoding/base64"
 	"encoding/json"
@@ -24,10 +25,14 @@ const (
 	wooSessionCookie = "wp_woocommerce_session_0a1b"
 	wooLoginCookie   = "wordpress_logged_in_0a1b"
 
+	wooSessionWithoutCart = `a:1:{s:8:"customer";s:0:"";}`
+	wooSessionWithCart    = `a:2:{s:4:"cart";s:0:"";s:8:"customer";s:0:"";}`
+
 	wooTables = `
 CREATE TABLE wp_wc_orders (id bigint unsigned PRIMARY KEY, status varchar(20), type varchar(20), customer_id bigint unsigned,
   billing_email varchar(320), date_created_gmt datetime, date_updated_gmt datetime);
 CREATE TABLE wp_wc_order_operational_data (order_id bigint unsigned, order_key varchar(100));
+CREATE TABLE wp_woocommerce_sessions (session_key char(32) PRIMARY KEY, session_value longtext) COLLATE utf8mb4_unicode_520_ci;
 CREATE TABLE wp_woocommerce_order_items (order_item_id bigint unsigned, order_id bigint unsigned);
 CREATE TABLE wp_woocommerce_order_itemmeta (order_item_id bigint unsigned, meta_key varchar(255), meta_value longtext);`
 )
@@ -81,9 +86,10 @@ func wooToken(session string) string {
 	return "aGVhZA." + base64.RawURLEncoding.EncodeToString(payload) + ".c2ln"
 }
 
+// readWooVisit gives a new session to each request that has no valid cookie or token, as WooCommerce does.
 func readWooVisit(r *http.Request) wooVisit {
-	v := wooVisit{Request: r, session: "t_new"}
-	if cookie, err := r.Cookie(wooSessionCookie); err == nil {
+	v := wooVisit{Request: r, session: "t_" + rand.Text()}
+	if cookie, err := r.Cookie(wooSessionCookie); err == nil && strings.HasSuffix(cookie.Value, "%7Cmac") {
 		v.session, _, _ = strings.Cut(cookie.Value, "%7C")
 	}
 	if cookie, err := r.Cookie(wooLoginCookie); err == nil {
@@ -100,6 +106,9 @@ func readWooVisit(r *http.Request) wooVisit {
 // ServeHTTP tries the handlers in the order of WordPress's hooks.
 func (s *wooShop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	v := readWooVisit(r)
+	if _, err := r.Cookie(wooSessionCookie); err == nil { // even an invalid cookie makes the shop store the session
+		s.exec(`INSERT IGNORE INTO wp_woocommerce_sessions VALUES (?, ?)`, v.session, wooSessionWithoutCart)
+	}
 	if product, err := strconv.Atoi(r.FormValue("add-to-cart")); err == nil {
 		s.add(v.session, product)
 	}
@@ -124,6 +133,10 @@ func (s *wooShop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.mark(strings.TrimPrefix(r.URL.Query().Get("key"), "wc_order_"), "wc-processing")
 	case ajax == "checkout":
 		s.classic(w, v)
+	case strings.Contains(r.URL.Path, "/checkout-link"), r.FormValue("checkout-link") != "":
+		id, _, _ := strings.Cut(r.URL.Query().Get("products"), ":")
+		product, _ := strconv.Atoi(id)
+		s.add(v.session, product)
 	}
 }
 
@@ -181,6 +194,7 @@ func (s *wooShop) add(session string, product int) {
 		s.carts[session] = map[int]int{}
 	}
 	s.carts[session][product]++
+	s.exec(`REPLACE INTO wp_woocommerce_sessions VALUES (?, ?)`, session, wooSessionWithCart)
 }
 
 func (s *wooShop) items(session string) string {
@@ -217,6 +231,7 @@ func (s *wooShop) checkout(v wooVisit, email, payment string) int {
 	if payment != "declined" {
 		status = "wc-processing"
 		delete(s.carts, v.session)
+		s.exec(`REPLACE INTO wp_woocommerce_sessions VALUES (?, ?)`, v.session, wooSessionWithoutCart)
 	}
 	s.exec(`INSERT INTO wp_wc_order_operational_data VALUES (?, CONCAT('wc_order_', ?));
 		INSERT INTO wp_wc_orders VALUES (?, ?, 'shop_order', ?, ?, UTC_TIMESTAMP(), UTC_TIMESTAMP())`, s.orders, s.orders, s.orders, status, v.customer, email)

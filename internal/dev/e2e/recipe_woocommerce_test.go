@@ -48,8 +48,9 @@ func TestTheWooCommerceRecipe(t *testing.T) {
 	t.Parallel()
 	s := startWooShop(t)
 	g := serveRecipeWith(t, "woocommerce", `\$\{SHOP_URL.*?\}`, s.url, `\$\{SHOP_DB.*?\}`, s.dbURL,
-		`name: cart, by:`, "name: cart, wait: 500ms, by:")
+		`wait: 30s`, "wait: 500ms")
 
+	wooNewVisitorsCanFillACart(g)
 	wooDeclinedPaymentFreesItsUnit(g, s)
 	wooOrdersAreFollowed(g, s)
 	wooCrowdGetsTheRest(g, s)
@@ -65,6 +66,22 @@ func TestTheWooCommerceRecipe(t *testing.T) {
 
 	s.checkout(wooVisit{session: "t_bo"}, "bo@example.com", "cod") // in the back office, past the gateway
 	becomes(t, "the sale's pause", func() bool { return adminGet[struct{ Paused bool }](g, "/api/v1/sales/launch").Paused }, true)
+}
+
+// The shop gives these visitors another Cart-Token at every lookup.
+func wooNewVisitorsCanFillACart(g *gateway) {
+	for _, cookie := range []string{"theme=dark", wooSessionCookie + "=expired"} {
+		visitor := wooBuyer{"new", "Cookie", cookie}
+		for _, c := range []call{
+			get("/shop/?add-to-cart=7").with(visitor.header, visitor.credential),
+			get("/checkout-link/?products=7:1").with(visitor.header, visitor.credential),
+			visitor.json("/wp-json/wc/store/v1/cart/add-item", `{"id":7}`),
+			visitor.json(wooBatchURL, `{"requests":[{"method":"POST","path":"/wc/store/v1/cart/add-item","body":{"id":7}}]}`),
+		} {
+			r := g.send(c)
+			r.expect(r.outcome() == "200", "the shop's own reply")
+		}
+	}
 }
 
 func wooDeclinedPaymentFreesItsUnit(g *gateway, s *wooShop) {
@@ -172,9 +189,14 @@ func wooCartCannotChangeUnderItsOrder(g *gateway, s *wooShop) {
 		for _, c := range []call{
 			get("/?add-to-cart=1001").with(ed.header, ed.credential),
 			ed.byToken().json("/wp-json/wc/store/v1/cart/add-item", `{"id":1001}`),
+			get("/checkout-link/?products=1001:1").with(ed.header, ed.credential),
+			get("/?checkout-link=true&products=1001:1").with(ed.header, ed.credential),
+			get("/cart/?remove_item=7").with(ed.header, ed.credential),
+			ed.form("/?key=wc_order_11&add-to-cart=1001", "cod", "&woocommerce_pay=1"),
 		} {
 			equal(g.t, "a change to a cart that is being ordered", g.send(c).outcome(), "in_progress")
 		}
+		equal(g.t, "a change to another cart", g.send(get("/?add-to-cart=7")).outcome(), "200")
 	})
 	equal(g.t, "the order", g.send(ed.classic("cod")).outcome(), "200")
 }
