@@ -255,3 +255,17 @@ func TestShadowAndExplainKnowTheRoom(t *testing.T) {
 		}
 	}
 }
+
+func TestASecondSubmitOfAFormGetsTheFirstOnesReply(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{sale: "per_buyer: 1"})
+	a := r.open()
+	pass := a.join().is("admitted")
+	for range 2 {
+		a.order("ana", oneUnit+"&note=7", pass.shown(), html).has(http.StatusOK, "Thank you for order 7")
+	}
+	a.order("eve", oneUnit+"&note=7", pass.shown(), html).waits()
+	if orders := r.orders.Load(); orders != 1 {
+		t.Errorf("the shop got %d orders", orders)
+	}
+}

@@ -171,3 +171,16 @@ func TestAKeptFormOpensOnlyInItsOwnBrowserAndSite(t *testing.T) {
 	g.send(resend(challenge.cookies()+"; "+placed.cookies())).follows(placed, false)
 	s.saw(1)
 }
+
+func TestASecondSubmitPassesARoomAfterTheCartWasEmptied(t *testing.T) {
+	t.Parallel()
+	s, carts := startShop(t), &cartService{carts: map[string][]line{"bo": {{"1001", 1}}}, afterLook: map[string][]line{"bo": nil}}
+	g := startGateway(t, carts.file(t, s), sqliteLedger, launch(2), "rooms: {drop: {sale: launch}}", `
+routes:
+  - {match: {path: /checkout}, upstream: shop, order: {`+lookedUpOrder+`, outcome: http_status}, filters: [{room: drop}, stock]}`)
+	pass := g.send(post("/_stockgate/rooms/drop", "text/plain", "")).hasStatus(200)
+	order := submit("pay=cash", "sid=bo; "+pass.cookies()).at("/checkout")
+	placed := g.send(order).wins()
+	g.send(order).follows(placed, true)
+	s.saw(1)
+}
