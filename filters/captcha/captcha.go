@@ -156,12 +156,14 @@ func (f *filter) spend(r *request.Request, token challenge.Token) refusal.Refusa
 	if refused.IsSet() {
 		return refused
 	}
-	switch err := f.captcha.Spend(&token, repeatOf...); {
+	isRepeat, err := f.captcha.Spend(&token, repeatOf...)
+	switch {
 	case errors.Is(err, challenge.ErrSpent):
 		return refusal.New(refusal.CaptchaRequired, "")
 	case err != nil:
 		return refusal.Failed(err.Error()).After(time.Second)
 	}
+	r.Form.ReusedToken = r.Form.ReusedToken || isRepeat
 	return refusal.None()
 }
 

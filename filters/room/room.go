@@ -147,7 +147,7 @@ func (f *filter) showKept(r *request.Request, v *visitor, options pageOptions) r
 	switch {
 	case !mayJoin(v):
 		return show(v)
-	case f.pastCaptcha:
+	case f.pastCaptcha && !r.Form.ReusedToken: // or one token would buy a place for each repeat
 		return f.join(r, chain.Guard{}, show)
 	}
 	return f.join(r, f.captcha, show)

@@ -118,6 +118,8 @@ type Form struct {
 	Key []byte
 	// RepeatOf is the hold of the earlier submit, if the form is a repeat. It is then never sent to the shop.
 	RepeatOf string
+	// ReusedToken means that the request has passed a captcha for free, on a token that an earlier try had spent.
+	ReusedToken bool
 }
 
 // Replace makes the request another one, of which nothing but the body may have been read.

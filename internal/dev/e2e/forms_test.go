@@ -172,6 +172,20 @@ func TestAKeptFormOpensOnlyInItsOwnBrowserAndSite(t *testing.T) {
 	s.saw(1)
 }
 
+func TestOneCaptchaTokenBuysOnePlaceInARoom(t *testing.T) {
+	t.Parallel()
+	inBothModes(t, func(t *testing.T, redis string) {
+		s := startShop(t)
+		g := startGateway(t, s.upstream(), sqliteLedger, redis, "buyer: cookie:sid", launch(10), "captchas: {human: {difficulty: 1}}",
+			"rooms: {drop: {sale: launch, captcha: human}}", strings.Replace(formRoutes, "stock_check", "{captcha: human}, {room: drop}", 1))
+		order := submit("sku=1001", "sid=ana").with("Origin", "http://shop.example")
+		token := g.earns("anybody")
+		first := g.send(order.showing(token)).hasStatus(429)
+		g.send(order.showing(token)).isRefused("captcha_required")
+		g.send(submit("sku=1001", "sid=ana; "+first.cookies()).showing(token)).wins()
+	})
+}
+
 func TestASecondSubmitPassesARoomAfterTheCartWasEmptied(t *testing.T) {
 	t.Parallel()
 	s, carts := startShop(t), &cartService{carts: map[string][]line{"bo": {{"1001", 1}}}, afterLook: map[string][]line{"bo": nil}}

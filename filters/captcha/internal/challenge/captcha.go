@@ -96,13 +96,14 @@ func (c *Captcha) Redeem(ctx context.Context, response string, client netip.Addr
 	return mint(keys[0], id(digest("token", c.Config.Provider, solution)), now.Add(c.Config.ValidFor), bound), nil
 }
 
-// Spend takes one of the token's uses. Requests that give the same repeatOf, if any, share one.
-func (c *Captcha) Spend(t *Token, repeatOf ...string) error {
+// Spend takes one of the token's uses. Requests that give the same repeatOf, if any, share one, and all but the
+// first of them are repeats.
+func (c *Captcha) Spend(t *Token, repeatOf ...string) (isRepeat bool, err error) {
 	mark := noMark
 	if len(repeatOf) > 0 {
 		mark = hex.EncodeToString(t.key.Sign(append([]string{"repeat"}, repeatOf...)...)[:markSize/2])
 	}
-	return c.spent.spend(use{id: t.id(), mark: mark, allowed: c.Config.Uses, now: c.now(), until: t.expires().Add(clockSkew)})
+	return c.spent.spendOrRepeat(use{id: t.id(), mark: mark, allowed: c.Config.Uses, now: c.now(), until: t.expires().Add(clockSkew)})
 }
 
 // digest uses no secret, so that a rotation does not make a solution new again.

@@ -80,27 +80,33 @@ func NewSpent(redis *redisconn.Conn) *Spent {
 }
 
 func (s *Spent) spend(u use) error {
+	_, err := s.spendOrRepeat(u)
+	return err
+}
+
+// spendOrRepeat also reports whether the request was granted as a free repeat, here or in Redis.
+func (s *Spent) spendOrRepeat(u use) (isRepeat bool, err error) {
 	shard := &s.shards[u.id[0]%shardCount]
-	local := shard.spend(u)
+	isRepeat, local := shard.spend(u)
 	if errors.Is(local, ErrSpent) || s.redis == nil {
-		return local
+		return isRepeat, local
 	}
 	args := []string{u.mark, strconv.Itoa(u.allowed), strconv.Itoa(maxRepeats), strconv.FormatInt(u.until.Sub(u.now).Milliseconds(), 10)}
 	reply, err := s.redis.Run(context.Background(), s.script, []string{redisconn.KeyOfSpent(u.id)}, args)
 	if err != nil {
-		return local
+		return isRepeat, local
 	}
 	switch words, _ := reply.AsStrSlice(); len(words) {
 	case 1:
-		return nil
+		return isRepeat || words[0] == "repeated", nil
 	case 2:
 		shard.adopt(u.id, words[1])
-		return ErrSpent
+		return false, ErrSpent
 	}
-	return local
+	return isRepeat, local
 }
 
-func (sh *spentShard) spend(u use) error {
+func (sh *spentShard) spend(u use) (isRepeat bool, err error) {
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
 	sh.sweep(u.now)
@@ -108,10 +114,11 @@ func (sh *spentShard) spend(u use) error {
 	switch {
 	case e.repeats < maxRepeats && e.has(u.mark):
 		e.repeats++
+		isRepeat = true
 	case e.uses >= u.allowed:
-		return ErrSpent
+		return false, ErrSpent
 	case !known && sh.room <= 0:
-		return errFull // forgetting a live token would let it be replayed
+		return false, errFull // forgetting a live token would let it be replayed
 	default:
 		e.uses++
 		if u.mark != noMark {
@@ -123,7 +130,7 @@ func (sh *spentShard) spend(u use) error {
 	}
 	e.until = max(e.until, u.until.Unix())
 	sh.entries[u.id] = e
-	return nil
+	return isRepeat, nil
 }
 
 // adopt takes the fleet's marks, so that further replays cost no call and the true holder's repeat still passes.
