@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,12 +27,12 @@ const (
 	// inTransit is how long a reply, and the receipt in it, may take to reach the browser.
 	inTransit = 2 * time.Second
 
-	// shortestSession is the least length of a cookie that is taken to identify a browser.
-	shortestSession = 12
-
 	formKeyPrefix = "form:"
 	searchTimeout = 2 * time.Second
 )
+
+// addressHeader matches the names under which proxies pass on the client's address.
+var addressHeader = regexp.MustCompile(`(?i)(^|-)((client|real)?ip(v6)?|forwarded(-for)?|addr(ess)?)$`)
 
 // forms tells a browser's second submit of a form from a new order.
 //
@@ -44,6 +45,8 @@ type forms struct {
 	receipts *receipt.Keeper
 	// sharedBuyer means that strangers may count as one buyer, so a repeat must also come from the same browser.
 	sharedBuyer bool
+	// ownBuyer is the sources of the buyer that come before any that strangers may share. It may be nil.
+	ownBuyer *request.Source
 }
 
 // newForms returns nil where no order can be a repeat.
@@ -53,12 +56,18 @@ func newForms(route *config.Route, parts *chain.Parts) *forms {
 	}
 	isOpenToAnybody := func(s config.Source) bool {
 		kind := s.From.Kind
-		return s.Default != nil || s.JWT == nil && kind != config.FromCookie && kind != config.FromHeader && kind != config.FromLookup
+		isAddress := kind == config.FromHeader && addressHeader.MatchString(s.From.Name)
+		return s.Default != nil || isAddress || s.JWT == nil && kind != config.FromCookie && kind != config.FromHeader && kind != config.FromLookup
 	}
-	return &forms{
+	firstOpen := slices.IndexFunc(route.Buyer, isOpenToAnybody)
+	f := &forms{
 		route: route, stock: parts.Stock, ledger: parts.Ledger, receipts: receipt.NewKeeper(parts.Ring),
-		sharedBuyer: len(route.Buyer) == 0 || slices.ContainsFunc(route.Buyer, isOpenToAnybody),
+		sharedBuyer: len(route.Buyer) == 0 || firstOpen >= 0,
 	}
+	if firstOpen > 0 {
+		f.ownBuyer = request.NewSource(route.Buyer[:firstOpen])
+	}
+	return f
 }
 
 func (f *forms) read(r *request.Request) (form.Submission, bool) {
@@ -176,17 +185,21 @@ func isPlaced(h *rules.Hold) bool {
 func (f *forms) maySee(r *request.Request, s form.Submission, h *rules.Hold) bool {
 	given, _ := f.receipts.ForForm(r, s)
 	nothingToSee := h.State == rules.Unknown && len(h.Reply) == 0 && f.route.Order.Queue == nil
-	return !f.sharedBuyer || given.Hold == h.ID || nothingToSee || !f.isAnonymous(s) || f.isSameBrowser(s, h)
+	return !f.sharedBuyer || given.Hold == h.ID || nothingToSee || !f.isAnonymous(r, s) || f.isSameBrowser(r, s, h)
 }
 
 // isAnonymous reports whether another browser may look just like the form's. A cookie such as lang=zh names nobody.
-func (f *forms) isAnonymous(s form.Submission) bool {
-	return s.LongestCredential == 0 || f.sharedBuyer && s.LongestCredential < shortestSession
+func (f *forms) isAnonymous(r *request.Request, s form.Submission) bool {
+	if !f.sharedBuyer || s.HasSession {
+		return !s.HasCredential
+	}
+	_, isSignedIn, _ := f.ownBuyer.Read(r) // a value that cannot be read names nobody
+	return !isSignedIn
 }
 
 // isSameBrowser recognizes the browser that ordered while it has no receipt. An anonymous one counts only until the
 // receipt would have arrived.
-func (f *forms) isSameBrowser(s form.Submission, h *rules.Hold) bool {
+func (f *forms) isSameBrowser(r *request.Request, s form.Submission, h *rules.Hold) bool {
 	if tag := f.receipts.Tag(s); tag == 0 || tag != stock.TagOf(h.ID) {
 		return false
 	}
@@ -197,7 +210,7 @@ func (f *forms) isSameBrowser(s form.Submission, h *rules.Hold) bool {
 	case h.State == rules.Sending:
 		return true
 	}
-	return !f.isAnonymous(s) || f.stock.Now().Sub(replied) < inTransit
+	return !f.isAnonymous(r, s) || f.stock.Now().Sub(replied) < inTransit
 }
 
 // receiptFor is the receipt that the sender of a repeat has, or else should have.
@@ -205,7 +218,8 @@ func (f *forms) receiptFor(r *request.Request, s form.Submission, h *rules.Hold)
 	if given, _ := f.receipts.ForForm(r, s); given.Hold == h.ID {
 		return given
 	}
-	return receipt.New(s, h.ID, f.isSameBrowser(s, h))
+	mayBeStranger := f.sharedBuyer && f.isAnonymous(r, s) // the shop's cookies may sign somebody in
+	return receipt.New(s, h.ID, !mayBeStranger && f.isSameBrowser(r, s, h))
 }
 
 // giveReceipt goes with the first answer to a form, which is a ticket or the shop's reply.

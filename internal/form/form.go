@@ -44,9 +44,10 @@ type Submission struct {
 	Digest string
 	// Browser is a digest of the cookies and headers that tell one browser from another.
 	Browser string
-	// LongestCredential is the length of the longest cookie or Authorization header in Browser. The shorter it is, the
-	// more likely it is that other browsers look the same.
-	LongestCredential int
+	// HasCredential means that Browser covers some cookie or an Authorization header.
+	HasCredential bool
+	// HasSession means that one of those cookies looks like a session's id, so that no other browser looks the same.
+	HasSession bool
 }
 
 // Read reports false unless the request is a submitted form whose body has arrived whole.
@@ -59,7 +60,7 @@ func Read(r *request.Request) (Submission, bool) {
 		return Submission{}, false
 	}
 	s := Submission{Digest: digestOf(&r.HTTP.Request.Header, body)}
-	s.Browser, s.LongestCredential = browserOf(r)
+	s.readBrowser(r)
 	return s, true
 }
 
@@ -124,19 +125,31 @@ func (d digest) addFields(text, separator []byte, click *regexp.Regexp) {
 // markers, and the counters of common analytics scripts.
 var volatileCookie = regexp.MustCompile(`^(stockgate_(ready_|probe$|site$)|_ga_|_gat|_gali$|_gcl_|_uet|_clsk$|__utm[bt]|_pk_ses|Hm_lpvt_|CNZZDATA)`)
 
-func browserOf(r *request.Request) (browser string, longest int) {
+// A session's cookie needs both the name and the value of one. Many long cookies are the same in every browser, such
+// as a balancer's choice of server or a time zone.
+var (
+	sessionName  = regexp.MustCompile(`(?i)sess|sid$|token|auth|^stockgate_captcha_`)
+	sessionValue = regexp.MustCompile(`[\w-]{16}`)
+)
+
+func isSession(name, value []byte) bool {
+	return bytes.ContainsAny(value, "0123456789") && sessionName.Match(name) && sessionValue.Match(value)
+}
+
+func (s *Submission) readBrowser(r *request.Request) {
 	header, d := &r.HTTP.Request.Header, newDigest()
 	credential := header.Peek(fasthttp.HeaderAuthorization)
 	d.add(header.UserAgent(), header.Peek(fasthttp.HeaderAcceptLanguage), credential)
-	longest = len(credential)
+	s.HasCredential = len(credential) > 0
 	for name, value := range header.Cookies() {
 		if !volatileCookie.Match(name) {
 			d.add(name, value)
-			longest = max(longest, len(value))
+			s.HasCredential = s.HasCredential || len(value) > 0
+			s.HasSession = s.HasSession || isSession(name, value)
 		}
 	}
-	if longest == 0 {
+	if !s.HasCredential {
 		d.add(r.Address().AsSlice())
 	}
-	return d.String(), longest
+	s.Browser = d.String()
 }

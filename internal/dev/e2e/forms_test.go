@@ -172,6 +172,31 @@ func TestAKeptFormOpensOnlyInItsOwnBrowserAndSite(t *testing.T) {
 	s.saw(1)
 }
 
+func TestAtOneAddressOnlyASessionGetsTheShopsCookiesAgain(t *testing.T) {
+	t.Parallel()
+	for _, buyer := range []string{"ip", "header:X-Real-IP"} {
+		s := startShop(t)
+		g := startGateway(t, s.upstream(), sqliteLedger, "buyer: "+buyer, launch(10), formRoutes)
+		sent := 0
+		for cookies, isSession := range map[string]bool{
+			"": false,
+			"wordpress_test_cookie=WP%20Cookie%20check; route=5f0c2a9be1d34c77a0b1": false,
+			"lang=zh; PHPSESSID=9b1deb4d3b7d4bad9bdd2b0d7b":                         true,
+		} {
+			order := submit("sku=1001", cookies).with("X-Real-IP", "192.0.2.7")
+			sent++
+			resume := s.stallsFrom(sent)
+			first := g.begin(order)
+			s.awaits(sent)
+			second := g.begin(order)
+			g.hasInFlight(2)
+			resume()
+			placed := first().wins()
+			second().follows(placed, isSession)
+		}
+	}
+}
+
 func TestOneCaptchaTokenBuysOnePlaceInARoom(t *testing.T) {
 	t.Parallel()
 	inBothModes(t, func(t *testing.T, redis string) {
