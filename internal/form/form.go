@@ -31,6 +31,9 @@ func IsSubmitted(ctx *fasthttp.RequestCtx) bool {
 	if !reply.PrefersHTML(ctx) || len(header.Peek(fasthttp.HeaderXRequestedWith)) > 0 {
 		return false
 	}
+	if bytes.HasPrefix(header.UserAgent(), []byte("Java/")) { // by default it prefers text/html, and posts as a form
+		return false
+	}
 	if mode := header.Peek("Sec-Fetch-Mode"); len(mode) > 0 && string(mode) != "navigate" {
 		return false
 	}

@@ -197,6 +197,16 @@ func TestAtOneAddressOnlyASessionGetsTheShopsCookiesAgain(t *testing.T) {
 	}
 }
 
+func TestJavasDefaultHeadersDoNotMakeARequestAForm(t *testing.T) {
+	t.Parallel()
+	s := startShop(t)
+	g := startGateway(t, s.upstream(), sqliteLedger, "buyer: cookie:sid", launch(10), formRoutes)
+	for range 2 {
+		g.send(submit("sku=1001", "sid=ana").with("User-Agent", "Java/1.8.0_402")).wins()
+	}
+	s.saw(2)
+}
+
 func TestOneCaptchaTokenBuysOnePlaceInARoom(t *testing.T) {
 	t.Parallel()
 	inBothModes(t, func(t *testing.T, redis string) {
