@@ -219,6 +219,11 @@ func (c *conn) Write(p []byte) (int, error) {
 }
 
 func (c *conn) send(p []byte) (int, error) {
+	// A client that does not read such a reply gives way, like one that does not finish its request.
+	echoes := c.phase.Load() == replying && c.size.echoed && !c.seat.listed.Load()
+	if echoes && c.server.pool.beginStall(c) {
+		defer c.server.pool.endWait(c)
+	}
 	written := 0
 	for {
 		n, err := c.Conn.Write(p[written:])
@@ -226,7 +231,7 @@ func (c *conn) send(p []byte) (int, error) {
 		if n > 0 {
 			c.sent.Store(true)
 		}
-		if err == nil || !errors.Is(err, os.ErrDeadlineExceeded) || !c.keepWriting() {
+		if err == nil || !errors.Is(err, os.ErrDeadlineExceeded) || echoes && c.evicted.Load() || !c.keepWriting() {
 			return written, err
 		}
 	}

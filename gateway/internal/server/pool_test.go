@@ -146,6 +146,31 @@ func TestLargeRequestsInTheHandlerLeaveRoomForOrdinaryOnes(t *testing.T) {
 	s.dial().Send(large).Expect("/order")
 }
 
+func TestALargeBodyCountsUntilItsLargeReplyIsRead(t *testing.T) {
+	t.Parallel()
+	body, page := strings.Repeat("x", 100<<10), make([]byte, 32<<20) // more than the sockets can hold
+	s := startServer(t, patientLimits(), func(r *request.Request) refusal.Refusal {
+		_, refused := r.Body()
+		r.HTTP.Response.SetBodyRaw(page)
+		return refused
+	}, withMemory(500<<10)) // for one request
+	s.dial().Post(len(body)).Send(body)
+	testenv.Eventually(t, "the unread reply counts", func() bool { return s.count(replying) == 1 && s.memory() > int64(len(body)) })
+	s.waits(0, 1)
+	s.dial().Post(len(body)).Send(body).Expect(string(page))
+	testenv.Eventually(t, "the silent reader has given way", func() bool { return s.count(replying) == 0 && s.memory() == 0 })
+}
+
+// count is how many connections are in the phase.
+func (s *testServer) count(wanted phase) (n int) {
+	for _, c := range s.pool.open() {
+		if c.phase.Load() == wanted {
+			n++
+		}
+	}
+	return n
+}
+
 func TestABodyLargerThanTheBoundFitsAlone(t *testing.T) {
 	t.Parallel()
 	body := strings.Repeat("x", 512<<10)

@@ -153,8 +153,11 @@ func (s *Server) serveRequest(ctx *fasthttp.RequestCtx) {
 	if s.answer(ctx, c, r) {
 		s.requests.Put(r)
 	}
-	c.size.body = 0
-	s.pool.free(c)
+	c.size.echoed = c.size.body > ordinaryBody && !c.evicted.Load() && hasLargeReply(ctx)
+	if !c.size.echoed {
+		c.size.body = 0
+		s.pool.free(c)
+	}
 	if ctx.Hijacked() {
 		c.ctx = nil
 		c.enter(tunneling)
@@ -165,6 +168,11 @@ func (s *Server) serveRequest(ctx *fasthttp.RequestCtx) {
 	if s.draining.Load() || c.evicted.Load() {
 		ctx.SetConnectionClose()
 	}
+}
+
+// hasLargeReply reports whether the reply is large and whole in memory.
+func hasLargeReply(ctx *fasthttp.RequestCtx) bool {
+	return !ctx.Hijacked() && !ctx.Response.IsBodyStream() && len(ctx.Response.Body()) > ordinaryBody
 }
 
 // AllowLongUpload lets the request's body take any time, as long as it keeps coming.

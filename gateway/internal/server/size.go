@@ -23,6 +23,8 @@ type requestSize struct {
 	earlier int64
 	// body is how many bytes the handler keeps.
 	body int64
+	// echoed means that a large body has a large reply, such as a page that keeps a form. It counts until that is sent.
+	echoed bool
 }
 
 func (s *requestSize) addHead(received []byte) {
