@@ -22,6 +22,8 @@ func shopJudgements() []judgement {
 		{"no hold delivered twice", noHoldTwice},
 		{"one live order for a key", atEveryArrival(oneOrderPerKey)},
 		{"a buyer's yes is an order of theirs", yesIsTrue},
+		{"no place in the room is lost or given twice", noPlaceLostOrGivenTwice},
+		{"no pass serves two buyers", noPassServesTwoBuyers},
 	}
 }
 
@@ -33,6 +35,7 @@ func closingJudgements() []judgement {
 		{"every ticket ends true to the shop", ticketsAreTrue},
 		{"no published order is lost", nothingPublishedIsLost},
 		{"the run had every end of an order", everyEndOccurs},
+		{"the room's line moves on", theLineMovesOn},
 		{"the audit is clean", auditIsClean},
 	}
 }

@@ -33,6 +33,8 @@ const (
 	wireDispatch = "dispatched"
 	wireClaim    = "claimed"
 	wireSettle   = "shop_said_yes"
+	// wirePass is the state that a room's commit writes when a visitor gets a pass.
+	wirePass = "collected"
 )
 
 func allFaults() []fault {
@@ -47,6 +49,8 @@ func allFaults() []fault {
 		{"the reply to a pre-deduction is lost", redisLane, func(s *storm, b blow) { s.loseReplies(s.toRedis[b.victim], wireTake) }},
 		{"the reply to a claim's commit is lost", ledgerLane, func(s *storm, b blow) { s.loseReplies(s.toLedger[b.victim], wireClaim) }},
 		{"the reply to a settlement's commit is lost", ledgerLane, func(s *storm, b blow) { s.loseReplies(s.toLedger[b.victim], wireSettle) }},
+		{"the reply to a room's commit is lost", ledgerLane, func(s *storm, b blow) { s.loseReplies(s.toLedger[b.victim], wirePass) }},
+		{"a gateway is killed as it gives a pass", ledgerLane, func(s *storm, b blow) { s.killAtReply(b, s.toLedger, wirePass) }},
 		{"the database crashes", ledgerLane, crashDatabase},
 		{"a gateway is killed between the hold and the shop", ledgerLane, killBeforeSending},
 		{"a gateway is killed while the shop has its order", ledgerLane, killAfterSending},

@@ -33,7 +33,7 @@ routes:
   - match: {method: POST, path: /api/streamed}
     upstream: shop
     order: {` + stormCart + `, queue: {rate: 200/s, broker: stream}}
-    filters: [stock_check, stock]` + sideRoute + `
+    filters: [stock_check, stock]` + sideRoute + roomRoute + `
   - {match: {path_prefix: /}, upstream: site}`
 	stormCart  = `sale: launch, lines: "json:lines", sku: "line:sku", quantity: "line:quantity", other_items: pass`
 	stormReply = `order_id: "json:order_id", outcome: http_status`
@@ -123,7 +123,7 @@ func ticketsAreTrue(s *storm, r record) (breaches []string) {
 				want = "sold"
 			}
 		} else if !s.wasUnknown(t.hold) {
-			breaches = append(breaches, fmt.Sprintf("hold %s never reached the shop, though no delivery of it was cut short", t.hold))
+			breaches = append(breaches, fmt.Sprintf("hold %s never reached the shop, though no delivery of it was cut short; its last cause is %s", t.hold, s.lastCause(t.hold)))
 		}
 		if got := shown[i]().State; got != want {
 			breaches = append(breaches, fmt.Sprintf("the ticket of hold %s shows %q, and the shop's record %s", t.hold, got, want))
@@ -136,6 +136,11 @@ func (s *storm) wasUnknown(hold string) bool {
 	var entries int
 	must(s.t, s.ledger.QueryRowContext(s.t.Context(), "SELECT COUNT(*) FROM stockgate_journal WHERE to_state = 'unknown' AND hold_id = '"+hold+"'").Scan(&entries))
 	return entries > 0
+}
+
+func (s *storm) lastCause(hold string) (cause string) {
+	must(s.t, s.ledger.QueryRowContext(s.t.Context(), "SELECT cause FROM stockgate_journal WHERE hold_id = '"+hold+"' ORDER BY at DESC LIMIT 1").Scan(&cause))
+	return cause
 }
 
 // nothingPublishedIsLost reads the stream afresh, so a message that a restart took is missed even if it was consumed.

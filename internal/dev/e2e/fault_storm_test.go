@@ -46,6 +46,7 @@ type storm struct {
 	gateways          []*gateway
 	toRedis, toLedger []*testenv.Relay
 	crowd             *pacedCrowd
+	line              *roomCrowd
 }
 
 func startStorm(t *testing.T, faults schedule, server *testenv.Database) *storm {
@@ -76,16 +77,16 @@ func startStorm(t *testing.T, faults schedule, server *testenv.Database) *storm 
 		s.toBroker = append(s.toBroker, testenv.NewRelay(t, s.broker.Addr()))
 		toRedis, toLedger := testenv.NewRelay(t, s.redis.Addr()), testenv.NewRelay(t, server.Addr())
 		s.toRedis, s.toLedger = append(s.toRedis, toRedis), append(s.toLedger, toLedger)
-		s.gateways = append(s.gateways, startGateway(t, buyerByHeader, stormLookups, stormRoutes,
+		s.gateways = append(s.gateways, startGateway(t, buyerByHeader, stormLookups, stormRoutes, stormRoom,
 			fmt.Sprintf(`brokers: {stream: {url: "redis://%s", stream: %s, timeout: 500ms, forward: [%s, Idempotency-Key]}}`,
 				s.toBroker[n].Addr(), stormStream, cardHeader),
 			fmt.Sprintf("upstreams: {shop: {servers: [%q], timeout: %v}, site: {servers: [%q]}, office: {servers: [%q]}, side: {servers: [%q]}}",
 				shop, stormShopTimeout, site, s.office.url, s.side.url),
 			fmt.Sprintf("ledger: {url: %q}", strings.Replace(url, server.Addr(), toLedger.Addr(), 1)),
 			fmt.Sprintf(`redis: {url: "redis://%s", timeout: 200ms, breaker: {failures: 3, open_for: 200ms}}`, toRedis.Addr()),
-			"sales: {launch: {items: {"+items+"}, "+stormOrders+"}, "+sideSales+"}"))
+			"sales: {launch: {items: {"+items+"}, "+stormOrders+"}, "+sideSales+", "+roomSale+"}"))
 	}
-	s.crowd, s.consumer = newPacedCrowd(s.gateways), startConsumer(t, s)
+	s.crowd, s.line, s.consumer = newPacedCrowd(s.gateways), &roomCrowd{storm: s}, startConsumer(t, s)
 	return s
 }
 

@@ -59,9 +59,11 @@ func runSeed(t *testing.T, seed int, server *testenv.Database) {
 	t.Logf("to repeat: make soak FIRST=%d SEEDS=1\n%s", seed, faults)
 	s := startStorm(t, faults, server)
 
-	stop := s.crowd.start(seed)
+	stop, stopJoining := s.crowd.start(seed), s.line.start(seed)
 	defer stop()
+	defer stopJoining()
 	faults.play(s)
+	stopJoining()
 	stop()
 	t.Logf("the crowd got %v", s.crowd.outcomes())
 
@@ -71,7 +73,7 @@ func runSeed(t *testing.T, seed int, server *testenv.Database) {
 		return
 	}
 	s.sellOut()
-	s.judge(append(shopJudgements(), closingJudgements()...))
+	s.judge(append(closingJudgements(), shopJudgements()...))
 }
 
 func numberFromEnv(t *testing.T, name string, fallback int) int {
