@@ -90,7 +90,7 @@ func (c *console) trafficCommands() []*cobra.Command {
 	routes.AddCommand(c.command("queue-rate ROUTE RATE|file", "Set how fast the fleet delivers queued orders, such as 50/s",
 		setter(c.PatchRoute, "queue_rate", ctl.Text), ctl.RouteNames, ctl.FixedNames(ctl.FromFile)))
 	return []*cobra.Command{
-		c.limitsCommand(), routes, c.overridesCommand(),
+		c.limitsCommand(), c.roomsCommand(), routes, c.overridesCommand(),
 		c.patcher("upstream NAME", "Set how many requests each gateway sends the shop at once", c.PatchUpstream, ctl.UpstreamNames,
 			setting{"max-in-flight", "a number `N`", ctl.Count}),
 		c.command("mode db_lock|auto", "Send every claim straight to the ledger, or use Redis again", func(ctx context.Context, args []string) error {
@@ -128,6 +128,32 @@ func (c *console) limitsCommand() *cobra.Command {
 		onClient("unexempt", "End an exemption", exempt(false)),
 	)
 	return limits
+}
+
+func (c *console) roomsCommand() *cobra.Command {
+	pause := func(paused bool) ctlAction {
+		return func(ctx context.Context, args []string) error {
+			return c.PatchRoom(ctx, args[0], ctl.Patch{"paused": paused})
+		}
+	}
+	rooms := c.command("rooms", "List the waiting rooms, change one, or pause it", plain(c.Rooms))
+	rooms.Aliases = []string{"room"}
+	rooms.AddCommand(
+		c.command("show ROOM", "Show a room, with the seed of its draw", func(ctx context.Context, args []string) error {
+			return c.Room(ctx, args[0])
+		}, ctl.RoomNames),
+		c.command("pause ROOM", "Call nobody new; visitors still join, and passes stay good", pause(true), ctl.RoomNames),
+		c.command("resume ROOM", "Call visitors again", pause(false), ctl.RoomNames),
+		c.patcher("set ROOM", "Change a room", c.PatchRoom, ctl.RoomNames,
+			setting{"rate", "the most passes that the fleet gives, as a `RATE` such as 600/m", ctl.Text},
+			setting{"max-active", "at most `N` passes are alive", ctl.Count},
+			setting{"per-unit", "`N` passes may be alive for each available unit", ctl.Count},
+			setting{"min-active", "`N` passes may be alive while any unit is available", ctl.Count},
+			setting{"claim-within", "a visitor who is called has this `DURATION` to come, such as 30s", ctl.Text},
+			setting{"pass-for", "a new pass lasts this `DURATION`, such as 10m", ctl.Text},
+			setting{"join-rate", "the joins from each address, as a `RATE` such as 120/m", ctl.Text}),
+	)
+	return rooms
 }
 
 func (c *console) overridesCommand() *cobra.Command {

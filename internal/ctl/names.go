@@ -4,6 +4,8 @@ import (
 	"context"
 	"maps"
 	"slices"
+
+	"github.com/stockgate/stockgate/internal/admin"
 )
 
 // Names lists what may come next on a command line, given the arguments so far.
@@ -53,6 +55,11 @@ func ItemNames(ctx context.Context, c *Client, args []string) []string {
 // LimitNames offers the limits.
 func LimitNames(ctx context.Context, c *Client, _ []string) []string {
 	return names(ctx, c, get("limits"), func(l limitList) []string { return each(l.Limits, func(l limit) string { return l.Name }) })
+}
+
+// RoomNames offers the waiting rooms.
+func RoomNames(ctx context.Context, c *Client, _ []string) []string {
+	return names(ctx, c, get("rooms"), func(l roomList) []string { return each(l.Rooms, func(r admin.RoomAnswer) string { return r.Name }) })
 }
 
 // RouteNames offers the routes.

@@ -12,6 +12,7 @@ import { latency } from "./panels/latency.js";
 import { limits } from "./panels/limits.js";
 import { queues } from "./panels/queues.js";
 import { requests } from "./panels/requests.js";
+import { rooms } from "./panels/rooms.js";
 import { stock } from "./panels/stock.js";
 
 const layout = [
@@ -27,11 +28,12 @@ function open(who) {
     status: new Feed("status", 1000),
     stats: new Feed("stats", 1000),
     sales: new Feed("sales", 1000),
+    rooms: new Feed("rooms", 1000),
     limits: new Feed("limits", 2000),
     gateways: new Feed("gateways", 2000),
   };
   const rows = layout.map((panels) => el("div.band", ...panels.map((panel) => panel(feeds))));
-  document.querySelector("main").append(alarms(feeds), rows[0], queues(feeds), ...rows.slice(1));
+  document.querySelector("main").append(alarms(feeds), rows[0], rooms(feeds), queues(feeds), ...rows.slice(1));
   $("sign-in").hidden = true;
   $("board").hidden = false;
   feeds.status.onHealth(showConnection);
