@@ -36,6 +36,9 @@ sales:
       "1001": {total: 100}
     orders: {} # a placed order stays unpaid until it is reported paid or closed
 
+# To add a waiting room (docs/crowd/waiting-room.md), uncomment every line that starts with #+.
+#+ rooms: {drop: {sale: launch, by: buyer}}
+
 routes:
   - name: order
     match: {method: POST, path: /api/orders}
@@ -45,7 +48,10 @@ routes:
       sku: json:sku
       quantity: json:quantity
       queue: {rate: 500/s, broker: orders}
-    filters: [stock_check, stock]
+    filters:
+      - stock_check
+      #+ - room: drop
+      - stock
 
   - name: rest
     match: {path_prefix: /}

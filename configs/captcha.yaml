@@ -49,6 +49,9 @@ sales:
     items:
       "1001": {total: 100}
 
+# To add a waiting room (docs/crowd/waiting-room.md), uncomment every line that starts with #+.
+#+ rooms: {drop: {sale: launch, by: buyer}}
+
 routes:
   - name: order
     match: {method: POST, path: /api/orders}
@@ -62,6 +65,7 @@ routes:
     filters:
       - limit: per-ip
       - stock_check # before the captcha, so that an order too early or too late spends no token
+      #+ - room: drop
       - captcha: human
       - stock
     replies:

@@ -29,6 +29,9 @@ sales:
       SHOE-42: {total: 30}
       SHOE-43: {total: 50}
 
+# To add a waiting room (docs/crowd/waiting-room.md), uncomment every line that starts with #+.
+#+ rooms: {drop: {sale: sneakers, by: buyer}}
+
 routes:
   # Says "sold out" as early as add-to-cart. It takes no stock.
   - name: add-to-cart
@@ -58,6 +61,7 @@ routes:
     filters:
       - stock_check # a cart with no sale item goes straight to the shop from here
       - limit: per-buyer
+      #+ - room: drop
       - stock
 
   - name: rest

@@ -43,6 +43,9 @@ sales:
     items:
       "1001": {total: 100} # the file sets the total only until the item's first hold
 
+# To add a waiting room (docs/crowd/waiting-room.md), uncomment every line that starts with #+.
+#+ rooms: {drop: {sale: launch, by: buyer}}
+
 routes: # the first match wins
   - name: order
     match: {method: POST, path: /api/orders}
@@ -57,6 +60,7 @@ routes: # the first match wins
       - limit: per-ip
       - stock_check # once sold out, refuses from memory
       - limit: per-buyer
+      #+ - room: drop
       - stock # takes a hold, sends the order, settles it
 
   # Everything else passes through. If the shop has another way to order, it needs a guard above this route.

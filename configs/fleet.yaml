@@ -45,6 +45,9 @@ sales:
       "1001": {total: 100}
       "1002": {total: 50000, shards: 4} # a counter split over four keys; it helps in a Cluster, where they spread over the nodes
 
+# To add a waiting room (docs/crowd/waiting-room.md), uncomment every line that starts with #+.
+#+ rooms: {drop: {sale: launch, by: buyer}}
+
 routes: # the first match wins
   - name: order
     match: {method: POST, path: /api/orders}
@@ -59,6 +62,7 @@ routes: # the first match wins
       - limit: per-ip
       - stock_check # before the shared limit, so that a sold-out item costs no call to Redis
       - limit: per-buyer
+      #+ - room: drop
       - stock
 
   - name: rest

@@ -57,6 +57,10 @@ sales:
       cancel: {upstream: shop, post: "/api/orders/{order_id}/cancel", headers: *key}
       every: 5s
 
+# To add a waiting room (docs/crowd/waiting-room.md), uncomment every line that starts with #+.
+# The room's page cannot send the buyer's token, so the front end must join and poll by itself.
+#+ rooms: {drop: {sale: launch, by: buyer}}
+
 routes:
   - name: order
     match: {method: POST, path: /api/orders}
@@ -75,6 +79,7 @@ routes:
       - limit: per-ip
       - stock_check
       - limit: per-buyer
+      #+ - room: drop
       - stock
     replies: &shop-error # each refusal keeps its own status
       default:

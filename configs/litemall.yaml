@@ -78,6 +78,10 @@ sales:
       every: ${POLL_EVERY:-5s}
       pay_within: 35m # raises an alarm if litemall's timer fails: a little over the setting litemall_order_unpaid
 
+# To add a waiting room (docs/crowd/waiting-room.md), uncomment every line that starts with #+.
+# The room's page cannot send the buyer's token, so the front end must join and poll by itself.
+#+ rooms: {drop: {sale: launch, by: buyer}}
+
 routes:
   - name: order
     match: {method: POST, path: /wx/order/submit}
@@ -96,6 +100,7 @@ routes:
       - limit: per-buyer
       - one_at_a_time: {name: cart, by: buyer} # before stock_check, so that an ordinary order takes its turn too
       - stock_check
+      #+ - room: drop
       - stock
     cors: &cors {origins: ["${SHOP_ORIGIN:-http://localhost:6255}"]}
     replies: # both front ends need HTTP 200, and send the buyer to log in on errno 501

@@ -76,6 +76,10 @@ sales:
       every: ${POLL_EVERY:-5s}
       pay_within: 125m # raises an alarm if mall's timer fails: a little over oms_order_setting.normal_order_overtime
 
+# To add a waiting room (docs/crowd/waiting-room.md), uncomment every line that starts with #+.
+# The room's page cannot send the buyer's token, so the front end must join and poll by itself.
+#+ rooms: {drop: {sale: launch, by: buyer}}
+
 routes:
   - name: order
     match: {method: POST, path: /order/generateOrder}
@@ -94,6 +98,7 @@ routes:
       - limit: per-buyer
       - one_at_a_time: {name: cart, by: buyer} # before stock_check, so that an ordinary order takes its turn too
       - stock_check
+      #+ - room: drop
       - stock
     cors: &cors {origins: ["${SHOP_ORIGIN:-http://localhost:8060}"]}
     replies: # the front end shows message, but only with HTTP 200

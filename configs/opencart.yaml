@@ -107,6 +107,11 @@ sales:
       count: lookup:ordered.units # pauses the sale if orders get in some other way
       every: ${POLL_EVERY:-5s}
 
+# To add a waiting room (docs/crowd/waiting-room.md), uncomment every line that starts with #+.
+# A script can have any number of guest sessions, so a place costs a captcha.
+#+ captchas: {human: {provider: pow, bind: ip}}
+#+ rooms: {drop: {sale: launch, captcha: human}}
+
 # OpenCart goes by the route parameter alone, on any method and nearly any path, and drops odd characters from it.
 routes:
   - name: confirm
@@ -131,10 +136,12 @@ routes:
     filters:
       # Every page saves the whole session as it ends, so any of them could swap the draft after its lookup.
       - &in-turn {one_at_a_time: {name: session, by: *session, wait: 30s}}
+      #+ - room: drop
       - stock
     replies: &alert # the checkout shows an error's body in an alert. With 200, Free Checkout would report success
       default: {body: "{message}", content_type: text/plain; charset=utf-8}
       sold_out: {body: "Sorry, this item is sold out."}
+      #+ waiting: {body: "This item has a waiting line. Please open the product's page to join it."}
       denied: {body: "A sale item cannot be ordered this way. Please choose another payment method."}
 
   # The last request before an off-site payment: its reply has the provider's form.
@@ -164,6 +171,12 @@ routes:
   - name: files
     match: {path_regex: '^/(?:image|catalog/view|admin/view)/[^.]*(?:\.[\w-]+)*\.(?:css|js|ico|gif|jpe?g|png|webp)$'}
     upstream: shop
+
+  # Visitors wait here. With SEO URLs, match the product's path as well.
+  #+ - name: sale-page
+  #+   match: {method: GET, has: [{from: "query:route", pattern: '^product/product$'}, {from: "query:product_id", pattern: '^40$'}]}
+  #+   upstream: shop
+  #+   filters: [room: drop, *in-turn]
 
   - name: pages
     upstream: shop

@@ -39,6 +39,9 @@ sales:
       on_expiry: cancel # the unit is freed by the status that follows, never by the clock
       cancel: {upstream: shop, post: "/api/orders/{order_id}/cancel"}
 
+# To add a waiting room (docs/crowd/waiting-room.md), uncomment every line that starts with #+.
+#+ rooms: {drop: {sale: launch, by: buyer}}
+
 routes:
   - name: order
     match: {method: POST, path: /api/orders}
@@ -49,7 +52,10 @@ routes:
       quantity: json:quantity
       outcome: http_status # 2xx makes the hold unpaid
       order_id: json:order_id
-    filters: [stock_check, stock]
+    filters:
+      - stock_check
+      #+ - room: drop
+      - stock
 
   - name: payment-callback
     match: {method: POST, path: /api/payments/callback} # where your payment provider reports to the shop

@@ -21,6 +21,12 @@ limits:
   # One bucket for everybody. A request waits up to a second for its turn before it is refused.
   search: {by: all, rate: 200/s, delay: 1s}
 
+# To add a waiting room (docs/crowd/waiting-room.md), uncomment every line that starts with #+.
+# It needs a database, and lets 500 visitors at a time see the pages under /launch.
+#+ ledger: {url: "sqlite:stockgate.db"}
+#+ captchas: {human: {provider: pow, bind: ip}}
+#+ rooms: {drop: {captcha: human, max_active: 500}}
+
 routes: # the first match wins
   - name: login
     match: {method: POST, path: /login}
@@ -34,6 +40,11 @@ routes: # the first match wins
     filters: # in this order, so that one greedy client cannot empty the common bucket
       - limit: per-ip
       - limit: search
+
+  #+ - name: launch
+  #+   match: {method: GET, path_prefix: /launch}
+  #+   upstream: shop
+  #+   filters: [limit: per-ip, room: drop]
 
   - name: rest # no match: everything else
     upstream: shop

@@ -32,6 +32,9 @@ sales:
     items:
       "1001": {total: 5000}
 
+# To add a waiting room (docs/crowd/waiting-room.md), uncomment every line that starts with #+.
+#+ rooms: {drop: {sale: launch, by: buyer}}
+
 routes:
   - name: order
     match: {method: POST, path: /api/orders}
@@ -46,7 +49,10 @@ routes:
         rate: 50/s # for all gateways together; the last winner waits 100 s
         max_age: 10m # outages do not count, so keep it well under the life of a buyer's session
         max_depth: 10000
-    filters: [stock_check, stock]
+    filters:
+      - stock_check
+      #+ - room: drop
+      - stock
 
   - name: rest
     match: {path_prefix: /}

@@ -113,6 +113,11 @@ sales:
       restock: true # cash on delivery is wc-processing at once
       every: 5s
 
+# To add a waiting room (docs/crowd/waiting-room.md), uncomment every line that starts with #+.
+# A script can have any number of guest sessions, so a place costs a captcha.
+#+ captchas: {human: {provider: pow, bind: ip}}
+#+ rooms: {drop: {sale: launch, captcha: human}}
+
 routes:
   - name: other-ways
     match:
@@ -178,11 +183,13 @@ routes:
             - {from: "query:_method", pattern: '^$'}
             - {from: "header:Authorization", pattern: '^$'}
             - lookup:session.id
+      #+ - room: drop
       - stock
     replies:
       default: # the checkout page shows messages only with status 200
         status: 200
         json: {result: failure, messages: '<ul class="woocommerce-error" role="alert"><li>{message}</li></ul>'}
+      #+ waiting: {json: {result: failure, messages: '<ul class="woocommerce-error" role="alert"><li><a href="{room_url}">Please join the line for this item.</a></li></ul>'}}
 
   # Without JavaScript a refusal is a whole page, which cannot be told apart from an error.
   - name: plain-form
@@ -212,7 +219,12 @@ routes:
         succeeded: status in [200, 202] && json.payment_result.payment_status in ["success", "pending"]
         failed: status >= 400 && status < 500
       order_id: json:order_id
-    filters: [limit: per-ip, stock_check, one_at_a_time: *ordering, stock]
+    filters:
+      - limit: per-ip
+      - stock_check
+      - one_at_a_time: *ordering
+      #+ - room: drop
+      - stock
     replies: &api-error
       default:
         status: 409
@@ -265,6 +277,12 @@ routes:
       - {path_prefix: /wc-api}
     upstream: shop
     priority: true # under overload, a payment is recorded before pages are served
+
+  # Visitors wait here. Put in the sale product's own path.
+  #+ - name: sale-page
+  #+   match: {method: GET, path_prefix: /product/launch}
+  #+   upstream: shop
+  #+   filters: [room: drop]
 
   - name: rest
     upstream: shop

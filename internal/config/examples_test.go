@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -63,6 +64,40 @@ func loadExample(t *testing.T, name, text string) {
 func TestEveryFileInConfigsLoads(t *testing.T) {
 	for _, path := range filesUnder(t, repository+"/configs", ".yaml") {
 		loadExample(t, path, readFile(t, path))
+	}
+}
+
+func TestEveryRecipeHasARoomToUncomment(t *testing.T) {
+	parse := func(t *testing.T, text string) (c *Config, warned []string) {
+		t.Helper()
+		c, warnings, err := Parse("recipe.yaml", []byte(text), exampleEnv)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, w := range warnings {
+			warned = append(warned, w.Message)
+		}
+		return c, warned
+	}
+	for _, path := range filesUnder(t, repository+"/configs", ".yaml") {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			text := readFile(t, path)
+			without, before := parse(t, text)
+			with, after := parse(t, strings.ReplaceAll(text, "#+ ", ""))
+			if len(without.Rooms) != 0 || len(with.Rooms) != 1 {
+				t.Fatalf("it has %d rooms, and %d once uncommented", len(without.Rooms), len(with.Rooms))
+			}
+			if !slices.Equal(before, after) {
+				t.Errorf("the warnings were %q, and with the room they are %q", before, after)
+			}
+			for _, r := range with.Routes {
+				// Without an order, a route makes every request wait. So it must be the sale's own page.
+				isOld := slices.ContainsFunc(without.Routes, func(old *Route) bool { return old.Name == r.Name })
+				if r.Has(RoomFilter) && r.Order == nil && isOld {
+					t.Errorf("every request of the route %s would wait", r.Name)
+				}
+			}
+		})
 	}
 }
 

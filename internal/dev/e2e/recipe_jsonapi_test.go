@@ -40,6 +40,14 @@ func serveRecipeWith(t *testing.T, name string, changes ...string) *gateway {
 	return startGateway(t, text)
 }
 
+// turnsOnTheRoom uncomments the recipe's waiting room, and gives the item enough units for a line.
+func (g *gateway) turnsOnTheRoom(sku string) {
+	g.t.Helper()
+	g.writeFile("gateway.yaml", strings.ReplaceAll(g.fileText(), "#+ ", ""))
+	g.askToReload().hasStatus(200)
+	g.patches("sales/launch/items/"+sku, `{"total": 100}`).hasStatus(200)
+}
+
 // apiShop is the API that json-api.yaml describes. It keeps no stock, and says no with status 200.
 type apiShop struct {
 	mu       sync.Mutex
@@ -148,6 +156,16 @@ func TestTheJSONAPIRecipeSellsExactlyItsStock(t *testing.T) {
 	s.set(2, "paid")
 	g.hasCounts("1001", counts{Total: 5, Available: 1, Held: 3, Sold: 1})
 	becomes(t, "bo's order", func() string { return g.send(by("bo")).outcome() }, "200")
+
+	g.turnsOnTheRoom("1001")
+	g.comesTo(by("cy"), "waiting")
+	equal(t, "an ordinary order beside the room", g.send(apiShopOrder(apiShopSecret, "cy", `{"items":[{"sku":"SOCKS","quantity":1}]}`)).outcome(), "200")
+	var place standing
+	becomes(t, "cy's state", func() string {
+		must(t, json.Unmarshal([]byte(g.send(by("cy").at("/_stockgate/rooms/drop")).body), &place))
+		return place.State
+	}, "admitted")
+	equal(t, "an order with a pass", g.send(by("cy").with("Stockgate-Room", place.Token)).outcome(), "200")
 }
 
 func TestTheJSONAPIRecipeCancelsAnUnpaidOrder(t *testing.T) {

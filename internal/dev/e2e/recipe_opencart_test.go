@@ -43,6 +43,7 @@ func TestOpenCartRecipe(t *testing.T) {
 	s.seesADraftThatASlowPageRestores()
 	s.sellsAnOrdinaryProduct()
 	s.resellsACancelledUnit()
+	s.holdsOnlyTheSaleInItsRoom()
 }
 
 // drafted is a visitor before the last button, paying cash on delivery.
@@ -154,4 +155,17 @@ func (s openCartSale) resellsACancelledUnit() {
 	// At the shop this would revive the cancelled order.
 	s.send(openCartSessionID("customer").confirms()).isRefused("sold_out")
 	equal(s.t, "the shop's totals", s.shop.totals(openCartSaleItem), "5 orders, stock 0")
+}
+
+func (s openCartSale) holdsOnlyTheSaleInItsRoom() {
+	s.turnsOnTheRoom("40")
+	s.comesTo(s.drafted("hasty", 0, openCartSaleItem).confirms(), "waiting")
+	s.comesTo(get("/index.php?route=product/product&product_id=40"), "waiting")
+	for _, c := range []call{
+		s.drafted("beside", 0, openCartOrdinary).confirms(),
+		get("/index.php?route=product/product&product_id=400"),
+		get("/index.php?route=extension/payment/skrill/callback"),
+	} {
+		equal(s.t, c.String(), s.send(c).outcome(), "200")
+	}
 }

@@ -64,6 +64,8 @@ func TestTheWooCommerceRecipe(t *testing.T) {
 	last := s.guest("last", wooSaleItem).block("cod")
 	becomes(t, "the order for the freed unit", func() string { return g.send(last).outcome() }, "200")
 
+	wooRoomHoldsOnlyTheSale(g, s)
+
 	s.checkout(wooVisit{session: "t_bo"}, "bo@example.com", "cod") // in the back office, past the gateway
 	becomes(t, "the sale's pause", func() bool { return adminGet[struct{ Paused bool }](g, "/api/v1/sales/launch").Paused }, true)
 }
@@ -199,4 +201,20 @@ func wooCartCannotChangeUnderItsOrder(g *gateway, s *wooShop) {
 		equal(g.t, "a change to another cart", g.send(get("/?add-to-cart=7")).outcome(), "200")
 	})
 	equal(g.t, "the order", g.send(ed.classic("cod")).outcome(), "200")
+}
+
+func wooRoomHoldsOnlyTheSale(g *gateway, s *wooShop) {
+	g.turnsOnTheRoom("1001")
+	hasty := s.guest("hasty", wooSaleItem)
+	for _, c := range []call{hasty.classic("cod"), hasty.block("cod"), get("/product/launch/")} {
+		g.comesTo(c, "waiting")
+	}
+	notice := g.send(hasty.classic("cod")).hasStatus(200)
+	notice.expect(strings.Contains(notice.body, "/_stockgate/rooms/drop"), "a link to the room")
+	for _, c := range []call{
+		s.guest("fay", wooOrdinaryItem).classic("cod"), s.guest("gus", wooOrdinaryItem).block("cod"),
+		get("/product/launch-socks/"), post("/?wc-api=payments", "text/xml", "<paid/>"),
+	} {
+		equal(g.t, c.String(), g.send(c).outcome(), "200")
+	}
 }
