@@ -12,12 +12,13 @@ import (
 )
 
 func newDemoCommand() *cobra.Command {
-	var options demo.Options
+	options := demo.Options{Race: true}
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch a shop oversell without the gateway, and sell exactly with it",
 		Long: `Starts a small shop that checks its stock and deducts it in two steps, sends a
 crowd to it directly and then through the gateway, and prints both results.
+Then scripts race people for the units, without a waiting room and with one.
 Everything listens on 127.0.0.1, and is removed at the end.`,
 		Example: "  stockgate demo --stock 10 --buyers 5000 --keep",
 		Args:    cobra.NoArgs,

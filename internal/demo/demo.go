@@ -1,7 +1,8 @@
 // Package demo sends one crowd at a small shop that oversells, first directly and then through the real gateway.
+// Then it has scripts race people, without a waiting room and with one.
 //
 // It knows the gateway only as an operator does: a config file, the listener and the admin API.
-// Start with Run in demo.go; the race is in shop.go.
+// Start with Run in demo.go; the shop's mistake is in shop.go.
 package demo
 
 import (
@@ -64,20 +65,29 @@ func (d *demo) play(ctx context.Context, out io.Writer) error {
 	if err = d.sellGated(ctx, guarded, gate, &report); err != nil {
 		return err
 	}
-	if d.Keep {
-		report.Kept = &Kept{
-			Shop: guarded.url, Gateway: gate.url, Admin: gate.adminURL, Token: gate.token, Sale: gate.sale,
-			Dashboard: gate.adminURL + "/#token=" + gate.token,
+	d.screen.conclude(report, redisURL != "")
+	if d.Race {
+		if report.Race, err = d.race(ctx); err != nil {
+			return err
 		}
 	}
-
-	d.screen.conclude(report, redisURL != "")
+	if d.Keep {
+		gate.fillLine(ctx)
+		report.Kept = &Kept{
+			Shop: guarded.url, Gateway: gate.url, Admin: gate.adminURL, Token: gate.token, Sale: gate.sale,
+			Dashboard: gate.adminURL + "/#token=" + gate.token, Line: gate.url + linePath,
+		}
+		d.screen.printNextSteps(report.Kept, report.Gated.Orders+1)
+	}
 	if d.JSON {
 		if err := report.writeJSON(out); err != nil {
 			return err
 		}
 	}
 	if d.Keep {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		go gate.keepLineFull(ctx)
 		return gate.wait(ctx)
 	}
 	return nil

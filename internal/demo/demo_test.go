@@ -91,6 +91,23 @@ func TestARedisThatIsDownIsSaidToBe(t *testing.T) {
 	}
 }
 
+func TestTheRoomKeepsScriptsAndTheCrowdFromTheShop(t *testing.T) {
+	isolate(t)
+	t.Setenv("PATH", "")
+	var report Report
+	if err := json.Unmarshal(play(t, Options{Stock: 20, Buyers: 4000, Race: true, JSON: true}), &report); err != nil {
+		t.Fatal(err)
+	}
+	r := report.Race
+	if r.Visitors != 400 || r.Scripts != 20 || r.WithoutRoom.Orders != 20 || r.WithoutRoom.Requests != 400*9+20 {
+		t.Errorf("without the room, everyone sees every page and only winners order, but got %+v", r)
+	}
+	// About 40 are let in, so a fair draw has about 2 scripts among them, and 15 less than once in a billion draws.
+	if got := r.WithRoom; got.Orders != 20 || got.ScriptUnits >= 15 || got.Requests > r.WithoutRoom.Requests/4 {
+		t.Errorf("with the room: %+v", got)
+	}
+}
+
 // interrupter ends the context as the crowd is about to set off.
 type interrupter struct {
 	bytes.Buffer

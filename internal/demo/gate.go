@@ -40,22 +40,32 @@ type settings struct {
 	Items                    map[string]int
 }
 
-func (s settings) write(path string) error {
-	var text strings.Builder
-	if err := template.Must(template.New("config").Parse(configTemplate)).Execute(&text, s); err != nil {
-		return err
-	}
-	return os.WriteFile(path, []byte(text.String()), 0o600) // it holds the token, and may hold Redis's password
-}
-
 // startGate puts a gateway in front of the shop, with its config and ledger in dir, and waits until it is ready.
 func startGate(ctx context.Context, dir, shopURL, redisURL string, items map[string]int) (*gate, error) {
 	s := settings{
 		Token: rand.Text(), Redis: redisURL, Shop: shopURL, ShopWorkers: shopWorkers, Items: items,
 		Sale: "demo-" + strings.ToLower(rand.Text()[:10]), // runs that share a Redis must not share keys
 	}
+	var text strings.Builder
+	if err := template.Must(template.New("config").Parse(configTemplate)).Execute(&text, s); err != nil {
+		return nil, fmt.Errorf("writing the demo's config: %w", err)
+	}
+	g, err := runGate(ctx, dir, s.Token, text.String())
+	if err != nil {
+		return nil, err
+	}
+	g.sale = s.Sale
+	if redisURL != "" {
+		// A Redis that never answers is no error: the gateway does without, and the report says so.
+		_ = await(ctx, redisTimeout, g.exited, func() bool { now, _ := g.status(ctx); return now.Mode == modeRedis })
+	}
+	return g, nil
+}
+
+// runGate writes the config into dir, runs a gateway on it, and waits for its ledger. The config has the admin token.
+func runGate(ctx context.Context, dir, token, text string) (*gate, error) {
 	path := filepath.Join(dir, "stockgate.yaml")
-	if err := s.write(path); err != nil {
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil { // it holds the token, and may hold Redis's password
 		return nil, fmt.Errorf("writing the demo's config: %w", err)
 	}
 	loaded, err := gateway.Load(path)
@@ -72,7 +82,7 @@ func startGate(ctx context.Context, dir, shopURL, redisURL string, items map[str
 
 	// Only stop ends the gateway: on Ctrl-C the crowd stops first.
 	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	g := &gate{token: s.Token, sale: s.Sale, cancel: cancel, exited: make(chan struct{})}
+	g := &gate{token: token, cancel: cancel, exited: make(chan struct{})}
 	go func() { g.err = loaded.Run(running); close(g.exited) }()
 	select {
 	case <-loaded.Ready():
@@ -83,10 +93,6 @@ func startGate(ctx context.Context, dir, shopURL, redisURL string, items map[str
 	}
 	// On a slow disk the gateway listens before its ledger is ready. If that lasts, the report shows the refusals.
 	_ = await(ctx, startTimeout, g.exited, func() bool { now, _ := g.status(ctx); return now.Ledger.Up })
-	if redisURL != "" {
-		// A Redis that never answers is no error: the gateway does without, and the report says so.
-		_ = await(ctx, redisTimeout, g.exited, func() bool { now, _ := g.status(ctx); return now.Mode == modeRedis })
-	}
 	return g, nil
 }
 
@@ -112,25 +118,33 @@ type gateStatus struct {
 		Up     bool `json:"up"`
 		Claims int  `json:"claims"`
 	} `json:"ledger"`
+	Rooms map[string]struct {
+		Waiting int `json:"waiting"`
+	} `json:"rooms"`
 }
 
 func (g *gate) status(ctx context.Context) (status gateStatus, err error) {
+	err = g.call(ctx, http.MethodGet, g.adminURL+"/api/v1/status", "", &status)
+	return status, err
+}
+
+// call sends a request with the admin token, and reads the JSON of its answer.
+func (g *gate) call(ctx context.Context, method, url, body string, into any) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, g.adminURL+"/api/v1/status", nil)
+	req, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
 	if err != nil {
-		return status, err
+		return err
 	}
 	req.Header.Set("Authorization", "Bearer "+g.token)
 	req.Close = true
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
-		return status, fmt.Errorf("reading the gateway's status: %w", err)
+		return fmt.Errorf("calling the gateway: %w", err)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return status, fmt.Errorf("reading the gateway's status: it answered %s", resp.Status)
+		return fmt.Errorf("the gateway answered %s %s with %s", method, req.URL.Path, resp.Status)
 	}
-	err = json.NewDecoder(resp.Body).Decode(&status)
-	return status, err
+	return json.NewDecoder(resp.Body).Decode(into)
 }

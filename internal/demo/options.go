@@ -18,12 +18,14 @@ const (
 	descriptorsSetAside = 48
 )
 
-// Options are the demo's flags.
+// Options say what the demo plays.
 type Options struct {
 	Stock  int
 	Buyers int
 	// Redis is a URL. Without one, the demo starts redis-server if that is on the PATH.
 	Redis string
+	// Race adds a second sale, in which scripts race people.
+	Race bool
 	// Keep leaves the shop and the gateway up until the context ends.
 	Keep bool
 	// JSON prints the Report and nothing else.

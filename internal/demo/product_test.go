@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -60,4 +61,13 @@ func TestAPersonBuysThroughTheCaptchaCancelsAndPays(t *testing.T) {
 	tab.Do(chromedp.Navigate(report.Kept.Dashboard))
 	tab.Shows(report.Kept.Sale)
 	tab.Shows("4 left")
+
+	tab.Do(chromedp.Navigate(report.Kept.Line))
+	tab.Shows("ahead")
+	tab.Fits("line")
+	faster := &gate{token: report.Kept.Token}
+	if err := faster.call(ctx, http.MethodPatch, report.Kept.Admin+"/api/v1/rooms/line", `{"rate": "10/s", "min_active": 500}`, new(struct{})); err != nil {
+		t.Fatal(err)
+	}
+	tab.Shows("Pour-over kettle")
 }

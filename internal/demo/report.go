@@ -22,6 +22,7 @@ type Report struct {
 	LedgerClaims int    `json:"ledger_claims"`
 	Direct       Result `json:"direct"`
 	Gated        Result `json:"gated"`
+	Race         *Race  `json:"race,omitempty"`
 	Kept         *Kept  `json:"kept,omitempty"`
 }
 
@@ -47,6 +48,8 @@ type Kept struct {
 	Sale    string `json:"sale"`
 	// Dashboard is a link that signs in.
 	Dashboard string `json:"dashboard"`
+	// Line is a page behind a waiting room.
+	Line string `json:"line"`
 }
 
 func newResult(b totals, e crowdResult) Result {

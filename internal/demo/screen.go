@@ -7,6 +7,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"github.com/stockgate/stockgate/internal/demo/drop"
 )
 
 // ANSI styles.
@@ -79,7 +81,7 @@ func (s *screen) conclude(r Report, redisConfigured bool) {
 		s.printf("One of the errors: %s\n", failure)
 	}
 	if r.Buyers <= r.Stock {
-		s.printf("The race needs a bigger crowd to show: give more --buyers than --stock.\n")
+		s.printf("Overselling needs a bigger crowd to show: give more --buyers than --stock.\n")
 	}
 	switch {
 	case r.Mode == modeRedis:
@@ -92,15 +94,19 @@ func (s *screen) conclude(r Report, redisConfigured bool) {
 		s.printf("Mode: DB-lock on a SQLite ledger, with no Redis.\n")
 	}
 	s.printf("%s reached the ledger. The first three rows are the shop's own counts.\n", counted(r.LedgerClaims, "claim"))
-	if r.Kept != nil {
-		s.printNextSteps(r.Kept, r.Gated.Orders+1)
-	}
+}
+
+func (s *screen) introduceRace(p drop.Plan) {
+	s.printf("\n%s\n", s.paint(bold, fmt.Sprintf("Scripts against people: %s, %s, %s among them.",
+		counted(p.Units, "unit"), counted(p.Visitors, "visitor"), counted(p.Scripts, "script"))))
+	s.printf("A checkout is %d requests, and a script is %d times as fast as a person.\nBoth sales go through Stockgate.\n\n", drop.Steps, drop.ScriptSpeed)
 }
 
 func (s *screen) printNextSteps(k *Kept, nextOrder int) {
 	s.printf("\n%s\n", s.paint(bold, "Still running; Ctrl-C stops everything."))
 	s.printf("  Shop     %s\n  Gateway  %s\n  Admin    %s\n  Token    %s\n", k.Shop, k.Gateway, k.Admin, k.Token)
 	s.printf("\nWatch the sale on the dashboard: %s\n", s.paint(bold, k.Dashboard))
+	s.printf("Stand in a waiting room's line, behind a dozen made-up visitors: %s\n", s.paint(bold, k.Line))
 	s.printf("Open %s in a browser to buy through the captcha. Or, from a terminal:\n", s.paint(bold, k.Gateway+"/"))
 	try := func(what, command string) { s.printf("\n%s\n%s\n", s.paint(faint, "# "+what), command) }
 	buy := func(buyer, sku string) string {

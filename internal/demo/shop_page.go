@@ -17,10 +17,12 @@ const (
 var productPage []byte
 
 func (s *shop) addProductPage(routes *http.ServeMux) {
-	routes.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
+	page := func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		_, _ = w.Write(productPage) // fails only if the buyer has left
-	})
+	}
+	routes.HandleFunc("GET /{$}", page)
+	routes.HandleFunc("GET "+linePath, page)
 	routes.HandleFunc("GET /api/product", func(w http.ResponseWriter, _ *http.Request) {
 		reply(w, http.StatusOK, struct {
 			SKU   string `json:"sku"`

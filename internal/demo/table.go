@@ -3,6 +3,8 @@ package demo
 import (
 	"fmt"
 	"strings"
+
+	"github.com/stockgate/stockgate/internal/demo/drop"
 )
 
 const labelWidth, cellWidth = 30, 14
@@ -26,6 +28,19 @@ func (s *screen) table(direct, gated Result) {
 	}
 	row("Latency, median", func(r Result) cell { return cell{duration(r.MedianMS), plain} })
 	row("Latency, 99th percentile", func(r Result) cell { return cell{duration(r.P99MS), plain} })
+	s.tableRule("└", "┴", "┘")
+}
+
+func (s *screen) raceTable(r *Race) {
+	row := func(label string, of func(drop.Result) string) {
+		s.tableRow(label, cell{of(r.WithoutRoom), plain}, cell{of(r.WithRoom), plain})
+	}
+	s.tableRule("┌", "┬", "┐")
+	s.tableRow("", cell{"No room", bold}, cell{"Waiting room", bold})
+	s.tableRule("├", "┼", "┤")
+	row("Orders taken", func(got drop.Result) string { return commas(got.Orders) })
+	row("Scripts' share of the units", func(got drop.Result) string { return fmt.Sprintf("%d%%", 100*got.ScriptUnits/r.Units) })
+	row("Requests that reached the shop", func(got drop.Result) string { return commas(got.Requests) })
 	s.tableRule("└", "┴", "┘")
 }
 
