@@ -39,7 +39,7 @@ func (r *rig) wrk(ctx context.Context, c *contender, seconds, count int) (loadRe
 	n := strconv.Itoa
 	output, err := exec.CommandContext(ctx, "wrk", "-t1", "-c", n(r.connections), "-d", n(seconds),
 		"--timeout", "10", "-s", filepath.Join(r.dir, "buy.lua"), c.url(),
-		"--", n(r.row.pool), n(c.buyersUsed), n(1+c.moreItems), n(count), n(r.connections)).CombinedOutput()
+		"--", n(r.row.pool), n(c.buyersUsed), n(1+c.moreItems), n(count), n(r.connections), c.tokens).CombinedOutput()
 	if err != nil {
 		return loadResult{}, fmt.Errorf("wrk: %w: %s", err, output)
 	}

@@ -19,6 +19,8 @@ type contender struct {
 	// admin is set for Stockgate.
 	admin     *adminAPI
 	moreItems int
+	// tokens names a file with a waiting room's tokens. With one, the load polls the room.
+	tokens string
 
 	// buyersUsed keeps a buyer id from coming twice.
 	buyersUsed int

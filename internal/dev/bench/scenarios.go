@@ -182,9 +182,9 @@ type scenario interface {
 
 // runScenario takes what is left of the command line: a scenario's name, and its flags.
 func runScenario(ctx context.Context, stockgate string, args []string) error {
-	s := map[string]scenario{"peak": &peak{}, "overload": &overload{}, "redis": &rush{}, "hot": &hot{}, "guards": &guards{}, "scale": &scale{}}[args[0]]
+	s := map[string]scenario{"peak": &peak{}, "overload": &overload{}, "redis": &rush{}, "hot": &hot{}, "guards": &guards{}, "scale": &scale{}, "room": &waitingRoom{}}[args[0]]
 	if s == nil {
-		return fmt.Errorf("there is no scenario %q; choose peak, overload, redis, hot, guards or scale, or rows with -rows", args[0])
+		return fmt.Errorf("there is no scenario %q; choose peak, overload, redis, hot, guards, scale or room, or rows with -rows", args[0])
 	}
 	flags := flag.NewFlagSet(args[0], flag.ExitOnError)
 	s.declare(flags)

@@ -129,3 +129,11 @@ func (a adminAPI) get(ctx context.Context, path string, into any) error {
 	}
 	return json.Unmarshal(got.body, into)
 }
+
+func (a adminAPI) patch(ctx context.Context, path, body string) error {
+	got, err := call(ctx, http.MethodPatch, a.url+path, body, http.Header{"Authorization": {"Bearer " + a.token}})
+	if err == nil && got.status != http.StatusOK {
+		return fmt.Errorf("the admin API answered %s with %d %s", path, got.status, got.body)
+	}
+	return err
+}
