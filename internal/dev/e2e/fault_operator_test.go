@@ -85,6 +85,7 @@ func restartWithRenamedSale(s *storm, b blow) {
 
 func restoreOneSale(s *storm, b blow) {
 	g := s.gateways[b.victim]
+	s.line.awaitDraw() // the backup has every override, and losing the one that started the room's sale would end its round
 	restore := backUp(s.t, s.ledgerURL, "restored")
 	s.sellsOutOnTheSide(g, "restored")
 	for _, each := range s.gateways {

@@ -122,8 +122,8 @@ func ticketsAreTrue(s *storm, r record) (breaches []string) {
 			} else if r.fates[v.number].state == "paid" {
 				want = "sold"
 			}
-		} else if !s.wasUnknown(t.hold) {
-			breaches = append(breaches, fmt.Sprintf("hold %s never reached the shop, though no delivery of it was cut short; its last cause is %s", t.hold, s.lastCause(t.hold)))
+		} else if !s.wasUnknown(t.hold) && !s.hadTooManyUnknown(t.hold) {
+			breaches = append(breaches, fmt.Sprintf("hold %s never reached the shop, though no delivery of it was cut short", t.hold))
 		}
 		if got := shown[i]().State; got != want {
 			breaches = append(breaches, fmt.Sprintf("the ticket of hold %s shows %q, and the shop's record %s", t.hold, got, want))
@@ -138,9 +138,13 @@ func (s *storm) wasUnknown(hold string) bool {
 	return entries > 0
 }
 
-func (s *storm) lastCause(hold string) (cause string) {
-	must(s.t, s.ledger.QueryRowContext(s.t.Context(), "SELECT cause FROM stockgate_journal WHERE hold_id = '"+hold+"' ORDER BY at DESC LIMIT 1").Scan(&cause))
-	return cause
+// hadTooManyUnknown reports whether the hold was released unsent after 3 units of its buyer had become unknown.
+func (s *storm) hadTooManyUnknown(hold string) bool {
+	var units int
+	must(s.t, s.ledger.QueryRowContext(s.t.Context(), `SELECT COALESCE(SUM(earlier.quantity), 0) FROM stockgate_journal earlier JOIN
+		(SELECT DISTINCT buyer, at FROM stockgate_journal WHERE cause = 'never_sent' AND to_state = 'released' AND hold_id = '`+hold+`') unsent
+		ON earlier.buyer = unsent.buyer AND earlier.at <= unsent.at WHERE earlier.to_state = 'unknown' AND earlier.from_state <> 'unknown'`).Scan(&units))
+	return units >= 3
 }
 
 // nothingPublishedIsLost reads the stream afresh, so a message that a restart took is missed even if it was consumed.

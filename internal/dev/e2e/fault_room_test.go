@@ -105,6 +105,12 @@ func (c *roomCrowd) draw() {
 	})
 }
 
+func (c *roomCrowd) awaitDraw() {
+	testenv.Eventually(c.storm.t, "the room has drawn its line", func() bool {
+		return slices.ContainsFunc(c.all(), func(v visitor) bool { return v.position > 0 })
+	})
+}
+
 // visit joins, waits and buys. Now and then the visitor sleeps through a call, or joins again from another browser.
 func (c *roomCrowd) visit(v *visitor, leaves bool, dice *rand.Rand) {
 	s := c.storm
