@@ -122,8 +122,8 @@ func (l *Ledger) readRoom(ctx context.Context, q querier, need room.Need, forCom
 	}
 	s.Round = rounds[0]
 	if len(need.Whos) > 0 {
-		query := "SELECT who, place_number FROM stockgate_places" + inRound + "who IN (" + dialect.Placeholders(len(need.Whos)) + ")"
-		if s.Places, err = collect(ctx, q, scanPlace, bind(query), inRoundOf(s.Round, arguments(need.Whos)...)...); err != nil {
+		query := l.dialect.Among("SELECT who, place_number FROM stockgate_places"+inRound+"who", "text", len(need.Whos))
+		if s.Places, err = collect(ctx, q, scanPlace, query, inRoundOf(s.Round, arguments(need.Whos)...)...); err != nil {
 			return s, err
 		}
 	}
@@ -132,8 +132,8 @@ func (l *Ledger) readRoom(ctx context.Context, q querier, need room.Need, forCom
 		for _, position := range need.Positions {
 			args = append(args, position)
 		}
-		query := "SELECT " + passColumns + " FROM stockgate_passes" + inRound + "line_position IN (" + dialect.Placeholders(len(need.Positions)) + ")"
-		if s.Passes, err = collect(ctx, q, scanPass, bind(query), args...); err != nil {
+		query := l.dialect.Among("SELECT "+passColumns+" FROM stockgate_passes"+inRound+"line_position", "bigint", len(need.Positions))
+		if s.Passes, err = collect(ctx, q, scanPass, query, args...); err != nil {
 			return s, err
 		}
 	}

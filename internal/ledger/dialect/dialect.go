@@ -33,6 +33,9 @@ type Dialect struct {
 	OnConflictIgnore func(column string) string
 	// OnConflictUpdate ends an INSERT so that it sets some columns of an existing row with the same key.
 	OnConflictUpdate func(key, columns string) string
+	// Among completes a SELECT that ends in the last column of a primary key, so that it finds the rows in which that
+	// column has one of n values of an SQL type. The values are the last arguments. The result needs no Bind.
+	Among func(query, sqlType string, n int) string
 	// Bind rewrites ? placeholders into the form that the driver takes.
 	Bind func(query string) string
 	// QueryEach runs a query with ? placeholders once for each list of arguments, all in one round trip.
@@ -104,6 +107,9 @@ type File interface {
 
 // Placeholders returns n question marks, with commas between them.
 func Placeholders(n int) string { return strings.TrimSuffix(strings.Repeat("?,", n), ",") }
+
+// Among is Dialect.Among for SQLite and MySQL.
+func Among(query, _ string, n int) string { return query + " IN (" + Placeholders(n) + ")" }
 
 // Assign returns the SET list that sets each column to value. In value, # stands for the column's name.
 func Assign(columns, value string) string {

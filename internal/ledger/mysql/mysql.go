@@ -48,6 +48,7 @@ func Open(url string) (*dialect.Dialect, error) {
 		Now:              nowMillis,
 		OnConflictIgnore: func(column string) string { return "ON DUPLICATE KEY UPDATE " + column + " = " + column },
 		OnConflictUpdate: func(_, columns string) string { return onDuplicate(columns) },
+		Among:            dialect.Among,
 		Bind:             func(query string) string { return query },
 		QueryEach:        queryEach,
 		Location:         config.Addr + "/" + config.DBName,

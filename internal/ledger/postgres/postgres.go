@@ -44,6 +44,7 @@ func Open(url string) (*dialect.Dialect, error) {
 		Now:              nowMillis,
 		OnConflictIgnore: func(string) string { return "ON CONFLICT DO NOTHING" },
 		OnConflictUpdate: dialect.OnConflictUpdate,
+		Among:            among,
 		Bind:             numbered,
 		QueryEach:        queryEach,
 		Location:         config.Host + "/" + config.Database,
@@ -119,6 +120,17 @@ func into[T any](list *[]T, scan func(schema.Scanner) (T, error)) func(pgx.Rows)
 		*list, err = pgx.AppendRows(*list, rows, func(r pgx.CollectableRow) (T, error) { return scan(r) })
 		return err
 	}
+}
+
+// among looks up each value by itself. Given IN, the planner reads every row that has the key's other columns, unless
+// its statistics know that there are many. They do not while a table is growing fast.
+func among(query, sqlType string, n int) string {
+	values, first := make([]string, n), strings.Count(query, "?")+1
+	for i := range values {
+		values[i] = "$" + strconv.Itoa(first+i)
+	}
+	return "SELECT found.* FROM unnest(ARRAY[" + strings.Join(values, ",") + "]::" + sqlType + "[]) AS wanted (value), " +
+		"LATERAL (" + numbered(query) + " = wanted.value LIMIT 1) AS found"
 }
 
 // queryEach sends a pipeline, which the server runs as one transaction.

@@ -42,6 +42,7 @@ func Open(url string) (*dialect.Dialect, error) {
 		Now:              "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
 		OnConflictIgnore: func(string) string { return "ON CONFLICT DO NOTHING" },
 		OnConflictUpdate: dialect.OnConflictUpdate,
+		Among:            dialect.Among,
 		Bind:             func(query string) string { return query },
 		QueryEach:        queryEach,
 		Has:              func(table string) string { return "SELECT COUNT(*) FROM sqlite_schema WHERE name = '" + table + "'" },
