@@ -195,7 +195,11 @@ func (w *waitingRoom) poll(ctx context.Context, s *study) error {
 		return err
 	}
 
+	// A gateway makes some calls every second whatever its load is, so those are counted first and taken off.
+	callsAtFirst, firstErr := s.backendCalls(ctx, redisPort)
+	time.Sleep(idleFor)
 	callsBefore, beforeErr := s.backendCalls(ctx, redisPort)
+	idleRate := float64(callsBefore-callsAtFirst) / idleFor.Seconds()
 	began, polled := time.Now(), 0
 	samples := map[*contender][]sample{}
 	for range w.rounds {
@@ -216,11 +220,10 @@ func (w *waitingRoom) poll(ctx context.Context, s *study) error {
 	}
 	cost, calls := compare(samples[polls], samples[orders], sample.perCPUSecond), callsAfter-callsBefore
 	w.verdicts.add("Polls per CPU second, to sold-out refusals", commas(int(cost.value))+", or "+cost.spread(), "at least 0.8", verdict(cost.ratio >= 0.8))
-	// A gateway makes some calls every second whatever its load is. One for each poll would make this at least 1,000.
-	perThousand := 1000 * float64(calls) / float64(polled)
-	w.verdicts.add("Calls to Redis and the ledger for 1,000 polls, background included",
-		fmt.Sprintf("%.2f, or %.0f a second", perThousand, float64(calls)/took.Seconds()), "under 5", verdict(perThousand < 5))
-	return errors.Join(beforeErr, afterErr)
+	each := (float64(calls) - idleRate*took.Seconds()) / float64(polled)
+	w.verdicts.add("Calls to Redis and the ledger for each poll",
+		fmt.Sprintf("%.4f (%.0f a second under load, %.0f idle)", each, float64(calls)/took.Seconds(), idleRate), "none: under 0.01", verdict(each < 0.01))
+	return errors.Join(firstErr, beforeErr, afterErr)
 }
 
 // backendCalls adds Redis's commands to PostgreSQL's transactions, as the two servers count them.
