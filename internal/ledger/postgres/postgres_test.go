@@ -2,12 +2,15 @@ package postgres_test
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"go.uber.org/zap/zaptest"
 
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/ledger/ledgertest"
+	"github.com/stockgate/stockgate/internal/ledger/postgres"
 )
 
 func TestConformance(t *testing.T) {
@@ -26,6 +29,7 @@ func TestConformance(t *testing.T) {
 		"dropping the tables is enough to start again":                          startsAfterItsTablesAreDropped,
 		"a URL for a pooler may turn prepared statements off":                   sellsWithoutPreparedStatements,
 		"an index whose build was interrupted is built again":                   rebuildsAnInvalidIndex,
+		"a place is found without reading the line, also before any statistics": findsPlacesByTheirKey,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -75,5 +79,30 @@ func rebuildsAnInvalidIndex(t *testing.T, db string) {
 	err := conn.QueryRowContext(t.Context(), "SELECT indisvalid AND NOT indisunique FROM pg_index WHERE indexrelid = 'stockgate_journal_hold'::regclass").Scan(&usable)
 	if err != nil || !usable {
 		t.Fatalf("the index is not usable: %v", err)
+	}
+}
+
+func findsPlacesByTheirKey(t *testing.T, db string) {
+	if _, err := ledgertest.Open(t, db).Prepare(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	exec(t, db, "INSERT INTO stockgate_places SELECT 'drop', 1, md5(n::text), n, 0 FROM generate_series(1, 10000) AS n")
+	d, err := postgres.Open(db)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer d.DB.Close()
+	const joins = 128
+	args := []any{"drop", 1}
+	for n := range joins {
+		args = append(args, strconv.Itoa(n))
+	}
+	query := d.Among("SELECT place_number FROM stockgate_places WHERE room = ? AND round_number = ? AND who", "text", joins)
+	var plan string
+	if err := d.DB.QueryRowContext(t.Context(), "EXPLAIN (ANALYZE, FORMAT JSON) "+query, args...).Scan(&plan); err != nil {
+		t.Fatal(err)
+	}
+	if strings.Contains(plan, "Rows Removed by Filter") {
+		t.Errorf("it read other visitors' places:\n%s", plan)
 	}
 }
