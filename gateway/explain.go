@@ -13,12 +13,12 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/stockgate/stockgate/gateway/internal/router"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/cors"
 	"github.com/stockgate/stockgate/internal/explain"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
+	"github.com/stockgate/stockgate/internal/router"
 )
 
 // Explain writes to w what a gateway with this file would do with a request, given as HTTP/1.1 text
