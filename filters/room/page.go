@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/stockgate/stockgate/internal/page"
@@ -27,6 +28,8 @@ type roomPage struct {
 	layout  *page.Layout
 	door    *door
 	scripts []page.Script
+	// texts has the result of textsIn for each language.
+	texts sync.Map
 }
 
 type pageOptions struct {
@@ -47,6 +50,20 @@ func scriptTexts() []string {
 	return strings.Fields(`outside.heading outside.text early.heading early.text waiting.heading waiting.text admitted.heading admitted.text
 		expired.heading expired.text sold_out.heading sold_out.text ended.heading ended.text paused all_held next_wave unlikely
 		wait.unknown wait.soon wait.minutes wait.hours offline cookies signin limited`)
+}
+
+// textsIn returns the script's texts as JSON.
+func (p *roomPage) textsIn(words *page.Words) string {
+	if known, ok := p.texts.Load(words); ok {
+		return known.(string)
+	}
+	texts := map[string]string{}
+	for _, key := range scriptTexts() {
+		texts[key] = words.Say("room." + key)
+	}
+	encoded, _ := json.Marshal(texts) // it has only texts
+	p.texts.Store(words, string(encoded))
+	return string(encoded)
 }
 
 func (p *roomPage) write(r *request.Request, v *visitor, options pageOptions) {
@@ -80,17 +97,12 @@ func (p *roomPage) write(r *request.Request, v *visitor, options pageOptions) {
 		rows += words.Fill(`<tr><th scope="row">${sku}</th><td>${available}</td><td>${held}</td></tr>`,
 			page.Value{Name: "sku", Text: item.SKU}, number("available", int64(item.Available)), number("held", int64(item.Held)))
 	}
-	texts := map[string]string{}
-	for _, key := range scriptTexts() {
-		texts[key] = words.Say("room." + key)
-	}
-	textsJSON, _ := json.Marshal(texts) // it has only texts
 
 	content := page.Page{
 		ID: "room", Icon: page.Clock, Heading: words.Say("room." + topic + ".heading"), Text: words.Say("room." + topic + ".text"),
 		Body: page.Markup(strings.Replace(string(body), "<tbody>", "<tbody>"+string(rows), 1)) + options.kept,
 		Data: []page.Value{
-			{Name: "url", Text: p.door.path}, {Name: "room-state", Text: topic}, {Name: "texts", Text: string(textsJSON)},
+			{Name: "url", Text: p.door.path}, {Name: "room-state", Text: topic}, {Name: "texts", Text: p.textsIn(words)},
 			number("max-items", room.MaxShownItems), number("wait", v.Wait.Milliseconds()), number("poll", v.PollAfter.Milliseconds()),
 		},
 		Policy: page.Policy{Connect: "'self'", AnyForm: true},

@@ -32,9 +32,7 @@ type Ledger struct {
 	// db serves everything except Commit. It is the dialect's DB, unless the ledger was reopened read-only.
 	db      *sql.DB
 	dialect *dialect.Dialect
-	// roomTurn lets one commit of a waiting room run at a time. It guards roomRestsUntil.
-	roomTurn       chan struct{}
-	roomRestsUntil time.Time
+	rooms   roomTurns
 }
 
 // Open only parses the URL. Prepare connects.
@@ -46,7 +44,7 @@ func Open(url string) (*Ledger, error) {
 	d.DB.SetMaxOpenConns(maxConns)
 	d.DB.SetMaxIdleConns(maxConns)
 	d.DB.SetConnMaxLifetime(5 * time.Minute) // so that readers follow a host name that has moved to another server
-	return &Ledger{db: d.DB, dialect: d, roomTurn: make(chan struct{}, 1)}, nil
+	return &Ledger{db: d.DB, dialect: d, rooms: roomTurns{turn: make(chan struct{}, 1)}}, nil
 }
 
 // OpenDialect picks the dialect by the URL's scheme. It does not connect.
@@ -64,6 +62,7 @@ func OpenDialect(url string) (*dialect.Dialect, error) {
 
 // Commit implements stock.Ledger.
 func (l *Ledger) Commit(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) error {
+	l.rooms.claims.Add(1)
 	if err := l.checkSameFile(); err != nil {
 		return err
 	}

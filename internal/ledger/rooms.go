@@ -6,12 +6,10 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/stockgate/stockgate/internal/ledger/dialect"
 	"github.com/stockgate/stockgate/internal/ledger/schema"
 	"github.com/stockgate/stockgate/internal/room"
-	"github.com/stockgate/stockgate/internal/sleep"
 )
 
 const (
@@ -23,9 +21,6 @@ const (
 
 	// roomsVersion is the migration that adds the rooms' tables.
 	roomsVersion = 3
-	// roomRest is how many times as long as a room's commit took the file is then left to the claims.
-	roomRest    = 2
-	maxRoomRest = 100 * time.Millisecond
 )
 
 // orderedPasses finds the passes whose buyer has an order that the shop or a queue has taken. A hold's time may come from
@@ -53,28 +48,6 @@ func (l *Ledger) CommitRoom(ctx context.Context, need room.Need, decide func(roo
 		}
 		return l.writeRoom(ctx, tx, s, decide(s))
 	})
-}
-
-// inRoomsTurn runs work in a transaction. All rooms take turns, so they use only one connection of the pool.
-func (l *Ledger) inRoomsTurn(ctx context.Context, work func(tx *sql.Tx) error) error {
-	select {
-	case l.roomTurn <- struct{}{}:
-		defer func() { <-l.roomTurn }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	if l.dialect.File != nil {
-		// A file has one lock for everything, and a claim that finds it taken tries again a moment later.
-		// So the rooms must leave it free for most of the time.
-		sleep.For(ctx, time.Until(l.roomRestsUntil))
-	}
-	began := time.Now()
-	err := l.withItems(ctx, nil, func(tx *sql.Tx) error {
-		began = time.Now() // the wait for the file's lock does not count
-		return work(tx)
-	})
-	l.roomRestsUntil = time.Now().Add(min(time.Since(began)*roomRest, maxRoomRest))
-	return l.withFix(err, "")
 }
 
 // forUpdate makes a SELECT lock its rows. A transaction on a file needs nothing, because it has locked the whole file.

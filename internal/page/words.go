@@ -43,6 +43,9 @@ func (w *Words) RewordsMessages() bool { return w.rewordsMessages }
 // Say returns the plain text that has the key, with each {placeholder} that values name filled in.
 func (w *Words) Say(key string, values ...Value) string {
 	text := w.texts[key]
+	if !strings.Contains(text, "{") {
+		return text
+	}
 	for _, value := range values {
 		text = strings.ReplaceAll(text, "{"+value.Name+"}", value.Text)
 	}
