@@ -219,3 +219,19 @@ func TestStreamsSocketsAndUploadsLeaveTheAllowanceFree(t *testing.T) {
 	g.send(get("/")).hasStatus(200)
 	equal(t, "open streams", g.loadFigure(`upstream_streams{upstream="shop"}`), 2)
 }
+
+func TestAnOrdersLookupGoesAheadOfPages(t *testing.T) {
+	t.Parallel()
+	s := startShop(t)
+	g := startGateway(t, s.upstream("max_in_flight: 1", "timeout: 1m"), sqliteLedger, launch(5), routesWithCallback,
+		`lookups: {me: {upstream: shop, get: /me, headers: {X-User-Id: lookup}, timeout: 1m}}`, `buyer: "lookup:me.body"`)
+	resume := s.stallsFrom(1)
+	waits := []func() reply{g.begin(get("/").by("first"))}
+	s.awaits(1)
+	for _, c := range []call{get("/").by("page1"), get("/").by("page2"), buy("ana")} {
+		waits = append(waits, g.linesUp(c))
+	}
+	resume()
+	allPass(waits)
+	equal(t, "the first two at the shop", strings.Join(strings.Fields(visitors(s))[:2], " "), "first lookup")
+}
