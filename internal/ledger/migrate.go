@@ -86,6 +86,12 @@ func (l *Ledger) migrate(ctx context.Context) error {
 		return nil
 	}
 	return l.dialect.WithMigrationLock(ctx, func() error {
+		if found.Version == 0 && l.dialect.Server != nil {
+			// goose would retry a missing permission for 3 s, and by then the gateway serves and may not exit.
+			if err := l.dialect.Server.CheckCreate(ctx); err != nil {
+				return err
+			}
+		}
 		if found.Version == 0 {
 			if err := l.migrateTo(ctx, 1, goose.WithTableName(oldestTable)); err != nil {
 				return err
