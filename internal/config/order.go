@@ -20,7 +20,7 @@ type Order struct {
 	SKU Sources `yaml:"sku" required:"json:sku" min:"1" max:"16"`
 	// Quantity is 1 when left out.
 	Quantity Sources `yaml:"quantity" min:"1" max:"16"`
-	// Lines is json:PATH of an array, lookup:NAME, or nil for one line.
+	// Lines is json:PATH or form:NAME of an array, lookup:NAME, or nil for one line.
 	Lines *Origin `yaml:"lines"`
 	// OtherItems is what happens to a SKU that is in no sale. Default refuse; required with Lines.
 	OtherItems Policy `yaml:"other_items" default:"refuse" words:"refuse pass"`
@@ -72,8 +72,12 @@ func (o *Order) checkLines(at *decode.Place, c *Config) {
 	}
 	switch name, field := o.Lines.Lookup(); {
 	case o.Lines.Kind == FromJSON:
+	case o.Lines.Kind == FromForm:
+		if strings.ContainsAny(o.Lines.Name, "[]") {
+			lines.Errorf("%s names a field, but the lines are the whole array; for product[0][id], write form:product and line:id", lines.Display())
+		}
 	case o.Lines.Kind != FromLookup:
-		lines.Errorf("%s cannot hold lines; write json:PATH of an array, or lookup:NAME", lines.Display())
+		lines.Errorf("%s cannot hold lines; write json:PATH or form:NAME of an array, or lookup:NAME", lines.Display())
 	case field != "":
 		lines.Errorf("%s names a field, but the lines are the lookup's rows; write lookup:%s, and say where a reply has them in its rows", lines.Display(), name)
 	default:

@@ -98,6 +98,8 @@ func (o *Origin) ParseText(at *decode.Place) {
 		at.Errorf("%s does not name a header; write it like header:X-User-Id", at.Display())
 	case kind == FromCookie && strings.ContainsAny(name, " ;="):
 		at.Errorf("%s does not name a cookie; write it like cookie:session", at.Display())
+	case kind == FromCookie && (name == "*" || strings.Contains(name[:len(name)-1], "*")):
+		at.Errorf("%s has a * out of place; write the start of the name and then *, like cookie:session_*", at.Display())
 	case kind == FromLookup && !isDottedPath(name):
 		at.Errorf("%s does not name a lookup's field; write it like lookup:cart.items.0.sku", at.Display())
 	case (kind == FromJSON || kind == FromLine) && !isDottedPath(name):

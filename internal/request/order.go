@@ -13,6 +13,7 @@ const (
 
 	// Some shops read sku=1&sku=1 as two lines, and qty=1&qty=1 as "1,1".
 	repeatedLine = "The item or its quantity is given more than once."
+	notAList     = "must be a list of one or more lines."
 )
 
 // Line is one item of an order, as the request has it. Two lines may name the same SKU.
@@ -37,6 +38,9 @@ func NewOrder(c *config.Order) *Order {
 	if c.Lines != nil && c.Lines.Kind == config.FromJSON {
 		o.lines = &parameter{strict.JSONParameter(c.Lines.Name), c.Lines.String()}
 	}
+	if c.Lines != nil && c.Lines.Kind == config.FromForm {
+		o.lines = &parameter{strict.FieldParameter(c.Lines.Name), c.Lines.String()}
+	}
 	return o
 }
 
@@ -53,6 +57,8 @@ func (o *Order) Lines(r *Request) ([]Line, refusal.Refusal) {
 	switch {
 	case o.config.Lines == nil:
 		refused = o.addLine(r)
+	case o.config.Lines.Kind == config.FromForm:
+		refused = o.addFormLines(r)
 	case o.lines == nil:
 		refused = o.addRows(r)
 	default:
@@ -67,7 +73,6 @@ func (o *Order) Lines(r *Request) ([]Line, refusal.Refusal) {
 
 // addLines reads a line from each element of the order's JSON array.
 func (o *Order) addLines(r *Request) refusal.Refusal {
-	const notAList = "must be a list of one or more lines."
 	if refused := r.decodeJSON(false); refused.IsSet() {
 		return refused
 	}
@@ -99,6 +104,33 @@ func (o *Order) addLines(r *Request) refusal.Refusal {
 		return refuseValue(o.lines.label, notAList)
 	}
 	return refusal.None()
+}
+
+// addFormLines reads a line from each element of a form's array, such as product[0][id]=7&product[0][quantity]=1.
+func (o *Order) addFormLines(r *Request) refusal.Refusal {
+	if refused := r.decodeBody(); refused.IsSet() {
+		return refused
+	}
+	inQuery, refused := o.lines.inQuery(r)
+	if refused.IsSet() {
+		return refused
+	}
+	if inQuery.Present || r.content.IsForm && !r.content.IsPlainForm() {
+		return refuseValue(o.lines.label, contradicted)
+	}
+	elements, ok := r.content.Form.Elements(o.config.Lines.Name)
+	if !ok {
+		return refuseValue(o.lines.label, ambiguous)
+	}
+	if len(elements) == 0 {
+		return refuseValue(o.lines.label, notAList)
+	}
+	for i := 0; i < len(elements) && !refused.IsSet(); i++ {
+		r.lineFields = &elements[i]
+		refused = o.addLine(r)
+	}
+	r.lineFields = nil
+	return refused
 }
 
 func (o *Order) addLine(r *Request) refusal.Refusal {

@@ -82,6 +82,29 @@ func TestLines(t *testing.T) {
 	checkOrders(t, newOrder(t, "json:0", "line:0", ""), "/", map[string]string{`[[[7],["8"]]]`: "1x7 1x8"})
 }
 
+func TestLinesFromAFormsArray(t *testing.T) {
+	const line = "p[0][item][id]=7&p[0][n]=1"
+	order := newOrder(t, "form:p", "line:item.id", "line:n")
+	for body, want := range map[string]string{
+		line + "&price=3&p[0][option][5]=red":             "1x7",
+		"p%5B9%5D%5Bn%5D=2&" + line + "&p[9][item][id]=8": "2x8 1x7",
+		"p[a1][item][id]=7&p[a1][n]=3":                    "3x7",
+		"":                                                refused, "p=7": refused, "p[0]=7": refused, "p[][item][id]=7&p[][n]=1": refused,
+		line + "&p[1][n]=1": refused, line + "&p[0][n]=9": refused, line + "&p[0][n]=1": refused, line + "&p[0][N]=9": refused,
+		line + "&p[0][n][]=9": refused, line + "&p[0][n]x=9": refused, line + "&+p[0][n]=9": refused, line + "&p[0]=9": refused,
+		line + "&p[00][item][id]=8&p[00][n]=9": refused, line + "&p[%200][n]=9": refused, line + "&p[0][n%00]=9": refused,
+		line + "&a=1;p[1][item][id]=8": refused, strings.Repeat("a=1&", 1000) + line: refused,
+	} {
+		if got := linesOf(order, parse(t, post("/", body, asForm))); got != want {
+			t.Errorf("%.100s: got %q, want %q", body, got, want)
+		}
+	}
+	if got := linesOf(order, parse(t, post("/?p[1][item][id]=8", line, asForm))); got != refused {
+		t.Errorf("with a line in the query: got %q", got)
+	}
+	checkOrders(t, order, "/", map[string]string{`{"p":[{"item":{"id":7},"n":1}]}`: refused})
+}
+
 func TestARepeatedFieldIsNoLineOfASale(t *testing.T) {
 	order := newOrder(t, "", "query:sku", "query:n")
 	for target, want := range map[string]string{"/?sku=7&n=1&a=1&a=1": "1x7", "/?sku=7&n=1&sku=7": refused, "/?sku=7&n=1&n=1": refused} {

@@ -38,7 +38,7 @@ func newOrigin(from config.Origin, allowsForm bool) origin {
 	case config.FromJSON:
 		return &jsonOrigin{parameter{strict.JSONParameter(from.Name), label}, allowsForm}
 	case config.FromLine:
-		return &lineOrigin{label, strict.NewJSONPath(from.Name)}
+		return &lineOrigin{label, strict.NewJSONPath(from.Name), parameter{strict.ElementParameter(from.Name), label}}
 	case config.FromBody:
 		return replyBodyOrigin{}
 	case config.FromLookup:
@@ -97,11 +97,16 @@ func (name pathOrigin) read(r *Request) (originValue, refusal.Refusal) {
 type lineOrigin struct {
 	label string
 	path  strict.JSONPath
+	field parameter
 }
 
 func (o *lineOrigin) read(r *Request) (originValue, refusal.Refusal) {
 	if rows := r.lookups.lineRows; rows != nil {
 		return r.readField(rows, r.lookups.lineRow, o.label[len("line:"):])
+	}
+	if r.lineFields != nil {
+		found, refused := o.field.inFields(r, r.lineFields)
+		return originValue{value: found.Text}, refused
 	}
 	if r.lineNode == 0 {
 		return originValue{}, refusal.None()

@@ -66,6 +66,21 @@ func TestCookieSource(t *testing.T) {
 	})
 }
 
+func TestACookieByTheStartOfItsName(t *testing.T) {
+	checkReads(t, "cookie:wp_session_*", []readCase{
+		{get("/", "Cookie: wp_session=1; wp_session_9f2c=a%7Cb; x_wp_session_1=2"), "a|b"},
+		{get("/", "Cookie: wp_session=1"), none},
+		{get("/", "Cookie: wp_session_1=a; wp_session_2=b"), refused},
+		{get("/", "Cookie: wp_session_1=a; wp.session_2=b"), refused},
+		{get("/", "Cookie: wp%5Fsession_1=a"), refused},
+		{get("/", "Cookie: a=1, wp_session_1=a"), refused},
+	})
+	values, _ := NewSource(sources(t, "cookie:wp_session_*")).Values(parse(t, get("/", "Cookie: wp_session_2=b; wp.session_1=a")))
+	if len(values) != 2 || string(values[0]) != "a" || string(values[1]) != "b" {
+		t.Errorf("a turn is taken for %q, want both cookies", values)
+	}
+}
+
 func TestReadingACookieLeavesTheHeaderAlone(t *testing.T) {
 	const cookies = `j={"a":1}; q="x"; sid=1`
 	r := parse(t, get("/", "Cookie: "+cookies))

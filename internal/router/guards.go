@@ -21,7 +21,7 @@ type guardHit struct {
 
 // findGuard returns the guard that must see the request, or nil if no reading reaches one.
 func (t *Table) findGuard(s *search, r *request.Request) (*rule, refusal.Refusal) {
-	if !s.readings.read(s.path) {
+	if !s.readings.read(s.path, s.query) {
 		return nil, refusal.New(refusal.BadRequest, "The path can be read in too many ways. Send it in its plain form.")
 	}
 	t.findHits(s)
@@ -68,7 +68,7 @@ func (t *Table) findHits(s *search) {
 				s.candidates = t.index.candidates(s.candidates[:0], host, path)
 			}
 			for _, u := range s.candidates {
-				if !u.guard || !u.hasHost(host) {
+				if !u.guard || !u.hasHost(host) || p >= s.readings.firstPHP && !s.takesPHPReading(u, p) {
 					continue
 				}
 				exact := p == 0 && u == s.exact || u.hasExactPath(path)
@@ -176,7 +176,8 @@ func (t *Table) findFormatHits(s *search, pathAt, hostAt int) {
 		bare := path[:start+cut]
 		s.candidates = t.index.candidates(s.candidates[:0], host, bare)
 		for _, u := range s.candidates {
-			if u.guard && u.endsInLiteral && u.hasHost(host) && u.hasLoosePath(bare, &s.buffer) && !u.hasLoosePath(whole, &s.buffer) {
+			if u.guard && u.endsInLiteral && u.hasHost(host) && u.hasLoosePath(bare, &s.buffer) && !u.hasLoosePath(whole, &s.buffer) &&
+				(pathAt < s.readings.firstPHP || s.takesPHPReading(u, pathAt)) {
 				s.hits = append(s.hits, guardHit{rule: u, pathAt: pathAt, hostAt: hostAt, byFormat: true})
 			}
 		}

@@ -95,7 +95,7 @@ func FuzzFindRoute(f *testing.F) {
 		if !isPlainPath([]byte("/" + rest)) {
 			return
 		}
-		for _, rewrite := range []func(dst, path []byte) []byte{appendDecoded, mergeSlashes, resolveDots, trimSegments} {
+		for _, rewrite := range []func(dst, path []byte) []byte{appendDecoded, mergeSlashes, resolveDots, trimSegments, appendPHPPath} {
 			if got := string(rewrite(nil, []byte("/"+rest))); got != "/"+rest {
 				t.Fatalf("/%s counts as plain, but also reads as %s", rest, got)
 			}

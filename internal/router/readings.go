@@ -16,42 +16,59 @@ const (
 // on the result of every other. Letter case and empty segments are left to the rules.
 type pathReadings struct {
 	paths [][]byte // the first is the path as written
-	text  []byte
+	// Those from firstPHP on are PHP's own (php.go), and those from firstInQuery on are the values of fields.
+	firstPHP, firstInQuery int
+	text, decoded          []byte
 }
 
 // read reports whether the readings stayed within their bounds.
-func (p *pathReadings) read(path []byte) bool {
+func (p *pathReadings) read(path, query []byte) bool {
 	p.paths, p.text = append(p.paths[:0], path), p.text[:0]
-	if isPlainPath(path) {
-		return true
+	isPlain := isPlainPath(path)
+	if !isPlain && !p.rewrite() {
+		return false
 	}
+	p.firstPHP, p.firstInQuery = len(p.paths), len(p.paths)
+	return isPlain && len(query) == 0 || p.readPHP(query, isPlain)
+}
+
+func (p *pathReadings) rewrite() bool {
 	rewrites := [...]func(dst, path []byte) []byte{
 		appendDecoded, decodeWithinSegments, turnBackslashes, dropParameters, dropFromSemicolon,
 		dropFragment, dropFromNUL, dropAuthority, mergeSlashes, resolveDots, trimSegments,
 	}
 	for i := 0; i < len(p.paths); i++ {
 		for _, rewrite := range rewrites {
-			start := len(p.text)
-			p.text = rewrite(p.text, p.paths[i])
-			reading := p.text[start:]
-			if slices.ContainsFunc(p.paths, func(known []byte) bool { return bytes.Equal(known, reading) }) {
-				p.text = p.text[:start]
-				continue
-			}
-			if len(p.paths) == maxReadings || len(p.text) > maxReadingBytes {
+			if !p.add(rewrite(p.text, p.paths[i])) {
 				return false
 			}
-			p.paths = append(p.paths, reading)
 		}
 	}
 	return true
 }
 
+// add takes p.text with one more reading appended. It reports false if that is new and exceeds the bounds.
+func (p *pathReadings) add(text []byte) bool {
+	reading := text[len(p.text):]
+	if slices.ContainsFunc(p.paths, func(known []byte) bool { return bytes.Equal(known, reading) }) {
+		p.text = text[:len(p.text)]
+		return true
+	}
+	p.paths, p.text = append(p.paths, reading), text
+	return len(p.paths) <= maxReadings && len(p.text) <= maxReadingBytes
+}
+
 // isPlainPath is true only of paths that no rewrite changes.
 func isPlainPath(path []byte) bool {
 	var last byte
-	for _, c := range path {
-		if c <= ' ' || c == '%' || c == '\\' || c == ';' || c == '#' || c == '?' || c == '/' && (last == '/' || last == '.') {
+	for i, c := range path {
+		switch {
+		case 'a' <= c && c <= 'z':
+		case c == '/':
+			if last == '/' || last == '.' || last|0x20 == 'p' && endsInFrontController(path[:i]) {
+				return false
+			}
+		case c <= ' ' || c == '%' || c == '\\' || c == ';' || c == '#' || c == '?' || c == '|' || c == '&':
 			return false
 		}
 		last = c

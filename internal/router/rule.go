@@ -16,6 +16,7 @@ type rule struct {
 	filters      []config.Filter
 	guard        bool
 	onlyLimits   bool
+	sells        bool
 
 	host          string
 	methods       []string
@@ -34,6 +35,7 @@ func newRule(route *config.Route, m config.Match) *rule {
 		filters:    route.Filters,
 		guard:      len(route.Filters) > 0,
 		onlyLimits: !slices.ContainsFunc(route.Filters, func(f config.Filter) bool { return f.Kind != config.LimitFilter }),
+		sells:      route.Has(config.StockFilter),
 		host:       strings.Trim(m.Host, "[]"),
 		methods:    m.Method,
 		regex:      m.PathRegex,

@@ -1,7 +1,7 @@
 // Package router finds the route that a request belongs to.
 //
 // The shop gets the request's own bytes, and shops read them in different ways. So the router lists every reading
-// that a shop might make (readings.go), and a guard that any reading reaches takes the request (guards.go).
+// that a shop might make (readings.go, php.go), and a guard that any reading reaches takes the request (guards.go).
 // A route without filters matches only the request exactly as it was written. Start with Table.Find.
 package router
 

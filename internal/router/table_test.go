@@ -222,7 +222,7 @@ func manyRoutes(n int) *routeRig {
 // The race detector makes sync.Pool drop a quarter of what it is given, so one clean run is the proof.
 func TestOrdinaryRequestsAllocateNothing(t *testing.T) {
 	g, settings := manyRoutes(10), &request.Settings{MaxBodySize: 1000}
-	for _, text := range []string{"POST /api/orders/1001", "GET /api/orders/1001?a=b", "GET /Shop/%E5%95%86.html", "GET /"} {
+	for _, text := range []string{"POST /api/orders/1001", "GET /api/orders/1001?a=b", "GET /Shop/%E5%95%86.html", "GET /", "GET /?s=red+shoes"} {
 		r, least := routeRequest(text), 1.0
 		for range 50 {
 			least = min(least, testing.AllocsPerRun(1, func() {
@@ -240,7 +240,7 @@ func BenchmarkFindRoute(b *testing.B) {
 	for _, n := range []int{10, 1500} {
 		for name, text := range map[string]string{
 			"order": "POST /api/orders/1001", "page": "GET /products/shoes/red.html", "escaped": "GET /products/%E5%95%86.html",
-			"confusing": "GET /" + strings.Repeat(`a%252f..;\/%00/`, 30),
+			"query": "GET /products?sort=price&page=2", "confusing": "GET /" + strings.Repeat(`a%252f..;\/%00/`, 30),
 		} {
 			b.Run(fmt.Sprint(name, "/", n), func(b *testing.B) {
 				g, r, settings := manyRoutes(n), routeRequest(text), new(request.Settings)

@@ -4,8 +4,10 @@ import "bytes"
 
 // Cookie returns a cookie's value, or nil. It reports false if the shop might see another value. Like most shops,
 // it removes quotes and percent-escapes: otherwise one session could be spelled as many buyers.
+// If want ends in *, the rest is the start of the name.
 func (hs *Headers) Cookie(want []byte) (value []byte, ok bool) {
 	found := false
+	start, isPrefix := bytes.CutSuffix(want, []byte("*"))
 	for _, h := range hs.lines.list {
 		if !EqualFold(h.Name, "Cookie") {
 			continue
@@ -16,7 +18,7 @@ func (hs *Headers) Cookie(want []byte) (value []byte, ok bool) {
 		quoted := false // some parsers read on to the closing quote, past semicolons
 		for pair := range bytes.SplitSeq(h.Value, []byte(";")) {
 			name, text, _ := bytes.Cut(TrimBlanks(pair), []byte("="))
-			mine := bytes.Equal(name, want)
+			mine := bytes.HasPrefix(name, start) && (isPrefix || len(name) == len(start))
 			if mine && (quoted || found && !bytes.Equal(value, TrimBlanks(text))) || !mine && hs.cookieResembles(name, want) || hs.cookieHidesIn(pair, want) {
 				return nil, false
 			}
@@ -37,6 +39,10 @@ func (hs *Headers) Cookie(want []byte) (value []byte, ok bool) {
 
 func (hs *Headers) cookieResembles(name, want []byte) bool {
 	name, _ = hs.lines.decoded.unescape(name, ' ')
+	if start, isPrefix := bytes.CutSuffix(want, []byte("*")); isPrefix {
+		name = TrimBlanks(name)
+		return len(name) >= len(start) && equalFolded(name[:len(start)], start)
+	}
 	return relate(name, want) != unrelated || relate(TrimBlanks(name), want) != unrelated
 }
 

@@ -32,7 +32,7 @@ routes:
   - name: cart
     upstream: shop
     buyer: path:user
-    order: {sale: launch, lines: form:items, sku: json:sku, outcome: status}
+    order: {sale: launch, lines: query:items, sku: json:sku, outcome: status}
     filters: [stock]
   - name: bare
     order: {}
