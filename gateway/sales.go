@@ -17,7 +17,7 @@ func salesOf(cfg *config.Config) []stock.Sale {
 	var sales []stock.Sale
 	for _, name := range slices.Sorted(maps.Keys(cfg.Sales)) {
 		c := cfg.Sales[name]
-		sale := stock.Sale{Name: name, Starts: c.Starts, Ends: c.Ends, PerBuyer: c.PerBuyer, MaxUnknown: c.MaxUnknown, Retired: c.Retired}
+		sale := stock.Sale{Name: name, Starts: c.Starts, Ends: c.Ends, PerBuyer: c.PerBuyer, PerBuyerTotal: c.PerBuyerTotal, MaxUnknown: c.MaxUnknown, Retired: c.Retired}
 		sale.Unrouted = !slices.ContainsFunc(cfg.Routes, func(r *config.Route) bool { return r.Sells(name) })
 		// Without a buyer, the client's address stands in for one, and a whole crowd may share it.
 		anonymous := slices.ContainsFunc(cfg.Routes, func(r *config.Route) bool { return r.Sells(name) && len(r.Buyer) == 0 })

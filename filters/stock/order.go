@@ -229,7 +229,7 @@ func (o *saleOrder) refuse(a stock.Attempt, reason refusal.Reason) refusal.Refus
 		}
 	case refusal.BuyerLimit:
 		// Such a buyer may have no order yet, so must not be told that they have one.
-		if slices.ContainsFunc(a.Wants, func(w stock.Want) bool { return w.Cache.ExceedsPerBuyer(w.Quantity) }) {
+		if a.ExceedsLimits() {
 			refused.Case = refusal.QuantityOverLimit
 		}
 	default:

@@ -832,6 +832,7 @@ components:
         starts: {type: string, format: date-time}
         ends: {type: string, format: date-time}
         per_buyer: {type: integer}
+        per_buyer_total: {type: integer}
         items: {type: object, additionalProperties: {$ref: "#/components/schemas/Item"}}
     Item:
       type: object

@@ -125,8 +125,8 @@ func (r *Route) checkOrder(route *decode.Place, c *Config) {
 
 func (o *Order) checkSale(route, listed *decode.Place, sale *Sale) {
 	at := route.Key("order")
-	if sale.limitsBuyers() && lacksBuyer(route) {
-		listed.Errorf("this sale has per_buyer, but the route has no buyer; add a source such as buyer: header:X-User-Id to the route or the top level")
+	if limit := sale.buyerLimit(); limit != "" && lacksBuyer(route) {
+		listed.Errorf("this sale has %s, but the route has no buyer; add a source such as buyer: header:X-User-Id to the route or the top level", limit)
 	}
 	if len(o.SKU) == 1 && o.SKU[0].Lower {
 		for sku := range sale.Items {

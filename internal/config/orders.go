@@ -149,3 +149,20 @@ func (o *Orders) checkFollowed(at *decode.Place, routes []*Route, sells func(*Ro
 		at.Warnf("route %s reads no order id, so its orders cannot be followed by id; add order_id to its order, or find here", strings.Join(withoutID, ", "))
 	}
 }
+
+// warnOfCleanedBuyer finds a lookup that is given an e-mail address which the shop may have in another spelling.
+func (o *Orders) warnOfCleanedBuyer(at *decode.Place, c *Config, sells func(*Route) bool) {
+	cleans := func(r *Route) bool {
+		return sells(r) && slices.ContainsFunc(r.Buyer, func(s Source) bool { return s.Email })
+	}
+	if !slices.ContainsFunc(c.Routes, cleans) {
+		return
+	}
+	for key, origin := range map[string]Origin{"status": o.Status, "find": o.Find} {
+		given := map[string]bool{}
+		if c.collectParams(origin, given, map[string]bool{}); given["buyer"] {
+			at.Key(key).Warnf("uses the buyer, whose address email: true has changed, so it may miss an order and free its units; " +
+				"leave buyer out of the lookup, or have it clean the shop's addresses in the same way")
+		}
+	}
+}

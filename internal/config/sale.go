@@ -17,6 +17,8 @@ type Sale struct {
 	Retired bool `yaml:"retired"`
 	// PerBuyer is the units of each item that one buyer may have. Default: no limit.
 	PerBuyer int `yaml:"per_buyer" min:"1" max:"1000000000"`
+	// PerBuyerTotal is the units of all items together that one buyer may have. Default: no limit.
+	PerBuyerTotal int `yaml:"per_buyer_total" min:"1" max:"1000000000"`
 	// MaxUnknown is how many holds may be unknown before no more orders are sent. Default none: a breaker
 	// stops orders while the shop gives unclear answers.
 	MaxUnknown int `yaml:"max_unknown" min:"1" max:"1000000000"`
@@ -26,14 +28,19 @@ type Sale struct {
 	Orders *Orders `yaml:"orders"`
 }
 
-// limitsBuyers reports whether the sale or any of its items has a per_buyer.
-func (s *Sale) limitsBuyers() bool {
+// buyerLimit names a key by which the sale or one of its items limits buyers. It is empty if there is none.
+func (s *Sale) buyerLimit() string {
+	limitsItems := s.PerBuyer > 0
 	for _, item := range s.Items {
-		if item != nil && item.PerBuyer > 0 {
-			return true
-		}
+		limitsItems = limitsItems || item != nil && item.PerBuyer > 0
 	}
-	return s.PerBuyer > 0
+	switch {
+	case limitsItems:
+		return "per_buyer"
+	case s.PerBuyerTotal > 0:
+		return "per_buyer_total"
+	}
+	return ""
 }
 
 func (s *Sale) Check(at *decode.Place, c *Config) {
@@ -51,6 +58,7 @@ func (s *Sale) Check(at *decode.Place, c *Config) {
 	}
 	if s.Orders != nil {
 		s.Orders.checkFollowed(at.Key("orders"), c.Routes, sells)
+		s.Orders.warnOfCleanedBuyer(at.Key("orders"), c, sells)
 	}
 	if !s.Retired && !slices.ContainsFunc(c.Routes, sells) {
 		at.Warnf("no route takes stock from this sale, so nothing guards it; name it in the order of a route with the stock filter, or add retired: true")

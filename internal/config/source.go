@@ -44,6 +44,8 @@ type Source struct {
 	// Pattern keeps its first group, or all of its match.
 	Pattern *regexp.Regexp `yaml:"pattern"`
 	Lower   bool           `yaml:"lower"`
+	// Email gives all variants of an e-mail address one spelling.
+	Email bool `yaml:"email"`
 	// Absent lists values that count as none.
 	Absent  []string `yaml:"absent"`
 	Default *string  `yaml:"default"`

@@ -16,7 +16,7 @@ type choice struct {
 	defaultValue []byte
 }
 
-// clean applies strip, pattern, lower, absent and default. It reports false for a value that fails its pattern.
+// clean applies strip, pattern, lower, email, absent and default. It reports false for a value that fails its pattern.
 func (c *choice) clean(value []byte) ([]byte, bool) {
 	if len(value) == 0 {
 		return c.defaultValue, true
@@ -33,6 +33,9 @@ func (c *choice) clean(value []byte) ([]byte, bool) {
 	}
 	if c.Lower {
 		value = bytes.ToLower(value)
+	}
+	if c.Email {
+		value = canonicalEmail(value)
 	}
 	for _, absent := range c.Absent {
 		if string(value) == absent {

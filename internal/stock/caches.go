@@ -16,10 +16,11 @@ type itemCaches struct {
 
 	mu     sync.RWMutex
 	byItem map[rules.ItemID]*ItemCache
+	totals map[string]*buyerTotals
 }
 
 func newItemCaches() *itemCaches {
-	return &itemCaches{seed: maphash.MakeSeed(), byItem: map[rules.ItemID]*ItemCache{}}
+	return &itemCaches{seed: maphash.MakeSeed(), byItem: map[rules.ItemID]*ItemCache{}, totals: map[string]*buyerTotals{}}
 }
 
 func (cs *itemCaches) get(id rules.ItemID) *ItemCache {
@@ -31,8 +32,11 @@ func (cs *itemCaches) get(id rules.ItemID) *ItemCache {
 	}
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
+	if cs.totals[id.Sale] == nil {
+		cs.totals[id.Sale] = &buyerTotals{}
+	}
 	if cs.byItem[id] == nil {
-		cs.byItem[id] = newItemCache(id, cs.seed, cs.unknowns.of(id.Sale))
+		cs.byItem[id] = newItemCache(id, cs.seed, cs.unknowns.of(id.Sale), cs.totals[id.Sale])
 	}
 	return cs.byItem[id]
 }

@@ -69,6 +69,9 @@ func (c *Claimer) precheck(a Attempt) precheck {
 	pre, now, behind := precheck{buyer: maphash.Bytes(c.caches.seed, a.Buyer), isForm: a.Tag != 0}, c.clock.now(), false
 	for _, w := range a.Wants {
 		line := w.Cache.check(pre.buyer, w.Quantity, now)
+		if w.Cache.exceedsTotal(pre.buyer, a) {
+			line.reason = rules.StrongerReason(line.reason, refusal.BuyerLimit)
+		}
 		pre.likely, pre.holder, behind = rules.StrongerReason(pre.likely, line.reason), pre.holder || line.holder, behind || line.behind
 		for _, other := range w.Others {
 			pre.holder = pre.holder || (len(a.Key) > 0 && other.isHolder(pre.buyer))

@@ -74,7 +74,7 @@ func (w *writer) try(ctx context.Context, jobs []*job) (decided bool, err error)
 	var seen []rules.Item
 	var now time.Time
 	need := b.Need()
-	w.lastItems = need.Items
+	w.lastLocks = rules.Need{Sales: need.Sales, Items: need.Items}
 	if err = w.tryForecast(ctx, jobs, b, need, started); !errors.Is(err, ErrMissed) {
 		return true, err
 	}

@@ -48,7 +48,8 @@ type Forecaster interface {
 //   - no other hold has a key or an order id that these holds take, which the unique indexes ensure.
 type Forecast struct {
 	From, Until time.Time
-	// Items are in the order in which they must be locked.
+	// Sales and then Items are in the order in which they must be locked.
+	Sales    []string
 	Items    []ItemForecast
 	Buyers   []string
 	Updated  []rules.Update
@@ -94,7 +95,7 @@ func (w *writer) forecast(jobs []*job, b *rules.Batch, need rules.Need, started 
 	if !grantsAll(&d) {
 		return nil, rules.Decision{}
 	}
-	f := &Forecast{From: s.Now, Until: s.Now.Add(forecastLasts), Buyers: need.Buyers, Updated: d.Changes.Updated, Inserted: d.Changes.Inserted}
+	f := &Forecast{From: s.Now, Until: s.Now.Add(forecastLasts), Sales: need.Sales, Buyers: need.Buyers, Updated: d.Changes.Updated, Inserted: d.Changes.Inserted}
 	for _, item := range s.Items {
 		f.Items = append(f.Items, forecastItem(item, d.Changes.Journal, b.Terms[item.ID], s.Now))
 	}

@@ -25,8 +25,9 @@ type ItemCache struct {
 	id    rules.ItemID
 	seed  maphash.Seed
 	terms atomic.Pointer[rules.Terms]
-	// unknown is shared by all items of the sale.
+	// unknown and totals are shared by all items of the sale.
 	unknown *unknownCount
+	totals  *buyerTotals
 	// otherLedger is set while another ledger sells the sale.
 	otherLedger atomic.Bool
 	// page is nil for an item that has been in none of this gateway's files.
@@ -45,6 +46,8 @@ type ItemCache struct {
 	everHeld bool
 	// holders has each buyer's live units, under a hash: a collision only costs a trip to the ledger.
 	holders map[uint64]int32
+	// inTotals means that totals counts the holders.
+	inTotals bool
 	// tags has the live units that were won with each tag.
 	tags map[uint32]int32
 	// ahead has the sequence numbers of buyers who won on this gateway, in entries after one that has not been read yet.
@@ -73,9 +76,9 @@ type lineCheck struct {
 	behind bool
 }
 
-func newItemCache(id rules.ItemID, seed maphash.Seed, unknown *unknownCount) *ItemCache {
+func newItemCache(id rules.ItemID, seed maphash.Seed, unknown *unknownCount, totals *buyerTotals) *ItemCache {
 	return &ItemCache{
-		id: id, seed: seed, unknown: unknown,
+		id: id, seed: seed, unknown: unknown, totals: totals,
 		holders: map[uint64]int32{}, tags: map[uint32]int32{}, ahead: map[uint64]int64{}, refusals: map[uint64][]rememberedRefusal{},
 	}
 }
@@ -124,6 +127,7 @@ func (c *ItemCache) setTerms(t *rules.Terms) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	clear(c.refusals)
+	c.countInTotals(t.PerBuyerTotal > 0)
 }
 
 // learn takes a row and some of the entries that led to it. Either may be left out.
@@ -156,14 +160,22 @@ func (c *ItemCache) apply(e *rules.Entry) {
 	} else {
 		c.everHeld = true
 	}
-	if units := c.holders[buyer] + int32(e.UnitsTaken()); units > 0 {
-		c.holders[buyer] = units
-	} else {
-		delete(c.holders, buyer)
-	}
+	c.setUnits(buyer, max(0, c.holders[buyer]+int32(e.UnitsTaken())))
 	c.countTag(e)
 	if c.ahead[buyer] <= e.Seq {
 		delete(c.ahead, buyer)
+	}
+}
+
+// setUnits needs the lock.
+func (c *ItemCache) setUnits(buyer uint64, units int32) {
+	if c.inTotals {
+		c.totals.add(buyer, units-c.holders[buyer])
+	}
+	if units > 0 {
+		c.holders[buyer] = units
+	} else {
+		delete(c.holders, buyer)
 	}
 }
 
@@ -196,7 +208,9 @@ func (c *ItemCache) forget() {
 	defer c.mu.Unlock()
 	c.item, c.tail, c.lastTotal, c.everHeld = rules.Item{}, 0, rules.SetTotal{}, false
 	c.unknown.buyers.forget()
-	clear(c.holders)
+	for buyer := range c.holders {
+		c.setUnits(buyer, 0)
+	}
 	clear(c.tags)
 	clear(c.ahead)
 	clear(c.refusals)
@@ -256,12 +270,6 @@ func (c *ItemCache) noHoldUpTo() int64 {
 		return 0
 	}
 	return c.tail
-}
-
-// ExceedsPerBuyer reports whether the quantity is more than any one buyer may have.
-func (c *ItemCache) ExceedsPerBuyer(quantity int) bool {
-	t := c.terms.Load()
-	return t != nil && t.PerBuyer > 0 && quantity > t.PerBuyer
 }
 
 // Wait is the time until the item opens or has its next wave, or 0 if neither is to come.

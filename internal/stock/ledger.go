@@ -17,7 +17,7 @@ type Ledger interface {
 	Prepare(ctx context.Context) (Identity, error)
 	// AddItems makes a row with no total for each item that has none.
 	AddItems(ctx context.Context, items []rules.ItemID) error
-	// Commit locks the items, then reads the holds, calls decide once, and durably writes its changes.
+	// Commit locks the sales and the items, then reads the holds, calls decide once, and durably writes its changes.
 	// Calls never overlap. After an error other than ErrConflict or ErrRejected, the changes may
 	// or may not have been written.
 	Commit(ctx context.Context, need rules.Need, decide func(rules.Snapshot) rules.Changes) error

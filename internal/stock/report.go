@@ -28,13 +28,14 @@ type Reporter struct {
 
 // SaleReport is a sale as the ledger has it now.
 type SaleReport struct {
-	Name     string                `json:"name"`
-	Paused   bool                  `json:"paused"`
-	Retired  bool                  `json:"retired,omitzero"`
-	Starts   time.Time             `json:"starts,omitzero"`
-	Ends     time.Time             `json:"ends,omitzero"`
-	PerBuyer int                   `json:"per_buyer,omitzero"`
-	Items    map[string]ItemReport `json:"items"`
+	Name          string                `json:"name"`
+	Paused        bool                  `json:"paused"`
+	Retired       bool                  `json:"retired,omitzero"`
+	Starts        time.Time             `json:"starts,omitzero"`
+	Ends          time.Time             `json:"ends,omitzero"`
+	PerBuyer      int                   `json:"per_buyer,omitzero"`
+	PerBuyerTotal int                   `json:"per_buyer_total,omitzero"`
+	Items         map[string]ItemReport `json:"items"`
 }
 
 // ItemReport splits an item's total into five parts.
@@ -84,7 +85,7 @@ func (r *Reporter) Reports(ctx context.Context) ([]SaleReport, error) {
 }
 
 func (r *Reporter) report(sale Sale, items []rules.Item, now time.Time) SaleReport {
-	report := SaleReport{Name: sale.Name, Paused: sale.Paused, Retired: sale.Retired, Starts: sale.Starts, Ends: sale.Ends, PerBuyer: sale.PerBuyer, Items: map[string]ItemReport{}}
+	report := SaleReport{Name: sale.Name, Paused: sale.Paused, Retired: sale.Retired, Starts: sale.Starts, Ends: sale.Ends, PerBuyer: sale.PerBuyer, PerBuyerTotal: sale.PerBuyerTotal, Items: map[string]ItemReport{}}
 	inFile := offersOf(sale)
 	for _, item := range items {
 		var terms *rules.Terms

@@ -13,6 +13,8 @@ type Sale struct {
 	Starts, Ends time.Time
 	Paused       bool
 	PerBuyer     int
+	// PerBuyerTotal is Terms.PerBuyerTotal.
+	PerBuyerTotal int
 	// Retired sales have ended, whatever Ends or an override says.
 	Retired bool
 	// Unrouted means that no route of the file takes stock from the sale.
@@ -58,6 +60,6 @@ func (s *Sale) terms(o Offer) *rules.Terms {
 	return &rules.Terms{
 		Starts: s.Starts, Ends: s.Ends, Paused: s.Paused, PerBuyer: cmp.Or(o.PerBuyer, s.PerBuyer),
 		SetAside: o.SetAside, Waves: o.Waves, MaxUnknown: s.MaxUnknown, Shards: o.Shards,
-		UnknownPerBuyer: s.UnknownPerBuyer, Retired: s.Retired, Suspended: s.suspended,
+		PerBuyerTotal: s.PerBuyerTotal, UnknownPerBuyer: s.UnknownPerBuyer, Retired: s.Retired, Suspended: s.suspended,
 	}
 }

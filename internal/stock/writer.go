@@ -34,8 +34,8 @@ type writer struct {
 	restore  *restoreCheck
 	syncSoon wakeup
 	queue    queue
-	// lastItems are those of the last transaction tried.
-	lastItems []rules.ItemID
+	// lastLocks has the sales and items of the last transaction tried.
+	lastLocks rules.Need
 	// clock is the ledger's time at the last commit, from which a forecast estimates its own.
 	clock           clockSample
 	noForecastUntil time.Time
@@ -148,7 +148,7 @@ func (w *writer) commitAndRecover(ctx context.Context, jobs []*job) {
 func (w *writer) probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
-	return w.ledger.Commit(ctx, rules.Need{Items: w.lastItems}, func(rules.Snapshot) rules.Changes { return rules.Changes{} })
+	return w.ledger.Commit(ctx, w.lastLocks, func(rules.Snapshot) rules.Changes { return rules.Changes{} })
 }
 
 // learn feeds memory from a commit, before any job is answered.

@@ -58,13 +58,15 @@ func (w *writer) Close() {
 	}
 }
 
-// read locks the items, and then reads the holds in later statements, so that it sees what the lock's previous owner
+// read locks the sales and the items, and then reads the holds in later statements, so that it sees what the lock's previous owner
 // wrote.
 func (w *writer) read(ctx context.Context, need rules.Need) (rules.Snapshot, error) {
 	const holdsBy = "SELECT " + schema.HoldColumns + " FROM stockgate_holds FORCE INDEX "
 	putText := func(r schema.Row, s *string) { r.Text(*s, true) }
 	var q statements
 	q.sql.WriteString(begin)
+	list(&q, schema.InsertSaleLocks+"VALUES ", "(?, "+schema.SaleLockValues+")", ",", " "+onDuplicate("value"),
+		need.Sales, func(r schema.Row, sale *string) { r.Text(schema.SaleLockName(*sale), true) })
 	list(&q, "SELECT "+schema.ItemColumns+" FROM stockgate_items FORCE INDEX (PRIMARY) WHERE ", "(sale = ? AND sku = ?)", " OR ", " FOR UPDATE",
 		need.Items, func(r schema.Row, id *rules.ItemID) { schema.PutTexts(r, id.Sale, id.SKU) })
 	q.sql.WriteString("SELECT " + nowMillis + "; ")

@@ -53,7 +53,7 @@ func (w *writer) CommitForecast(ctx context.Context, f *stock.Forecast) ([]rules
 	}
 	var items []rules.Item
 	var now int64
-	b := begin()
+	b := begin(f.Sales)
 	for i := range f.Items {
 		b.Queue(shiftItem, shiftArgs(&f.Items[i])...).Query(into(&items, schema.ScanItem))
 	}

@@ -26,6 +26,8 @@ const (
 		set_config('enable_seqscan', 'off', true),
 		set_config('jit', 'off', true)`
 
+	// An upsert locks the row even if its condition then leaves the row as it is.
+	lockSale = schema.InsertSaleLocks + `VALUES ($1, ` + schema.SaleLockValues + `) ON CONFLICT (name) DO UPDATE SET value = '' WHERE false`
 	// LATERAL reads the rows, and so takes the locks, in the order of the arrays.
 	lockItems = `SELECT i.* FROM unnest($1::text[], $2::text[]) AS u (a, b),
 		LATERAL (SELECT ` + schema.ItemColumns + ` FROM stockgate_items WHERE sale = u.a AND sku = u.b FOR UPDATE) AS i`
@@ -85,10 +87,14 @@ func (w *writer) Close() {
 	}
 }
 
-func begin() *pgx.Batch {
+// begin starts a transaction, and locks the sales.
+func begin(sales []string) *pgx.Batch {
 	var b pgx.Batch
 	b.Queue("BEGIN ISOLATION LEVEL READ COMMITTED")
 	b.Queue(txSettings)
+	for _, sale := range sales {
+		b.Queue(lockSale, schema.SaleLockName(sale))
+	}
 	return &b
 }
 
@@ -96,7 +102,7 @@ func begin() *pgx.Batch {
 // wrote.
 func (w *writer) read(ctx context.Context, need rules.Need) (rules.Snapshot, error) {
 	var s rules.Snapshot
-	b := begin()
+	b := begin(need.Sales)
 	items := columnsOf(need.Items, func(r schema.Row, id *rules.ItemID) { schema.PutTexts(r, id.Sale, id.SKU) })
 	b.Queue(lockItems, items.arrays...).Query(into(&s.Items, schema.ScanItem))
 	holds := into(&s.Holds, schema.ScanHold)

@@ -29,6 +29,16 @@ const (
 		"total_before, held_before, sold_before, total_after, held_after, sold_after"
 )
 
+// A transaction locks a sale by an upsert of its row in stockgate_board, which also works if there is no such row yet.
+const (
+	InsertSaleLocks = "INSERT INTO stockgate_board (name, value, expires_at) "
+	// SaleLockValues follow the name. The row does not expire before the year 9999.
+	SaleLockValues = "'', 253402300799000"
+)
+
+// SaleLockName names the row that locks a sale.
+func SaleLockName(sale string) string { return "lock " + sale }
+
 // Row receives the values of a row, one column after another. Each dialect implements it for its driver.
 type Row interface {
 	// Text and Number write NULL unless present is true.

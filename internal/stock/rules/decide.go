@@ -65,7 +65,11 @@ func (b *Batch) Need() Need {
 		wholeBuyer := c.ReadsAllHolds
 		for _, l := range c.Lines {
 			items[l.Item()] = true
-			wholeBuyer = wholeBuyer || b.Terms[l.Item()].PerBuyer > 0
+			terms := b.Terms[l.Item()]
+			wholeBuyer = wholeBuyer || terms.PerBuyer > 0 || terms.PerBuyerTotal > 0
+			if terms.PerBuyerTotal > 0 && !slices.Contains(n.Sales, l.Sale) {
+				n.Sales = append(n.Sales, l.Sale)
+			}
 		}
 		if wholeBuyer {
 			n.Buyers = append(n.Buyers, c.Buyer)
@@ -73,6 +77,7 @@ func (b *Batch) Need() Need {
 			n.Keys = append(n.Keys, BuyerKey{c.Buyer, c.Key})
 		}
 	}
+	slices.Sort(n.Sales)
 	n.Items = slices.SortedFunc(maps.Keys(items), ItemID.Compare)
 	n.HoldIDs, n.Buyers, n.OrderIDs = distinct(n.HoldIDs), distinct(n.Buyers), distinct(n.OrderIDs)
 	slices.SortFunc(n.Keys, func(a, b BuyerKey) int { return cmp.Or(cmp.Compare(a.Buyer, b.Buyer), cmp.Compare(a.Key, b.Key)) })
@@ -141,6 +146,9 @@ func (w *workingSet) refuse(c *Claim, l Line) refusal.Reason {
 		return reason
 	}
 	if terms.PerBuyer > 0 && w.unitsOf(c.Buyer, item.ID)+l.Quantity > terms.PerBuyer {
+		return refusal.BuyerLimit
+	}
+	if terms.PerBuyerTotal > 0 && w.unitsIn(c.Buyer, l.Sale)+unitsIn(c.Lines, l.Sale) > terms.PerBuyerTotal {
 		return refusal.BuyerLimit
 	}
 	if terms.UnknownPerBuyer > 0 && c.ReadsAllHolds && w.unknownUnitsOf(c.Buyer, l.Sale) >= terms.UnknownPerBuyer {

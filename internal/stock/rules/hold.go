@@ -97,8 +97,10 @@ func (h *Hold) Units(item ItemID) int {
 }
 
 // UnitsIn is how many units of the sale the hold is for.
-func (h *Hold) UnitsIn(sale string) (units int) {
-	for _, l := range h.Lines {
+func (h *Hold) UnitsIn(sale string) int { return unitsIn(h.Lines, sale) }
+
+func unitsIn(lines []Line, sale string) (units int) {
+	for _, l := range lines {
 		if l.Sale == sale {
 			units += l.Quantity
 		}

@@ -99,10 +99,14 @@ func (m *model) claim(c *rules.Claim, now time.Time) (reason refusal.Reason, rep
 	broken := map[refusal.Reason]bool{}
 	for _, l := range c.Lines {
 		terms, mine := m.terms[l.Item()], m.units(l.Item(), func(h rules.Hold) bool { return h.Buyer == c.Buyer })
+		inAll := 0
+		for item := range m.terms {
+			inAll += m.units(item, func(h rules.Hold) bool { return h.Buyer == c.Buyer }) + (&rules.Hold{Lines: c.Lines}).Units(item)
+		}
 		for reason, is := range map[refusal.Reason]bool{
 			refusal.NotStarted:     now.Before(terms.Starts),
 			refusal.Ended:          !now.Before(terms.Ends),
-			refusal.BuyerLimit:     terms.PerBuyer > 0 && mine+l.Quantity > terms.PerBuyer,
+			refusal.BuyerLimit:     terms.PerBuyer > 0 && mine+l.Quantity > terms.PerBuyer || terms.PerBuyerTotal > 0 && inAll > terms.PerBuyerTotal,
 			refusal.SoldOut:        m.left(l.Item()) == 0,
 			refusal.NotEnoughStock: m.left(l.Item()) < l.Quantity,
 		} {
@@ -200,11 +204,13 @@ func TestTheDecisionFollowsItsModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		db := &tables{now: time.Unix(1e9, 0), items: map[rules.ItemID]rules.Item{}}
 		m := &model{totals: map[rules.ItemID]int{}, terms: map[rules.ItemID]*rules.Terms{}}
+		inAll := rapid.IntRange(0, 4).Draw(t, "per buyer in all")
 		for _, sku := range []string{"a", "b"} {
 			id := rules.ItemID{Sale: "s", SKU: sku}
 			db.items[id], m.totals[id] = rules.Item{ID: id}, rapid.IntRange(0, 6).Draw(t, "total")
 			m.terms[id] = &rules.Terms{
 				Starts: db.now.Add(2 * time.Second), Ends: db.now.Add(30 * time.Second), PerBuyer: rapid.IntRange(0, 3).Draw(t, "per buyer"),
+				PerBuyerTotal: inAll,
 			}
 			db.commit(t, &rules.Batch{Totals: []rules.SetTotal{{Item: id, Total: m.totals[id]}}})
 		}

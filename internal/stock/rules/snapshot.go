@@ -4,6 +4,9 @@ import "time"
 
 // Need lists what a decision must see. No list has duplicates.
 type Need struct {
+	// Sales are locked before any item, in this order. Claims for different items of a sale would not otherwise see
+	// each other, so a limit across its items needs that.
+	Sales []string
 	// Items are sorted, which is the order to lock them in.
 	Items   []ItemID
 	HoldIDs []string

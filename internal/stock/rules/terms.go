@@ -20,10 +20,12 @@ type Terms struct {
 	// Suspended is a pause after a restore of the ledger, which stops queued orders too.
 	Suspended bool
 	// PerBuyer is 0 for no limit.
-	PerBuyer   int
-	SetAside   int
-	Waves      []Wave
-	MaxUnknown int
+	PerBuyer int
+	// PerBuyerTotal limits a buyer's units of all the sale's items together. It is 0 for no limit.
+	PerBuyerTotal int
+	SetAside      int
+	Waves         []Wave
+	MaxUnknown    int
 	// UnknownPerBuyer is how many unknown units of the sale stop a buyer from claiming more. 0 is no limit.
 	UnknownPerBuyer int
 	// Shards is how many counters the pre-deduction keeps. 0 means 1.

@@ -88,6 +88,16 @@ func (w *workingSet) unitsOf(buyer string, item ItemID) int {
 	return units
 }
 
+func (w *workingSet) unitsIn(buyer, sale string) int {
+	units := 0
+	for _, h := range w.buyers[buyer] {
+		if h.State.Live() {
+			units += h.UnitsIn(sale)
+		}
+	}
+	return units
+}
+
 // unknownUnitsOf leaves out repeatable orders, which are settled by sending them again.
 func (w *workingSet) unknownUnitsOf(buyer, sale string) int {
 	units := 0
