@@ -94,6 +94,7 @@ func (v adminView) Status() admin.Status {
 	p, stores := v.g.current.Load(), v.g.stores
 	status := admin.Status{
 		Mode:      stores.mode(),
+		Forced:    tuningView(v).Settings().DBLock,
 		Alarms:    v.g.alarms(),
 		Version:   version.String(),
 		Upstreams: make(map[string]upstream.Status, len(p.pools)),

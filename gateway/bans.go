@@ -5,7 +5,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/fleet/tuning"
 )
 
@@ -37,17 +36,12 @@ func (g *Gateway) closeBanned(s *tuning.Settings) {
 
 // bannedNetworks leaves out limits that refuse nothing: those in shadow, and those that no route outside shadow uses.
 func bannedNetworks(s *tuning.Settings) map[netip.Prefix]bool {
-	enforced := map[string]bool{}
-	for _, route := range s.Routes {
-		for _, f := range route.Filters {
-			if f.Kind == config.LimitFilter && !route.Shadow && !s.Limits[f.Name].Shadow {
-				enforced[f.Name] = true
-			}
-		}
-	}
 	banned := map[netip.Prefix]bool{}
-	for name := range enforced {
-		for _, network := range s.Limits[name].Deny.Networks {
+	for name, limit := range s.Limits {
+		if enforced, _ := s.RoutesOf(name); len(enforced) == 0 {
+			continue
+		}
+		for _, network := range limit.Deny.Networks {
 			banned[network.Masked()] = true
 		}
 	}

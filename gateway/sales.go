@@ -34,7 +34,7 @@ func salesOf(cfg *config.Config) []stock.Sale {
 
 func offerOf(sku string, item *config.Item) stock.Offer {
 	offer := stock.Offer{
-		SKU: sku, Total: item.Total.Units, LookedUp: item.Total.Lookup.Kind != "",
+		SKU: sku, Name: item.Name, Total: item.Total.Units, LookedUp: item.Total.Lookup.Kind != "",
 		SetAside: item.SetAside, PerBuyer: item.PerBuyer, Shards: item.Shards,
 	}
 	for _, w := range item.Waves {

@@ -70,7 +70,7 @@ func (c *console) listFlags(cmd *cobra.Command, asCSV *bool) {
 // flagQuery turns the flags that were given into the API's parameters of the same names.
 func flagQuery(cmd *cobra.Command) (url.Values, error) {
 	query := url.Values{}
-	for _, name := range []string{"sale", "state", "from", "sku", "hold-id", "buyer", "order-id", "limit", "cursor"} {
+	for _, name := range []string{"sale", "state", "from", "search", "sku", "hold-id", "buyer", "order-id", "limit", "cursor"} {
 		if flag := cmd.Flag(name); flag != nil && flag.Changed {
 			if flag.Value.String() == "" && name != "cursor" {
 				return nil, ctl.Usagef("--%s is empty; give it a value, or leave it out", name)
@@ -88,6 +88,12 @@ func (c *console) holdsCommand() (cmd *cobra.Command) {
 		switch {
 		case err != nil:
 			return err
+		case query.Has("search") && (len(args) > 0 || asCSV || query.Has("sale") || query.Has("buyer") || query.Has("order_id")):
+			return ctl.Usagef("--search looks at every sale, buyer and order id; of the other flags, it takes only --state, --limit and --cursor")
+		case query.Has("search"):
+			query["text"] = query["search"]
+			query.Del("search")
+			return c.Search(ctx, query)
 		case len(args) == 0:
 			return c.Holds(ctx, query, asCSV)
 		case len(query) > 0 || asCSV:
@@ -95,6 +101,7 @@ func (c *console) holdsCommand() (cmd *cobra.Command) {
 		}
 		return c.Hold(ctx, args[0])
 	})
+	c.textFlag(cmd, "search", "only this buyer, order id or hold id, as pasted `TEXT`, newest first", nil)
 	c.textFlag(cmd, "sale", "only this `SALE`", ctl.SaleNames)
 	c.textFlag(cmd, "state", "only this `STATE`, such as unknown", stateNames())
 	c.listFlags(cmd, &asCSV)

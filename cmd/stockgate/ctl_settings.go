@@ -69,17 +69,30 @@ func (c *console) saleCommands() []*cobra.Command {
 			setting{"starts", "a `TIME` such as 2027-01-01T10:00:00+08:00, now or +10m", ctl.Moment},
 			setting{"ends", "a `TIME`, likewise", ctl.Moment}),
 		c.command("per-buyer SALE N|file", "Set how many units of an item one buyer may have", setter(c.PatchSale, "per_buyer", ctl.Count), ctl.SaleNames),
-		c.command("total SALE ITEM N|file", "Set an item's total, sold units included", func(ctx context.Context, args []string) error {
-			patch := ctl.Patch{}
-			if err := patch.Set("total", args[2], ctl.Count); err != nil {
-				return err
-			}
-			return c.PatchItem(ctx, args[0], args[1], patch)
-		}, ctl.SaleNames, ctl.ItemNames),
+		c.totalCommand(),
 		c.asks(c.command("reset SALE", "Release every hold of a paused sale, after a rehearsal", func(ctx context.Context, args []string) error {
 			return c.Reset(ctx, args[0])
 		}, ctl.SaleNames)),
 	}
+}
+
+func (c *console) totalCommand() (cmd *cobra.Command) {
+	cmd = c.command("total SALE ITEM N|file", "Set an item's total, sold units included", func(ctx context.Context, args []string) error {
+		patch := ctl.Patch{}
+		if err := patch.Set("total", args[2], ctl.Count); err != nil {
+			return err
+		}
+		if from := cmd.Flag("from"); from.Changed {
+			seen, err := ctl.Count(from.Value.String())
+			if err != nil {
+				return err
+			}
+			patch["from"] = seen
+		}
+		return c.PatchItem(ctx, args[0], args[1], patch)
+	}, ctl.SaleNames, ctl.ItemNames)
+	c.textFlag(cmd, "from", "refuse if the total is no longer `N`", nil)
+	return cmd
 }
 
 func (c *console) trafficCommands() []*cobra.Command {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/ledger"
+	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
@@ -49,6 +50,11 @@ func (w *world) Holds(_ context.Context, query ledger.HoldQuery) (ledger.HoldPag
 		return ledger.HoldPage{}, w.down
 	}
 	return w.holds(query)
+}
+
+// SearchHolds finds one hold, whose buyer is the text.
+func (w *world) SearchHolds(_ context.Context, search ledger.HoldSearch) (ledger.FoundHolds, error) {
+	return ledger.FoundHolds{HoldPage: ledger.HoldPage{Holds: []rules.Hold{soldHold("h1", search.Text, "1001")}}, Count: 1}, w.down
 }
 
 func (w *world) Hold(_ context.Context, id string) (rules.Hold, error) {
@@ -149,6 +155,18 @@ func TestWhileTheLedgerIsDown(t *testing.T) {
 	}
 }
 
+// lateCommit is a ledger that does not confirm a change in time.
+type lateCommit struct{ Settler }
+
+func (lateCommit) Settle(context.Context, string, orders.Verdict) (rules.Hold, error) {
+	return rules.Hold{}, context.DeadlineExceeded
+}
+
+func TestAChangeThatTimedOutMayHaveBeenMade(t *testing.T) {
+	got := serve(t, Parts{Settler: lateCommit{}}).call(http.MethodPost, "/api/v1/holds/h1/sell", "Bearer "+token)
+	got.isProblem(http.StatusServiceUnavailable, "may or may not have been made")
+}
+
 func TestADrainingGatewayIsAliveButNotReady(t *testing.T) {
 	c := (&world{draining: true}).serve(t)
 	c.call(http.MethodGet, "/healthz", "").has(`"ok"`)
@@ -165,6 +183,7 @@ func TestWithoutALedgerThereAreNoSalesAndNoHolds(t *testing.T) {
 	c := serve(t, Parts{Gateway: &world{}})
 	c.get("/api/v1/sales/launch").isProblem(http.StatusNotFound, "no sale")
 	c.get("/api/v1/holds").has(`{"holds":[],"next":""}`)
+	c.get("/api/v1/holds/search?text=ana").has(`{"holds":[],"next":"","count":0}`)
 	c.get("/api/v1/holds/1").isProblem(http.StatusNotFound, "no hold")
 }
 

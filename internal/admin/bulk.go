@@ -108,7 +108,7 @@ func (a *api) settleOneOfMany(ctx context.Context, id string, v orders.Verdict) 
 	if p, ok := errors.AsType[*problem](err); ok {
 		return bulkResult{id, p.Status, hold.State, p.Detail}
 	} else if err != nil {
-		return bulkResult{id, http.StatusServiceUnavailable, "", "the ledger failed (" + err.Error() + "); it is safe to try again"}
+		return bulkResult{id, http.StatusServiceUnavailable, "", "the ledger did not confirm the change, which may or may not have been made (" + err.Error() + "); it is safe to try again"}
 	}
 	return bulkResult{id, http.StatusOK, hold.State, ""}
 }

@@ -53,6 +53,7 @@ func (a *api) calls() []call {
 		{"GET", "/api/v1/sales/{sale}/journal", readers, a.journal},
 
 		{"GET", "/api/v1/holds", readers, a.holds},
+		{"GET", "/api/v1/holds/search", readers, a.searchHolds},
 		{"GET", "/api/v1/holds/{id}", anyToken, a.hold},
 		{"POST", "/api/v1/holds/{id}/release", settlers, a.settleHold(rules.Released)},
 		{"POST", "/api/v1/holds/{id}/sell", settlers, a.settleHold(rules.Sold)},

@@ -17,6 +17,7 @@ import (
 // Holds reads holds from the ledger.
 type Holds interface {
 	Holds(ctx context.Context, query ledger.HoldQuery) (ledger.HoldPage, error)
+	SearchHolds(ctx context.Context, search ledger.HoldSearch) (ledger.FoundHolds, error)
 	// Hold returns ledger.ErrNoHold for an id that the ledger does not have.
 	Hold(ctx context.Context, id string) (rules.Hold, error)
 }
@@ -45,6 +46,27 @@ func (a *api) holds(w http.ResponseWriter, r *http.Request) error {
 	default:
 		return problemf(http.StatusBadRequest, "there is no format %q; use json or csv", format)
 	}
+}
+
+func (a *api) searchHolds(w http.ResponseWriter, r *http.Request) error {
+	params, err := parameters(r, pasted, "state", "cursor", "limit")
+	if err != nil {
+		return err
+	}
+	query, err := holdQuery(params)
+	if err != nil {
+		return err
+	}
+	found := ledger.FoundHolds{HoldPage: ledger.HoldPage{Holds: []rules.Hold{}}}
+	if a.Holds != nil {
+		ctx, cancel := ledgerContext(r)
+		defer cancel()
+		search := ledger.HoldSearch{Text: params.Get(pasted), State: query.State, Cursor: query.Cursor, Limit: query.Limit}
+		if found, err = a.Holds.SearchHolds(ctx, search); err != nil {
+			return err
+		}
+	}
+	return writeJSON(w, found)
 }
 
 func (a *api) hold(w http.ResponseWriter, r *http.Request) error {

@@ -48,6 +48,13 @@ func TestHoldFiltersReachTheLedger(t *testing.T) {
 	c.get("/api/v1/holds").has(`"next":"h1"`)
 }
 
+func TestASearchTakesALineFromASpreadsheet(t *testing.T) {
+	c := (&world{}).serve(t)
+	c.get("/api/v1/holds/search?text=%09ana%0D%0A").has(`"buyer":"ana"`)
+	c.get("/api/v1/holds/search?text=a%00").isProblem(http.StatusBadRequest, "no control characters")
+	c.get("/api/v1/holds/search?state=paid").isProblem(http.StatusBadRequest, "no state")
+}
+
 func TestOneHold(t *testing.T) {
 	c := (&world{}).serve(t)
 	c.get("/api/v1/holds/h1").has(`{"id":"h1","sale":"launch","state":"sold"`)

@@ -22,6 +22,9 @@ type limitAnswer struct {
 	Shared bool     `json:"shared"`
 	Exempt []string `json:"exempt"`
 	Deny   []string `json:"deny"`
+	// EnforcedOn has the routes on which the limit and its bans refuse. On those of ShadowedOn they only count.
+	EnforcedOn []string `json:"enforced_on"`
+	ShadowedOn []string `json:"shadowed_on"`
 	tuned
 }
 
@@ -83,9 +86,11 @@ func (a *api) setBan(w http.ResponseWriter, r *http.Request, client string, bann
 
 func (a *api) describeLimit(s *tuning.Settings, name string) limitAnswer {
 	l := s.Limits[name]
+	enforced, shadowed := s.RoutesOf(name)
 	return limitAnswer{
 		Name: name, By: describeBy(l.By), Rate: l.Rate.String(), Burst: l.Burst, Shadow: l.Shadow, Shared: l.Shared,
 		Exempt: append([]string{}, l.Exempt.Values...), Deny: append([]string{}, l.Deny.Values...), tuned: a.tuned(s, tuning.Limit, name),
+		EnforcedOn: enforced, ShadowedOn: shadowed,
 	}
 }
 

@@ -307,7 +307,7 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Sale"}}}}
         "409":
-          description: "`available` would fall below 0, or the total is null and the file looks it up"
+          description: "`available` would fall below 0, the total is no longer `from`, or the total is null and the file looks it up"
           content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/sales/{sale}/reset:
@@ -392,6 +392,19 @@ paths:
           content:
             application/json: {schema: {$ref: "#/components/schemas/HoldPage"}}
             text/csv: {schema: {type: string}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/holds/search:
+    get:
+      operationId: searchHolds
+      summary: Find holds by buyer, order id or hold id, newest first
+      x-roles: [read, operate, admin]
+      parameters:
+        - {name: text, in: query, schema: {type: string}, description: "A whole id. Spaces and a leading # do not matter. Without it, all holds match"}
+        - {name: state, in: query, schema: {$ref: "#/components/schemas/State"}}
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/FoundHolds"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/holds/{id}:
     parameters:
@@ -565,6 +578,7 @@ components:
     Status:
       type: object
       properties:
+        db_lock_forced: {type: boolean, description: "There only while an operator forces DB-lock mode"}
         mode: {$ref: "#/components/schemas/Mode"}
         alarms: {type: array, items: {$ref: "#/components/schemas/Alarm"}}
         version: {type: string}
@@ -672,6 +686,8 @@ components:
         shared: {type: boolean}
         exempt: {type: array, items: {type: string}}
         deny: {type: array, items: {type: string}}
+        enforced_on: {type: array, items: {type: string}, description: "The routes on which the limit and its bans refuse"}
+        shadowed_on: {type: array, items: {type: string}, description: "The routes on which they only count, because the limit or the route is in shadow"}
         overridden: {type: array, items: {type: string}}
         kept_in: {$ref: "#/components/schemas/KeptIn"}
     LimitPatch:
@@ -834,10 +850,12 @@ components:
         per_buyer: {type: integer}
         per_buyer_total: {type: integer}
         items: {type: object, additionalProperties: {$ref: "#/components/schemas/Item"}}
+        now: {type: string, format: date-time, description: "The ledger's clock, which decides whether the sale is open"}
     Item:
       type: object
       description: The five counts after total add up to it
       properties:
+        name: {type: string, description: "There if the file names the item"}
         total: {type: integer}
         available: {type: integer}
         held: {type: integer}
@@ -860,11 +878,18 @@ components:
       additionalProperties: false
       properties:
         total: {type: integer, minimum: 0, nullable: true, description: "Null is the total in this gateway's file"}
+        from: {type: integer, description: "The total that you saw. If the item now has another, nothing is changed"}
     HoldPage:
       type: object
       properties:
         holds: {type: array, items: {$ref: "#/components/schemas/Hold"}}
         next: {type: string, description: "The cursor of the next page; empty on the last"}
+    FoundHolds:
+      type: object
+      properties:
+        holds: {type: array, items: {$ref: "#/components/schemas/Hold"}}
+        next: {type: string, description: "The cursor of the next page; empty on the last"}
+        count: {type: integer, maximum: 10000, description: "The holds on all pages. Counting stops at the maximum"}
     Hold:
       type: object
       properties:

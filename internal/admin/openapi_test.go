@@ -59,7 +59,7 @@ func TestTheSchemasHaveExactlyTheMembersThatAreServed(t *testing.T) {
 		"Caller": Token{}, "Status": Status{}, "Stats": Stats{}, "Gateway": fleet.Presence{}, "Limit": limitAnswer{},
 		"Upstream": upstreamAnswer{}, "Route": routeAnswer{}, "ModeSetting": modeAnswer{}, "Overrides": overridesAnswer{},
 		"History": historyAnswer{}, "Sale": stock.SaleReport{}, "HoldPage": ledger.HoldPage{}, "EntryPage": ledger.JournalPage{},
-		"Room": RoomAnswer{}, "Bulk": bulk{}, "BulkAnswer": bulkAnswer{},
+		"Room": RoomAnswer{}, "FoundHolds": ledger.FoundHolds{}, "Bulk": bulk{}, "BulkAnswer": bulkAnswer{},
 	} {
 		fitsSchema(t, name, reflect.TypeOf(value), schemas[name].Value)
 	}

@@ -12,11 +12,17 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
+// pasted is the parameter of a search. A copied cell or line may bring a tab or a line break with it.
+const pasted = "text"
+
 // parameters is strict because a filter that is silently ignored would select too much.
 func parameters(r *http.Request, known ...string) (url.Values, error) {
 	params, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
 		return nil, problemf(http.StatusBadRequest, "the query cannot be read (%v); percent-encode its values", err)
+	}
+	for i, text := range params[pasted] {
+		params[pasted][i] = strings.Trim(text, "\t\r\n")
 	}
 	for _, name := range slices.Sorted(maps.Keys(params)) {
 		switch values := params[name]; {

@@ -36,9 +36,9 @@ func (a *api) answer(call func(http.ResponseWriter, *http.Request) error) http.H
 		}
 		var p *problem
 		if !errors.As(err, &p) {
-			a.Log.Warn("an admin call could not read the ledger", zap.String("call", r.Pattern), zap.Error(err))
+			a.Log.Warn("the ledger failed an admin call", zap.String("call", r.Pattern), zap.Error(err))
 			w.Header().Set("Retry-After", "1")
-			p = problemf(http.StatusServiceUnavailable, "the ledger cannot be read (%v); check the database at ledger.url, then try again", err)
+			p = ledgerProblem(r.Method, err)
 		}
 		if p.lacks != "" {
 			if refused := a.Gateway.Status().Config.Problems; len(refused) > 0 {
@@ -49,6 +49,15 @@ func (a *api) answer(call func(http.ResponseWriter, *http.Request) error) http.H
 		w.WriteHeader(p.Status)
 		encode(w, p)
 	})
+}
+
+// ledgerProblem never says that a change failed, because a commit can outlast the wait for it.
+func ledgerProblem(method string, err error) *problem {
+	if method == http.MethodGet || method == http.MethodHead {
+		return problemf(http.StatusServiceUnavailable, "the ledger cannot be read (%v); check the database at ledger.url, then try again", err)
+	}
+	return problemf(http.StatusServiceUnavailable,
+		"the ledger did not confirm the change, which may or may not have been made (%v); check the database at ledger.url, and look before you try again", err)
 }
 
 func writeJSON[T any](w http.ResponseWriter, body T) error {

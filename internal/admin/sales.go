@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -23,10 +24,11 @@ type Sales interface {
 
 // Totals sets the totals of items.
 type Totals interface {
-	// Restock returns a *rules.TooFewError for a total that is too low.
-	Restock(ctx context.Context, item rules.ItemID, total int, actor string) error
+	// Restock returns a *rules.TooFewError for a total that is too low. If from is set and the item has
+	// another total, it returns a *rules.TotalChangedError.
+	Restock(ctx context.Context, item rules.ItemID, total int, from *int, actor string) error
 	// RestockFromFile may also return stock.ErrNoFileTotal.
-	RestockFromFile(ctx context.Context, item rules.ItemID, actor string) error
+	RestockFromFile(ctx context.Context, item rules.ItemID, from *int, actor string) error
 	// Restocked answers from memory.
 	Restocked() []stock.Restocked
 	// Now is on the ledger's clock.
@@ -62,7 +64,7 @@ func (a *api) patchSale(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (a *api) patchItem(w http.ResponseWriter, r *http.Request) error {
-	total, err := readTotal(w, r)
+	total, from, err := readTotal(w, r)
 	if err != nil {
 		return err
 	}
@@ -78,11 +80,13 @@ func (a *api) patchItem(w http.ResponseWriter, r *http.Request) error {
 	ctx, cancel := ledgerContext(r)
 	defer cancel()
 	if total == nil {
-		err = a.Totals.RestockFromFile(ctx, item, actor(r))
+		err = a.Totals.RestockFromFile(ctx, item, from, actor(r))
 	} else {
-		err = a.Totals.Restock(ctx, item, *total, actor(r))
+		err = a.Totals.Restock(ctx, item, *total, from, actor(r))
 	}
-	if _, tooFew := errors.AsType[*rules.TooFewError](err); tooFew || errors.Is(err, stock.ErrNoFileTotal) {
+	_, tooFew := errors.AsType[*rules.TooFewError](err)
+	_, changed := errors.AsType[*rules.TotalChangedError](err)
+	if tooFew || changed || errors.Is(err, stock.ErrNoFileTotal) {
 		return problemf(http.StatusConflict, "%v", err)
 	} else if err != nil {
 		return err
@@ -90,27 +94,31 @@ func (a *api) patchItem(w http.ResponseWriter, r *http.Request) error {
 	return a.sale(w, r)
 }
 
-// readTotal gives nil for a null, which asks for the file's total.
-func readTotal(w http.ResponseWriter, r *http.Request) (*int, error) {
+// readTotal gives a nil total for a null, which asks for the file's.
+func readTotal(w http.ResponseWriter, r *http.Request) (total, from *int, err error) {
 	members, err := readMembers(w, r, "total")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	if seen, given := members["from"]; given && (json.Unmarshal(seen, &from) != nil || from == nil) {
+		return nil, nil, problemf(http.StatusBadRequest, `from is not a whole number; send the total that you saw, as in {"total": 150, "from": 100}`)
+	}
+	delete(members, "from")
 	var item config.Item
 	switch value := members["total"]; {
 	case len(members) != 1 || value == nil:
-		return nil, problemf(http.StatusBadRequest, `only an item's total can be changed here; send {"total": 150}`)
+		return nil, nil, problemf(http.StatusBadRequest, `only an item's total can be changed here; send {"total": 150}`)
 	case string(value) == "null":
-		return nil, nil
+		return nil, from, nil
 	default:
 		if err := config.Set(&item, "total", value); err != nil {
-			return nil, problemf(http.StatusBadRequest, "%v", err)
+			return nil, nil, problemf(http.StatusBadRequest, "%v", err)
 		}
 	}
 	if item.Total.Lookup.Kind != "" {
-		return nil, problemf(http.StatusBadRequest, "total: only the file can name a lookup; send a number")
+		return nil, nil, problemf(http.StatusBadRequest, "total: only the file can name a lookup; send a number")
 	}
-	return &item.Total.Units, nil
+	return &item.Total.Units, from, nil
 }
 
 func (a *api) saleReport(r *http.Request) (stock.SaleReport, error) {

@@ -22,7 +22,9 @@ type Gateway interface {
 
 // Status is one gateway's view of itself and of what it depends on.
 type Status struct {
-	Mode    fleet.Mode    `json:"mode"`
+	Mode fleet.Mode `json:"mode"`
+	// Forced means that an operator has chosen DB-lock mode.
+	Forced  bool          `json:"db_lock_forced,omitzero"`
 	Alarms  []fleet.Alarm `json:"alarms"`
 	Version string        `json:"version"`
 	Config  ConfigStatus  `json:"config"`

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/stockgate/stockgate/internal/config/decode"
 )
@@ -100,11 +101,17 @@ func (o *Order) warnOfSharedSKUs(at *decode.Place, sales map[string]*Sale) {
 	}
 }
 
-// maxUnits bounds a total.
-const maxUnits = 1_000_000_000
+const (
+	// maxUnits bounds a total.
+	maxUnits = 1_000_000_000
+	// maxItemName is in characters.
+	maxItemName = 200
+)
 
 // Item is one SKU in a sale.
 type Item struct {
+	// Name is shown to operators beside the SKU. Default none.
+	Name string `yaml:"name"`
 	// Total applies only until the item's first hold. Required.
 	Total Total `yaml:"total" required:"100"`
 	// SetAside is the units of the total that are never sold here. Default none.
@@ -147,6 +154,9 @@ func (t *Total) ParseText(at *decode.Place) {
 func (i *Item) Check(at *decode.Place, c *Config) {
 	if total := at.Key("total"); total.Valid() && i.Total.Lookup.Kind != "" {
 		checkLookupUse(total, c, i.Total.Lookup, "sku")
+	}
+	if length := utf8.RuneCountInString(i.Name); length > maxItemName {
+		at.Key("name").Errorf("is %d characters long; keep it to %d", length, maxItemName)
 	}
 	kept := i.SetAside
 	for _, w := range i.Waves {

@@ -9,6 +9,9 @@ import (
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
+// notSold explains a hold that a sell or a report of payment left oversold.
+const notSold = "oversold, not sold: its units have gone to other buyers; raise the item's total, or cancel the order at the shop"
+
 func holdHeaders() []string {
 	return []string{"HOLD", "SALE", "STATE", "CAUSE", "BUYER", "ORDER", "LINES", "CREATED"}
 }
@@ -24,11 +27,21 @@ func holdRow(out *screen, h rules.Hold) {
 func drawHold(out *screen, h rules.Hold) {
 	out.table(holdHeaders()...)
 	holdRow(out, h)
+	if h.State == rules.Oversold {
+		out.sayf("The hold is %s.", notSold)
+	}
 }
 
 // Holds lists the holds that the API's query selects.
 func (s *Session) Holds(ctx context.Context, query url.Values, asCSV bool) error {
 	return list[rules.Hold]{get("holds"), "holds", holdHeaders(), holdRow}.export(ctx, s, query, asCSV)
+}
+
+// Search lists the holds of a buyer, an order id or a hold id, newest first.
+func (s *Session) Search(ctx context.Context, query url.Values) error {
+	search := get("holds", "search")
+	search.query = query
+	return list[rules.Hold]{search, "holds", holdHeaders(), holdRow}.show(ctx, s)
 }
 
 // Hold shows one.
@@ -85,6 +98,9 @@ func (s *Session) settleMany(ctx context.Context, verb string, which Patch) erro
 	}
 	all, failed, exit := 0, 0, ExitRefused
 	err := list[result]{send(http.MethodPost, which, "holds", verb), "results", []string{"HOLD", "STATE", "PROBLEM"}, func(out *screen, r result) {
+		if r.Status == http.StatusOK && r.State == string(rules.Oversold) {
+			r.Detail = notSold
+		}
 		out.row(r.ID, r.State, r.Detail)
 		all++
 		if r.Status != http.StatusOK {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 )
 
 type limit struct {
@@ -11,6 +12,8 @@ type limit struct {
 	Burst                    int
 	Shadow, Shared           bool
 	Exempt, Deny, Overridden []string
+	EnforcedOn               []string `json:"enforced_on"`
+	ShadowedOn               []string `json:"shadowed_on"`
 }
 
 type limitList struct{ Limits []limit }
@@ -69,6 +72,19 @@ func drawLimit(out *screen, l limit) {
 		out.row(client, "exempt")
 	}
 	for _, client := range l.Deny {
-		out.row(client, "banned")
+		out.row(client, l.listedAs())
 	}
+}
+
+// listedAs says what being on the deny list does to a client.
+func (l limit) listedAs() string {
+	switch {
+	case l.Shadow:
+		return "listed but not refused, because the limit is in shadow"
+	case len(l.EnforcedOn) == 0:
+		return "listed but not refused, because no route outside shadow has the limit"
+	case len(l.ShadowedOn) > 0:
+		return "banned, but not on these routes in shadow: " + strings.Join(l.ShadowedOn, ", ")
+	}
+	return "banned"
 }

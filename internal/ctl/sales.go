@@ -3,7 +3,6 @@ package ctl
 import (
 	"context"
 	"net/http"
-	"time"
 
 	"github.com/stockgate/stockgate/internal/stock"
 )
@@ -61,26 +60,27 @@ func drawSales(out *screen, sales ...stock.SaleReport) {
 		if sale.PerBuyer > 0 {
 			perBuyer = sale.PerBuyer
 		}
-		out.row(sale.Name, saleState(sale, time.Now()), sale.Starts, sale.Ends, perBuyer)
+		out.row(sale.Name, saleState(sale), sale.Starts, sale.Ends, perBuyer)
 	}
-	out.table("SALE", "ITEM", "TOTAL", "AVAILABLE", "HELD", "SOLD", "SET_ASIDE", "UPCOMING")
+	// The name is last, because it may have spaces and wide characters.
+	out.table("SALE", "ITEM", "TOTAL", "AVAILABLE", "HELD", "SOLD", "SET_ASIDE", "UPCOMING", "NAME")
 	for _, sale := range sales {
 		for sku, item := range byName(sale.Items) {
-			out.row(sale.Name, sku, item.Total, item.Available, item.Held, item.Sold, item.SetAside, item.Upcoming)
+			out.row(sale.Name, sku, item.Total, item.Available, item.Held, item.Sold, item.SetAside, item.Upcoming, item.Name)
 		}
 	}
 }
 
 // saleState shows a pause first, since it is the one that somebody must undo.
-func saleState(sale stock.SaleReport, now time.Time) string {
+func saleState(sale stock.SaleReport) string {
 	switch {
 	case sale.Paused:
 		return "paused"
 	case sale.Retired:
 		return "retired"
-	case now.Before(sale.Starts):
+	case sale.Now.Before(sale.Starts):
 		return "not_started"
-	case !sale.Ends.IsZero() && !now.Before(sale.Ends):
+	case !sale.Ends.IsZero() && !sale.Now.Before(sale.Ends):
 		return "ended"
 	}
 	return "open"

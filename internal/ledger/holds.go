@@ -34,7 +34,7 @@ type HoldQuery struct {
 	Limit int
 }
 
-// HoldPage is one page of holds, oldest first.
+// HoldPage is one page of holds.
 type HoldPage struct {
 	Holds []rules.Hold `json:"holds"`
 	// Next is empty on the last page.
@@ -48,19 +48,29 @@ func pageSize(limit int) int {
 	return min(limit, MaxPage)
 }
 
-// Holds returns one page of holds.
+// Holds returns one page of holds, oldest first.
 func (l *Ledger) Holds(ctx context.Context, q HoldQuery) (HoldPage, error) {
 	w := where{sql: "id > ?", args: []any{q.Cursor}}
 	w.and("(sale = ? OR mixed = 1)", q.Sale)
-	w.and("state = ?", string(q.State))
+	w.andState(q.State)
 	w.and("cause = ?", string(q.Cause))
 	w.and("buyer = ?", q.Buyer)
 	w.and("order_id = ?", q.OrderID)
-	if q.State != "" && !q.State.AtRest() {
+	page, err := l.pageOfHolds(ctx, w, "id", q.Limit)
+	page.Holds = slices.DeleteFunc(page.Holds, func(h rules.Hold) bool { return q.Sale != "" && !h.InSale(q.Sale) })
+	return page, err
+}
+
+func (w *where) andState(state rules.State) {
+	w.and("state = ?", string(state))
+	if state != "" && !state.AtRest() {
 		w.sql += " AND due_at IS NOT NULL" // always true, but it lets the database use the index
 	}
-	limit := pageSize(q.Limit)
-	holds, err := l.selectHolds(ctx, w.sql+" ORDER BY id LIMIT ?", append(w.args, limit+1)...)
+}
+
+func (l *Ledger) pageOfHolds(ctx context.Context, w where, order string, limit int) (HoldPage, error) {
+	limit = pageSize(limit)
+	holds, err := l.selectHolds(ctx, w.sql+" ORDER BY "+order+" LIMIT ?", append(w.args, limit+1)...)
 	if err != nil {
 		return HoldPage{}, err
 	}
@@ -68,7 +78,6 @@ func (l *Ledger) Holds(ctx context.Context, q HoldQuery) (HoldPage, error) {
 	if len(holds) > limit {
 		page.Next = holds[limit-1].ID
 	}
-	page.Holds = slices.DeleteFunc(page.Holds, func(h rules.Hold) bool { return q.Sale != "" && !h.InSale(q.Sale) })
 	return page, nil
 }
 

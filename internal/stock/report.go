@@ -36,16 +36,19 @@ type SaleReport struct {
 	PerBuyer      int                   `json:"per_buyer,omitzero"`
 	PerBuyerTotal int                   `json:"per_buyer_total,omitzero"`
 	Items         map[string]ItemReport `json:"items"`
+	// Now is the time on the ledger's clock, which decides whether the sale is open.
+	Now time.Time `json:"now"`
 }
 
 // ItemReport splits an item's total into five parts.
 type ItemReport struct {
-	Total     int `json:"total"`
-	Available int `json:"available"`
-	Held      int `json:"held"`
-	Sold      int `json:"sold"`
-	SetAside  int `json:"set_aside"`
-	Upcoming  int `json:"upcoming"`
+	Name      string `json:"name,omitempty"`
+	Total     int    `json:"total"`
+	Available int    `json:"available"`
+	Held      int    `json:"held"`
+	Sold      int    `json:"sold"`
+	SetAside  int    `json:"set_aside"`
+	Upcoming  int    `json:"upcoming"`
 	// PerBuyer is the limit in force: the item's own, or else the sale's.
 	PerBuyer int `json:"per_buyer,omitzero"`
 	// FileTotal is there when the file's total is not the one in force.
@@ -85,7 +88,7 @@ func (r *Reporter) Reports(ctx context.Context) ([]SaleReport, error) {
 }
 
 func (r *Reporter) report(sale Sale, items []rules.Item, now time.Time) SaleReport {
-	report := SaleReport{Name: sale.Name, Paused: sale.Paused, Retired: sale.Retired, Starts: sale.Starts, Ends: sale.Ends, PerBuyer: sale.PerBuyer, PerBuyerTotal: sale.PerBuyerTotal, Items: map[string]ItemReport{}}
+	report := SaleReport{Name: sale.Name, Paused: sale.Paused, Retired: sale.Retired, Starts: sale.Starts, Ends: sale.Ends, PerBuyer: sale.PerBuyer, PerBuyerTotal: sale.PerBuyerTotal, Items: map[string]ItemReport{}, Now: now}
 	inFile := offersOf(sale)
 	for _, item := range items {
 		var terms *rules.Terms
@@ -98,7 +101,7 @@ func (r *Reporter) report(sale Sale, items []rules.Item, now time.Time) SaleRepo
 		if terms == nil {
 			terms = &rules.Terms{}
 		}
-		parts := ItemReport{Total: item.Total, Held: item.Held, Sold: item.Sold, PerBuyer: terms.PerBuyer}
+		parts := ItemReport{Name: inFile[item.ID].Name, Total: item.Total, Held: item.Held, Sold: item.Sold, PerBuyer: terms.PerBuyer}
 		parts.Available, parts.SetAside, parts.Upcoming = terms.Split(item.Counts, now)
 		report.Items[item.ID.SKU] = parts
 	}

@@ -33,7 +33,9 @@ func (s *Sale) Over(now time.Time) bool { return s.Retired || !s.Ends.IsZero() &
 
 // Offer is one item of a sale.
 type Offer struct {
-	SKU   string
+	SKU string
+	// Name is for operators, and may be empty.
+	Name  string
 	Total int
 	// LookedUp means that Total is not known yet: somebody will call Totals.SetLookedUpTotal.
 	LookedUp bool

@@ -26,13 +26,14 @@ func (t *Totals) SetLookedUpTotal(ctx context.Context, id rules.ItemID, total in
 }
 
 // Restock sets an item's total for an operator. From then on, no file or lookup sets it.
-func (t *Totals) Restock(ctx context.Context, id rules.ItemID, total int, actor string) error {
-	return t.writer.setTotals(ctx, rules.SetTotal{Item: id, Total: total, Cause: rules.ByOperator, Actor: actor})
+// If from is set, the item must still have that total.
+func (t *Totals) Restock(ctx context.Context, id rules.ItemID, total int, from *int, actor string) error {
+	return t.writer.setTotals(ctx, rules.SetTotal{Item: id, Total: total, From: from, Cause: rules.ByOperator, Actor: actor})
 }
 
 // RestockFromFile undoes Restock: it sets the total that this gateway's file has. Later files set it too,
 // unless the item has had a hold.
-func (t *Totals) RestockFromFile(ctx context.Context, id rules.ItemID, actor string) error {
+func (t *Totals) RestockFromFile(ctx context.Context, id rules.ItemID, from *int, actor string) error {
 	file := t.catalog.file()
 	offer, ok := offersOf(file.sales...)[id]
 	if !ok {
@@ -43,7 +44,7 @@ func (t *Totals) RestockFromFile(ctx context.Context, id rules.ItemID, actor str
 	if err := t.items.readItem(ctx, t.caches.get(id)); err != nil { // another gateway may have restocked it a moment ago
 		return err
 	}
-	total := rules.SetTotal{Item: id, Total: offer.Total, Cause: rules.ByFile, Actor: actor, NoHoldUpTo: t.caches.get(id).noHoldUpTo()}
+	total := rules.SetTotal{Item: id, Total: offer.Total, From: from, Cause: rules.ByFile, Actor: actor, NoHoldUpTo: t.caches.get(id).noHoldUpTo()}
 	return t.writer.setTotals(ctx, total)
 }
 

@@ -50,6 +50,24 @@ func TestAHoldThatHasMovedIsNotSettled(t *testing.T) {
 	g.hasCounts("1001", counts{Total: 5, Available: 4, Sold: 1})
 }
 
+func TestCtlReportsWhatReallyHappened(t *testing.T) {
+	t.Parallel()
+	g, s := openSale(t, launch(1), dashboardRoutes)
+	o := operator{gateway: g, token: adminToken}
+	ana := g.leavesUnknown(s, "ana")
+	o.ctl("ctl release "+ana, 0, "released")
+	g.leavesUnknown(s, "bo")
+	o.ctl("ctl sell "+ana+" --order-id A1", 0, "oversold, not sold")
+	o.ctl("ctl holds --search #A1", 0, ana)
+
+	o.ctl("ctl total launch 1001 5 --from 1", 0)
+	o.ctl("ctl total launch 1001 3 --from 1", 1, "the total is now 5, not 1")
+
+	o.ctl("ctl limits set per-buyer --shadow on", 0)
+	o.ctl("ctl limits ban per-buyer bot", 0, "bot listed but not refused")
+	o.ctl("ctl limits set per-buyer --shadow off", 0, "bot banned")
+}
+
 func TestTheDashboardDoesNotReleaseAHoldThatWasSoldUnderItsDialog(t *testing.T) {
 	t.Parallel()
 	g, s := openSale(t, launch(1), orderRoutes)

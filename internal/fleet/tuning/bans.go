@@ -83,3 +83,19 @@ func checkClients(limit *config.Limit, key string, list json.RawMessage) error {
 	}
 	return limit.CheckClients(key, list)
 }
+
+// RoutesOf names the routes that have the limit: those on which it refuses, and those on which it only counts, because
+// the limit or the route is in shadow.
+func (s *Settings) RoutesOf(limit string) (enforced, shadowed []string) {
+	enforced, shadowed = []string{}, []string{}
+	for _, route := range s.Routes {
+		switch {
+		case !slices.ContainsFunc(route.Filters, func(f config.Filter) bool { return f.Kind == config.LimitFilter && f.Name == limit }):
+		case route.Shadow || s.Limits[limit].Shadow:
+			shadowed = append(shadowed, route.Name)
+		default:
+			enforced = append(enforced, route.Name)
+		}
+	}
+	return enforced, shadowed
+}

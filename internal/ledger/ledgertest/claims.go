@@ -119,6 +119,40 @@ func claimRules() suite {
 
 func readingRules() suite {
 	return suite{
+		"a search takes any id as it was pasted, and gives the newest hold first": func(t *testing.T, db string) {
+			sale := openSale(t, db, units(9))
+			first := sale.claim("Ana Li", "").wins().succeeds("20270101").hold()
+			sale.claim("20270101", "").wins().succeeds("B")
+			sale.claim("Ana Li", "").wins().succeeds("C")
+			sale.claim("bo", "").wins().fails()
+			for search, want := range map[ledger.HoldSearch]string{
+				{}:                                      "4: [] [C] | 4: [B] [20270101]",
+				{State: rules.Released}:                 "1: []",
+				{Text: "\u3000Ana Li\u200b "}:           "2: [C] [20270101]",
+				{Text: "#2027 0101"}:                    "2: [B] [20270101]",
+				{Text: " " + strings.ToUpper(first.ID)}: "1: [20270101]",
+				{Text: "Ana Li", State: rules.Unknown}:  "0:",
+				{Text: "Ana%"}:                          "0:",
+				{Text: " "}:                             "0:",
+			} {
+				var got string
+				for search.Limit = 2; ; got += " | " {
+					found, err := sale.ledger.SearchHolds(t.Context(), search)
+					must(t, err)
+					got += fmt.Sprint(found.Count, ":")
+					for _, h := range found.Holds {
+						got += " [" + h.OrderID + "]"
+					}
+					search.Cursor = found.Next
+					if found.Next == "" {
+						break
+					}
+				}
+				if got != want {
+					t.Errorf("%+v found %q, want %q", search, got, want)
+				}
+			}
+		},
 		"holds come a page at a time, oldest first": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(9))
 			for _, buyer := range []string{"a", "b", "c", "d", "e"} {

@@ -1,6 +1,7 @@
 package ledgertest
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -60,6 +61,20 @@ func overrideRules() suite {
 				t.Fatalf("in force are %v; want what the ledger has", got)
 			}
 		},
+		"a total does not replace one that its sender has not seen": func(t *testing.T, db string) {
+			here, there := openSale(t, db, units(5)), openSale(t, db, units(5))
+			must(t, there.service.Restock(t.Context(), itemA, 9, new(5), "ana"))
+			must(t, there.service.Restock(t.Context(), itemA, 9, new(5), "ana")) // a repeat
+			for _, err := range []error{
+				here.service.Restock(t.Context(), itemA, 6, new(5), "bo"), here.service.RestockFromFile(t.Context(), itemA, new(7), "bo"),
+			} {
+				if changed, ok := errors.AsType[*rules.TotalChangedError](err); !ok || changed.Now != 9 || here.counts("a").Total != 9 {
+					t.Fatalf("got %v and %+v, want a refusal that names the total 9", err, here.counts("a"))
+				}
+			}
+			must(t, here.service.Restock(t.Context(), itemA, 6, new(9), "bo"))
+			must(t, there.service.Restock(t.Context(), itemA, 7, new(6), "ana"))
+		},
 		"a total can be reset to the config's, and later configs set it only if the item never had a hold": func(t *testing.T, db string) {
 			here, there := openSale(t, db, units(5)), openSale(t, db, units(5))
 			hasTotal := func(s *sale, want int) {
@@ -68,9 +83,9 @@ func overrideRules() suite {
 					t.Fatalf("the total is %d, want %d", got, want)
 				}
 			}
-			must(t, there.service.Restock(t.Context(), itemA, 9, "ops"))
+			must(t, there.service.Restock(t.Context(), itemA, 9, nil, "ops"))
 			hasTotal(openSale(t, db, units(6)), 9)
-			must(t, here.service.RestockFromFile(t.Context(), itemA, "ops"))
+			must(t, here.service.RestockFromFile(t.Context(), itemA, nil, "ops"))
 			hasTotal(here, 5)
 			hasTotal(openSale(t, db, units(6)), 6)
 
@@ -81,7 +96,7 @@ func overrideRules() suite {
 				}
 				return c.won()
 			})
-			must(t, here.service.RestockFromFile(t.Context(), itemA, "ops"))
+			must(t, here.service.RestockFromFile(t.Context(), itemA, nil, "ops"))
 			hasTotal(openSale(t, db, units(7)), 5)
 		},
 	}

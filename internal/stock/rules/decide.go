@@ -162,6 +162,9 @@ func (w *workingSet) restock(s SetTotal) error {
 	if item == nil || terms == nil {
 		return ErrNotStocked
 	}
+	if s.From != nil && item.Total != *s.From && item.Total != s.Total { // a repeat finds its own total
+		return &TotalChangedError{Now: item.Total, Seen: *s.From}
+	}
 	if least := item.Total - terms.Available(item.Counts, w.now); s.Total < least {
 		return &TooFewError{Least: least}
 	}

@@ -44,6 +44,8 @@ type Item struct {
 type SetTotal struct {
 	Item  ItemID
 	Total int
+	// From, if set, is the total that the item must still have.
+	From  *int
 	Cause Cause
 	// Actor names the admin token behind it, if there is one.
 	Actor string
@@ -59,6 +61,13 @@ type TooFewError struct {
 
 func (e *TooFewError) Error() string {
 	return fmt.Sprintf("%d units are held, sold, set aside or in waves to come; send that total or more, or release holds first", e.Least)
+}
+
+// TotalChangedError refuses a total that would replace one which its sender has not seen.
+type TotalChangedError struct{ Now, Seen int }
+
+func (e *TotalChangedError) Error() string {
+	return fmt.Sprintf("the total is now %d, not %d, so nothing was changed; look at it again", e.Now, e.Seen)
 }
 
 // ErrNotStocked refuses a total for an item that has no row, or is in no sale.
