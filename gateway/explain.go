@@ -58,7 +58,7 @@ func Explain(ctx context.Context, path string, httpRequest []byte, w io.Writer, 
 	if err != nil {
 		return inFile(path, err)
 	}
-	p.settings.Lookups = &shownLookups{lookups: p.lookups, connect: connect, report: report}
+	p.settings.Lookups = &shownLookups{lookups: p.lookups, config: cfg.Lookups, connect: connect, report: report}
 	p.settings.Tokens = &shownTokens{tokens: p.tokens, connect: connect, report: report}
 	var r request.Request
 	r.Reset(&exchange, &p.settings)
@@ -103,6 +103,7 @@ func (p *snapshot) explain(r *request.Request, report *explain.Report) {
 	report.Route.Add("why", "%s", whyRoute(r, route))
 	report.Values.Add("address", "%s", r.Address())
 	r.SetBuyer(p.routes[index].buyer)
+	r.Priority, r.IsOrder = route.Priority, route.Has(config.StockFilter)
 
 	forwarded := fmt.Sprintf("goes to upstream %q", route.Upstream)
 	switch refused := p.routes[index].chain.Explain(r, report); {
@@ -127,7 +128,11 @@ func whyRoute(r *request.Request, route *config.Route) string {
 }
 
 func refusedWith(refused refusal.Refusal) string {
-	return fmt.Sprintf("refused with %s: %s", refused.Reason, refused.Message)
+	text := fmt.Sprintf("refused with %s: %s", refused.Reason, refused.Text())
+	if cause := refused.Cause(); cause != "" && cause != refused.Message {
+		text += "\nCause: " + cause
+	}
+	return text
 }
 
 func describeMatch(m config.Match) string {

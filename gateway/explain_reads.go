@@ -1,10 +1,12 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -19,6 +21,7 @@ import (
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 	"github.com/stockgate/stockgate/internal/token"
+	"github.com/stockgate/stockgate/upstream"
 )
 
 // ledgerReader is what Explain reads of the ledger.
@@ -82,6 +85,7 @@ func (l *ledgerReader) close() {
 // shownLookups lists each lookup in the report, and runs it only if it may connect.
 type shownLookups struct {
 	lookups request.Lookups
+	config  map[string]*config.Lookup
 	connect bool
 	report  *explain.Report
 }
@@ -92,17 +96,35 @@ func (s *shownLookups) Run(r *request.Request, name string) (request.Rows, refus
 		s.report.Lookups.Add(name, "not run without --connect")
 		return nil, r.RefuseLookup(errors.New("lookups run only with --connect"))
 	}
+	s.noteWait(r, name)
 	rows, refused := s.lookups.Run(r, name)
 	if refused.IsSet() {
-		s.report.Lookups.Add(name, "failed: %s", refused.Reason)
-	} else if rows == nil {
-		s.report.Lookups.Add(name, "not run, since the request lacks one of its parameters")
-	} else if count, err := rows.Len(); err == nil {
-		s.report.Lookups.Add(name, "rows: %d", count)
-	} else {
+		s.report.Lookups.Add(name, "failed: %s", cmp.Or(refused.Cause(), string(refused.Reason)))
+		return rows, refused
+	}
+	switch count, err := rows.Len(); {
+	case err != nil:
 		s.report.Lookups.Add(name, "answered, with no rows that can be read")
+	case rows.Absence().Unknown:
+		s.report.Lookups.Add(name, "%s", rows.Absence().Why)
+	default:
+		s.report.Lookups.Add(name, "rows: %d", count)
 	}
 	return rows, refused
+}
+
+// noteWait tells what an explanation cannot try out, because it runs with no other traffic.
+func (s *shownLookups) noteWait(r *request.Request, name string) {
+	if c := s.config[name]; c.Upstream != "" {
+		ahead := "behind orders and with pages"
+		if upstream.IsUrgent(r) {
+			ahead = "ahead of pages"
+		}
+		note := fmt.Sprintf("Under load, lookup %s waits for upstream %q %s. That wait counts toward its timeout of %s.", name, c.Upstream, ahead, c.Timeout)
+		if !slices.Contains(s.report.Notes, note) {
+			s.report.Notes = append(s.report.Notes, note)
+		}
+	}
 }
 
 // shownTokens fetches the key sets when a token first needs them, and only if it may connect.

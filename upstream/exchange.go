@@ -188,6 +188,9 @@ func (x *exchange) write(now time.Time, useAsk bool) (written bool) {
 // drops such an order only under overload, when a buyer who is still there can have its turn. A payment callback is
 // always sent.
 func (x *exchange) takeSlot(wait time.Duration) error {
+	if x.hasSlot {
+		return nil
+	}
 	p := x.pool
 	ok, waited := p.slots.take(x.lane, wait)
 	x.hasSlot = ok

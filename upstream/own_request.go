@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/valyala/fasthttp"
 
@@ -33,6 +34,19 @@ type OwnRequest struct {
 // ordinary request: without a request, the gateway only asks about orders and stock.
 func IsUrgent(r *request.Request) bool { return r == nil || r.Priority || r.IsOrder }
 
+// CrowdedError is the error of an OwnRequest that found no slot or ran out of time. It says what else the shop had to do.
+type CrowdedError struct {
+	Cause error
+	// Waited is the time in line for a slot. Unless Sent is set, the request never left the line.
+	Waited time.Duration
+	Sent   bool
+	// Others is how many other requests were at the shop in the end.
+	Others int
+}
+
+func (e *CrowdedError) Error() string { return e.Cause.Error() }
+func (e *CrowdedError) Unwrap() error { return e.Cause }
+
 // Do sends q at most once, and reads the whole reply into reply. An urgent request takes turns with the orders,
 // so that an order does not wait behind all of them twice.
 func (p *Pool) Do(ctx context.Context, q *OwnRequest, reply *fasthttp.Response) error {
@@ -46,6 +60,26 @@ func (p *Pool) Do(ctx context.Context, q *OwnRequest, reply *fasthttp.Response) 
 		x.lane = priorityLane
 	}
 	x.order.SendBy, _ = ctx.Deadline()
+	began, wait := time.Now(), p.timeout
+	if !x.order.SendBy.IsZero() {
+		wait = min(wait, x.order.SendBy.Sub(began))
+	}
+	err := x.takeSlot(wait)
+	waited := time.Since(began)
+	if err == nil {
+		err = x.ask(ctx, reply)
+	}
+	if !errors.Is(err, errNoSlot) && !errors.Is(err, errTimeout) && !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	others, _ := p.slots.count()
+	if x.hasSlot {
+		others--
+	}
+	return &CrowdedError{Cause: err, Waited: waited, Sent: !errors.Is(err, errNoSlot), Others: others}
+}
+
+func (x *exchange) ask(ctx context.Context, reply *fasthttp.Response) error {
 	if err := x.start(); errors.Is(err, errTooLate) {
 		return context.DeadlineExceeded
 	} else if err != nil {

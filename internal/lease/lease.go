@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -19,6 +20,15 @@ import (
 const (
 	firstRetryDelay = 5 * time.Millisecond
 	maxRetryDelay   = 100 * time.Millisecond
+)
+
+// Why a turn did not come.
+var (
+	// ErrFull is the only one that is not about the key.
+	ErrFull      = errors.New("too many requests on this gateway are waiting for their turns")
+	errTaken     = errors.New("an earlier request on this gateway is still at the shop, or got no answer from it")
+	errElsewhere = errors.New("a request on another gateway has the turn, or that gateway stopped while it had it")
+	errManyAlike = errors.New("too many requests are waiting for this one turn")
 )
 
 // Key is a digest, so that no client's text is kept or reaches Redis.
@@ -51,22 +61,24 @@ type Lease struct {
 	turn  uint64
 }
 
-// Take waits up to wait for the turn, and reports false if it did not come or too many are waiting.
-// Should this gateway die, the others get the turn after lifetime.
-func (t *Table) Take(key Key, wait, lifetime time.Duration) (Lease, bool) {
+// Take waits up to wait for the turn. Should this gateway die, the others get the turn after lifetime.
+func (t *Table) Take(key Key, wait, lifetime time.Duration) (Lease, error) {
 	deadline := time.Now().Add(wait)
-	if !t.locks.lock(key, wait) {
-		return Lease{}, false
+	if err := t.locks.lock(key, wait); err != nil {
+		return Lease{}, err
 	}
 	l := Lease{table: t, key: key, turn: t.turns.Add(1)}
 	for delay := firstRetryDelay; l.isRefused("take", lifetime); delay = min(2*delay, maxRetryDelay) {
-		left := time.Until(deadline)
-		if left <= 0 || !t.locks.sleep(min(delay, left)) {
+		err := errElsewhere
+		if left := time.Until(deadline); left > 0 {
+			err = t.locks.sleep(min(delay, left))
+		}
+		if err != nil {
 			t.locks.unlock(key)
-			return Lease{}, false
+			return Lease{}, err
 		}
 	}
-	return l, true
+	return l, nil
 }
 
 // Leave gives up the turn once linger has passed, and does not wait for that.

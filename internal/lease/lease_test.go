@@ -1,6 +1,7 @@
 package lease
 
 import (
+	"errors"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -31,8 +32,8 @@ func gateway(t *testing.T, redis *testenv.Redis) *Table {
 
 func takes(t *testing.T, table *Table, key Key, wait, lifetime time.Duration) Lease {
 	t.Helper()
-	l, ok := table.Take(key, wait, lifetime)
-	if !ok {
+	l, err := table.Take(key, wait, lifetime)
+	if err != nil {
 		t.Fatal("the turn did not come")
 	}
 	return l
@@ -41,7 +42,7 @@ func takes(t *testing.T, table *Table, key Key, wait, lifetime time.Duration) Le
 func isTaken(t *testing.T, key Key, tables ...*Table) {
 	t.Helper()
 	for i, table := range tables {
-		if _, ok := table.Take(key, 10*time.Millisecond, long); ok {
+		if _, err := table.Take(key, 10*time.Millisecond, long); err == nil {
 			t.Fatalf("gateway %d got a turn that another request has", i)
 		}
 	}
@@ -56,8 +57,8 @@ func TestTurnsAcrossGateways(t *testing.T) {
 		var crowd sync.WaitGroup
 		for i := range 40 {
 			crowd.Go(func() {
-				l, ok := []*Table{a, b}[i%2].Take(ana(), long, long)
-				if !ok {
+				l, err := []*Table{a, b}[i%2].Take(ana(), long, long)
+				if err != nil {
 					t.Error("the turn did not come")
 					return
 				}
@@ -109,7 +110,7 @@ func TestWaitersAreBounded(t *testing.T) {
 	var crowd sync.WaitGroup
 	for i := range maxWaitingForOne {
 		crowd.Go(func() {
-			if l, ok := table.Take(ana(), time.Hour, long); ok {
+			if l, err := table.Take(ana(), time.Hour, long); err == nil {
 				l.Leave(0)
 			} else {
 				t.Error("waiter " + strconv.Itoa(i) + " was refused")
@@ -117,8 +118,8 @@ func TestWaitersAreBounded(t *testing.T) {
 		})
 	}
 	testenv.Eventually(t, "a full queue", func() bool { return table.locks.waiting.Load() == maxWaitingForOne })
-	if _, ok := table.Take(ana(), time.Hour, long); ok {
-		t.Error("one waiter too many got the turn")
+	if _, err := table.Take(ana(), time.Hour, long); !errors.Is(err, errManyAlike) {
+		t.Errorf("one waiter too many got %v", err)
 	}
 	first.Leave(0)
 	crowd.Wait()

@@ -25,38 +25,40 @@ type lock struct {
 	users int
 }
 
-func (s *locks) lock(key Key, wait time.Duration) bool {
+func (s *locks) lock(key Key, wait time.Duration) error {
 	l := s.join(key)
 	if l == nil {
-		return false
+		return errManyAlike
 	}
 	select {
 	case l.held <- struct{}{}:
-		return true
+		return nil
 	default:
 	}
 	defer s.waiting.Add(-1)
+	err := ErrFull
 	if s.waiting.Add(1) <= maxWaiting {
 		select {
 		case l.held <- struct{}{}:
-			return true
+			return nil
 		case <-time.After(wait):
+			err = errTaken
 		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.drop(key, l)
-	return false
+	return err
 }
 
-// sleep counts as a waiter meanwhile. It reports false at once if there are too many.
-func (s *locks) sleep(delay time.Duration) bool {
+// sleep counts as a waiter meanwhile. It fails at once if there are too many.
+func (s *locks) sleep(delay time.Duration) error {
 	defer s.waiting.Add(-1)
 	if s.waiting.Add(1) > maxWaiting {
-		return false
+		return ErrFull
 	}
 	time.Sleep(delay)
-	return true
+	return nil
 }
 
 func (s *locks) unlock(key Key) {

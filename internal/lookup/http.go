@@ -19,6 +19,9 @@ import (
 // errNotJSON replaces the decoder's own error, which quotes the reply.
 var errNotJSON = errors.New("the reply is not JSON; check the path and headers, or read the field body")
 
+// errNoRows is how a shop that answers everything with 200 says that it found nothing.
+var errNoRows = errors.New("the reply has no rows")
+
 type httpLookup struct {
 	call    *call
 	forward []string
@@ -31,7 +34,7 @@ func (l *httpLookup) fetch(ctx context.Context, p Params, r *request.Request) (r
 	case err != nil:
 		return nil, err
 	case reply.Status() == http.StatusNotFound:
-		return &table{}, nil
+		return &table{absence: request.Absence{Why: "got 404 from the shop", Unknown: true}}, nil
 	case reply.Status() >= http.StatusMultipleChoices:
 		return nil, statusError(reply)
 	}
@@ -73,7 +76,7 @@ func (p *httpRows) decode() ([]any, error) {
 	found, ok := follow(whole, p.path)
 	switch list, isList := found.([]any); {
 	case !ok:
-		return nil, fmt.Errorf("the reply has no %q; check rows, and that the shop accepts the request", p.path)
+		return nil, fmt.Errorf("%w at %q; the shop does not know what was asked for, or refuses the request, or rows is wrong", errNoRows, p.path)
 	case found == nil:
 		return nil, nil
 	case len(list) > maxRows:

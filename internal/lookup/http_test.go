@@ -68,7 +68,7 @@ func TestRepliesBecomeRows(t *testing.T) {
 	g.gives("q.id", page("null"), "")
 	g.gives("q.body", page("gone"), "")
 	for name, want := range map[string]string{
-		"html": "not json", "error": `no "data.items"`, "moved": "status 302", "broken": "status 500", "huge": "1 mib", "bomb": "8 mib", "": "has no value",
+		"html": "not json", "error": `no rows at "data.items"`, "moved": "status 302", "broken": "status 500", "huge": "1 mib", "bomb": "8 mib", "": "has no value",
 	} {
 		g.fails("q.id", page(name), want)
 	}

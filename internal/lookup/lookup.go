@@ -24,10 +24,7 @@ const (
 	logEvery = 10 * time.Second
 )
 
-var (
-	errManyRows = fmt.Errorf("gave more than %d rows; ask for fewer", maxRows)
-	errBusy     = errors.New("too many are waiting for a turn; make it faster, or raise its max_in_flight")
-)
+var errManyRows = fmt.Errorf("gave more than %d rows; ask for fewer", maxRows)
 
 // backend runs a lookup by SQL or by HTTP. The request is nil in the background.
 type backend interface {
@@ -49,6 +46,8 @@ type lookup struct {
 	backend backend
 	needs   []string
 	sources map[string]*request.Source
+	// lacks says, for each parameter, why the lookup does not run without it.
+	lacks map[string]request.Absence
 	// buyerLists names the list parameters that a buyer can fill.
 	buyerLists []string
 
@@ -58,9 +57,9 @@ type lookup struct {
 	failures atomic.Int64 // since the last one that was logged
 }
 
-func newLookup(name string, c *config.Lookup, log *zap.Logger) *lookup {
+func newLookup(name string, c *config.Lookup, cfg *config.Config, log *zap.Logger) *lookup {
 	l := &lookup{
-		name: name, config: c, needs: c.Needs(), sources: map[string]*request.Source{},
+		name: name, config: c, needs: c.Needs(), sources: map[string]*request.Source{}, lacks: map[string]request.Absence{},
 		turns: newTurns(c.MaxInFlight), log: log, logging: rate.Sometimes{Interval: logEvery},
 	}
 	statement, _ := c.Statement() // an HTTP lookup has none
@@ -72,6 +71,10 @@ func newLookup(name string, c *config.Lookup, log *zap.Logger) *lookup {
 			}
 		} else {
 			l.sources[param] = request.NewSource(sources)
+		}
+		l.lacks[param] = request.Absence{
+			Why: fmt.Sprintf("did not run, because its parameter %s has no value in %s", param, l.sources[param]), Unknown: true,
+			NeedsBuyer: slices.ContainsFunc(cfg.Reached(sources), func(s config.Source) bool { return s.From.Kind == config.FromBuyer }),
 		}
 	}
 	return l
@@ -88,23 +91,23 @@ func (l *lookup) run(parent context.Context, p Params, r *request.Request) (rows
 			return nil, err
 		}
 	}
-	deadline := time.Now().Add(l.config.Timeout)
-	ctx, cancel := context.WithDeadline(parent, deadline)
+	began := time.Now()
+	ctx, cancel := context.WithTimeout(parent, l.config.Timeout)
 	defer cancel()
 	var found rows
-	var err error
-	if !l.turns.do(ctx, l.config.Timeout, upstream.IsUrgent(r), func() { found, err = l.backend.fetch(ctx, p, r) }) {
-		err = errBusy
-	}
+	var waited time.Duration
+	err := errNoTurn
+	l.turns.do(ctx, l.config.Timeout, upstream.IsUrgent(r), func() {
+		waited = time.Since(began)
+		found, err = l.backend.fetch(ctx, p, r)
+	})
 	switch {
 	case err == nil || errors.Is(err, errBadParam): // a buyer's mistake is not worth a line of the log
 		return found, err
 	case parent.Err() != nil:
 		return nil, fmt.Errorf("lookup %s: %w", l.name, parent.Err())
-	case !errors.Is(err, errBusy) && !time.Now().Before(deadline):
-		err = fmt.Errorf("no answer within %s; make it faster, or raise its timeout", l.config.Timeout)
 	}
-	return nil, l.failed(err)
+	return nil, l.failed(l.explainDelay(err, waited, time.Since(began)))
 }
 
 // failed adds the lookup's name to an error, and logs at most one error in logEvery. It returns nil for nil.
@@ -129,7 +132,24 @@ type requestRows struct {
 
 func (r requestRows) Len() (int, error) {
 	count, err := r.rows.count("")
+	if errors.Is(err, errNoRows) {
+		_ = r.lookup.failed(err) // rows may be wrong, so the operator is warned too
+		return 0, nil
+	}
 	return count, r.lookup.failed(err)
+}
+
+func (r requestRows) Absence() request.Absence {
+	if t, ok := r.rows.(*table); ok && t.absence.Why != "" {
+		return t.absence
+	}
+	switch count, err := r.rows.count(""); {
+	case errors.Is(err, errNoRows):
+		return request.Absence{Why: "found nothing: " + err.Error(), Unknown: true}
+	case count == 0 && err == nil:
+		return request.Absence{Why: "found no rows"}
+	}
+	return request.Absence{}
 }
 
 // Field treats a missing JSON key as no value, since that is how many shops answer a visitor who is not signed in.

@@ -9,6 +9,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -40,7 +41,7 @@ type Set struct {
 func New(cfg *config.Config, pools map[string]*upstream.Pool, log *zap.Logger) (*Set, error) {
 	s := &Set{lookups: map[string]*lookup{}, pools: pools, databases: map[string]*database{}}
 	for name, c := range cfg.Lookups {
-		l := newLookup(name, c, log)
+		l := newLookup(name, c, cfg, log)
 		var err error
 		if c.Database == "" {
 			l.backend = &httpLookup{call: newCall(c.Call(), pools), forward: c.Forward, rows: c.Rows}
@@ -69,8 +70,11 @@ func (s *Set) Run(r *request.Request, name string) (request.Rows, refusal.Refusa
 	p := make(Params, len(l.needs))
 	for _, param := range l.needs {
 		value, ok, refused := l.sources[param].Read(r)
-		if !ok {
+		if refused.IsSet() {
 			return nil, refused
+		}
+		if !ok {
+			return requestRows{l, &table{absence: l.lacks[param]}}, refusal.None()
 		}
 		p[param] = string(value)
 	}
@@ -78,6 +82,8 @@ func (s *Set) Run(r *request.Request, name string) (request.Rows, refusal.Refusa
 	switch {
 	case errors.Is(err, errBadParam):
 		return nil, refusal.New(refusal.BadRequest, "A value in the request is too long, or not of a form that the shop can be asked about.")
+	case errors.Is(err, errBusy):
+		return nil, refusal.Shed(refusal.UpstreamFull).Because(err.Error()).After(time.Second)
 	case err != nil:
 		return nil, r.RefuseLookup(err)
 	}

@@ -186,6 +186,8 @@ type table struct {
 	columns []string
 	rows    [][]sql.NullString
 	size    int
+	// absence is set if the table stands for a lookup that found nothing to look into.
+	absence request.Absence
 }
 
 func (t *table) add(row []sql.NullString) error {

@@ -2,11 +2,16 @@ package lookup
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/stockgate/stockgate/internal/config"
 )
 
 func TestAnOrdersLookupGoesBeforeThoseOfPages(t *testing.T) {
@@ -55,4 +60,15 @@ func TestLookupsStillSucceedAtTenTimesTheirCapacity(t *testing.T) {
 			t.Errorf("%d succeeded in the time for 200", succeeded)
 		}
 	})
+}
+
+func TestALateLookupBlamesTheQueueThatTookItsTime(t *testing.T) {
+	l := newLookup("q", &config.Lookup{Timeout: 2 * time.Second, MaxInFlight: 1}, &config.Config{}, zap.NewNop())
+	late := l.explainDelay(context.DeadlineExceeded, 1900*time.Millisecond, 2*time.Second)
+	if !errors.Is(late, errBusy) || !strings.Contains(late.Error(), "1.9s of its 2s behind other calls of this lookup") {
+		t.Errorf("after a long wait: %v", late)
+	}
+	if slow := l.explainDelay(context.DeadlineExceeded, time.Millisecond, 2*time.Second); errors.Is(slow, errBusy) {
+		t.Errorf("after a short wait: %v", slow)
+	}
 }

@@ -178,7 +178,7 @@ func (j *Judge) KnownID(r *request.Request) []byte {
 func (j *Judge) LookUpID(r *request.Request) ([]byte, refusal.Refusal) {
 	id, ok, refused := j.orderID.Read(r)
 	if !refused.IsSet() && !ok {
-		refused = refusal.New(refusal.BadRequest, "The shop has no order to place for this request.").As(refusal.EmptyCart)
+		refused = r.BlameLookups(refusal.New(refusal.BadRequest, "The shop has no order to place for this request.").As(refusal.EmptyCart))
 	}
 	if refused.IsSet() {
 		return nil, refused

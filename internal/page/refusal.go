@@ -76,6 +76,8 @@ func lookOf(refused *refusal.Refusal) (Icon, nextStep) {
 	switch reason := refused.Reason; {
 	case reason == refusal.InProgress && refused.Case == refusal.Usual: // waiting helps a script, but a shopper must not order again
 		return Clock, leave
+	case refused.Case == refusal.Misconfigured, refused.Case == refusal.UnknownCart: // the same request would fail again
+		return Warning, leave
 	case refused.RetryAfter > 0, reason == refusal.Waiting, reason == refusal.Paused, reason == refusal.Unavailable, reason == refusal.ShopUnreachable:
 		return Clock, tryAgain
 	case refused.Case == refusal.EmptyCart:

@@ -16,6 +16,8 @@ const (
 	UnreadTicket
 	TakenPass
 	UnreadRoom
+	UnknownCart
+	Misconfigured
 	Cases
 )
 
@@ -26,6 +28,7 @@ func (c Case) Topic() string {
 		ExpiredSignIn: "no_buyer.expired", QuantityOverLimit: "buyer_limit.quantity", OtherRequest: "in_progress.other",
 		NoTicket: "ticket.missing", UnreadTicket: "ticket.unread",
 		TakenPass: "waiting.taken", UnreadRoom: "room.unread",
+		UnknownCart: "bad_request.unknown_cart", Misconfigured: "unavailable.misconfigured",
 	}[c]
 }
 

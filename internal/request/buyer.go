@@ -53,6 +53,8 @@ func (r *Request) readBuyer() {
 	r.buyer.id = id
 	if refused.IsSet() {
 		r.buyer.refused, r.buyer.invalid = refused, true
+	} else if id == nil {
+		r.buyer.refused = r.BlameLookups(r.buyer.refused)
 	}
 }
 

@@ -2,6 +2,7 @@ package request
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/stockgate/stockgate/internal/refusal"
@@ -11,7 +12,7 @@ var errPutOff = errors.New("a lookup or a token's check is needed at a step wher
 
 // Lookups asks the shop on behalf of a request.
 type Lookups interface {
-	// Run reads the named lookup's parameters from r, and runs it. It may return nil for no rows, and does with a refusal.
+	// Run reads the named lookup's parameters from r, and runs it. The rows are nil with a refusal.
 	Run(r *Request, name string) (Rows, refusal.Refusal)
 }
 
@@ -20,6 +21,18 @@ type Rows interface {
 	Len() (int, error)
 	// Field is empty for a row that is not there, and for a value that is null.
 	Field(row int, name string) (string, error)
+	// Absence is the zero value if there are rows.
+	Absence() Absence
+}
+
+// Absence says why a lookup has no rows.
+type Absence struct {
+	// Why completes a sentence that starts with the lookup's name. It does not quote the request.
+	Why string
+	// Unknown means that the thing to look into was not found, and not just that it is empty.
+	Unknown bool
+	// NeedsBuyer means that the lookup did not run for want of a parameter that comes from the buyer.
+	NeedsBuyer bool
 }
 
 // lookupState has the result of each lookup, which runs only once for a request.
@@ -38,7 +51,7 @@ type lookupResult struct {
 	refused refusal.Refusal
 }
 
-// Lookup runs the named lookup, unless it has run for this request. Rows is nil if there are none.
+// Lookup runs the named lookup, unless it has run for this request. Rows is nil with a refusal.
 func (r *Request) Lookup(name string) (Rows, refusal.Refusal) {
 	for i := range r.lookups.results {
 		if result := &r.lookups.results[i]; result.name == name {
@@ -57,6 +70,20 @@ func (r *Request) Lookup(name string) (Rows, refusal.Refusal) {
 // RefuseLookup is the refusal for a lookup that failed. The cause is for the log, not the buyer.
 func (r *Request) RefuseLookup(cause error) refusal.Refusal {
 	return refusal.Failed(cause.Error()).After(time.Second)
+}
+
+// BlameLookups adds to a refusal for a missing value, as its cause, the lookups of this request that found nothing.
+func (r *Request) BlameLookups(refused refusal.Refusal) refusal.Refusal {
+	var causes []string
+	for _, result := range r.lookups.results {
+		if result.rows == nil {
+			continue
+		}
+		if absence := result.rows.Absence(); absence.Why != "" {
+			causes = append(causes, "lookup "+result.name+" "+absence.Why)
+		}
+	}
+	return refused.Because(strings.Join(causes, "; "))
 }
 
 // ForgetLookups makes each lookup run again when it is next read, also for the buyer and the order's lines.

@@ -140,7 +140,7 @@ func (o *Order) addLine(r *Request) refusal.Refusal {
 	case refused.IsSet():
 		return refused
 	case len(sku) == 0:
-		return refuseValue(o.sku.label, "is missing: it names the item.")
+		return r.BlameLookups(refuseValue(o.sku.label, "is missing: it names the item."))
 	case !isPlainText(sku), len(sku) > maxIdentifier && isPadded(sku):
 		return refuseValue(o.sku.label, notIdentifier)
 	}
@@ -195,20 +195,12 @@ func (o *Order) addRows(r *Request) refusal.Refusal {
 	if refused.IsSet() {
 		return refused
 	}
-	if rows == nil && r.buyer.id == nil && r.buyer.refused.Reason == refusal.NoBuyer { // the lookup needs a buyer, and there is none
-		_, refused = r.Buyer()
-		return refused
-	}
-	count := 0
-	if rows != nil {
-		var err error
-		if count, err = rows.Len(); err != nil {
-			return r.RefuseLookup(err)
-		}
-	}
-	// An empty cart must not pass as an ordinary order: the shop may find one where the lookup did not.
-	if count == 0 {
-		return refusal.New(refusal.BadRequest, "There is nothing to order. If you have just ordered, look at your orders.").As(refusal.EmptyCart)
+	count, err := rows.Len()
+	switch {
+	case err != nil:
+		return r.RefuseLookup(err)
+	case count == 0: // this must not pass as an ordinary order: the shop may find a cart where the lookup did not
+		return r.refuseNoRows(rows.Absence())
 	}
 	r.lookups.lineRows = rows
 	for r.lookups.lineRow = 0; r.lookups.lineRow < count && !refused.IsSet(); r.lookups.lineRow++ {
@@ -216,4 +208,14 @@ func (o *Order) addRows(r *Request) refusal.Refusal {
 	}
 	r.lookups.lineRows = nil
 	return refused
+}
+
+func (r *Request) refuseNoRows(absence Absence) refusal.Refusal {
+	switch {
+	case !absence.Unknown:
+		return r.BlameLookups(refusal.New(refusal.BadRequest, "There is nothing to order: the cart is empty, or the shop does not know it. If you have just ordered, look at your orders.").As(refusal.EmptyCart))
+	case absence.NeedsBuyer && r.buyer.id == nil && r.buyer.refused.Reason == refusal.NoBuyer:
+		return r.buyer.refused
+	}
+	return r.BlameLookups(refusal.New(refusal.BadRequest, "The cart was not found, and may have expired. If you have just ordered, look at your orders.").As(refusal.UnknownCart))
 }

@@ -252,3 +252,11 @@ func refuseJSON(label string, problem strict.Problem) refusal.Refusal {
 	}
 	return refuseValue(label, wrongShape)
 }
+
+// String names the sources as the config does.
+func (s *Source) String() string {
+	if s == nil {
+		return ""
+	}
+	return s.label
+}

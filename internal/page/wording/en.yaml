@@ -75,6 +75,10 @@ unavailable.heading: Orders cannot be taken right now
 unavailable.text: The problem is on our side, and this request did not get through. Please try again shortly.
 unavailable.message: Orders cannot be taken right now. Please try again.
 
+unavailable.misconfigured.heading: This part of the shop is not working
+unavailable.misconfigured.text: A setting on our side is wrong, so trying again will not help. Please tell the shop.
+unavailable.misconfigured.message: A setting on our side is wrong, so this request cannot be handled. Please tell the shop.
+
 shop_unreachable.heading: The shop could not be reached
 shop_unreachable.text: Nothing was sent to it, so it is safe to try again.
 shop_unreachable.message: The shop could not be reached. Nothing was sent to it.
@@ -127,8 +131,12 @@ bad_request.stale_form.heading: Nothing was sent
 bad_request.stale_form.text: Your form could not be kept any longer. Go back and submit it again.
 bad_request.stale_form.message: Please submit the form again.
 
+bad_request.unknown_cart.heading: Your cart was not found
+bad_request.unknown_cart.text: It may have expired. If you have just ordered, look at your orders in the shop. Otherwise open your cart and check out again.
+bad_request.unknown_cart.message: Your cart was not found, and may have expired. Please look at your orders, or check out again.
+
 bad_request.empty_cart.heading: There is nothing to order
-bad_request.empty_cart.text: Your cart is empty. If you have just ordered, look at your orders in the shop.
+bad_request.empty_cart.text: Your cart is empty, or has expired. If you have just ordered, look at your orders in the shop.
 bad_request.empty_cart.message: There is nothing to order. If you have just ordered, look at your orders.
 
 too_large.heading: That is too much to send

@@ -75,6 +75,10 @@ unavailable.heading: 暂时无法下单
 unavailable.text: 系统暂时不可用，本次请求未能提交，请稍后再试。
 unavailable.message: 暂时无法下单，请稍后再试。
 
+unavailable.misconfigured.heading: 此功能暂时无法使用
+unavailable.misconfigured.text: 商店的设置有误，重试无法解决，请联系商家。
+unavailable.misconfigured.message: 商店的设置有误，无法处理本次请求，请联系商家。
+
 shop_unreachable.heading: 暂时无法连接商店
 shop_unreachable.text: 本次请求未发出，您可以放心重试。
 shop_unreachable.message: 暂时无法连接商店，本次请求未发出。
@@ -127,8 +131,12 @@ bad_request.stale_form.heading: 表单未提交
 bad_request.stale_form.text: 您填写的内容已失效，请返回重新提交。
 bad_request.stale_form.message: 请重新提交表单。
 
+bad_request.unknown_cart.heading: 未找到结算信息
+bad_request.unknown_cart.text: 结算信息可能已过期。如果您刚才已下单，请返回商店查看订单；否则请重新结算。
+bad_request.unknown_cart.message: 结算信息已失效，请查看订单或重新结算。
+
 bad_request.empty_cart.heading: 没有可下单的商品
-bad_request.empty_cart.text: 购物车是空的。如果您刚才已下单，请返回商店查看订单。
+bad_request.empty_cart.text: 购物车是空的或已失效。如果您刚才已下单，请返回商店查看订单。
 bad_request.empty_cart.message: 没有可下单的商品。如果您刚才已下单，请查看订单。
 
 too_large.heading: 提交的内容过大
