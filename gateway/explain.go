@@ -86,6 +86,7 @@ func (p *snapshot) explain(r *request.Request, report *explain.Report) {
 		}
 	}
 	index, refused := p.table.Find(r)
+	showGraphQL(r, report)
 	if refused.IsSet() {
 		report.Verdict = refusedWith(refused)
 		s, ok := p.shadows.Excuse(r, refused)
@@ -117,6 +118,21 @@ func (p *snapshot) explain(r *request.Request, report *explain.Report) {
 		report.Verdict = refusedWith(refused)
 	default:
 		report.Verdict = cmp.Or(report.Verdict, forwarded)
+	}
+}
+
+// showGraphQL lists the calls in a request that the routes have read as GraphQL.
+func showGraphQL(r *request.Request, report *explain.Report) {
+	g := r.GraphQLIfRead()
+	if g == nil {
+		return
+	}
+	calls, err := g.Calls()
+	if err != nil {
+		report.Values.Add("graphql", "not read: %s", err)
+	}
+	for _, call := range calls {
+		report.Values.Add("graphql", "calls %s", call.Field)
 	}
 }
 

@@ -114,7 +114,7 @@ func (c *Config) checkOwnURLReads(at *decode.Place, sources Sources, owner, acti
 		}
 		read = append(read, c.Reached(c.Buyer)...)
 	}
-	for _, kind := range []SourceKind{FromQuery, FromForm, FromPath, FromJSON, FromLine} {
+	for _, kind := range []SourceKind{FromQuery, FromForm, FromPath, FromJSON, FromGraphQL, FromLine} {
 		if read.has(kind) {
 			at.Errorf("needs a %s: source, which the request that %s does not have; use ip, a header or a cookie", kind, action)
 			return

@@ -50,7 +50,7 @@ func (m *Match) Check(at *decode.Place, _ *Config) {
 	for i, s := range m.Has {
 		source := at.Key("has").Index(i)
 		if source.Valid() && s.From.Kind != FromIP && !s.From.Kind.isSent() {
-			source.Errorf("%s is not known until a route is chosen; use header:, cookie:, query:, form:, json: or ip, and for the path, path_regex", s.From)
+			source.Errorf("%s is not known until a route is chosen; use header:, cookie:, query:, form:, json:, graphql: or ip, and for the path, path_regex", s.From)
 		} else if source.Valid() && s.Default != nil && s.Pattern == nil {
 			source.Key("default").KeyErrorf("makes every request match; remove it, or add a pattern")
 		}

@@ -71,7 +71,7 @@ func (o *Order) checkLines(at *decode.Place, c *Config) {
 		return
 	}
 	switch name, field := o.Lines.Lookup(); {
-	case o.Lines.Kind == FromJSON:
+	case o.Lines.Kind == FromJSON, o.Lines.Kind == FromGraphQL:
 	case o.Lines.Kind == FromForm:
 		if strings.ContainsAny(o.Lines.Name, "[]") {
 			lines.Errorf("%s names a field, but the lines are the whole array; for product[0][id], write form:product and line:id", lines.Display())

@@ -58,6 +58,7 @@ func (r *Route) Check(at *decode.Place, c *Config) {
 	if r.Order != nil && !at.Key("order").Unread {
 		r.checkOrder(at, c)
 	}
+	r.checkGraphQL(at)
 }
 
 // DefaultRouteName is the name of the route at an index, if the file gives it none.

@@ -26,6 +26,8 @@ const (
 	FromJSON   SourceKind = "json"
 	FromLine   SourceKind = "line"
 	FromLookup SourceKind = "lookup"
+	// FromGraphQL is a top-level field of a GraphQL request, or one of its arguments.
+	FromGraphQL SourceKind = "graphql"
 	// FromBody is the whole body of the shop's reply. Only order_id reads it.
 	FromBody SourceKind = "body"
 )
@@ -74,7 +76,7 @@ func (o Origin) Lookup() (name, field string) {
 }
 
 func (o *Origin) ParseText(at *decode.Place) {
-	kinds := []string{"ip", "buyer", "header", "cookie", "query", "form", "path", "json", "line", "lookup"}
+	kinds := []string{"ip", "buyer", "header", "cookie", "query", "form", "path", "json", "graphql", "line", "lookup"}
 	word, name, hasName := strings.Cut(at.Text, ":")
 	word, name = strings.ToLower(strings.TrimSpace(word)), strings.TrimSpace(name)
 	kind := SourceKind(word)
@@ -89,7 +91,7 @@ func (o *Origin) ParseText(at *decode.Place) {
 	case !slices.Contains(kinds, word) && decode.Closest(word, kinds) != "":
 		at.Errorf("%s is not a source; %s", at.Display(), decode.Suggest(word, kinds))
 	case !slices.Contains(kinds, word):
-		at.Errorf("%s is not a source; say where the value is: ip, buyer, header:NAME, cookie:NAME, query:NAME, form:NAME, path:NAME, json:PATH, line:FIELD or lookup:NAME.FIELD", at.Display())
+		at.Errorf("%s is not a source; say where the value is: ip, buyer, header:NAME, cookie:NAME, query:NAME, form:NAME, path:NAME, json:PATH, graphql:FIELD.ARGUMENT, line:FIELD or lookup:NAME.FIELD", at.Display())
 	case whole && hasName:
 		at.Errorf("%s takes no name; write just %[1]s", word)
 	case !whole && name == "":
@@ -102,6 +104,8 @@ func (o *Origin) ParseText(at *decode.Place) {
 		at.Errorf("%s does not name a cookie; write it like cookie:session", at.Display())
 	case kind == FromCookie && (name == "*" || strings.Contains(name[:len(name)-1], "*")):
 		at.Errorf("%s has a * out of place; write the start of the name and then *, like cookie:session_*", at.Display())
+	case kind == FromGraphQL && graphQLProblem(at, name) != "":
+		at.Errorf("%s %s", at.Display(), graphQLProblem(at, name))
 	case kind == FromLookup && !isDottedPath(name):
 		at.Errorf("%s does not name a lookup's field; write it like lookup:cart.items.0.sku", at.Display())
 	case (kind == FromJSON || kind == FromLine) && !isDottedPath(name):
@@ -138,7 +142,7 @@ func (s *Source) DecodeYAML(at *decode.Place, n *yaml.Node) {
 }
 
 func isNamedKind(word string) bool {
-	return slices.Contains([]SourceKind{FromHeader, FromCookie, FromQuery, FromForm, FromPath, FromJSON, FromLine, FromLookup}, SourceKind(word))
+	return slices.Contains([]SourceKind{FromHeader, FromCookie, FromQuery, FromForm, FromPath, FromJSON, FromGraphQL, FromLine, FromLookup}, SourceKind(word))
 }
 
 func (s *Source) Check(at *decode.Place, c *Config) {
@@ -167,7 +171,7 @@ func (s *Source) isPlain(kind SourceKind) bool {
 
 // isSent means that the client sends the value, in a header, the query or the body.
 func (k SourceKind) isSent() bool {
-	return slices.Contains([]SourceKind{FromHeader, FromCookie, FromQuery, FromForm, FromJSON}, k)
+	return slices.Contains([]SourceKind{FromHeader, FromCookie, FromQuery, FromForm, FromJSON, FromGraphQL}, k)
 }
 
 func (s *Source) equal(other Source) bool { return reflect.DeepEqual(*s, other) }

@@ -27,7 +27,7 @@ type Refusal struct {
 	Case   Case
 	// Overload is set if the request was shed.
 	Overload Overload
-	// Foreign marks a message that an embedding program wrote, which a shopper reads as it is, and which may quote the request.
+	// Foreign marks a message that an embedding program or a protocol wrote. It is sent as it is, and may quote the request.
 	Foreign bool
 	// Banned marks a client on a deny list, whose connection is closed after the reply.
 	Banned bool

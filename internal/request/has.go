@@ -19,7 +19,7 @@ func NewHas(sources config.Sources) *Has {
 	h := &Has{choices: NewSource(sources).choices}
 	// Sources that do not read the body come first. If one of them does not match, an upload can still be streamed.
 	cost := func(c choice) int {
-		return slices.Index([]config.SourceKind{config.FromQuery, config.FromForm, config.FromJSON}, c.From.Kind)
+		return slices.Index([]config.SourceKind{config.FromQuery, config.FromForm, config.FromJSON, config.FromGraphQL}, c.From.Kind)
 	}
 	slices.SortStableFunc(h.choices, func(a, b choice) int { return cost(a) - cost(b) })
 	return h
@@ -41,6 +41,9 @@ func (h *Has) Match(r *Request) (matches bool, refused refusal.Refusal) {
 }
 
 func (c *choice) match(r *Request) (matches bool, refused refusal.Refusal) {
+	if o, ok := c.origin.(*graphQLOrigin); ok {
+		return c.matchGraphQL(r, o)
+	}
 	repeats := r.repeats
 	if p := c.parameter(); p != nil {
 		matches, refused = c.matchParameter(r, p)

@@ -30,6 +30,9 @@ type Order struct {
 	sku, quantity, key *Source
 	// lines is where the array of lines is, or nil if the request has none.
 	lines *parameter
+	// fields are the GraphQL fields whose calls have the items, and argument is their list of lines, if any.
+	fields   []string
+	argument *graphQLOrigin
 }
 
 // NewOrder builds the reader for a route's order. Readers built from the same config share the lines that they read.
@@ -40,6 +43,10 @@ func NewOrder(c *config.Order) *Order {
 	}
 	if c.Lines != nil && c.Lines.Kind == config.FromForm {
 		o.lines = &parameter{strict.FieldParameter(c.Lines.Name), c.Lines.String()}
+	}
+	o.fields = c.GraphQLFields()
+	if c.Lines != nil && c.Lines.Kind == config.FromGraphQL {
+		o.argument = newGraphQLOrigin(c.Lines.String(), c.Lines.Name)
 	}
 	return o
 }
@@ -55,6 +62,8 @@ func (o *Order) Lines(r *Request) ([]Line, refusal.Refusal) {
 	r.order, r.lines = nil, r.lines[:0]
 	var refused refusal.Refusal
 	switch {
+	case o.fields != nil:
+		refused = o.addCalls(r)
 	case o.config.Lines == nil:
 		refused = o.addLine(r)
 	case o.config.Lines.Kind == config.FromForm:
@@ -90,13 +99,7 @@ func (o *Order) addLines(r *Request) refusal.Refusal {
 		return refuseValue(o.lines.label, notAList)
 	}
 	for n := range r.content.JSON.Elements(array) {
-		if len(r.lines) == maxLines {
-			return refusal.New(refusal.BadRequest, "An order may have at most 1,000 lines.")
-		}
-		r.lineNode = n
-		refused := o.addLine(r)
-		r.lineNode = 0
-		if refused.IsSet() {
+		if refused := o.addElement(r, &r.content.JSON, n); refused.IsSet() {
 			return refused
 		}
 	}
@@ -130,6 +133,17 @@ func (o *Order) addFormLines(r *Request) refusal.Refusal {
 		refused = o.addLine(r)
 	}
 	r.lineFields = nil
+	return refused
+}
+
+// addElement reads a line from one value in a JSON text.
+func (o *Order) addElement(r *Request, text *strict.JSON, n int32) refusal.Refusal {
+	if len(r.lines) == maxLines {
+		return refusal.New(refusal.BadRequest, "An order may have at most 1,000 lines.")
+	}
+	r.lineJSON, r.lineNode = text, n
+	refused := o.addLine(r)
+	r.lineJSON = nil
 	return refused
 }
 

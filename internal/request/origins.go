@@ -37,6 +37,8 @@ func newOrigin(from config.Origin, allowsForm bool) origin {
 		return pathOrigin(from.Name)
 	case config.FromJSON:
 		return &jsonOrigin{parameter{strict.JSONParameter(from.Name), label}, allowsForm}
+	case config.FromGraphQL:
+		return newGraphQLOrigin(label, from.Name)
 	case config.FromLine:
 		return &lineOrigin{label, strict.NewJSONPath(from.Name), parameter{strict.ElementParameter(from.Name), label}}
 	case config.FromBody:
@@ -108,10 +110,10 @@ func (o *lineOrigin) read(r *Request) (originValue, refusal.Refusal) {
 		found, refused := o.field.inFields(r, r.lineFields)
 		return originValue{value: found.Text}, refused
 	}
-	if r.lineNode == 0 {
+	if r.lineJSON == nil {
 		return originValue{}, refusal.None()
 	}
-	found, problem := r.content.JSON.Scalar(r.lineNode, o.path)
+	found, problem := r.lineJSON.Scalar(r.lineNode, o.path)
 	if problem != strict.NoProblem {
 		return originValue{}, refuseJSON(o.label, problem)
 	}

@@ -73,8 +73,10 @@ type Request struct {
 	order         *config.Order // the order that lines was read for
 	lookups       lookupState
 	lines         []Line
-	lineNode      int32          // the JSON node that line: sources read from; 0 for none
+	lineJSON      *strict.JSON // the text that line: sources read from, or nil
+	lineNode      int32
 	lineFields    *strict.Fields // or the element of a form's array
+	graphQL       *graphQLState
 }
 
 // Reset prepares r for a new request. It releases the admission of the previous one.

@@ -55,8 +55,11 @@ func NewSource(sources config.Sources) *Source {
 func NewListSource(sources config.Sources) *Source {
 	s := NewSource(sources)
 	for i := range sources {
-		if single, ok := s.choices[i].origin.(*jsonOrigin); ok {
+		switch single := s.choices[i].origin.(type) {
+		case *jsonOrigin:
 			s.choices[i].origin = jsonListOrigin{single}
+		case *graphQLOrigin:
+			single.allowsList = true
 		}
 	}
 	return s

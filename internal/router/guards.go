@@ -94,7 +94,7 @@ func (t *Table) reach(s *search, method string) {
 		if hit.exact {
 			strong = &strongExact
 		}
-		if *strong && hit.onlyLimits || !hit.hasMethod(method) || t.isExcused(s, hit, method) || !s.mayHave(hit.rule) {
+		if *strong && hit.mayYield() || !hit.hasMethod(method) || t.isExcused(s, hit, method) || !s.mayHave(hit.rule) {
 			continue
 		}
 		*strong = *strong || !hit.onlyLimits
@@ -133,7 +133,7 @@ func (s *search) yields(hit guardHit, guard *rule) bool {
 	switch {
 	case hit.route == guard.route:
 		return true
-	case !hit.onlyLimits:
+	case !hit.mayYield():
 		return false
 	case hit.isFallbackFor(guard):
 		return true
@@ -206,8 +206,7 @@ func (s *search) refuseAmbiguous() refusal.Refusal {
 	}
 	for _, hit := range s.reached {
 		if !s.plainlyHas(hit.rule) && !s.plainlyReaches(hit.route) {
-			ambiguity := s.askHas(hit.rule).ambiguity
-			return refusal.New(ambiguity.Reason, ambiguity.Message).Because(ambiguity.Cause())
+			return s.askHas(hit.rule).ambiguity
 		}
 	}
 	return s.request.LostBody()

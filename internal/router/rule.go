@@ -17,6 +17,7 @@ type rule struct {
 	guard        bool
 	onlyLimits   bool
 	sells        bool
+	calls        *callLimit
 
 	host          string
 	methods       []string
@@ -36,6 +37,7 @@ func newRule(route *config.Route, m config.Match) *rule {
 		guard:      len(route.Filters) > 0,
 		onlyLimits: !slices.ContainsFunc(route.Filters, func(f config.Filter) bool { return f.Kind != config.LimitFilter }),
 		sells:      route.Has(config.StockFilter),
+		calls:      newCallLimit(route),
 		host:       strings.Trim(m.Host, "[]"),
 		methods:    m.Method,
 		regex:      m.PathRegex,

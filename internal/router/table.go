@@ -84,7 +84,10 @@ func (t *Table) Find(r *request.Request) (index int, refused refusal.Refusal) {
 		if refused := s.addGuardValues(r, guard); refused.IsSet() {
 			return s.meantRoute(), refused
 		}
-		return guard.route, refusal.None()
+		if guard.calls != nil {
+			refused = guard.calls.check(r)
+		}
+		return guard.route, refused
 	}
 	if s.exact == nil {
 		return -1, refusal.New(refusal.NoRoute, "")

@@ -66,7 +66,7 @@ func shortSource() *schema {
 	var named []string
 	for _, kind := range []config.SourceKind{
 		config.FromHeader, config.FromCookie, config.FromQuery, config.FromForm,
-		config.FromPath, config.FromJSON, config.FromLine, config.FromLookup,
+		config.FromPath, config.FromJSON, config.FromGraphQL, config.FromLine, config.FromLookup,
 	} {
 		named, examples = append(named, string(kind)), append(examples, string(kind)+":NAME")
 	}

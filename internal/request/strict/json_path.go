@@ -90,7 +90,13 @@ func (d *JSON) Array(path JSONPath) (array int32, ok bool, problem Problem) {
 	return array, array != noNode && d.kind(array) == '[', problem
 }
 
-// Elements yields the values in an array.
+// Find returns the value at the end of path, of whatever kind. It reports false if there is none, or if there is a problem.
+func (d *JSON) Find(from int32, path JSONPath) (n int32, ok bool, problem Problem) {
+	n, problem = d.find(from, path)
+	return n, n != noNode, problem
+}
+
+// Elements yields the values in an array or an object.
 func (d *JSON) Elements(array int32) iter.Seq[int32] {
 	return func(yield func(int32) bool) {
 		for n := array + 1; n < d.nodes[array].next && yield(n); {
@@ -98,6 +104,9 @@ func (d *JSON) Elements(array int32) iter.Seq[int32] {
 		}
 	}
 }
+
+// Key returns the name that a value has in its object.
+func (d *JSON) Key(n int32) []byte { return d.unescape(d.text[d.nodes[n].keyStart:d.nodes[n].keyEnd]) }
 
 // Raw returns a value as it is written.
 func (d *JSON) Raw(n int32) []byte { return d.text[d.nodes[n].start:d.nodes[n].end] }
