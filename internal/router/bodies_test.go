@@ -26,7 +26,7 @@ const (
 func newWooCommerceRig(t *testing.T) *routeRig {
 	t.Helper()
 	const name = "woocommerce"
-	text, err := os.ReadFile("../../../configs/" + name + ".yaml")
+	text, err := os.ReadFile("../../configs/" + name + ".yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
