@@ -17,6 +17,7 @@ import (
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/fleet"
+	"github.com/stockgate/stockgate/internal/fleet/roster"
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/stock"
@@ -30,13 +31,13 @@ const adminGrace = time.Second
 
 func (g *Gateway) serveAdmin(listener net.Listener, maxConnections int) (stop func()) {
 	parts := admin.Parts{Tokens: g.adminTokens, Gateway: adminView{g}, Figures: adminView{g}, Reloader: adminView{g}, Log: g.log}
-	parts.Tuning, parts.MaxConnections = tuningView{g}, maxConnections
+	parts.Tuning, parts.Fleet, parts.MaxConnections = tuningView{g}, g.roster, maxConnections
 	if g.stores.stock != nil {
 		parts.Totals = g.stores.stock
 		parts.Sales, parts.Holds = g.stores.stock, g.stores.ledger
 		parts.Settler = orders.NewSettler(g.stores.stock, g.stores.ledger, func() map[string]*config.Sale { return g.current.Load().config.Sales })
 		parts.Journal, parts.Buyers = g.stores.ledger, g.stores.ledger
-		parts.Rooms = g.stores.ledger
+		parts.Rooms, parts.Reports = g.stores.ledger, g.reports
 	}
 	server := admin.NewServer(parts)
 	if settings := g.certificates.Operators.ServerConfig(); settings != nil {
@@ -106,17 +107,15 @@ func (v adminView) Status() admin.Status {
 	if stores.stock != nil {
 		status.Ledger = new(stores.stock.LedgerStatus())
 	}
+	status.Now, status.Gateways = stores.now().UTC(), v.g.roster.Members()
+	status.FleetAlarms = roster.AllAlarms(status.Alarms, status.Gateways)
 	status.Config, _ = v.g.configStatus()
 	status.Shadow, _ = p.shadowStatus()
 	return status
 }
 
 func (v adminView) Stats() admin.Stats {
-	counts, limits, now := v.Counts(), v.g.current.Load().config.Limits, time.Now()
-	return admin.Stats{
-		Gateway: v.g.self.ID, Now: now.UTC(), StartedAt: v.g.self.Started.UTC(), Report: counts.Report(),
-		Busiest: counts.Busiest(func(name string) bool { return limits[name] != nil }, now),
-	}
+	return admin.Stats{Gateway: v.g.self.ID, Now: time.Now().UTC(), StartedAt: v.g.self.Started.UTC(), Traffic: v.g.traffic(), Fleet: roster.Sum(v.g.roster.Members())}
 }
 
 func (v adminView) Counts() *metrics.Counts { return &v.g.stores.counts }

@@ -94,7 +94,8 @@ func (all specs) endpoints() endpoints {
 // ownPrefix starts the paths that the gateway answers itself.
 const ownPrefix = "/_stockgate/"
 
-// endpoints answers /_stockgate/SECTION/NAME, by section. If it is empty, those paths go to the shop like any other.
+// endpoints answers /_stockgate/SECTION/NAME, by section. If it is empty, those paths go to the shop like any other,
+// except for those of publicSales.
 type endpoints map[string]chain.Endpoint
 
 // takes matches only the path as it was sent. Other spellings do not matter, since nothing here reaches the shop.

@@ -26,7 +26,9 @@ import (
 	"github.com/stockgate/stockgate/gateway/internal/server"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/fleet"
+	"github.com/stockgate/stockgate/internal/fleet/roster"
 	"github.com/stockgate/stockgate/internal/refusal/reply"
+	"github.com/stockgate/stockgate/internal/report"
 	"github.com/stockgate/stockgate/internal/version"
 )
 
@@ -53,6 +55,8 @@ type Gateway struct {
 	certificates certificate.Set
 
 	self     fleet.Self
+	roster   *roster.Roster
+	reports  *report.Keeper // nil without a ledger
 	recorder *observe.Recorder
 	reloads  reloads
 }
@@ -159,8 +163,10 @@ func (g *Gateway) Run(ctx context.Context) error {
 	g.current.Store(first)
 	defer func() { g.current.Load().close() }()
 
+	g.roster = g.newRoster()
 	defer g.keepCurrent(starting, first)()
-	defer g.announce()()
+	defer g.keepReports()()
+	defer background(context.Background(), g.roster.Run)()
 	if operators != nil {
 		defer g.serveAdmin(operators, shares.Admin)()
 	}

@@ -32,7 +32,7 @@ func (p *snapshot) serve(r *request.Request) (*observe.Meter, refusal.Refusal) {
 			return &p.meters.Own, refused
 		}
 	}
-	if p.own.takes(r) {
+	if p.own.takes(r) || p.public.takes(r) {
 		return &p.meters.Own, p.serveOwn(r)
 	}
 	asked := cors.PreflightMethod(&ctx.Request.Header)
@@ -95,6 +95,9 @@ func (p *snapshot) serveOwn(r *request.Request) refusal.Refusal {
 		return refused
 	}
 	r.Replies = p.builtIn
+	if p.public.takes(r) {
+		return p.public.serve(r)
+	}
 	return p.own.serve(r)
 }
 

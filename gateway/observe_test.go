@@ -21,7 +21,7 @@ import (
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/dev/rawhttp"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
-	"github.com/stockgate/stockgate/internal/fleet"
+	"github.com/stockgate/stockgate/internal/fleet/roster"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 )
@@ -217,7 +217,7 @@ func TestGatewaysOfOneLedgerListEachOther(t *testing.T) {
 	path := observedFile(t, "")
 	first, second := runGateway(t, path), runGateway(t, path)
 	listed := func() (words []string) {
-		for _, p := range answerOf[map[string][]fleet.Presence](first, "/api/v1/gateways")["gateways"] {
+		for _, p := range answerOf[map[string][]roster.Member](first, "/api/v1/gateways")["gateways"] {
 			words = append(words, fmt.Sprint(p.ID, p.This))
 		}
 		return words

@@ -47,6 +47,7 @@ type snapshot struct {
 	tokens      *token.Set // fetches no keys until it is started
 	specs       specs
 	own         endpoints
+	public      publicSales
 	forms       *form.Keeper
 	kept        *chain.Kept
 	meters      observe.Meters
@@ -77,7 +78,8 @@ func newSnapshot(ctx context.Context, cfg *config.Config, builders custom.Builde
 		tokens:      token.New(cfg.JWTs, log),
 		sharedPools: make(map[string]*sharedPool, len(cfg.Upstreams)),
 		kept:        previous.kept.Next(),
-		meters:      observe.NewMeters(cfg, &s.counts),
+		meters:      observe.NewMeters(cfg, &s.counts, s.demand()),
+		public:      newPublicSales(cfg, s.stock),
 	}
 	p.unrouted, p.builtIn = newAnswering(cfg, p.pages, &config.Route{}), reply.NewWriter(p.pages, nil)
 	for _, name := range slices.Sorted(maps.Keys(cfg.Upstreams)) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/redisconn"
+	"github.com/stockgate/stockgate/internal/report/tally"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/prededuct"
 )
@@ -66,6 +68,7 @@ func (s *stores) open(ctx context.Context, cfg *config.Config, log *zap.Logger) 
 		prededucter = s.counters
 	}
 	service := stock.New(s.ledger, prededucter, log)
+	service.CountOrdersIn(&s.counts.Orders)
 	if err := service.Start(ctx, salesOf(cfg)); err != nil {
 		return fmt.Errorf("opening the sales: %w", err)
 	}
@@ -91,6 +94,21 @@ func (s *stores) close() {
 	if s.redis != nil {
 		s.redis.Close()
 	}
+}
+
+func (s *stores) demand() *tally.Counter {
+	if s.stock == nil {
+		return nil
+	}
+	return s.stock.Demand
+}
+
+// now is the time on the ledger's clock, if there is a ledger.
+func (s *stores) now() time.Time {
+	if s.stock == nil {
+		return time.Now()
+	}
+	return s.stock.Now()
 }
 
 func (s *stores) mode() fleet.Mode {

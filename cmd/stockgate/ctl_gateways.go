@@ -10,10 +10,14 @@ import (
 )
 
 func (c *console) gatewayCommands() []*cobra.Command {
+	gateways := c.command("gateways", "List the gateways that are running", plain(c.Gateways))
+	gateways.AddCommand(c.command("forget GATEWAY", "End the alarm about a lost gateway", func(ctx context.Context, args []string) error {
+		return c.Forget(ctx, args[0])
+	}, ctl.LostGateways))
 	return []*cobra.Command{
-		c.command("status", "Show this gateway's mode, alarms, upstreams and limits", plain(c.Status)),
-		c.command("stats", "Show this gateway's outcomes, funnel, latency and busiest clients", plain(c.Stats)),
-		c.command("gateways", "List the fleet", plain(c.Gateways)),
+		c.command("status", "Show every gateway's health and alarms, and this one's upstreams and limits", plain(c.Status)),
+		c.command("stats", "Show the fleet's outcomes, orders, funnel, latency and busiest clients", plain(c.Stats)),
+		gateways,
 		c.command("whoami", "Show the token's name and role", plain(c.Whoami)),
 		c.command("reload", "Have this gateway read its config file again", plain(c.Reload)),
 		c.command("metrics", "Print this gateway's Prometheus metrics", plain(c.Metrics)),

@@ -34,18 +34,29 @@ func (c *console) holdCommands() []*cobra.Command {
 
 func (c *console) reportCommand() (cmd *cobra.Command) {
 	names := []string{"placed", "failed", "paid", "closed"}
-	cmd = c.command("report WORD HOLD", "Report, for a broker's consumer, that an order is placed, failed, paid or closed", func(ctx context.Context, args []string) error {
+	var asCSV bool
+	cmd = c.command("report SALE|WORD [HOLD]", "Show how a sale went, or report an order for a broker's consumer", func(ctx context.Context, args []string) error {
 		query, err := flagQuery(cmd)
 		switch {
 		case err != nil:
 			return err
+		case len(args) == 1 && !query.Has("order_id") && !slices.Contains(names, args[0]):
+			return c.Report(ctx, args[0], asCSV)
+		case len(args) == 1, asCSV:
+			return ctl.Usagef("write either report SALE [--csv], or report %s HOLD [--order-id ID]", strings.Join(names, "|"))
 		case !slices.Contains(names, args[0]):
 			return ctl.Usagef("%q is not a kind of report; write one of %s", args[0], strings.Join(names, ", "))
 		case args[0] == "placed" && !query.Has("order_id"):
 			return ctl.Usagef("an order that was placed has an id; give it with --order-id")
 		}
 		return c.ReportHold(ctx, args[0], args[1], query.Get("order_id"))
-	}, ctl.FixedNames(names...))
+	}, func(ctx context.Context, client *ctl.Client, args []string) []string {
+		return append(ctl.SaleNames(ctx, client, args), names...)
+	})
+	cmd.Long = `With a sale, show how it went: each item's units sold, attempts and returns, the refusals, and a timeline.
+
+With placed, failed, paid or closed and a hold's id, report for a broker's consumer what became of that order.`
+	cmd.Flags().BoolVar(&asCSV, "csv", false, "print a sale's items as CSV that is safe to open in a spreadsheet")
 	c.textFlag(cmd, "order-id", "the shop's order `ID`, which placed needs", nil)
 	return cmd
 }

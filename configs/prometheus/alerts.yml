@@ -32,6 +32,21 @@ groups:
           summary: "Orders are refused because of the alarm {{ $labels.kind }}"
           description: The alarm's message in /api/v1/status says what to do.
 
+      - alert: StockgateOrdersDeclined
+        expr: stockgate_alarms{kind="orders_declined"} > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "The shop declines nearly all orders from {{ $labels.instance }}"
+          description: Nothing is being sold. Place an order yourself to read the shop's answer, and check the route's outcome.
+
+      - alert: StockgateOrdersFailing
+        expr: stockgate_alarms{kind="orders_failing"} > 0
+        for: 15s
+        labels: {severity: critical}
+        annotations:
+          summary: "No order from {{ $labels.instance }} reaches the shop"
+          description: Check that this gateway can reach the shop and its lookups. Its log has the causes.
+
       - alert: StockgateShopDown
         expr: stockgate_upstream_healthy == 0
         for: 15s
@@ -69,7 +84,7 @@ groups:
           description: Selling is still exact, but the ledger takes every claim.
 
       - alert: StockgateAlarm
-        expr: max by (job, kind) (stockgate_alarms{kind!~"oversold|ledger_down|max_unknown|shop_failing|other_ledger|unknown_holds|db_lock"}) > 0
+        expr: max by (job, kind) (stockgate_alarms{kind!~"oversold|ledger_down|max_unknown|shop_failing|other_ledger|orders_declined|orders_failing|unknown_holds|db_lock"}) > 0
         for: 2m
         labels: {severity: warning}
         annotations:

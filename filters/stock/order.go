@@ -122,6 +122,10 @@ func (o *saleOrder) readAttempt(r *request.Request, wants []stock.Want) (a stock
 	if len(wants) == 0 {
 		return o.lateRetry(r, ended), refusal.None()
 	}
+	r.Trail.Asked = r.Trail.Asked[:0] // several filters may read one order
+	for _, w := range wants {
+		r.Trail.Asked = append(r.Trail.Asked, w.Cache.Demand())
+	}
 	if !r.BuyerIsKnown() {
 		if refused = o.refuseAnybody(r, wants); refused.IsSet() {
 			return a, refused

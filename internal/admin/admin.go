@@ -33,6 +33,7 @@ type Parts struct {
 	Tokens   func() []Token
 	Gateway  Gateway
 	Figures  Figures
+	Fleet    Fleet
 	Reloader Reloader
 	Tuning   Tuning
 	Log      *zap.Logger
@@ -46,6 +47,7 @@ type Parts struct {
 	Journal Journal
 	Buyers  Buyers
 	Rooms   Rooms
+	Reports Reports
 	Settler Settler
 }
 

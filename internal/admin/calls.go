@@ -24,6 +24,8 @@ func (a *api) calls() []call {
 		{"GET", "/api/v1/status", readers, a.status},
 		{"GET", "/api/v1/stats", readers, a.stats},
 		{"GET", "/api/v1/gateways", readers, a.gateways},
+		{"DELETE", "/api/v1/gateways/{id}", operators, a.forgetGateway},
+		{"GET", "/api/v1/traffic", readers, a.traffic},
 		{"GET", "/metrics", readers, a.prometheus()},
 		{"GET", "/debug/pprof/{profile...}", adminOnly, a.profile},
 		{"POST", "/api/v1/reload", operators, a.reload},
@@ -51,6 +53,7 @@ func (a *api) calls() []call {
 		{"PATCH", "/api/v1/sales/{sale}/items/{sku}", operators, a.patchItem},
 		{"POST", "/api/v1/sales/{sale}/reset", operators, a.resetSale},
 		{"GET", "/api/v1/sales/{sale}/journal", readers, a.journal},
+		{"GET", "/api/v1/sales/{sale}/report", readers, a.report},
 
 		{"GET", "/api/v1/holds", readers, a.holds},
 		{"GET", "/api/v1/holds/search", readers, a.searchHolds},

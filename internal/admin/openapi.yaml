@@ -48,7 +48,7 @@ paths:
   /api/v1/status:
     get:
       operationId: getStatus
-      summary: Get this gateway's mode, alarms and counters, from memory
+      summary: Get this gateway's mode and counters, and every gateway's health and alarms, from memory
       x-roles: [read, operate, admin]
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
@@ -56,7 +56,7 @@ paths:
   /api/v1/stats:
     get:
       operationId: getStats
-      summary: Get this gateway's traffic since its start
+      summary: Get this gateway's traffic since its start, and the fleet's
       x-roles: [read, operate, admin]
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Stats"}}}}
@@ -71,6 +71,32 @@ paths:
           description: OK
           content:
             application/json: {schema: {type: object, properties: {gateways: {type: array, items: {$ref: "#/components/schemas/Gateway"}}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/gateways/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    delete:
+      operationId: forgetGateway
+      summary: Forget a lost gateway, which ends its alarm
+      x-roles: [operate, admin]
+      responses:
+        "200":
+          description: The gateways that are running
+          content:
+            application/json: {schema: {type: object, properties: {gateways: {type: array, items: {$ref: "#/components/schemas/Gateway"}}}}}
+        "409":
+          description: "The gateway is running"
+          content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/traffic:
+    get:
+      operationId: getTraffic
+      summary: Get the fleet's recent traffic, second by second
+      x-roles: [read, operate, admin]
+      parameters:
+        - {name: seconds, in: query, schema: {type: integer, minimum: 1, maximum: 300, default: 300}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Traffic"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /metrics:
     get:
@@ -322,6 +348,18 @@ paths:
         "409":
           description: "The sale is not paused, or a hold is `sending`"
           content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/sales/{sale}/report:
+    parameters:
+      - {name: sale, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getReport
+      summary: Get how a sale went on all gateways, since its last reset
+      x-roles: [read, operate, admin]
+      parameters:
+        - {name: format, in: query, description: csv gives a row for each item, schema: {type: string, enum: [json, csv], default: json}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}, text/csv: {schema: {type: string}}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/sales/{sale}/journal:
     parameters:
@@ -589,9 +627,13 @@ components:
         rooms: {type: object, additionalProperties: {$ref: "#/components/schemas/RoomStatus"}, description: "By name, for the fleet"}
         queues: {type: object, additionalProperties: {$ref: "#/components/schemas/QueueStatus"}, description: "By route, for the fleet"}
         shadow: {type: object, additionalProperties: {$ref: "#/components/schemas/ShadowStatus"}}
+        now: {type: string, format: date-time, description: "On the ledger's clock"}
+        gateways: {type: array, items: {$ref: "#/components/schemas/Gateway"}, description: "The fleet, with the gateways that are lost"}
+        fleet_alarms: {type: array, items: {$ref: "#/components/schemas/Alarm"}, description: "The shared alarms, and each gateway's own"}
     Alarm:
       type: object
       properties:
+        gateway: {type: string, description: "The id of the gateway that it is about, in fleet_alarms and for gateway_lost"}
         kind: {type: string}
         sale: {type: string}
         sku: {type: string}
@@ -650,6 +692,51 @@ components:
         funnel: {type: object, additionalProperties: {type: integer}, description: "By stage"}
         latency: {$ref: "#/components/schemas/Latency"}
         busiest: {type: array, items: {$ref: "#/components/schemas/BusyClient"}}
+        orders: {$ref: "#/components/schemas/Orders"}
+        fleet: {$ref: "#/components/schemas/FleetStats"}
+    FleetStats:
+      type: object
+      description: The sums for the gateways that the status lists. They fall when a gateway leaves
+      properties:
+        gateways: {type: integer}
+        requests: {type: object, additionalProperties: {type: integer}, description: "By outcome"}
+        funnel: {type: object, additionalProperties: {type: integer}, description: "By stage"}
+        orders: {$ref: "#/components/schemas/Orders"}
+        latency: {$ref: "#/components/schemas/Latency"}
+        busiest: {type: array, items: {$ref: "#/components/schemas/BusyClient"}}
+    GatewayStats:
+      type: object
+      description: Since the gateway's start
+      properties:
+        requests: {type: object, additionalProperties: {type: integer}, description: "By outcome"}
+        funnel: {type: object, additionalProperties: {type: integer}, description: "By stage"}
+        orders: {$ref: "#/components/schemas/Orders"}
+        latency: {$ref: "#/components/schemas/Latency"}
+        busiest: {type: array, items: {$ref: "#/components/schemas/BusyClient"}}
+    Orders:
+      type: object
+      properties:
+        placed: {type: integer}
+        declined: {type: integer, description: "The shop said no"}
+        unknown: {type: integer, description: "The shop gave no clear answer"}
+        failed: {type: integer, description: "Not sent, because the shop, the ledger or a lookup could not be used"}
+    Traffic:
+      type: object
+      properties:
+        now: {type: string, format: date-time}
+        partial: {type: boolean, description: "The ledger cannot be read, so only this gateway is counted"}
+        bounds_ms: {type: array, items: {type: number}}
+        points:
+          type: array
+          description: One for each second, oldest first. The last began about 2 s ago
+          items:
+            type: object
+            properties:
+              at: {type: string, format: date-time}
+              requests: {type: object, additionalProperties: {type: integer}, description: "By outcome; absent if none"}
+              orders: {$ref: "#/components/schemas/Orders"}
+              refused: {type: array, items: {type: integer}, description: "As in Latency; absent if none"}
+              forwarded: {type: array, items: {type: integer}, description: "As in Latency; absent if none"}
     Latency:
       type: object
       description: Requests in each bucket. The last has no bound
@@ -675,6 +762,12 @@ components:
         started_at: {type: string, format: date-time}
         seen_at: {type: string, format: date-time}
         this: {type: boolean, description: "The one that answered"}
+        address: {type: string, description: "Where it listens for buyers"}
+        admin_address: {type: string}
+        health: {type: string, enum: [ok, warning, failing, lost, unknown]}
+        alarms: {type: array, items: {$ref: "#/components/schemas/Alarm"}, description: "Its own, at most 20"}
+        upstreams: {type: object, additionalProperties: {type: boolean}, description: "Whether each is healthy"}
+        traffic: {$ref: "#/components/schemas/GatewayStats"}
     Limit:
       type: object
       properties:
@@ -864,6 +957,56 @@ components:
         upcoming: {type: integer}
         per_buyer: {type: integer, description: "The item's own, or else the sale's"}
         file_total: {type: integer, description: "The file's total, when it is not in force"}
+    Report:
+      type: object
+      properties:
+        sale: {type: string}
+        now: {type: string, format: date-time}
+        starts: {type: string, format: date-time}
+        ends: {type: string, format: date-time}
+        reset_at: {type: string, format: date-time, description: "What came before is left out"}
+        total: {type: integer}
+        sold: {type: integer}
+        attempts: {type: integer, description: "Orders, each counted once however many items it has"}
+        returned: {type: integer}
+        orders:
+          type: object
+          properties:
+            placed: {type: integer, description: "Including those that were closed later"}
+            declined: {type: integer}
+            unknown: {type: integer, description: "Not settled yet"}
+        items: {type: object, additionalProperties: {$ref: "#/components/schemas/ReportItem"}}
+        refusals: {type: object, additionalProperties: {type: integer}, description: "By reason"}
+        rooms:
+          type: object
+          additionalProperties:
+            type: object
+            properties: {joined: {type: integer}, let_in: {type: integer}, bought: {type: integer}, waiting: {type: integer}}
+        timeline_step_seconds: {type: integer}
+        timeline:
+          type: array
+          description: At most 300 steps, oldest first. A step in which nothing happened is left out
+          items:
+            type: object
+            properties:
+              at: {type: string, format: date-time}
+              attempts: {type: integer}
+              refused: {type: integer}
+              taken: {type: integer, description: "Units that got a hold"}
+              returned: {type: integer, description: "Units that came back"}
+              sold: {type: integer, description: "Units sold, less those refunded"}
+    ReportItem:
+      type: object
+      properties:
+        name: {type: string}
+        total: {type: integer}
+        sold: {type: integer}
+        held: {type: integer}
+        available: {type: integer}
+        attempts: {type: integer, description: "Orders that asked for it, whether they won or not"}
+        sold_out_at: {type: string, format: date-time, nullable: true, description: "When nothing was left for the first time"}
+        returned: {type: integer, description: "Units that were held or sold, and came back"}
+        returned_by_cause: {type: object, additionalProperties: {type: integer}, description: "By the journal's cause"}
     SalePatch:
       type: object
       additionalProperties: false

@@ -12,9 +12,10 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
-	"github.com/stockgate/stockgate/internal/fleet"
+	"github.com/stockgate/stockgate/internal/fleet/roster"
 	"github.com/stockgate/stockgate/internal/fleet/tuning"
 	"github.com/stockgate/stockgate/internal/ledger"
+	"github.com/stockgate/stockgate/internal/report"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
@@ -56,10 +57,11 @@ func TestTheDescriptionHasExactlyTheCallsAndTheirRoles(t *testing.T) {
 func TestTheSchemasHaveExactlyTheMembersThatAreServed(t *testing.T) {
 	schemas := servedDescription(t).Components.Schemas
 	for name, value := range map[string]any{
-		"Caller": Token{}, "Status": Status{}, "Stats": Stats{}, "Gateway": fleet.Presence{}, "Limit": limitAnswer{},
+		"Caller": Token{}, "Status": Status{}, "Stats": Stats{}, "Gateway": roster.Member{}, "Limit": limitAnswer{},
 		"Upstream": upstreamAnswer{}, "Route": routeAnswer{}, "ModeSetting": modeAnswer{}, "Overrides": overridesAnswer{},
 		"History": historyAnswer{}, "Sale": stock.SaleReport{}, "HoldPage": ledger.HoldPage{}, "EntryPage": ledger.JournalPage{},
 		"Room": RoomAnswer{}, "FoundHolds": ledger.FoundHolds{}, "Bulk": bulk{}, "BulkAnswer": bulkAnswer{},
+		"Traffic": roster.History{}, "Report": report.Report{},
 	} {
 		fitsSchema(t, name, reflect.TypeOf(value), schemas[name].Value)
 	}

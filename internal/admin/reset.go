@@ -69,7 +69,10 @@ func (s *reset) run(ctx context.Context) error {
 			}
 		}
 	}
-	return s.Rooms.ResetRooms(ctx, s.sale)
+	if err := s.Rooms.ResetRooms(ctx, s.sale); err != nil {
+		return err
+	}
+	return s.Reports.Reset(ctx, s.sale)
 }
 
 // awaitPause fails unless the sale is paused, and returns once the pause must have reached the whole fleet.

@@ -1,11 +1,11 @@
 package admin
 
 import (
-	"context"
 	"net/http"
 	"time"
 
 	"github.com/stockgate/stockgate/internal/fleet"
+	"github.com/stockgate/stockgate/internal/fleet/roster"
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/room"
@@ -20,7 +20,7 @@ type Gateway interface {
 	Draining() bool
 }
 
-// Status is one gateway's view of itself and of what it depends on.
+// Status is one gateway's view of itself, of what it depends on, and of the fleet.
 type Status struct {
 	Mode fleet.Mode `json:"mode"`
 	// Forced means that an operator has chosen DB-lock mode.
@@ -38,6 +38,13 @@ type Status struct {
 	Rooms map[string]room.Status `json:"rooms,omitempty"`
 	// Shadow has the routes that are or were in shadow.
 	Shadow map[string]ShadowStatus `json:"shadow,omitempty"`
+
+	// Now is on the ledger's clock.
+	Now time.Time `json:"now"`
+	// Gateways has the whole fleet, with the gateways that are lost.
+	Gateways []roster.Member `json:"gateways"`
+	// FleetAlarms has the shared alarms, and those of each gateway.
+	FleetAlarms []fleet.Alarm `json:"fleet_alarms"`
 }
 
 func (a *api) status(w http.ResponseWriter, _ *http.Request) error {
@@ -65,12 +72,11 @@ func (a *api) readyz(w http.ResponseWriter, _ *http.Request) error {
 	return writeJSON(w, health{"ready"})
 }
 
-// Figures are what a gateway has counted and seen. Only Gateways reads the ledger.
+// Figures are what a gateway has counted and seen. They come from memory.
 type Figures interface {
 	Stats() Stats
 	Counts() *metrics.Counts
 	Items(limit int) map[rules.ItemID]stock.ItemReport
-	Gateways(ctx context.Context) ([]fleet.Presence, error)
 }
 
 // Stats are one gateway's counts since its start.
@@ -78,23 +84,13 @@ type Stats struct {
 	Gateway   string    `json:"gateway"`
 	Now       time.Time `json:"now"`
 	StartedAt time.Time `json:"started_at"`
-	metrics.Report
-	// Busiest is an estimate of the clients that sent the most requests lately.
-	Busiest []metrics.Client `json:"busiest"`
+	roster.Traffic
+	// Fleet is the sum for the gateways that the status lists.
+	Fleet roster.Total `json:"fleet"`
 }
 
 func (a *api) stats(w http.ResponseWriter, _ *http.Request) error {
 	return writeJSON(w, a.Figures.Stats())
-}
-
-func (a *api) gateways(w http.ResponseWriter, r *http.Request) error {
-	ctx, cancel := ledgerContext(r)
-	defer cancel()
-	gateways, err := a.Figures.Gateways(ctx)
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, map[string][]fleet.Presence{"gateways": gateways})
 }
 
 // LimitStatus is what a limit has done since the gateway started.

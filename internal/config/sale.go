@@ -16,6 +16,8 @@ type Sale struct {
 	Ends   time.Time `yaml:"ends"`
 	// Retired ends the sale for good, while its orders are still followed. Default false.
 	Retired bool `yaml:"retired"`
+	// Public lets anybody read the sale's state and available units at /_stockgate/sales/NAME. Default false.
+	Public bool `yaml:"public"`
 	// PerBuyer is the units of each item that one buyer may have. Default: no limit.
 	PerBuyer int `yaml:"per_buyer" min:"1" max:"1000000000"`
 	// PerBuyerTotal is the units of all items together that one buyer may have. Default: no limit.

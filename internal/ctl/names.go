@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/stockgate/stockgate/internal/admin"
+	"github.com/stockgate/stockgate/internal/fleet"
 )
 
 // Names lists what may come next on a command line, given the arguments so far.
@@ -50,6 +51,11 @@ func ItemNames(ctx context.Context, c *Client, args []string) []string {
 	return names(ctx, c, get("sales", args[0]), func(s struct{ Items map[string]struct{} }) []string {
 		return slices.Collect(maps.Keys(s.Items))
 	})
+}
+
+// LostGateways offers the ids of the gateways that are lost.
+func LostGateways(ctx context.Context, c *Client, _ []string) []string {
+	return names(ctx, c, get("status"), func(s status) []string { return each(s.Alarms, func(a fleet.Alarm) string { return a.Gateway }) })
 }
 
 // LimitNames offers the limits.

@@ -6,41 +6,51 @@ import (
 	"net/url"
 	"strconv"
 	"time"
+
+	"github.com/stockgate/stockgate/internal/admin"
+	"github.com/stockgate/stockgate/internal/fleet/roster"
 )
 
-type stats struct {
-	Gateway          string
-	StartedAt        time.Time `json:"started_at"`
-	Requests, Funnel map[string]uint64
-	Latency          struct {
-		Bounds             []float64 `json:"bounds_ms"`
-		Refused, Forwarded []uint64
+// Stats shows the fleet's traffic. Each gateway counts from its own start.
+func (s *Session) Stats(ctx context.Context) error {
+	var fleet status
+	if !s.JSON {
+		if _, err := read(ctx, s.Client, get("status"), &fleet); err != nil {
+			return err
+		}
 	}
-	Busiest []struct {
-		Limit, Client     string
-		Requests, Refused uint64
-	}
+	return show(ctx, s, get("stats"), func(out *screen, st admin.Stats) {
+		if st.Fleet.Gateways > 1 {
+			out.sayf("All %d gateways, each since its start", st.Fleet.Gateways)
+			drawTraffic(out, st.Fleet.Traffic)
+		} else {
+			out.sayf("Gateway %s alone, since %s", st.Gateway, cell(st.StartedAt))
+			drawTraffic(out, st.Traffic)
+		}
+		drawFleet(out, fleet)
+	})
 }
 
-// Stats shows one gateway's traffic since its start.
-func (s *Session) Stats(ctx context.Context) error { return show(ctx, s, get("stats"), drawStats) }
-
-func drawStats(out *screen, st stats) {
-	out.sayf("Gateway %s alone, since %s", st.Gateway, cell(st.StartedAt))
+func drawTraffic(out *screen, st roster.Traffic) {
 	out.table("OUTCOME", "REQUESTS")
 	for outcome, n := range byName(st.Requests) {
 		if n > 0 {
 			out.row(outcome, n)
 		}
 	}
+	out.table("RESULT", "ORDERS")
+	out.row("placed", st.Orders.Placed)
+	out.row("declined", st.Orders.Declined)
+	out.row("unknown", st.Orders.Unknown)
+	out.row("failed", st.Orders.Failed)
 	out.table("FUNNEL", "ORDERS")
 	for _, step := range []string{"arrived", "past_limits", "past_captcha", "reached_ledger", "held", "sent"} {
 		out.row(step, st.Funnel[step])
 	}
 	out.table("LATENCY", "P50", "P99")
 	l := st.Latency
-	out.row("refused", quantile(l.Bounds, l.Refused, 0.5), quantile(l.Bounds, l.Refused, 0.99))
-	out.row("forwarded", quantile(l.Bounds, l.Forwarded, 0.5), quantile(l.Bounds, l.Forwarded, 0.99))
+	out.row("refused", quantile(l.BoundsMS, l.Refused, 0.5), quantile(l.BoundsMS, l.Refused, 0.99))
+	out.row("forwarded", quantile(l.BoundsMS, l.Forwarded, 0.5), quantile(l.BoundsMS, l.Forwarded, 0.99))
 	out.table("LIMIT", "BUSIEST_CLIENT", "REQUESTS", "REFUSED")
 	for _, b := range st.Busiest {
 		out.row(b.Limit, b.Client, b.Requests, b.Refused)

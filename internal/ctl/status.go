@@ -1,12 +1,14 @@
 package ctl
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
 
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/fleet"
+	"github.com/stockgate/stockgate/internal/fleet/roster"
 	"github.com/stockgate/stockgate/internal/queue"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/upstream"
@@ -15,6 +17,8 @@ import (
 type status struct {
 	Mode, Version string
 	Alarms        []fleet.Alarm
+	Gateways      []roster.Member
+	FleetAlarms   []fleet.Alarm `json:"fleet_alarms"`
 	Ledger        *stock.LedgerStatus
 	Upstreams     map[string]upstream.Status
 	Limits        map[string]admin.LimitStatus
@@ -28,7 +32,7 @@ type status struct {
 	}
 }
 
-// Status shows one gateway's view of itself.
+// Status shows every gateway's health and alarms, and the rest of what the one that answers knows.
 func (s *Session) Status(ctx context.Context) error { return show(ctx, s, get("status"), drawStatus) }
 
 func drawStatus(out *screen, st status) {
@@ -37,11 +41,8 @@ func drawStatus(out *screen, st status) {
 		ledger = map[bool]string{true: "up", false: "DOWN"}[st.Ledger.Up]
 	}
 	out.table("MODE", "LEDGER", "ALARMS", "VERSION", "CONFIG", "LOADS", "LOADED")
-	out.row(st.Mode, ledger, len(st.Alarms), st.Version, st.Config.Path, st.Config.Version, st.Config.LoadedAt)
-	out.table("ALARM", "SALE", "ITEM", "MESSAGE")
-	for _, a := range st.Alarms {
-		out.row(a.Kind, a.Sale, a.SKU, a.Message)
-	}
+	out.row(st.Mode, ledger, len(st.allAlarms()), st.Version, st.Config.Path, st.Config.Version, st.Config.LoadedAt)
+	drawFleet(out, st)
 	out.table("THE FILE WAS NOT RELOADED")
 	for _, problem := range st.Config.Problems {
 		out.row(problem)
@@ -72,6 +73,34 @@ func drawStatus(out *screen, st status) {
 	}
 }
 
+func (st status) allAlarms() []fleet.Alarm {
+	if st.Gateways == nil { // an older version speaks only for itself
+		return st.Alarms
+	}
+	return st.FleetAlarms
+}
+
+func drawFleet(out *screen, st status) {
+	addresses := map[string]string{}
+	out.table("GATEWAY", "ADDRESS", "HEALTH", "ALARMS", "MODE", "REQUESTS", "PLACED", "DECLINED", "UNKNOWN", "FAILED", "THIS")
+	for _, g := range st.Gateways {
+		addresses[g.ID] = cmp.Or(g.Address, g.Host)
+		var requests uint64
+		for _, n := range g.Traffic.Requests {
+			requests += n
+		}
+		o := g.Traffic.Orders
+		out.row(g.ID, addresses[g.ID], g.Health, len(g.Alarms), g.Mode, requests, o.Placed, o.Declined, o.Unknown, o.Failed, g.This)
+	}
+	out.table("ALARM", "SALE", "ITEM", "MESSAGE")
+	for _, a := range st.allAlarms() {
+		if len(st.Gateways) > 1 && a.Gateway != "" && !a.Shared() {
+			a.Message = "on " + addresses[a.Gateway] + ": " + a.Message
+		}
+		out.row(a.Kind, a.Sale, a.SKU, a.Message)
+	}
+}
+
 // Whoami shows the token's name and role.
 func (s *Session) Whoami(ctx context.Context) error {
 	return show(ctx, s, get("whoami"), func(out *screen, who struct{ Name, Role string }) {
@@ -80,20 +109,21 @@ func (s *Session) Whoami(ctx context.Context) error {
 	})
 }
 
-// Gateways shows the fleet.
+// Gateways shows the gateways that are running.
 func (s *Session) Gateways(ctx context.Context) error {
-	type gateway struct {
-		ID, Host, Version, Mode string
-		StartedAt               time.Time `json:"started_at"`
-		SeenAt                  time.Time `json:"seen_at"`
-		This                    bool
+	return show(ctx, s, get("gateways"), drawGateways)
+}
+
+// Forget ends the alarm about a lost gateway.
+func (s *Session) Forget(ctx context.Context, id string) error {
+	return show(ctx, s, send(http.MethodDelete, nil, "gateways", id), drawGateways)
+}
+
+func drawGateways(out *screen, l struct{ Gateways []roster.Member }) {
+	out.table("GATEWAY", "HOST", "MODE", "VERSION", "STARTED", "SEEN", "THIS", "ADDRESS", "ADMIN", "HEALTH")
+	for _, g := range l.Gateways {
+		out.row(g.ID, g.Host, g.Mode, g.Version, g.StartedAt, g.SeenAt, g.This, g.Address, g.AdminAddress, g.Health)
 	}
-	return show(ctx, s, get("gateways"), func(out *screen, l struct{ Gateways []gateway }) {
-		out.table("GATEWAY", "HOST", "MODE", "VERSION", "STARTED", "SEEN", "THIS")
-		for _, g := range l.Gateways {
-			out.row(g.ID, g.Host, g.Mode, g.Version, g.StartedAt, g.SeenAt, g.This)
-		}
-	})
 }
 
 // PatchMode forces DB-lock mode on the fleet, or stops forcing it.

@@ -18,10 +18,23 @@ type Alarm struct {
 	Sale    string `json:"sale,omitempty"`
 	SKU     string `json:"sku,omitempty"`
 	Message string `json:"message"`
+	// Gateway is the id of the gateway that the alarm is about, where that is not plain.
+	Gateway string `json:"gateway,omitempty"`
 }
 
 // Key is the same for as long as the same thing is wrong, whatever the message says.
-func (a Alarm) Key() string { return a.Kind + " " + strconv.Quote(a.Sale) + " " + a.SKU }
+func (a Alarm) Key() string { return a.Kind + " " + strconv.Quote(a.Sale) + " " + a.SKU + a.Gateway }
+
+// Shared is true of an alarm that comes from the ledger, and so is the same on every gateway.
+// The others are about one gateway's connections, orders or file.
+func (a Alarm) Shared() bool {
+	switch a.Kind {
+	case "ledger_down", "db_lock", "ledger_not_durable", "other_ledger", "unguarded", "captcha_failing", "room_failing", "shop_failing", "redis_script_failing", "total_differs", "config_refused", "certificate",
+		"orders_declined", "orders_failing":
+		return false
+	}
+	return true
+}
 
 // Alarms is one gateway's copy of the alarms that any gateway has raised on the board.
 type Alarms struct {

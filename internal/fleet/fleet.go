@@ -1,8 +1,9 @@
-// Package fleet has what the gateways of one ledger share, apart from stock: the operators' overrides, alarms, the
-// list of running gateways, and turns at periodic jobs.
+// Package fleet has what the gateways of one ledger share, apart from stock: the operators' overrides, alarms, and
+// turns at periodic jobs.
 //
 // There is no leader. Overrides are a numbered log in the ledger, and the rest are notes on its Board.
-// Start with Overrides, Alarms or Roster. Package tuning lays overrides over a config, and package alarm announces alarms.
+// Start with Overrides or Alarms. Package tuning lays overrides over a config, package alarm announces alarms, and
+// package roster lists the gateways.
 package fleet
 
 import (

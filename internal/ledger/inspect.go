@@ -78,6 +78,8 @@ func (l *Ledger) checkOtherTables(ctx context.Context) error {
 		"INSERT INTO stockgate_overrides SELECT * FROM stockgate_overrides WHERE 1 = 0",
 		"INSERT INTO stockgate_cursors SELECT * FROM stockgate_cursors WHERE 1 = 0",
 		"INSERT INTO stockgate_board SELECT * FROM stockgate_board WHERE 1 = 0",
+		"INSERT INTO stockgate_tallies SELECT * FROM stockgate_tallies WHERE 1 = 0",
+		"UPDATE stockgate_tallies SET version = version WHERE 1 = 0",
 		"UPDATE stockgate_cursors SET seq = seq WHERE 1 = 0",
 		"UPDATE stockgate_board SET expires_at = expires_at WHERE 1 = 0",
 		"SELECT 1 FROM stockgate_ledger, stockgate_journal WHERE 1 = 0",

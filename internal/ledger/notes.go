@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/stockgate/stockgate/internal/fleet"
@@ -36,9 +37,18 @@ func (l *Ledger) Turn(ctx context.Context, name string, every time.Duration) (bo
 
 // Post implements fleet.NoteBoard.
 func (l *Ledger) Post(ctx context.Context, note fleet.Note, lasts time.Duration) error {
-	d := l.dialect
-	_, err := l.changesRow(ctx, "INSERT INTO stockgate_board (name, value, expires_at) VALUES (?, ?, "+d.Now+" + ?) "+d.OnConflictUpdate("name", "value, expires_at"),
-		note.Name, note.Value, lasts.Milliseconds())
+	return l.PostAll(ctx, []fleet.Note{note}, lasts)
+}
+
+// PostAll implements roster.Board.
+func (l *Ledger) PostAll(ctx context.Context, notes []fleet.Note, lasts time.Duration) error {
+	var args []any
+	for _, note := range notes {
+		args = append(args, note.Name, note.Value, lasts.Milliseconds())
+	}
+	row := "(?, ?, " + l.dialect.Now + " + ?)"
+	_, err := l.changesRow(ctx, "INSERT INTO stockgate_board (name, value, expires_at) VALUES "+row+strings.Repeat(","+row, len(notes)-1)+
+		" "+l.dialect.OnConflictUpdate("name", "value, expires_at"), args...)
 	return err
 }
 

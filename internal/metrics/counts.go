@@ -21,7 +21,8 @@ type Counts struct {
 
 	refused, forwarded histogram
 
-	Load Load
+	Load   Load
+	Orders OrderCounts
 }
 
 // Route counts the requests of one route. Its counters are allocated at the first request.
@@ -54,7 +55,7 @@ func (c *Counts) Route(name string) *Route {
 // Count records one request.
 func (r *Route) Count(outcome Outcome, took time.Duration) {
 	r.used().outcomes[outcome].Add(1)
-	if outcome.isRefusal() {
+	if outcome.IsRefusal() {
 		r.all.refused.add(took)
 	} else {
 		r.all.forwarded.add(took)
@@ -118,13 +119,14 @@ type Report struct {
 	Requests map[string]uint64 `json:"requests"`
 	// Funnel has, for each stage, the orders that came at least so far.
 	Funnel  map[string]uint64 `json:"funnel"`
+	Orders  Orders            `json:"orders"`
 	Latency Latency           `json:"latency"`
 }
 
 // Report takes a snapshot.
 func (c *Counts) Report() Report {
 	t := c.totals()
-	r := Report{Requests: map[string]uint64{}, Funnel: map[string]uint64{}, Latency: c.latency()}
+	r := Report{Requests: map[string]uint64{}, Funnel: map[string]uint64{}, Orders: c.Orders.Read(), Latency: c.latency()}
 	for o, n := range t.outcomes {
 		if n > 0 {
 			r.Requests[Outcome(o).String()] = n

@@ -12,7 +12,7 @@ import (
 
 func TestEveryReasonHasAnOutcome(t *testing.T) {
 	for _, reason := range config.Reasons() {
-		if o := Refused(refusal.Reason(reason)); o.String() != reason || !o.isRefusal() {
+		if o := Refused(refusal.Reason(reason)); o.String() != reason || !o.IsRefusal() {
 			t.Errorf("%s is counted as %s; add it to outcomeNames", reason, o)
 		}
 	}

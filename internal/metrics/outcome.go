@@ -33,12 +33,12 @@ func Refused(reason refusal.Reason) Outcome {
 	return Outcomes - 1
 }
 
-// isRefusal reports whether the gateway refused the request.
-func (o Outcome) isRefusal() bool { return o > Replayed }
+// IsRefusal reports whether the gateway refused the request.
+func (o Outcome) IsRefusal() bool { return o > Replayed }
 
 func (o Outcome) String() string {
 	switch {
-	case !o.isRefusal():
+	case !o.IsRefusal():
 		return [...]string{"passed", "won", "queued", "replayed"}[o]
 	case o == Outcomes-1:
 		return "other"

@@ -62,6 +62,7 @@ func (c *Counts) Expose(s Scrape) {
 	for stage, n := range t.reached {
 		funnel(float64(n), Stage(stage).String())
 	}
+	c.Orders.Read().expose(s)
 	c.Load.expose(s)
 	duration := prometheus.NewDesc("stockgate_request_duration_seconds", "Time from a request's head to its reply being ready.", []string{"kind"}, nil)
 	s.to <- c.refused.metric(duration, "refused")

@@ -90,6 +90,7 @@ func (r *Request) Reset(ctx *fasthttp.RequestCtx, s *Settings) {
 		query:      r.query.Emptied(),
 		content:    r.content.Emptied(),
 		pathValues: r.pathValues[:0],
+		Trail:      Trail{Asked: reuse(r.Trail.Asked, maxKeptEntries)},
 		lines:      reuse(r.lines, maxKeptEntries),
 	}
 }

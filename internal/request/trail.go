@@ -10,6 +10,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/report/tally"
 )
 
 // Trail is what the filters record about a request, for the metrics and the log.
@@ -25,6 +26,8 @@ type Trail struct {
 	Queued bool
 	// Shown is the reason for which a filter has answered with a page of its own, in place of a refusal.
 	Shown refusal.Reason
+	// Asked has the sale items that the request asks for, once a filter has read them.
+	Asked []*tally.Item
 	// LimitKey is the value that the latest limit counted by, or nil for the address.
 	LimitKey []byte
 }

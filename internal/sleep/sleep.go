@@ -31,3 +31,18 @@ func Every(ctx context.Context, period time.Duration, step func()) {
 		}
 	}
 }
+
+// EachSecond calls step just after each whole second of a clock, until ctx ends. Gateways that share the clock then count
+// the same seconds.
+func EachSecond(ctx context.Context, now func() time.Time, step func()) {
+	for ctx.Err() == nil {
+		next := now().Truncate(time.Second).Add(time.Second)
+		// The clock may be corrected meanwhile.
+		for wait := next.Sub(now()); wait > 0 && wait <= time.Second; wait = next.Sub(now()) {
+			if !For(ctx, wait) {
+				return
+			}
+		}
+		step()
+	}
+}

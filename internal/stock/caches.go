@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/stockgate/stockgate/internal/report/tally"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -13,6 +14,7 @@ type itemCaches struct {
 	// seed is for the hashes of buyers, which must be the same in every cache.
 	seed     maphash.Seed
 	unknowns unknownCounts
+	demand   tally.Counter
 
 	mu     sync.RWMutex
 	byItem map[rules.ItemID]*ItemCache
@@ -37,6 +39,7 @@ func (cs *itemCaches) get(id rules.ItemID) *ItemCache {
 	}
 	if cs.byItem[id] == nil {
 		cs.byItem[id] = newItemCache(id, cs.seed, cs.unknowns.of(id.Sale), cs.totals[id.Sale])
+		cs.byItem[id].demand = cs.demand.NewItem(id.Sale, id.SKU)
 	}
 	return cs.byItem[id]
 }

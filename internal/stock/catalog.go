@@ -207,7 +207,7 @@ func (c *catalog) setTermsOf(file *fileSales) {
 		changed = true
 		for _, p := range file.pagesOf[sale.Name] {
 			for j, cache := range p.caches {
-				cache.setTerms(sale.terms(p.offers[j]))
+				cache.setTerms(sale.Terms(p.offers[j]))
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/report/tally"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
@@ -28,6 +29,7 @@ type ItemCache struct {
 	// unknown and totals are shared by all items of the sale.
 	unknown *unknownCount
 	totals  *buyerTotals
+	demand  *tally.Item
 	// otherLedger is set while another ledger sells the sale.
 	otherLedger atomic.Bool
 	// page is nil for an item that has been in none of this gateway's files.
@@ -85,6 +87,9 @@ func newItemCache(id rules.ItemID, seed maphash.Seed, unknown *unknownCount, tot
 
 // ID names the item.
 func (c *ItemCache) ID() rules.ItemID { return c.id }
+
+// Demand counts the orders that ask for the item.
+func (c *ItemCache) Demand() *tally.Item { return c.demand }
 
 // Sale is the name of the item's sale.
 func (c *ItemCache) Sale() string { return c.id.Sale }

@@ -58,7 +58,8 @@ func offersOf(sales ...Sale) map[rules.ItemID]Offer {
 
 func (s *Sale) itemID(o Offer) rules.ItemID { return rules.ItemID{Sale: s.Name, SKU: o.SKU} }
 
-func (s *Sale) terms(o Offer) *rules.Terms {
+// Terms says when and to whom one of the sale's items is sold.
+func (s *Sale) Terms(o Offer) *rules.Terms {
 	return &rules.Terms{
 		Starts: s.Starts, Ends: s.Ends, Paused: s.Paused, PerBuyer: cmp.Or(o.PerBuyer, s.PerBuyer),
 		SetAside: o.SetAside, Waves: o.Waves, MaxUnknown: s.MaxUnknown, Shards: o.Shards,

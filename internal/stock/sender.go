@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
@@ -24,6 +25,7 @@ type Sender struct {
 	writer   *writer
 	unclear  *unclearReplies
 	syncSoon wakeup
+	orders   *metrics.OrderCounts
 }
 
 // MaySend is asked just before a won order is written to the shop.
@@ -75,6 +77,7 @@ func (s *Sender) NoteUnclear(sale, description string) { s.unclear.add(sale, des
 // Settle is step 4: it records the outcome of sending a won order. It is retried until it is committed.
 func (s *Sender) Settle(g *Grant, outcome rules.Move) {
 	outcome.Hold, outcome.BySender = g.Hold, true
+	countSent(s.orders, &outcome)
 	if outcome.To == rules.Released {
 		g.giveBack(s.counters)
 	}

@@ -17,6 +17,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/stockgate/stockgate/internal/fleet"
+	"github.com/stockgate/stockgate/internal/metrics"
+	"github.com/stockgate/stockgate/internal/report/tally"
 	"github.com/stockgate/stockgate/internal/sleep"
 	"github.com/stockgate/stockgate/internal/stock/rules"
 )
@@ -40,6 +42,9 @@ type Service struct {
 	// Overrides and Alarms are this gateway's copies of what the fleet shares. The sync keeps them up to date.
 	Overrides *fleet.Overrides
 	Alarms    *fleet.Alarms
+
+	// Demand is where orders and refusals are counted for the sales' reports.
+	Demand *tally.Counter
 
 	log       *zap.Logger
 	clock     *ledgerClock
@@ -77,17 +82,20 @@ func New(ledger Ledger, counters Prededucter, log *zap.Logger) *Service {
 	unclear := newUnclearReplies(ledger)
 	return &Service{
 		Claimer: &Claimer{counters: counters, syncSoon: syncSoon, clock: clock, health: health, caches: caches, writer: writer},
-		Sender:  &Sender{ledger: ledger, counters: counters, clock: clock, caches: caches, writer: writer, unclear: unclear, syncSoon: syncSoon},
+		Sender:  &Sender{ledger: ledger, counters: counters, clock: clock, caches: caches, writer: writer, unclear: unclear, syncSoon: syncSoon, orders: new(metrics.OrderCounts)},
 		Totals:  &Totals{caches: caches, catalog: catalog, writer: writer, items: items},
 		Reporter: &Reporter{
 			ledger: ledger, clock: clock, health: health, caches: caches, catalog: catalog, writer: writer,
 			alarms: alarms, owners: owners, restore: restore, unguarded: unguarded, unclear: unclear,
 		},
-		Overrides: overrides, Alarms: alarms,
+		Overrides: overrides, Alarms: alarms, Demand: &caches.demand,
 		log: log, clock: clock, health: health, caches: caches, catalog: catalog, writer: writer, syncer: syncer, owners: owners, unguarded: unguarded,
 		sweeper: &sweeper{ledger: ledger, log: log, clock: clock, health: health, writer: writer, counts: &caches.unknowns, unclear: unclear},
 	}
 }
+
+// CountOrdersIn says where to count the shop's answers. Call it before Start.
+func (s *Service) CountOrdersIn(counts *metrics.OrderCounts) { s.orders = counts }
 
 // Start puts the sales on offer, and waits for the first sync until ctx ends. It fails only if that sync finds the ledger
 // unusable by then. A ledger that is slow or unreachable is not an error: selling begins when it is ready.
@@ -214,7 +222,11 @@ func (s *Service) Unguarded() *Unguarded { return s.unguarded.found.Load() }
 
 // Move commits moves in as few transactions as it can. After an error, any of them may have been committed.
 func (s *Service) Move(ctx context.Context, moves ...rules.Move) ([]rules.MoveResult, error) {
-	return s.writer.move(ctx, moves...)
+	results, err := s.writer.move(ctx, moves...)
+	for i := range results {
+		countReported(s.orders, &moves[i], results[i].Result)
+	}
+	return results, err
 }
 
 // SurelyEnded reports whether the sales of one SKU have all ended, and no operator extended one before its end.

@@ -40,19 +40,19 @@ type unclearReplies struct {
 	// own is keyed by sale, and unposted has the sales whose tally has changed.
 	own      map[string]map[string]int
 	unposted map[string]bool
-	others   []tally
+	others   []replyCount
 	// hadUnknown has the sales that had unknown holds in the last round.
 	hadUnknown map[string]bool
 }
 
-// tally is the value of a note.
-type tally struct {
+// replyCount is the value of a note.
+type replyCount struct {
 	Sale    string         `json:"sale"`
 	Gateway string         `json:"gateway"`
 	Replies map[string]int `json:"replies"`
 }
 
-func (t tally) note() fleet.Note {
+func (t replyCount) note() fleet.Note {
 	value, _ := json.Marshal(t)
 	return fleet.Note{Name: unclearNotes + t.Gateway + " " + t.Sale, Value: string(value)}
 }
@@ -122,9 +122,9 @@ func (u *unclearReplies) share(ctx context.Context, counts []UnknownCount) error
 	for _, t := range changed {
 		err = errors.Join(err, u.board.Post(ctx, t.note(), unclearLasts))
 	}
-	var all []tally
+	var all []replyCount
 	if err == nil && len(hasUnknown) > 0 {
-		all, err = fleet.ReadNotes[tally](ctx, u.board, unclearNotes)
+		all, err = fleet.ReadNotes[replyCount](ctx, u.board, unclearNotes)
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -134,12 +134,12 @@ func (u *unclearReplies) share(ctx context.Context, counts []UnknownCount) error
 		}
 		return err
 	}
-	u.others = slices.DeleteFunc(all, func(t tally) bool { return t.Gateway == u.gateway })
+	u.others = slices.DeleteFunc(all, func(t replyCount) bool { return t.Gateway == u.gateway })
 	return nil
 }
 
 // takeChanges gives the tallies to post, and those of any gateway whose sale's last unknown hold has been settled.
-func (u *unclearReplies) takeChanges(hasUnknown map[string]bool) (changed, ended []tally) {
+func (u *unclearReplies) takeChanges(hasUnknown map[string]bool) (changed, ended []replyCount) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	isSettled := func(sale string) bool { return u.hadUnknown[sale] && !hasUnknown[sale] && !u.unposted[sale] }
@@ -149,7 +149,7 @@ func (u *unclearReplies) takeChanges(hasUnknown map[string]bool) (changed, ended
 		}
 	}
 	for sale, replies := range u.own {
-		t := tally{Sale: sale, Gateway: u.gateway, Replies: replies}
+		t := replyCount{Sale: sale, Gateway: u.gateway, Replies: replies}
 		if isSettled(sale) {
 			ended = append(ended, t)
 			delete(u.own, sale)

@@ -11,6 +11,7 @@ import (
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/report/tally"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -25,6 +26,8 @@ type Meter struct {
 	allowance
 	name   string
 	counts *metrics.Route
+	// sales is nil unless the route reads orders.
+	sales *tally.Route
 	// hasStock puts the route in the funnel.
 	hasStock bool
 	SendsID  bool
@@ -40,7 +43,8 @@ type Meters struct {
 	Own, Unrouted Meter
 }
 
-func NewMeters(cfg *config.Config, counts *metrics.Counts) Meters {
+// NewMeters takes a nil demand if the file has no sale.
+func NewMeters(cfg *config.Config, counts *metrics.Counts, demand *tally.Counter) Meters {
 	named := func(name string, kind metrics.Kind) Meter {
 		return Meter{allowance: newAllowance(kind, cfg, &counts.Load), name: name, counts: counts.Route(name), access: cfg.Log.Access}
 	}
@@ -49,6 +53,9 @@ func NewMeters(cfg *config.Config, counts *metrics.Counts) Meters {
 		m := named(r.Name, kindOf(r))
 		m.hasStock, m.showsBuyer = r.Has(config.StockFilter), !r.Buyer.MayBeSecret()
 		m.SendsID = (len(r.Filters) > 0 || cfg.Log.Access) && !keysOnRequestID(r)
+		if m.hasStock || r.Has(config.StockCheckFilter) {
+			m.sales = demand.Route(r.Order.Sale)
+		}
 		all.Routes[i] = m
 	}
 	return all

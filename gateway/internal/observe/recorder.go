@@ -17,6 +17,7 @@ import (
 type Recorder struct {
 	started time.Time
 	load    *metrics.Load
+	orders  *metrics.OrderCounts
 	log     *zap.Logger
 	// quotas cap the log's lines about requests.
 	quotas [metrics.Outcomes]metrics.Quota
@@ -26,7 +27,7 @@ type Recorder struct {
 
 // NewRecorder returns a recorder whose clock starts now.
 func NewRecorder(counts *metrics.Counts, log *zap.Logger) *Recorder {
-	return &Recorder{started: time.Now(), load: &counts.Load, log: log, seed: maphash.MakeSeed()}
+	return &Recorder{started: time.Now(), load: &counts.Load, orders: &counts.Orders, log: log, seed: maphash.MakeSeed()}
 }
 
 // Now is the time since the start, which is cheaper to read than the time of day.
@@ -54,8 +55,19 @@ func (rec *Recorder) Record(r *request.Request, m *Meter, refused refusal.Refusa
 	m.counts.Count(v.outcome, v.took)
 	if m.hasStock {
 		m.counts.CountOrder(r.Trail.Stage)
+		if isFailure(&refused) {
+			rec.orders.Failed.Add(1)
+		}
+	}
+	if isRepeat := r.Trail.Replayed || refused.Reason == refusal.InProgress; m.sales != nil && !isRepeat {
+		m.sales.Count(r.Trail.Asked, v.outcome)
 	}
 	rec.logVisit(&v)
+}
+
+// isFailure reports whether an order was refused because something does not work.
+func isFailure(refused *refusal.Refusal) bool {
+	return refused.Reason == refusal.Unavailable || refused.Reason == refusal.ShopUnreachable || refused.Reason == refusal.Busy && refused.Overload == refusal.NotShed
 }
 
 // RecordEarly counts and logs a refusal that the handler did not see.

@@ -36,7 +36,7 @@ func newMessage(a fleet.Alarm, e event, gateway string, at time.Time) message {
 	if a.SKU != "" {
 		m.Text += ", item " + a.SKU
 	}
-	if !fleetWide(a) {
+	if !a.Shared() {
 		m.Scope, m.Text = "gateway", m.Text+", on "+gateway
 	}
 	if e == started {

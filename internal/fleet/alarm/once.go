@@ -30,16 +30,6 @@ type Ledger interface {
 	Now() time.Time
 }
 
-// fleetWide is true of an alarm that comes from the ledger, and so is the same on every gateway.
-// The others are about one gateway's connections or file.
-func fleetWide(a fleet.Alarm) bool {
-	switch a.Kind {
-	case "ledger_down", "db_lock", "ledger_not_durable", "other_ledger", "unguarded", "captcha_failing", "room_failing", "shop_failing", "redis_script_failing", "total_differs", "config_refused", "certificate":
-		return false
-	}
-	return true
-}
-
 // sentMessage is the last message that any gateway sent about an alarm. It is kept on the board.
 type sentMessage struct {
 	Alarm fleet.Alarm `json:"alarm"`
@@ -95,7 +85,7 @@ func (w *Watcher) sendFleetAlarms(ctx context.Context) error {
 	}
 	for key, s := range w.known {
 		t := last[key]
-		if fleetWide(s.Alarm) && s.started() && s.missed == 0 && t.Event != started && now.Sub(t.At) >= maxLag && len(last)+len(due) < maxSentNotes {
+		if s.Alarm.Shared() && s.started() && s.missed == 0 && t.Event != started && now.Sub(t.At) >= maxLag && len(last)+len(due) < maxSentNotes {
 			due = append(due, sentMessage{s.Alarm, started, t.Number + 1, now})
 		}
 	}

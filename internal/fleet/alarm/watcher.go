@@ -120,7 +120,7 @@ func (w *Watcher) announce(a fleet.Alarm, e event) {
 	} else {
 		w.Log.Info("an alarm ended", fields...)
 	}
-	if w.webhook != nil && !fleetWide(a) {
+	if w.webhook != nil && !a.Shared() {
 		w.webhook.send(newMessage(a, e, w.Gateway, time.Now()))
 	}
 }
