@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"io"
-	"os"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -23,15 +22,22 @@ const (
 	placeOrder = "woocommerce_checkout_place_order"
 )
 
+// newWooCommerceRig has guards on fields that any path may have.
 func newWooCommerceRig(t *testing.T) *routeRig {
 	t.Helper()
-	const name = "woocommerce"
-	text, err := os.ReadFile("../../configs/" + name + ".yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	env := map[string]string{"ADMIN_TOKEN": strings.Repeat("0123abcd", 4)}
-	cfg, _, err := config.Parse(name, text, func(name string) (string, bool) { return env[name], env[name] != "" })
+	const text = `
+version: 1
+upstreams: {shop: {servers: ["http://127.0.0.1:8081"]}}
+routes:
+  - {name: order-pay, match: {method: POST, has: ["form:woocommerce_pay"]}, upstream: shop, filters: [deny]}
+  - {name: plain-form, match: {method: POST, has: ["form:` + placeOrder + `"]}, upstream: shop, filters: [deny]}
+  - name: cart
+    match: [{has: ["query:add-to-cart"]}, {has: [{from: "form:action", pattern: ^woocommerce_add_to_cart$}]}]
+    upstream: shop
+    filters: [deny]
+  - {name: payment-callback, match: {has: ["query:wc-api"]}, upstream: shop}
+  - {name: rest, upstream: shop}`
+	cfg, _, err := config.Parse("shop", []byte(text), func(string) (string, bool) { return "", false })
 	if err != nil {
 		t.Fatal(err)
 	}
