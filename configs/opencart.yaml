@@ -1,4 +1,4 @@
-# OpenCart 3, unchanged. Run against a real OpenCart 3.0.5.1; docs/start/opencart.md has the figures and the setup.
+# OpenCart 3, unchanged. Run against a real OpenCart 3.0.5.1; docs/start/shops.md has the figures and the setup.
 #
 # Covers:      Cash On Delivery, Cheque, Bank Transfer and Free Checkout, for guests and customers. An order that is
 #              cancelled or deleted in the back office goes back on sale.
