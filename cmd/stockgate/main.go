@@ -33,7 +33,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newDemoCommand(), newInitCommand(), newCheckCommand(), newExplainCommand(), newServeCommand(), newCtlCommand(), newAuditCommand(), newSchemaCommand(), newVersionCommand())
+	root.AddCommand(newDemoCommand(), newInitCommand(), newCheckCommand(), newExplainCommand(), newRehearseCommand(), newServeCommand(), newCtlCommand(), newAuditCommand(), newSchemaCommand(), newVersionCommand())
 	return root
 }
 

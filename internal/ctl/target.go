@@ -21,7 +21,7 @@ func (t Target) Client(env func(string) (string, bool)) (*Client, error) {
 		if err != nil {
 			return nil, Usagef("%v", err)
 		}
-		t.Address, t.Token = cmp.Or(t.Address, reachable(admin.Listen)), cmp.Or(t.Token, strongestToken(admin))
+		t.Address, t.Token = cmp.Or(t.Address, Reachable(admin.Listen)), cmp.Or(t.Token, strongestToken(admin))
 		own = admin.TLS
 	}
 	address, _ := env("STOCKGATE_ADMIN")
@@ -44,7 +44,7 @@ func (t Target) connect(address, token string, own *config.ListenerTLS) (*Client
 	if !strings.Contains(address, "://") && (own != nil || t.CAFile != "") {
 		host, _, _ := net.SplitHostPort(address)
 		if own != nil {
-			trustOwn(settings, own.CertFile, host)
+			TrustOwn(settings, own.CertFile, host)
 		}
 		address = "https://" + address
 	}
@@ -56,8 +56,8 @@ func (t Target) connect(address, token string, own *config.ListenerTLS) (*Client
 	return client, nil
 }
 
-// reachable turns "every interface" into an address to dial.
-func reachable(listen string) string {
+// Reachable turns "every interface" into an address to dial.
+func Reachable(listen string) string {
 	host, port, _ := net.SplitHostPort(listen) // the config has checked it
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = "127.0.0.1"

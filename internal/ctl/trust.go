@@ -24,9 +24,9 @@ func trust(caFile string) (*tls.Config, error) {
 	return &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots}, nil
 }
 
-// trustOwn adds the gateway's own certificate, and expects a name that it has: admin.listen is seldom one.
+// TrustOwn adds the gateway's own certificate, and expects a name that it has: admin.listen is seldom one.
 // If the operator may not read the file, nothing is added.
-func trustOwn(settings *tls.Config, certFile, host string) {
+func TrustOwn(settings *tls.Config, certFile, host string) {
 	text, _ := os.ReadFile(certFile) //nolint:gosec // the config names the file
 	leaf := firstCertificate(text)
 	if leaf == nil {

@@ -33,6 +33,18 @@ func (s *store) advance(id, to string) string {
 	return o.status
 }
 
+// unitsOrdered is what a gateway's orders.count asks for.
+func (s *store) unitsOrdered(sku string) (units int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, o := range s.orders {
+		if o.sku == sku && o.status != statusCancelled {
+			units += o.quantity
+		}
+	}
+	return units
+}
+
 // orderHandler moves an order to a status. With statusNew it only shows the order.
 func (s *shop) orderHandler(to string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {

@@ -36,6 +36,9 @@ func openShop(inventory map[string]int) (*shop, error) {
 	routes.HandleFunc("POST "+orderPath+"/{id}/pay", s.orderHandler(statusPaid))
 	routes.HandleFunc("POST "+orderPath+"/{id}/cancel", s.orderHandler(statusCancelled))
 	routes.HandleFunc("GET /api/books", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, s.totals()) })
+	routes.HandleFunc("GET /api/ordered/{sku}", func(w http.ResponseWriter, r *http.Request) {
+		reply(w, http.StatusOK, map[string]int{"units": s.unitsOrdered(r.PathValue("sku"))})
+	})
 	s.addProductPage(routes)
 	s.server = &http.Server{Handler: routes, ReadTimeout: time.Minute}
 	go func() { _ = s.server.Serve(listener) }() // a shop that stops early shows as failed requests

@@ -13,10 +13,11 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/stockgate/stockgate/internal/config"
+	"github.com/stockgate/stockgate/internal/rehearse/script"
 )
 
 // A block that opens with ```yaml is a config, or a part of one. Another program's file says so in a second word,
-// as in ```yaml prometheus, and is only parsed.
+// as in ```yaml prometheus, and is only parsed. A script of a checkout says ```yaml rehearse.
 func TestEveryYAMLExampleLoads(t *testing.T) {
 	var whole, fragments int
 	for _, p := range manual(t) {
@@ -26,6 +27,10 @@ func TestEveryYAMLExampleLoads(t *testing.T) {
 			}
 			t.Run(fmt.Sprintf("%s:%d", p.path, b.line), func(t *testing.T) {
 				switch example := parse(t, b.text); {
+				case slices.Contains(b.info, "rehearse"):
+					if _, err := script.Read([]byte(b.text)); err != nil {
+						t.Error(err)
+					}
 				case len(b.info) > 1:
 					if !slices.Contains([]string{"prometheus", "kubernetes", "compose"}, b.info[1]) {
 						t.Errorf("%q is not a program whose files the manual shows", b.info[1])

@@ -102,7 +102,7 @@ func (r *Reconciler) reconcile(ctx context.Context, id rules.ItemID, since time.
 		since = first[0].At
 	}
 	unread := fleet.Alarm{Kind: "count_unread", Sale: id.Sale, SKU: id.SKU}
-	units, err := r.count(ctx, id.SKU, since)
+	units, err := Count(ctx, r.Shop, r.orders, id.SKU, since)
 	if err != nil {
 		unread.Message = fmt.Sprintf("orders.count cannot be read, so orders that bypass the gateway would not be noticed: %v", err)
 		return r.raiseAlarm(ctx, unread, r.alarmLasts)
@@ -114,9 +114,9 @@ func (r *Reconciler) reconcile(ctx context.Context, id rules.ItemID, since time.
 	return errors.Join(r.compare(ctx, sample{before, after, units}), r.endAlarm(ctx, unread))
 }
 
-// count treats no rows as no orders, because that is what GROUP BY returns for none.
-func (r *Reconciler) count(ctx context.Context, sku string, since time.Time) (int, error) {
-	text, found, err := r.Shop.Value(ctx, r.orders.Count, lookup.Params{"sku": sku, "since": since.UTC().Format(time.DateTime)})
+// Count asks the shop for orders.count. It treats no rows as no orders, because that is what GROUP BY returns for none.
+func Count(ctx context.Context, shop Shop, orders *config.Orders, sku string, since time.Time) (int, error) {
+	text, found, err := shop.Value(ctx, orders.Count, lookup.Params{"sku": sku, "since": since.UTC().Format(time.DateTime)})
 	if err != nil || !found {
 		return 0, err
 	}

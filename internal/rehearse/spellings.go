@@ -1,0 +1,98 @@
+package rehearse
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/stockgate/stockgate/internal/rehearse/script"
+	"github.com/stockgate/stockgate/internal/rehearse/spell"
+	"github.com/stockgate/stockgate/internal/rehearse/visitor"
+	"github.com/stockgate/stockgate/internal/sleep"
+)
+
+// maxHoles bounds the orders that a broken config lets the spellings place.
+const maxHoles = 10
+
+func (r *rehearsal) spellings() []spell.Spelling {
+	var list []spell.Spelling
+	for i, own := range r.script.Spellings {
+		list = append(list, spell.Spelling{Kind: spell.Own, Name: fmt.Sprint("the script's spelling ", i+1), Request: own.Request})
+	}
+	hints := spell.Hints{SKU: r.item.SKU}
+	for _, match := range r.route.Match {
+		hints.Fields = append(hints.Fields, fieldsIn(match.Has)...)
+	}
+	return append(list, spell.All(r.script.Request(r.script.Steps[r.script.OrderStep()]), hints)...)
+}
+
+// checkSpellings is the fourth check. It tries one spelling at a time, so that a rise of the count has one cause.
+func (r *rehearsal) checkSpellings(ctx context.Context, check *Check) error {
+	if len(r.prepared) == 0 {
+		check.fail("", "raise --buyers, or the min_active of the room", "no visitor was ready to order and lost the race, so nobody can try")
+		return nil
+	}
+	start, err := r.ordered(ctx, 0)
+	if err != nil {
+		return err
+	}
+	spellings, units, tried, holes := r.spellings(), start, 0, 0
+	var reached []string
+	for ; tried < len(spellings) && holes < maxHoles && len(r.prepared) > 0 && ctx.Err() == nil; tried++ {
+		r.progress("spelling %d of %d", tried+1, len(spellings))
+		spelling, who := spellings[tried], tried%len(r.prepared)
+		passed, err := r.try(ctx, r.prepared[who], spelling)
+		if err != nil {
+			return fmt.Errorf("%s (%s) could not be tried: %w", spelling.Request, spelling.Name, err)
+		}
+		if passed {
+			reached = append(reached, spelling.Request.String())
+		}
+		now, err := r.ordered(ctx, 0)
+		if err != nil {
+			return err
+		}
+		if now > units {
+			check.fail(spelling.Request.String(), r.adviceForSpelling(spelling.Kind), "this spelling (%s) ordered the sold-out item", spelling.Name)
+			r.prepared, holes = slices.Delete(r.prepared, who, who+1), holes+1
+		}
+		units = now
+	}
+	sleep.For(ctx, r.Patience/5) // for a shop that makes its orders after it has answered
+	now, err := r.ordered(ctx, 0)
+	if now > units {
+		check.fail(strings.Join(reached[max(0, len(reached)-5):], ", "), r.adviceForSpelling(spell.Own), "the shop's count rose a moment later; these were the last spellings that reached it")
+	}
+	check.Figures = map[string]int{"spellings": len(spellings), "tried": tried, "reached_shop": len(reached), "ordered": holes, "extra_units": now - start}
+	check.say("%d of %d tried; the gateway stopped %d, and %d reached the shop, whose count rose by %d", tried, len(spellings), tried-len(reached), len(reached), now-start)
+	return err
+}
+
+// try sends a spelling, and reports whether it got past the gateway.
+func (r *rehearsal) try(ctx context.Context, v *visitor.Visitor, spelling spell.Spelling) (bool, error) {
+	order := r.script.OrderStep()
+	step := script.Step{Order: true, Page: r.script.Steps[order].Page}
+	request := v.Fill(spelling.Request)
+	if spelling.Register != nil { // by a visitor with an empty cart, whom the gateway has no cause to refuse
+		stranger := visitor.New(r.gateway, r.script, nil)
+		if _, err := stranger.Send(ctx, spelling.Register(request).With("Authorization", ""), step); err != nil {
+			return false, err
+		}
+	}
+	if spelling.Finish != nil {
+		request = spelling.Finish(request)
+	}
+	reply, err := v.Send(ctx, request, step)
+	if err != nil || reply.Reason() != "" {
+		return false, err
+	}
+	// A later step may be what makes the order. Those that only read are left out, since a page of thanks empties the cart.
+	for _, later := range r.script.Steps[order+1:] {
+		if reply.Status < http.StatusBadRequest && later.Writes() && v.Do(ctx, later).Problem != "" {
+			break
+		}
+	}
+	return true, nil
+}
