@@ -36,6 +36,9 @@ func filesUnder(t testing.TB, dir, extension string) []string {
 	t.Helper()
 	var paths []string
 	err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if filepath.Base(path) == "rehearse" { // it has scripts, which are not configs
+			return fs.SkipDir
+		}
 		if filepath.Ext(path) == extension {
 			paths = append(paths, path)
 		}
