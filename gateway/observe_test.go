@@ -233,15 +233,20 @@ func TestGatewaysOfOneLedgerListEachOther(t *testing.T) {
 func TestMetricsMatchTheRulesTheDashboardAndTheManual(t *testing.T) {
 	const queued = `  - {name: later, match: {path: /later}, upstream: shop, filters: [stock],
      order: {sale: launch, sku: "query:sku", outcome: http_status, queue: {rate: 30/m}}}
+  - {name: line, match: {path: /line}, upstream: shop, filters: [room: drop]}
 `
-	path := observedFile(t, "")
+	path := observedFile(t, "rooms: {drop: {max_active: 10}}\n")
 	file, _ := os.ReadFile(path)
 	if err := os.WriteFile(path, []byte(strings.Replace(string(file), observedRoutes, queued+observedRoutes, 1)), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	g := runGateway(t, path)
 	g.visit("/order?sku=1001", "X-User: ana")
-	exported := g.ask("/metrics").Body
+	var exported string
+	testenv.Eventually(t, "the room has read its figures", func() bool {
+		exported = g.ask("/metrics").Body
+		return strings.Contains(exported, "stockgate_room_waiting{")
+	})
 	for _, want := range []string{
 		`stockgate_route_requests_total{outcome="won",route="route-1"} 1`, `stockgate_requests_total{outcome="sold_out"} 0`,
 		`stockgate_item_units{sale="launch",sku="1001",state="available"} 0`, `stockgate_request_duration_seconds_count{kind="forwarded"} 1`,
