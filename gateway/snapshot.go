@@ -48,7 +48,7 @@ type snapshot struct {
 	specs       specs
 	own         endpoints
 	public      publicSales
-	forms       *form.Keeper
+	forms       *form.Sealer
 	kept        *chain.Kept
 	meters      observe.Meters
 	sharedPools map[string]*sharedPool
@@ -108,7 +108,7 @@ func newSnapshot(ctx context.Context, cfg *config.Config, builders custom.Builde
 		p.close()
 		return nil, err
 	}
-	p.own, p.forms = p.specs.endpoints(), form.NewKeeper(parts.Ring)
+	p.own, p.forms = p.specs.endpoints(), form.NewSealer(parts.Ring)
 	for _, r := range cfg.Routes {
 		p.routes = append(p.routes, route{
 			answering: newAnswering(cfg, p.pages, r),

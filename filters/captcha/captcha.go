@@ -44,7 +44,7 @@ type filter struct {
 	// inPlace is false when the operator has written the reply to captcha_required.
 	inPlace bool
 	// forms is nil unless a posted form is kept while the challenge is shown.
-	forms *form.Keeper
+	forms *form.Sealer
 }
 
 func newFilter(c *challenge.Captcha, route *config.Route, parts *chain.Parts) *filter {
@@ -59,7 +59,7 @@ func newFilter(c *challenge.Captcha, route *config.Route, parts *chain.Parts) *f
 		inPlace: own == nil,
 	}
 	if own == nil || own.Redirect == "{captcha_url}" { // that redirect leads to the same page, but would lose the form
-		f.forms = form.NewKeeper(parts.Ring)
+		f.forms = form.NewSealer(parts.Ring)
 	}
 	return f
 }

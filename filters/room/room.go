@@ -39,14 +39,14 @@ type filter struct {
 	inPlace bool
 	// pastCaptcha means that an earlier filter of the route has spent a token of the room's captcha.
 	pastCaptcha bool
-	forms       *form.Keeper
+	forms       *form.Sealer
 }
 
 func newFilter(d *door, route *config.Route, parts *chain.Parts) *filter {
 	const reason = string(refusal.Waiting)
 	earlier := route.Filters[:slices.Index(route.Filters, config.Filter{Kind: config.RoomFilter, Name: d.name})]
 	return &filter{
-		door: d, orders: stock.NewOrderReader(route, parts), takesHolds: route.Has(config.StockFilter), forms: form.NewKeeper(parts.Ring),
+		door: d, orders: stock.NewOrderReader(route, parts), takesHolds: route.Has(config.StockFilter), forms: form.NewSealer(parts.Ring),
 		inPlace:     route.Replies[reason] == nil && parts.Config.Replies[reason] == nil,
 		pastCaptcha: slices.Contains(earlier, config.Filter{Kind: config.CaptchaFilter, Name: d.config.Captcha}),
 	}

@@ -42,7 +42,7 @@ type forms struct {
 	route    *config.Route
 	stock    *stock.Service
 	ledger   *ledger.Ledger
-	receipts *receipt.Keeper
+	receipts *receipt.Issuer
 	// sharedBuyer means that strangers may count as one buyer, so a repeat must also come from the same browser.
 	sharedBuyer bool
 	// ownBuyer is the sources of the buyer that come before any that strangers may share. It may be nil.
@@ -61,7 +61,7 @@ func newForms(route *config.Route, parts *chain.Parts) *forms {
 	}
 	firstOpen := slices.IndexFunc(route.Buyer, isOpenToAnybody)
 	f := &forms{
-		route: route, stock: parts.Stock, ledger: parts.Ledger, receipts: receipt.NewKeeper(parts.Ring),
+		route: route, stock: parts.Stock, ledger: parts.Ledger, receipts: receipt.NewIssuer(parts.Ring),
 		sharedBuyer: len(route.Buyer) == 0 || firstOpen >= 0,
 	}
 	if firstOpen > 0 {

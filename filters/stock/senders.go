@@ -25,7 +25,7 @@ func newSenders(parts *chain.Parts) senders {
 			continue
 		}
 		all[r.Name] = &orders.Sender{
-			Pool: parts.Upstreams[r.Upstream], Stock: parts.Stock, Anonymous: len(r.Buyer) == 0, Seal: receipt.NewKeeper(parts.Ring).Seal,
+			Pool: parts.Upstreams[r.Upstream], Stock: parts.Stock, Anonymous: len(r.Buyer) == 0, Seal: receipt.NewIssuer(parts.Ring).Seal,
 			Judge:   orders.NewJudge(r.Order, parts.Config.Sales, parts.Lookups, parts.Log),
 			Breaker: chain.Keep(parts.Kept, "breaker "+r.Name, func() *breaker.Breaker { return new(breaker.Breaker) }),
 		}

@@ -25,7 +25,7 @@ type ticketHandler struct {
 	tickets  *queue.Tickets
 	reader   *ticket.Reader
 	pages    *page.Layout
-	receipts *receipt.Keeper
+	receipts *receipt.Issuer
 	// answers has one entry for each queued route with cors, since a preflight cannot say whose ticket it is about.
 	answers []answering
 }
@@ -38,7 +38,7 @@ type answering struct {
 
 func newTicketHandler(parts *chain.Parts, queues *queues) *ticketHandler {
 	h := &ticketHandler{
-		tickets: queues.tickets, reader: queues.reader, pages: parts.Pages, receipts: receipt.NewKeeper(parts.Ring),
+		tickets: queues.tickets, reader: queues.reader, pages: parts.Pages, receipts: receipt.NewIssuer(parts.Ring),
 	}
 	for _, r := range parts.Config.Routes {
 		if c := cors.New(cmp.Or(r.CORS, parts.Config.CORS)); c != nil && queues.byRoute[r.Name] != nil {

@@ -1,6 +1,6 @@
 // Package form handles what a browser sends when its user submits a form.
 //
-// Submission tells a second submit of a form from a new one. Keeper carries a form across a page of the gateway's own,
+// Submission tells a second submit of a form from a new one. Sealer carries a form across a page of the gateway's own,
 // such as a captcha, and restores it afterwards. Start with Read, then keep.go.
 package form
 

@@ -37,12 +37,12 @@ func keptHeaders() []string {
 	return []string{fasthttp.HeaderContentType, fasthttp.HeaderOrigin, fasthttp.HeaderReferer, "Sec-Fetch-Site", "Sec-Fetch-User"}
 }
 
-// Keeper encrypts a posted form into a page, which later posts it to the same address. Gateways store nothing, so any
+// Sealer encrypts a posted form into a page, which later posts it to the same address. Gateways store nothing, so any
 // of them can restore it.
-type Keeper struct{ keys *keyring.Keys }
+type Sealer struct{ keys *keyring.Keys }
 
-// NewKeeper follows the ring, and keeps nothing until that is ready.
-func NewKeeper(ring *keyring.Ring) *Keeper { return &Keeper{ring.For("kept form")} }
+// NewSealer follows the ring, and keeps nothing until that is ready.
+func NewSealer(ring *keyring.Ring) *Sealer { return &Sealer{ring.For("kept form")} }
 
 // Verdict says what Keep did with a request.
 type Verdict int
@@ -58,7 +58,7 @@ const (
 
 // Keep returns a hidden form element with the id "kept". Submitting it within lifetime repeats the request byte for
 // byte, with the browser's cookies of that moment. The page needs page.Policy.AnyForm, since the shop may redirect.
-func (k *Keeper) Keep(r *request.Request, lifetime time.Duration) (page.Markup, Verdict) {
+func (k *Sealer) Keep(r *request.Request, lifetime time.Duration) (page.Markup, Verdict) {
 	header := &r.HTTP.Request.Header
 	target := request.LocalPath(string(header.RequestURI()))
 	keys, err := k.keys.All()
@@ -108,7 +108,7 @@ func appendKeptHeaders(dst []byte, header *fasthttp.RequestHeader) []byte {
 
 // Restore takes the mark off any request, and turns the post of a kept form into the request that was kept. It must
 // run before anything else reads the request. Settings are those that the request is read with.
-func (k *Keeper) Restore(r *request.Request, settings *request.Settings) refusal.Refusal {
+func (k *Sealer) Restore(r *request.Request, settings *request.Settings) refusal.Refusal {
 	takeMark(r)
 	if r.Form.Mark != keptMark || !r.HTTP.IsPost() || !strict.HasPrefixFold(r.HTTP.Request.Header.ContentType(), urlEncoded) {
 		return refusal.None()

@@ -1,7 +1,7 @@
 // Package receipt ties an order to the browser that submitted its form, so that this browser and no other can be given
 // the shop's cookies later: after a double click, or after a wait in the queue.
 //
-// A receipt is a signed cookie that names the hold. Start with Keeper.Give; sealed.go stores the shop's cookies.
+// A receipt is a signed cookie that names the hold. Start with Issuer.Give; sealed.go stores the shop's cookies.
 package receipt
 
 import (
@@ -41,17 +41,17 @@ func New(s form.Submission, holdID string, cookiesDue bool) Receipt {
 
 func cookieFor(s form.Submission) string { return cookiePrefix + s.Digest[:12] }
 
-// Keeper signs receipts, and encrypts what only their owners may see. It does neither until the ring is ready.
-type Keeper struct{ signing, sealing *keyring.Keys }
+// Issuer signs receipts, and encrypts what only their owners may see. It does neither until the ring is ready.
+type Issuer struct{ signing, sealing *keyring.Keys }
 
-// NewKeeper follows the ring.
-func NewKeeper(ring *keyring.Ring) *Keeper {
-	return &Keeper{signing: ring.For("receipt"), sealing: ring.For("stored cookies")}
+// NewIssuer follows the ring.
+func NewIssuer(ring *keyring.Ring) *Issuer {
+	return &Issuer{signing: ring.For("receipt"), sealing: ring.For("stored cookies")}
 }
 
 // Tag is a short digest of a form and its browser, by which a browser that has no receipt yet is recognized. It is
 // signed, so that nobody can search for cookies that give the same tag. Zero means that there is none.
-func (k *Keeper) Tag(s form.Submission) uint32 {
+func (k *Issuer) Tag(s form.Submission) uint32 {
 	keys, err := k.signing.All()
 	if err != nil {
 		return 0
@@ -60,7 +60,7 @@ func (k *Keeper) Tag(s form.Submission) uint32 {
 }
 
 // Give adds the receipt to the response. It lasts for wait, which is how long the shop's answer may take, plus Lifetime.
-func (k *Keeper) Give(r *request.Request, receipt Receipt, wait time.Duration) {
+func (k *Issuer) Give(r *request.Request, receipt Receipt, wait time.Duration) {
 	keys, err := k.signing.All()
 	if err != nil {
 		return
@@ -81,13 +81,13 @@ func (c Receipt) signed(key keyring.Key) string {
 }
 
 // ForForm finds the request's receipt for the form.
-func (k *Keeper) ForForm(r *request.Request, s form.Submission) (Receipt, bool) {
+func (k *Issuer) ForForm(r *request.Request, s form.Submission) (Receipt, bool) {
 	cookie := cookieFor(s)
 	return k.open(cookie, string(r.HTTP.Request.Header.Cookie(cookie)))
 }
 
 // ForHold finds the request's receipt for the hold.
-func (k *Keeper) ForHold(r *request.Request, holdID string) (Receipt, bool) {
+func (k *Issuer) ForHold(r *request.Request, holdID string) (Receipt, bool) {
 	for _, receipt := range k.all(r) {
 		if receipt.Hold == holdID {
 			return receipt, true
@@ -96,7 +96,7 @@ func (k *Keeper) ForHold(r *request.Request, holdID string) (Receipt, bool) {
 	return Receipt{}, false
 }
 
-func (k *Keeper) all(r *request.Request) (receipts []Receipt) {
+func (k *Issuer) all(r *request.Request) (receipts []Receipt) {
 	tried := 0
 	for name, value := range r.HTTP.Request.Header.Cookies() {
 		if !strings.HasPrefix(string(name), cookiePrefix) {
@@ -112,7 +112,7 @@ func (k *Keeper) all(r *request.Request) (receipts []Receipt) {
 	return receipts
 }
 
-func (k *Keeper) open(cookie, value string) (Receipt, bool) {
+func (k *Issuer) open(cookie, value string) (Receipt, bool) {
 	hold, rest, ok := strings.Cut(value, ".")
 	if !ok {
 		return Receipt{}, false

@@ -24,7 +24,7 @@ type Sealed struct {
 }
 
 // Seal adds the order's target and the response's cookies to a reply that is about to be stored, if a browser can use them.
-func (k *Keeper) Seal(stored []byte, holdID string, order *fasthttp.RequestCtx) []byte {
+func (k *Issuer) Seal(stored []byte, holdID string, order *fasthttp.RequestCtx) []byte {
 	keys, err := k.sealing.All()
 	if stored == nil || err != nil {
 		return stored
@@ -47,7 +47,7 @@ func isHTML(response *fasthttp.Response) bool {
 }
 
 // Open returns the zero value if nothing was sealed with the hold's reply, or if its secret is gone.
-func (k *Keeper) Open(h *rules.Hold) Sealed {
+func (k *Issuer) Open(h *rules.Hold) Sealed {
 	keys, _ := k.sealing.All() // with no keys, nothing opens
 	text, ok := keyring.Open(keys, orders.SealedOf(h.Reply), h.ID)
 	if !ok {
@@ -59,7 +59,7 @@ func (k *Keeper) Open(h *rules.Hold) Sealed {
 
 // Redeem adds the shop's cookies to the response if they are due, and gives a receipt for which they are not. Setting
 // them twice could undo what the shop has set since.
-func (k *Keeper) Redeem(r *request.Request, receipt Receipt, h *rules.Hold) {
+func (k *Issuer) Redeem(r *request.Request, receipt Receipt, h *rules.Hold) {
 	if receipt.CookiesDue {
 		for _, cookie := range k.Open(h).Cookies {
 			r.HTTP.Response.Header.Add(fasthttp.HeaderSetCookie, cookie)

@@ -19,7 +19,7 @@ const strangersPolicy = "sandbox allow-same-origin allow-forms allow-popups allo
 //
 // Once the shop has answered, the browser is sent to the address of its order, with the ticket as the mark, and gets
 // the reply there. Relative redirects, links, forms and cookie paths then mean what the shop meant.
-func Deliver(r *request.Request, layout *page.Layout, receipts *receipt.Keeper, ticket string, s Status) {
+func Deliver(r *request.Request, layout *page.Layout, receipts *receipt.Issuer, ticket string, s Status) {
 	h, header := s.hold, &r.HTTP.Response.Header
 	target := receipts.Open(h).Target
 	switch {
