@@ -135,7 +135,7 @@ func (p *snapshot) shadowStatus() (routes map[string]admin.ShadowStatus, alarms 
 		if status := chain.ShadowStatus(); chain.InShadow() || status.Requests > 0 {
 			routes[r.Name] = status
 		}
-		if !chain.InShadow() || !r.Has(config.StockFilter) {
+		if !chain.InShadow() || !r.TakesHolds() {
 			continue
 		}
 		for _, sale := range r.Order.Sale {

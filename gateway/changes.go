@@ -90,13 +90,13 @@ func strandedOrders(cfg *config.Config, backlogs []ledger.Backlog) error {
 // because the route may only have a new name, or the shop may have closed that path.
 func (g *Gateway) lostRoutes(old, next *config.Config) (warnings []string) {
 	for _, was := range old.Routes {
-		if !was.Has(config.StockFilter) {
+		if !was.TakesHolds() {
 			continue
 		}
 		for _, name := range was.Order.Sale {
 			sale, err := g.stores.stock.Sale(name)
 			if err != nil || sale.Over(g.stores.stock.Now()) || slices.ContainsFunc(next.Routes, func(is *config.Route) bool {
-				return is.Name == was.Name && is.Has(config.StockFilter) && slices.Contains(is.Order.Sale, name)
+				return is.Name == was.Name && is.TakesHolds() && slices.Contains(is.Order.Sale, name)
 			}) {
 				continue
 			}

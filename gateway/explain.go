@@ -16,9 +16,11 @@ import (
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/cors"
 	"github.com/stockgate/stockgate/internal/explain"
+	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/router"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
 
 // Explain writes to w what a gateway with this file would do with a request, given as HTTP/1.1 text
@@ -53,6 +55,7 @@ func Explain(ctx context.Context, path string, httpRequest []byte, w io.Writer, 
 	if err != nil {
 		return err
 	}
+	preview.OrderHolds = func(id string) []rules.Hold { return fromLedger.holds(ctx, ledger.HoldQuery{OrderID: id}) }
 	var logged strings.Builder
 	p, err := newIdleSnapshot(cfg, chosen.builders, &stores{stock: preview.Service, preview: preview}, plainLog(&logged))
 	if err != nil {
@@ -104,7 +107,7 @@ func (p *snapshot) explain(r *request.Request, report *explain.Report) {
 	report.Route.Add("why", "%s", whyRoute(r, route))
 	report.Values.Add("address", "%s", r.Address())
 	r.SetBuyer(p.routes[index].buyer)
-	r.Priority, r.IsOrder = route.Priority, route.Has(config.StockFilter)
+	r.Priority, r.IsOrder = route.Priority, route.TakesHolds()
 
 	forwarded := fmt.Sprintf("goes to upstream %q", route.Upstream)
 	switch refused := p.routes[index].chain.Explain(r, report); {

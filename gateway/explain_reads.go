@@ -35,7 +35,7 @@ type ledgerReader struct {
 
 // preview keeps a view open until close, or the end of ctx.
 func (l *ledgerReader) preview(ctx context.Context, cfg *config.Config, connect bool) (*stock.Preview, error) {
-	holdsOf := func(buyer string) []rules.Hold { return l.holdsOf(ctx, buyer) }
+	holdsOf := func(buyer string) []rules.Hold { return l.holds(ctx, ledger.HoldQuery{Buyer: buyer}) }
 	if cfg.Ledger == nil || !connect {
 		l.unread = "The ledger was not read, so the sale counts as untouched; add --connect to read it."
 		return stock.NewPreview(salesOf(cfg), nil, nil, holdsOf), nil
@@ -60,7 +60,7 @@ func (l *ledgerReader) preview(ctx context.Context, cfg *config.Config, connect 
 	return stock.NewPreview(salesOf(cfg), l.view.Items, overrides, holdsOf), nil
 }
 
-func (l *ledgerReader) holdsOf(ctx context.Context, buyer string) []rules.Hold {
+func (l *ledgerReader) holds(ctx context.Context, q ledger.HoldQuery) []rules.Hold {
 	if l.unread != "" {
 		l.report.Notes, l.unread = append(l.report.Notes, l.unread), ""
 	}
@@ -69,9 +69,9 @@ func (l *ledgerReader) holdsOf(ctx context.Context, buyer string) []rules.Hold {
 	}
 	ctx, cancel := context.WithTimeout(ctx, probe.Timeout)
 	defer cancel()
-	holds, err := l.view.HoldsOf(ctx, buyer)
+	holds, err := l.view.Holds(ctx, q)
 	if err != nil {
-		l.failure = fmt.Errorf("cannot read the buyer's holds: %w", err)
+		l.failure = fmt.Errorf("cannot read the holds: %w", err)
 	}
 	return holds
 }

@@ -14,7 +14,7 @@ type KeyReader func(*request.Request) ([][]byte, refusal.Refusal)
 // NewKeyReader returns a reader that refuses an order whose value is ambiguous. Any other request counts under each reading.
 func NewKeyReader(by config.Sources, route *config.Route) KeyReader {
 	source := request.NewSource(typedSources(by, route.Buyer))
-	if route.Has(config.StockFilter) {
+	if route.TakesHolds() {
 		return source.One
 	}
 	return source.Values

@@ -46,7 +46,7 @@ func newFilter(d *door, route *config.Route, parts *chain.Parts) *filter {
 	const reason = string(refusal.Waiting)
 	earlier := route.Filters[:slices.Index(route.Filters, config.Filter{Kind: config.RoomFilter, Name: d.name})]
 	return &filter{
-		door: d, orders: stock.NewOrderReader(route, parts), takesHolds: route.Has(config.StockFilter), forms: form.NewSealer(parts.Ring),
+		door: d, orders: stock.NewOrderReader(route, parts), takesHolds: route.TakesHolds(), forms: form.NewSealer(parts.Ring),
 		inPlace:     route.Replies[reason] == nil && parts.Config.Replies[reason] == nil,
 		pastCaptcha: slices.Contains(earlier, config.Filter{Kind: config.CaptchaFilter, Name: d.config.Captcha}),
 	}
@@ -101,7 +101,7 @@ func (f *filter) serveOrder(r *request.Request, v *visitor, next chain.Next) ref
 	}
 	refused = next.Serve(r)
 	// A claim that is unavailable may have been committed, and a queue could deliver its order.
-	if (r.Trail.Hold == "" || r.Trail.Replayed) && refused.Reason != refusal.Unavailable {
+	if (r.Trail.Hold == "" || r.Trail.Replayed || r.Trail.HeldBefore) && refused.Reason != refusal.Unavailable {
 		giveBack()
 	}
 	return refused

@@ -66,20 +66,61 @@ func (f *filter) Explain(r *request.Request, e *chain.Explanation) chain.Verdict
 	return chain.Verdict{Does: "takes a hold, sends the order, and settles the hold by the reply"}
 }
 
+func (f *paymentFilter) Explain(r *request.Request, e *chain.Explanation) chain.Verdict {
+	f.showLines(r, e)
+	p, refused := f.read(r)
+	if p.OrderID != nil {
+		e.Values.Add("order id", "%s", explain.Value(r, p.OrderID, f.config.OrderID))
+	}
+	switch {
+	case refused.IsSet():
+		return chain.Verdict{Refused: refused}
+	case len(p.Wants) == 0:
+		return chain.Verdict{Does: "finds no sale item, and needs no hold"}
+	case p.OrderID == nil:
+		return chain.Verdict{Does: "finds no order id, so the order is a new one"}
+	}
+	h := f.currentOf(f.preview.OrderHolds(string(p.OrderID)))
+	switch way, refused := f.choose(r, &p, h); {
+	case refused.IsSet():
+		return chain.Verdict{Refused: refused}
+	case way == asNewOrder:
+		return chain.Verdict{Does: "finds no unpaid hold for these items, so the order is a new one"}
+	case way == underHold && f.beforeStock:
+		return chain.Verdict{Does: "sends the order again under hold " + h.ID + ", if the shop still has it as unpaid", Skips: true}
+	case way == underHold:
+		e.Verdict = fmt.Sprintf("goes to upstream %q, under the order's hold", f.route.Upstream)
+		return chain.Verdict{Does: fmt.Sprintf("passes: hold %s is %s", h.ID, h.State)}
+	}
+	if outcome, _ := f.preview.Decide(p); outcome.Reason != "" {
+		return chain.Verdict{Refused: f.refuse(p, outcome.Reason)}
+	}
+	e.Verdict = fmt.Sprintf("wins a hold, and goes to upstream %q", f.route.Upstream)
+	return chain.Verdict{Does: "takes a hold, since the order has no live one, and settles it by the reply"}
+}
+
+// showLines adds the order's lines to the report, unless an earlier filter has.
+func (o *saleOrder) showLines(r *request.Request, e *chain.Explanation) {
+	if !e.FirstToShow("lines") {
+		return
+	}
+	lines, refused := o.order.Lines(r)
+	if refused.IsSet() {
+		e.Values.Add("lines", "%s", e.Why(refused))
+	}
+	for i, line := range lines {
+		if line.Fault.IsSet() {
+			e.Values.Add(fmt.Sprint("line ", i+1), "%q, %s, with no quantity that a sale would take", line.SKU, o.saleOf(line))
+			continue
+		}
+		e.Values.Add(fmt.Sprint("line ", i+1), "%d of %q, %s", line.Quantity, line.SKU, o.saleOf(line))
+	}
+}
+
 // show calls read. The first time, it also adds the order's lines and key to the report.
 func (o *saleOrder) show(r *request.Request, e *chain.Explanation) (stock.Attempt, refusal.Refusal) {
-	if e.FirstToShow("order") {
-		lines, refused := o.order.Lines(r)
-		if refused.IsSet() {
-			e.Values.Add("lines", "%s", e.Why(refused))
-		}
-		for i, line := range lines {
-			if line.Fault.IsSet() {
-				e.Values.Add(fmt.Sprint("line ", i+1), "%q, %s, with no quantity that a sale would take", line.SKU, o.saleOf(line))
-				continue
-			}
-			e.Values.Add(fmt.Sprint("line ", i+1), "%d of %q, %s", line.Quantity, line.SKU, o.saleOf(line))
-		}
+	o.showLines(r, e)
+	if e.FirstToShow("key") {
 		switch key, refused := o.order.Key(r); {
 		case refused.IsSet():
 			e.Values.Add("key", "%s", e.Why(refused))

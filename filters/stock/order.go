@@ -85,20 +85,37 @@ func (o *saleOrder) findRepeat(r *request.Request, a *stock.Attempt, refused ref
 }
 
 func (o *saleOrder) readAttempt(r *request.Request, wants []stock.Want) (a stock.Attempt, refused refusal.Refusal) {
-	lines, refused := o.order.Lines(r)
+	wants, ended, refused := o.readWants(r, wants)
 	if refused.IsSet() {
 		return a, refused
 	}
+	if len(wants) == 0 {
+		return o.lateRetry(r, ended), refusal.None()
+	}
+	observeWants(r, wants)
+	if !r.BuyerIsKnown() {
+		if refused = o.refuseAnybody(r, wants); refused.IsSet() {
+			return a, refused
+		}
+	}
+	return o.attempt(r, wants)
+}
+
+// readWants appends the sale items to wants. Those that have become ordinary items since their sale ended are in ended.
+func (o *saleOrder) readWants(r *request.Request, wants []stock.Want) (_, ended []stock.Want, _ refusal.Refusal) {
+	lines, refused := o.order.Lines(r)
+	if refused.IsSet() {
+		return nil, nil, refused
+	}
 	now := o.stock.Now()
-	var ended []stock.Want
 	for _, line := range lines {
 		if o.unguarded.has(line.SKU) {
-			return a, refusal.Failed("the ledger sells an item that this gateway's file does not guard; see the alarm unguarded").After(time.Second)
+			return nil, nil, refusal.Failed("the ledger sells an item that this gateway's file does not guard; see the alarm unguarded").After(time.Second)
 		}
 		caches := o.caches[string(line.SKU)]
 		if caches == nil {
 			if refused = o.other(line.SKU, now); refused.IsSet() {
-				return a, refused
+				return nil, nil, refused
 			}
 			continue
 		}
@@ -106,7 +123,7 @@ func (o *saleOrder) readAttempt(r *request.Request, wants []stock.Want) (a stock
 			if o.isOrdinary(caches, now) {
 				continue
 			}
-			return a, line.Fault
+			return nil, nil, line.Fault
 		}
 		cache, over := stock.Current(caches, now)
 		want := stock.Want{Cache: cache, Quantity: line.Quantity}
@@ -119,19 +136,7 @@ func (o *saleOrder) readAttempt(r *request.Request, wants []stock.Want) (a stock
 			wants = merge(wants, want)
 		}
 	}
-	if len(wants) == 0 {
-		return o.lateRetry(r, ended), refusal.None()
-	}
-	r.Trail.Asked = r.Trail.Asked[:0] // several filters may read one order
-	for _, w := range wants {
-		r.Trail.Asked = append(r.Trail.Asked, w.Cache.Demand())
-	}
-	if !r.BuyerIsKnown() {
-		if refused = o.refuseAnybody(r, wants); refused.IsSet() {
-			return a, refused
-		}
-	}
-	return o.attempt(r, wants)
+	return wants, ended, refusal.None()
 }
 
 // readWhole calls read, and then waits for a sale order's body. A client that never finishes its upload must not hold a unit.

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/stockgate/stockgate/filters/chain"
-	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/orders"
 	"github.com/stockgate/stockgate/internal/orders/breaker"
@@ -21,7 +20,7 @@ type senders map[string]*orders.Sender
 func newSenders(parts *chain.Parts) senders {
 	all := senders{}
 	for _, r := range parts.Config.Routes {
-		if r.Order == nil || !r.Has(config.StockFilter) && r.Order.Queue == nil {
+		if r.Order == nil || !r.TakesHolds() && r.Order.Queue == nil {
 			continue
 		}
 		all[r.Name] = &orders.Sender{

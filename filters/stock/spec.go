@@ -7,17 +7,21 @@ import (
 	"github.com/stockgate/stockgate/internal/queue/ticket"
 )
 
-// NewSpec describes the filters stock and stock_check, with their queues and tickets.
+// NewSpec describes the filters stock, stock_check and payment, with their queues and tickets.
 func NewSpec(parts *chain.Parts) (chain.Spec, error) {
 	senders := newSenders(parts)
 	queues := newQueues(parts, senders)
 	spec := chain.Spec{
-		Kinds: []config.FilterKind{config.StockFilter, config.StockCheckFilter},
+		Kinds: []config.FilterKind{config.StockFilter, config.StockCheckFilter, config.PaymentFilter},
 		Build: func(f config.Filter, route *config.Route) chain.Step {
 			if f.Kind == config.StockCheckFilter {
 				return chain.Step{Filter: &checkFilter{newSaleOrder(route, parts)}}
 			}
-			return chain.Step{Filter: newFilter(route, parts, senders[route.Name], queues)}
+			sending := newFilter(route, parts, senders[route.Name], queues)
+			if f.Kind == config.PaymentFilter {
+				return chain.Step{Filter: newPaymentFilter(f.Payment, sending, parts), LongestWait: paymentWait}
+			}
+			return chain.Step{Filter: sending}
 		},
 		Workers: queues.workers(parts), Status: queues.status, Alarms: senders.alarms, NeedsSecret: len(senders) > 0,
 		Tune: func(s *tuning.Settings) {

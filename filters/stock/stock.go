@@ -1,5 +1,6 @@
-// Package stock has the two filters that guard a sale. The filter stock takes a hold for an order, sends or queues the
-// order, and settles the hold. The filter stock_check only refuses early what stock would refuse.
+// Package stock has the three filters that guard a sale. The filter stock takes a hold for an order, sends or queues the
+// order, and settles the hold. The filter stock_check only refuses early what stock would refuse. The filter payment,
+// in payment.go, lets an order be paid only under a live hold.
 //
 // Start with filter.Serve. forms.go recognizes a form that a browser submits again, and follow.go answers it.
 // The holds themselves are decided in internal/stock.
@@ -65,6 +66,11 @@ func (f *filter) Serve(r *request.Request, next chain.Next) refusal.Refusal {
 	case f.queue != nil:
 		return f.enqueue(r, attempt, next)
 	}
+	return f.claim(r, attempt, next)
+}
+
+// claim takes a hold for a request that is sent at once, or answers it from an earlier hold.
+func (f *filter) claim(r *request.Request, attempt stock.Attempt, next chain.Next) (refused refusal.Refusal) {
 	// Nothing would be sent, so the crowd must not take and release holds. A winner may still have its replay.
 	if f.sender.Refuses(attempt) && !f.stock.MayBeRetry(attempt) {
 		return f.refuse(attempt, cmp.Or(f.stock.Check(attempt), refusal.Busy))
@@ -101,6 +107,9 @@ func (f *filter) Serve(r *request.Request, next chain.Next) refusal.Refusal {
 
 // nameOrder gives the order id, where the shop has one before the order is placed.
 func (f *filter) nameOrder(r *request.Request, a stock.Attempt) ([]byte, refusal.Refusal) {
+	if a.Pays {
+		return a.OrderID, refusal.None()
+	}
 	if !f.judge.NeedsIDFirst() {
 		return f.judge.KnownID(r), refusal.None()
 	}
@@ -131,6 +140,9 @@ func (f *filter) send(r *request.Request, grant *stock.Grant) refusal.Refusal {
 	if outcome.Cause != rules.NeverSent {
 		observeSending(r)
 	}
+	if grant.Hold.Payment != rules.NoPayment {
+		outcome = f.judge.ForPayment(&grant.Hold, outcome)
+	}
 	if outcome.To != rules.Released {
 		f.forms.giveReceipt(r, grant.Hold.ID)
 	}
@@ -141,7 +153,7 @@ func (f *filter) send(r *request.Request, grant *stock.Grant) refusal.Refusal {
 // If the shop makes a second order of it, that order takes its own units and no further repeat is sent.
 func (f *filter) repeat(r *request.Request, h *rules.Hold, orderID string) refusal.Refusal {
 	timeout := f.shop.Timeout()
-	if h.RepeatAtShop(f.stock.Now(), timeout) {
+	if h.IsBusy(f.stock.Now(), timeout) {
 		return f.refuse(stock.Attempt{}, refusal.InProgress)
 	}
 	if _, busy := f.repeating.LoadOrStore(h.ID, nil); busy {
@@ -159,11 +171,16 @@ func (f *filter) repeat(r *request.Request, h *rules.Hold, orderID string) refus
 		return refused.After(time.Second)
 	}
 	outcome, refused := f.forwardRepeat(r, begun, orderID, sendBy)
+	f.stock.EndRepeat(begun, f.afterRepeat(h, outcome))
+	return refused
+}
+
+// afterRepeat gives a hold to a second order, if the shop made one, and says whether another repeat may follow.
+func (f *filter) afterRepeat(h *rules.Hold, outcome rules.Move) rules.RepeatState {
 	if yes := outcome.To == rules.Unpaid || outcome.To == rules.Sold; yes && outcome.OrderID != "" && outcome.OrderID != h.OrderID {
 		f.stock.Adopt(h, outcome)
 	}
-	f.stock.EndRepeat(begun, f.judge.AfterRepeat(h, outcome))
-	return refused
+	return f.judge.AfterRepeat(h, outcome)
 }
 
 // forwardRepeat goes past the breaker, because the order has its units already and its buyer wants to pay.
@@ -189,6 +206,14 @@ func (f *filter) Shadow(r *request.Request) chain.Verdict {
 		return chain.Verdict{Refused: f.refuse(attempt, reason)}
 	}
 	return chain.Verdict{}
+}
+
+// observeWants notes the items that the request asks for, for the sale's report.
+func observeWants(r *request.Request, wants []stock.Want) {
+	r.Trail.Asked = r.Trail.Asked[:0] // several filters may read one order
+	for _, w := range wants {
+		r.Trail.Asked = append(r.Trail.Asked, w.Cache.Demand())
+	}
 }
 
 // observeClaim notes the ledger's answer. The grant is nil if the claim did not get there.

@@ -43,6 +43,9 @@ func (a *api) reportOrder(kind orders.Kind) func(http.ResponseWriter, *http.Requ
 		case errors.Is(err, orders.ErrNoOrder):
 			w.Header().Set("Retry-After", "1")
 			return problemf(http.StatusNotFound, "sale %q has not seen order %q; if it was only just placed, try again", sale, orderID)
+		case errors.Is(err, orders.ErrPaying):
+			w.Header().Set("Retry-After", "1")
+			return problemf(http.StatusServiceUnavailable, "hold %s cannot be released: %v", hold.ID, err)
 		case err != nil:
 			return err
 		}
@@ -98,7 +101,7 @@ func (a *api) settle(ctx context.Context, id string, v orders.Verdict) (rules.Ho
 		return hold, noHold(id)
 	case errors.Is(err, orders.ErrChanged):
 		return hold, problemf(http.StatusConflict, "hold %s is now %s, not %s, so nothing was changed; look at it again", id, hold.State, v.From)
-	case errors.Is(err, orders.ErrSending), errors.Is(err, orders.ErrQueued), errors.Is(err, orders.ErrOrderTaken):
+	case errors.Is(err, orders.ErrSending), errors.Is(err, orders.ErrPaying), errors.Is(err, orders.ErrQueued), errors.Is(err, orders.ErrOrderTaken):
 		return hold, problemf(http.StatusConflict, "hold %s cannot be %s: %v", id, v.To, err)
 	}
 	return hold, err

@@ -19,6 +19,7 @@ const (
 	LimitFilter      FilterKind = "limit"
 	StockCheckFilter FilterKind = "stock_check"
 	StockFilter      FilterKind = "stock"
+	PaymentFilter    FilterKind = "payment"
 	OneAtATimeFilter FilterKind = "one_at_a_time"
 	CaptchaFilter    FilterKind = "captcha"
 	RoomFilter       FilterKind = "room"
@@ -33,6 +34,8 @@ type Filter struct {
 	Name string
 	// OneAtATime is nil for the other kinds.
 	OneAtATime *OneAtATime
+	// Payment is nil for the other kinds.
+	Payment *Payment
 	// Custom is nil for the other kinds.
 	Custom *Custom
 }
@@ -58,7 +61,7 @@ func (f *Filter) DecodeYAML(at *decode.Place, n *yaml.Node) {
 		at.Errorf("%q is not followed by a colon and a space; write %[1]s: NAME", at.Text[:cut])
 		return
 	}
-	kind := FilterKind(at.OneOf(string(LimitFilter), string(StockCheckFilter), string(CaptchaFilter), string(RoomFilter), string(StockFilter), string(OneAtATimeFilter), string(DenyFilter), string(CustomFilter)))
+	kind := FilterKind(at.OneOf(string(LimitFilter), string(StockCheckFilter), string(CaptchaFilter), string(RoomFilter), string(StockFilter), string(PaymentFilter), string(OneAtATimeFilter), string(DenyFilter), string(CustomFilter)))
 	switch hasArgument := argument != nil && !decode.IsNull(argument); {
 	case kind == "":
 	case kind == OneAtATimeFilter && !hasArgument:
@@ -66,6 +69,10 @@ func (f *Filter) DecodeYAML(at *decode.Place, n *yaml.Node) {
 	case kind == OneAtATimeFilter:
 		at.Decode(argument, &f.OneAtATime)
 		f.Name = f.OneAtATime.Name
+	case kind == PaymentFilter && !hasArgument:
+		at.Errorf("payment needs to know which order is paid; write payment: {order_id: path:id}")
+	case kind == PaymentFilter:
+		at.Decode(argument, &f.Payment)
 	case kind == DenyFilter && hasArgument:
 		at.Errorf("deny takes no value; write just - deny, or give a limit a deny list")
 	case kind.named() && !hasArgument:
@@ -107,6 +114,8 @@ func (r *Route) checkFilters(route *decode.Place, c *Config) {
 			}
 		case route.Key("order").Missing():
 			at.Errorf("%s needs to know what is ordered; add an order to the route, with sale and sku", f.Kind)
+		case f.Kind == PaymentFilter:
+			r.checkPayment(route, i, c)
 		}
 		if f.Kind == StockFilter && r.Filters[len(r.Filters)-1].Kind != StockFilter {
 			at.Errorf("stock sends the order, so no filter can follow it; move it to the end")

@@ -100,11 +100,17 @@ func (o *Order) checkLines(at *decode.Place, c *Config) {
 // checkOrder checks the order against the rest of its route, and against its sales.
 func (r *Route) checkOrder(route *decode.Place, c *Config) {
 	o, at, filters := r.Order, route.Key("order"), route.Key("filters")
-	if !r.Has(StockFilter) && !r.Has(StockCheckFilter) && !filters.HasError && !filters.Unread {
+	if !r.TakesHolds() && !r.Has(StockCheckFilter) && !filters.HasError && !filters.Unread {
 		at.KeyErrorf("no filter reads this order, so it guards nothing; add stock or stock_check to the route's filters")
 	}
 	if r.Has(StockFilter) && at.Key("outcome").Missing() && !o.publishes() {
 		at.KeyErrorf(`"outcome" is needed with the stock filter; add outcome: http_status if the shop answers 2xx for yes and 4xx for no`)
+	}
+	if r.Has(PaymentFilter) && !r.Has(StockFilter) && at.Key("outcome").Missing() {
+		at.KeyErrorf(`"outcome" is needed with the payment filter; add outcome: order_status to ask the shop, or outcome: http_status`)
+	}
+	if o.Outcome.Kind == ByOrderStatus && at.Key("order_id").Missing() && (r.Has(StockFilter) || !r.Has(PaymentFilter)) {
+		at.Key("outcome").Errorf("needs to know which order to ask about; add order_id, such as lookup:cart.id")
 	}
 	if o.Queue != nil {
 		r.checkQueue(route, c)
@@ -228,9 +234,6 @@ func (o *Order) checkOutcome(at *decode.Place, c *Config) {
 	}
 	if o.Outcome.Kind != ByOrderStatus {
 		return
-	}
-	if noID {
-		outcome.Errorf("needs to know which order to ask about; add order_id, such as lookup:cart.id")
 	}
 	for _, name := range o.Sale {
 		if sale := c.Sales[name]; sale != nil && !sale.Orders.HasStatus() {

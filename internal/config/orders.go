@@ -131,7 +131,15 @@ func (o *Orders) checkExpiry(at *decode.Place) {
 		onExpiry.Errorf(`needs the call that cancels an order; add cancel: {upstream: NAME, post: "/orders/{order_id}/cancel"}`)
 	case o.OnExpiry != CancelOnExpiry && cancel.Valid():
 		cancel.Warnf("is never called; add pay_within and on_expiry: cancel, or remove it")
-	case o.OnExpiry == ReleaseOnExpiry:
+	}
+}
+
+// warnOfLatePayments is silent if only payment filters sell the sale. Its orders are then made by guarded payments,
+// which take the units again or are refused.
+func (o *Orders) warnOfLatePayments(at *decode.Place, routes []*Route, sells func(*Route) bool) {
+	ordersFirst := func(r *Route) bool { return sells(r) && r.Has(StockFilter) }
+	guarded := slices.ContainsFunc(routes, sells) && !slices.ContainsFunc(routes, ordersFirst)
+	if onExpiry := at.Key("on_expiry"); o.OnExpiry == ReleaseOnExpiry && !onExpiry.HasError && !guarded {
 		onExpiry.Warnf("frees units whose orders the shop may still take payment for, and those can be oversold; have the shop close them sooner, or use cancel")
 	}
 }
@@ -141,7 +149,7 @@ func (o *Orders) checkExpiry(at *decode.Place) {
 func (o *Orders) checkFollowed(at *decode.Place, routes []*Route, sells func(*Route) bool) {
 	var withoutID []string
 	for _, r := range routes {
-		if sells(r) && len(r.Order.OrderID) == 0 && !r.Order.publishes() { // a broker's consumer reports the id
+		if sells(r) && r.Has(StockFilter) && len(r.Order.OrderID) == 0 && !r.Order.publishes() { // a broker's consumer reports the id
 			withoutID = append(withoutID, decode.Quote(r.Name))
 		}
 	}

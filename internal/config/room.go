@@ -102,7 +102,7 @@ func (r *Route) checkRoom(at *decode.Place, name string, c *Config) {
 		at.Errorf("a route with priority, such as a payment callback, must never wait; remove the room or the priority")
 	case m != nil && c.Sales[m.Sale] != nil && r.Order != nil && !slices.Contains(r.Order.Sale, m.Sale):
 		at.Errorf("this room is for the sale %s, which the route's order does not sell; use a room of the route's own sale", decode.Quote(m.Sale))
-	case m != nil && r.Has(StockFilter) && len(r.Buyer) == 0:
+	case m != nil && r.TakesHolds() && len(r.Buyer) == 0:
 		at.Warnf("the route has no buyer, so a pass serves one address, and is lost when a phone changes its network; add a source such as buyer: cookie:NAME")
 	}
 }

@@ -16,7 +16,7 @@ type Route struct {
 	Upstream string  `yaml:"upstream" required:"NAME"`
 	// Buyer defaults to the file's buyer.
 	Buyer Sources `yaml:"buyer" min:"1" max:"16"`
-	// Order is needed by the stock and stock_check filters.
+	// Order is needed by the filters stock, stock_check and payment.
 	Order *Order `yaml:"order"`
 	// Replies reshapes the route's refusals, and inherits from the file's.
 	Replies Replies `yaml:"replies"`
@@ -35,6 +35,9 @@ func (r *Route) Has(kind FilterKind) bool {
 	return slices.ContainsFunc(r.Filters, func(f Filter) bool { return f.Kind == kind })
 }
 
+// TakesHolds reports whether the route has a filter that may take a hold.
+func (r *Route) TakesHolds() bool { return r.Has(StockFilter) || r.Has(PaymentFilter) }
+
 func (r *Route) Check(at *decode.Place, c *Config) {
 	if name := at.Key("name"); name.Valid() {
 		name.CheckName(name.ValueAt, r.Name, decode.MaxName)
@@ -52,7 +55,7 @@ func (r *Route) Check(at *decode.Place, c *Config) {
 		r.checkReadable(at, at.Key("buyer"), "the buyer", r.Buyer)
 	}
 	r.checkFilters(at, c)
-	if r.Shadow && r.Has(StockFilter) {
+	if r.Shadow && r.TakesHolds() {
 		at.Key("shadow").Warnf("every order reaches the shop with no hold, so the sale can oversell; remove this before the sale")
 	}
 	if r.Order != nil && !at.Key("order").Unread {
@@ -149,8 +152,8 @@ func (r *Route) warnIfOtherHostsPass(at *decode.Place, later []*Route) {
 
 // refusesMoreThan says whether other takes no stock, and lacks the stock filter or a deny list that r has.
 func (r *Route) refusesMoreThan(at *decode.Place, other *Route) bool {
-	return !other.Has(StockFilter) && !other.Has(DenyFilter) && slices.ContainsFunc(r.Filters, func(f Filter) bool {
-		return f.Kind == StockFilter || f.Kind == DenyFilter ||
+	return !other.TakesHolds() && !other.Has(DenyFilter) && slices.ContainsFunc(r.Filters, func(f Filter) bool {
+		return f.Kind == StockFilter || f.Kind == PaymentFilter || f.Kind == DenyFilter ||
 			f.Kind == LimitFilter && !slices.Contains(other.Filters, f) && at.Root().Key("limits").Key(f.Name).Key("deny").Given
 	})
 }

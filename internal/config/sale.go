@@ -57,10 +57,11 @@ func (s *Sale) Check(at *decode.Place, c *Config) {
 	}
 	isThis := func(name string) bool { return c.Sales[name] == s }
 	sells := func(r *Route) bool {
-		return r.Order != nil && slices.ContainsFunc(r.Order.Sale, isThis) && r.Has(StockFilter)
+		return r.Order != nil && slices.ContainsFunc(r.Order.Sale, isThis) && r.TakesHolds()
 	}
 	if s.Orders != nil {
 		s.Orders.checkFollowed(at.Key("orders"), c.Routes, sells)
+		s.Orders.warnOfLatePayments(at.Key("orders"), c.Routes, sells)
 		s.Orders.warnOfCleanedBuyer(at.Key("orders"), c, sells)
 	}
 	if !s.Retired && !slices.ContainsFunc(c.Routes, sells) {
@@ -70,7 +71,7 @@ func (s *Sale) Check(at *decode.Place, c *Config) {
 
 // Sells reports whether the route takes stock from a sale.
 func (r *Route) Sells(sale string) bool {
-	return r.Order != nil && slices.Contains(r.Order.Sale, sale) && r.Has(StockFilter)
+	return r.Order != nil && slices.Contains(r.Order.Sale, sale) && r.TakesHolds()
 }
 
 // hides returns a SKU that both sales have, if they are ever open together. A route sells it from the first only.

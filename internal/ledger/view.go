@@ -160,9 +160,10 @@ func (v *View) EachHold(ctx context.Context, hold func(HoldRow) error, entry fun
 	}, holdsWithEntries)
 }
 
-// HoldsOf reads up to MaxPage of a buyer's current holds, outside the snapshot.
-func (v *View) HoldsOf(ctx context.Context, buyer string) ([]rules.Hold, error) {
-	page, err := v.ledger.Holds(ctx, HoldQuery{Buyer: buyer, Limit: MaxPage})
+// Holds reads up to MaxPage of the current holds that match, outside the snapshot.
+func (v *View) Holds(ctx context.Context, q HoldQuery) ([]rules.Hold, error) {
+	q.Limit = MaxPage
+	page, err := v.ledger.Holds(ctx, q)
 	return page.Holds, err
 }
 

@@ -94,6 +94,16 @@ func (j *Judge) Classify(r *request.Request, s Sent) rules.Move {
 	return outcome
 }
 
+// ForPayment adapts the move that settles a hold which a payment took. Its order exists even if the payment failed, so
+// it is still followed, but the status unpaid must not give it units. No repeat will ask for the reply.
+func (j *Judge) ForPayment(h *rules.Hold, outcome rules.Move) rules.Move {
+	if outcome.To == rules.Released {
+		outcome.Cause, outcome.LookAgain = rules.PaymentFailed, FirstCheck(j.ordersOf(h), rules.Released)
+	}
+	outcome.Reply = nil
+	return outcome
+}
+
 // ordersOf is nil if nobody follows the hold's order.
 func (j *Judge) ordersOf(h *rules.Hold) *config.Orders {
 	if sale := j.sales[h.Sale]; sale != nil {

@@ -27,7 +27,7 @@ func Stay(h *rules.Hold) rules.Move { return rules.Move{Hold: *h, To: h.State} }
 // Apply returns the move for the status that the shop gave for the hold's order at the time asked.
 func (p Policy) Apply(h *rules.Hold, s Status, asked time.Time) rules.Move {
 	// These were released while their order was known to be alive, so an unchanged status must not revive them.
-	knownAlive := h.State == rules.Released && slices.Contains([]rules.Cause{rules.Expired, rules.OperatorUnpaid, rules.OperatorPaid}, h.Cause)
+	knownAlive := h.State == rules.Released && slices.Contains([]rules.Cause{rules.Expired, rules.PaymentFailed, rules.OperatorUnpaid, rules.OperatorPaid}, h.Cause)
 	graceOver := !p.MayStillArrive(h, asked)
 	switch s.Kind {
 	case Paid:
@@ -73,6 +73,18 @@ func (p Policy) Expired(h *rules.Hold, now time.Time) bool {
 	return h.State == rules.Unpaid && p.PayWithin > 0 && !now.Before(p.expiry(h))
 }
 
+// MayBePaying reports whether the shop may still act on a recent payment. Until then, neither an expiry nor a status
+// that was polled frees the units: an order that is paid again often has the status of a failed one meanwhile.
+func (p Policy) MayBePaying(h *rules.Hold, now time.Time) bool {
+	return h.Payment != rules.NoPayment && now.Before(p.GraceEnds(h))
+}
+
+// TooLateToPay reports whether payments must be refused, because each one would put off the hold's expiry again.
+// A payment that began just in time has the grace to finish.
+func (p Policy) TooLateToPay(h *rules.Hold, now time.Time) bool {
+	return p.OnExpiry != config.WaitOnExpiry && p.Expired(h, now.Add(-p.Grace))
+}
+
 // WasPaid reports whether an oversold hold is known to be paid, without asking the shop.
 func WasPaid(h *rules.Hold) bool { return h.Cause == rules.Paid || h.Cause == rules.ByOperator }
 
@@ -113,6 +125,9 @@ func (p Policy) NextCheck(m *rules.Move, now time.Time) time.Duration {
 	case p.PayWithin > 0:
 		moment = p.expiry(&h)
 	}
+	if graceEnds := p.GraceEnds(&h); p.MayBePaying(&h, now) && (!moment.After(now) || graceEnds.Before(moment)) {
+		moment = graceEnds
+	}
 	wait = max(wait, p.Every)
 	if moment.After(now) {
 		return min(wait, moment.Sub(now)+time.Millisecond)
@@ -122,8 +137,8 @@ func (p Policy) NextCheck(m *rules.Move, now time.Time) time.Duration {
 
 // CurrentHold picks the one hold that an order's status applies to, or nil. Shops revive and reuse orders, so several
 // holds may have the same order id. The hold that has the units comes first, and then the newest.
-func CurrentHold(holds []rules.Hold, sale string) *rules.Hold {
-	holds = slices.DeleteFunc(slices.Clone(holds), func(h rules.Hold) bool { return !h.InSale(sale) })
+func CurrentHold(holds []rules.Hold, sales ...string) *rules.Hold {
+	holds = slices.DeleteFunc(slices.Clone(holds), func(h rules.Hold) bool { return !slices.ContainsFunc(sales, h.InSale) })
 	if len(holds) == 0 {
 		return nil
 	}

@@ -18,6 +18,7 @@ const senderRetryEvery = 50 * time.Millisecond
 var (
 	ErrNoOrder    = errors.New("no hold has that order id")
 	ErrSending    = errors.New("its order may be on the way to the shop; try again once it has left the state sending")
+	ErrPaying     = errors.New("a payment for its order is at the shop; try again in a moment")
 	ErrQueued     = errors.New("its order has not been sent; wait for that, or release it")
 	ErrOrderTaken = errors.New("another live hold has the order id; settle that one, or give another order_id")
 	ErrChanged    = errors.New("it left that state meanwhile; look at it again")
@@ -71,6 +72,8 @@ func (s *Settler) Report(ctx context.Context, sale, orderID string, kind Kind, a
 		switch moved, err := s.move(ctx, move, actor); {
 		case err != nil, moved.Result == rules.Moved:
 			return moved.Hold, err
+		case moved.Result == rules.Forbidden && moved.Hold.Payment == rules.PaymentAtShop:
+			return moved.Hold, ErrPaying
 		case moved.Result != rules.Stale: // the report came before the order's reply; its id was known beforehand
 			return rules.Hold{}, ErrNoOrder
 		}
@@ -118,6 +121,8 @@ func (s *Settler) Settle(ctx context.Context, id string, v Verdict) (rules.Hold,
 			return moved.Hold, nil
 		case moved.Result == rules.Missing:
 			return h, ledger.ErrNoHold
+		case moved.Result == rules.Forbidden && moved.Hold.Payment == rules.PaymentAtShop:
+			return h, ErrPaying
 		case moved.Result == rules.Forbidden:
 			return h, ErrQueued
 		case moved.Hold.Version == h.Version:

@@ -18,6 +18,8 @@ const (
 	UnreadRoom
 	UnknownCart
 	Misconfigured
+	ChangedOrder
+	OverdueOrder
 	Cases
 )
 
@@ -29,6 +31,7 @@ func (c Case) Topic() string {
 		NoTicket: "ticket.missing", UnreadTicket: "ticket.unread",
 		TakenPass: "waiting.taken", UnreadRoom: "room.unread",
 		UnknownCart: "bad_request.unknown_cart", Misconfigured: "unavailable.misconfigured",
+		ChangedOrder: "idempotency_mismatch.changed", OverdueOrder: "ended.overdue",
 	}[c]
 }
 

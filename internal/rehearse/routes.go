@@ -43,7 +43,7 @@ func (t routes) of(site string, r exchange.Request) *config.Route {
 }
 
 func takesHolds(route *config.Route) bool {
-	return route != nil && (route.Has(config.StockFilter) || route.Has("payment"))
+	return route != nil && route.TakesHolds()
 }
 
 // fieldsIn lists the names of the headers and the fields that some sources read.

@@ -48,7 +48,7 @@ func (r *Request) readBuyer() {
 	// This is set first, so that a buyer source that refers to the buyer finds none and does not recurse.
 	r.buyer.refused = refusal.New(refusal.NoBuyer, "")
 	r.buyer.inProgress = true
-	id, refused := r.buyerSource.readIdentifier(r)
+	id, refused := r.buyerSource.Identifier(r)
 	r.buyer.inProgress = false
 	r.buyer.id = id
 	if refused.IsSet() {

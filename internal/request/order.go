@@ -52,7 +52,7 @@ func NewOrder(c *config.Order) *Order {
 }
 
 // Key returns the idempotency key, or nil for none.
-func (o *Order) Key(r *Request) ([]byte, refusal.Refusal) { return o.key.readIdentifier(r) }
+func (o *Order) Key(r *Request) ([]byte, refusal.Refusal) { return o.key.Identifier(r) }
 
 // Lines returns one line or more: up to 1,000 from a request, or all of a lookup's rows. They are read once for each request.
 func (o *Order) Lines(r *Request) ([]Line, refusal.Refusal) {

@@ -214,8 +214,8 @@ func (s *Source) appendValues(values [][]byte, r *Request, followBuyer bool) (_ 
 	return values, true
 }
 
-// readIdentifier reads a value that is fit to be stored and logged, or nil for none.
-func (s *Source) readIdentifier(r *Request) ([]byte, refusal.Refusal) {
+// Identifier reads a value that is fit to be stored and logged, or nil for none.
+func (s *Source) Identifier(r *Request) ([]byte, refusal.Refusal) {
 	value, ok, refused := s.Read(r)
 	if !ok {
 		return nil, refused

@@ -22,6 +22,8 @@ type Trail struct {
 	// Hold is the id of the hold that the request took, or whose order it repeats.
 	Hold     string
 	Replayed bool
+	// HeldBefore means that the request pays for an order that had the hold already.
+	HeldBefore bool
 	// Queued means that the answer is a ticket.
 	Queued bool
 	// Shown is the reason for which a filter has answered with a page of its own, in place of a refusal.

@@ -25,7 +25,7 @@ func newCallLimit(route *config.Route) *callLimit {
 	if len(fields) == 0 || !slices.ContainsFunc(route.Filters, countsRequests) {
 		return nil
 	}
-	return &callLimit{fields: fields, alone: route.Has(config.StockFilter)}
+	return &callLimit{fields: fields, alone: route.TakesHolds()}
 }
 
 // mayYield reports whether another guard can take a request in place of this one. A limit on a GraphQL field never

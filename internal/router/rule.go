@@ -36,7 +36,7 @@ func newRule(route *config.Route, m config.Match) *rule {
 		filters:    route.Filters,
 		guard:      len(route.Filters) > 0,
 		onlyLimits: !slices.ContainsFunc(route.Filters, func(f config.Filter) bool { return f.Kind != config.LimitFilter }),
-		sells:      route.Has(config.StockFilter),
+		sells:      route.TakesHolds(),
 		calls:      newCallLimit(route),
 		host:       strings.Trim(m.Host, "[]"),
 		methods:    m.Method,

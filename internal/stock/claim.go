@@ -39,6 +39,8 @@ type Attempt struct {
 	Wants []Want
 	// OrderID is set if the shop has named the order before it is sent.
 	OrderID []byte
+	// Pays is Claim.Pays.
+	Pays bool
 	// Queue, if set, packs the order for a hold. The grant is then a queued hold, which needs no settling.
 	Queue func(holdID string) rules.QueuedRequest
 	// Full means that the queue has no room, so all but a winner's retry are Busy.
@@ -123,7 +125,7 @@ func (c *Claimer) Claim(a Attempt, route string, timeout time.Duration) (*Grant,
 		return nil, cmp.Or(pre.likely, refusal.Busy)
 	}
 	claim := &rules.Claim{Buyer: string(a.Buyer), Key: string(a.Key), Lines: linesOf(a.Wants), Route: route, OrderID: string(a.OrderID), Timeout: timeout}
-	claim.ReadsAllHolds, claim.QueueFull = pre.holder && pre.likely != "", a.Full
+	claim.ReadsAllHolds, claim.QueueFull, claim.Pays = pre.holder && pre.likely != "", a.Full, a.Pays
 	grant := &Grant{}
 	// A holder skips Redis, which would refuse a winner's retry.
 	if c.counters != nil && !pre.holder {
@@ -153,6 +155,8 @@ func (c *Claimer) Claim(a Attempt, route string, timeout time.Duration) (*Grant,
 func (pre precheck) remember(cache *ItemCache, claim *rules.Claim, o *rules.Outcome) {
 	r := rememberedRefusal{reason: o.Reason, likely: pre.likely, wants: pre.wants, until: time.Now().Add(rememberFor)}
 	switch {
+	case r.reason == refusal.InProgress && claim.Pays:
+		return // that is about the order, and not about its buyer
 	case r.reason == refusal.InProgress && (claim.Queued.Request != nil || pre.isForm):
 		return // each retry is given its ticket or the first one's reply, and that needs the hold from the ledger
 	case r.reason == refusal.InProgress || r.reason == refusal.IdempotencyMismatch:

@@ -17,6 +17,8 @@ type Preview struct {
 	// unread has the items whose total is still to be looked up. They count as plentiful.
 	unread  map[rules.ItemID]bool
 	holdsOf func(buyer string) []rules.Hold
+	// OrderHolds returns the holds that have an order id. Whoever explains a payment must set it.
+	OrderHolds func(orderID string) []rules.Hold
 }
 
 // NewPreview puts the sales on offer over the ledger's rows and overrides, of which there may be none.

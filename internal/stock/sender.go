@@ -167,9 +167,13 @@ func (s *Sender) Dispatch(holds []rules.Hold, timeout time.Duration) (grants []*
 // BeginRepeat makes this gateway the only sender of a repeat of the hold's order. It refuses if the hold has changed
 // its state or had another repeat since it was read. The hold that it returns must be given to EndRepeat.
 func (s *Sender) BeginRepeat(h *rules.Hold, timeout time.Duration) (*rules.Hold, refusal.Refusal) {
+	return s.begin(rules.Move{Hold: *h, SetRepeat: new(rules.RepeatSent), SendTimeout: timeout})
+}
+
+func (s *Sender) begin(m rules.Move) (*rules.Hold, refusal.Refusal) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*ledgerTimeout)
 	defer cancel()
-	moved, err := s.writer.move(ctx, rules.Move{Hold: *h, SetRepeat: new(rules.RepeatSent), SendTimeout: timeout})
+	moved, err := s.writer.move(ctx, m)
 	switch {
 	case err != nil:
 		return nil, refusal.Failed(commitFailure(err))
@@ -182,6 +186,22 @@ func (s *Sender) BeginRepeat(h *rules.Hold, timeout time.Duration) (*rules.Hold,
 // EndRepeat records whether another repeat may follow. It is retried until it is committed.
 func (s *Sender) EndRepeat(h *rules.Hold, next rules.RepeatState) {
 	awaitSettlement(s.writer.settleUnreserved(&rules.Move{Hold: *h, BySender: true, SetRepeat: &next}))
+}
+
+// BeginPayment keeps the hold from being released, and makes this gateway the only sender of a payment for its order. If
+// the request could also make an order, it counts as a repeat too. The hold that it returns must be given to EndPayment.
+// It refuses with InProgress if the hold has changed since it was read.
+func (s *Sender) BeginPayment(h *rules.Hold, repeats bool, timeout time.Duration) (*rules.Hold, refusal.Refusal) {
+	m := rules.Move{Hold: *h, SetPayment: &rules.PaymentMark{State: rules.PaymentAtShop}, SendTimeout: timeout}
+	if repeats {
+		m.SetRepeat = new(rules.RepeatSent)
+	}
+	return s.begin(m)
+}
+
+// EndPayment is retried until it is committed. Repeat is nil unless the payment counted as one.
+func (s *Sender) EndPayment(h *rules.Hold, mark rules.PaymentMark, repeat *rules.RepeatState) {
+	awaitSettlement(s.writer.settleUnreserved(&rules.Move{Hold: *h, BySender: true, SetPayment: &mark, SetRepeat: repeat}))
 }
 
 // awaitSettlement reports whether the settlement is done.

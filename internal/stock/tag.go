@@ -57,6 +57,9 @@ func (c *ItemCache) MayHaveTag(tag uint32) bool {
 // IsFor reports whether the hold is for exactly the units that the attempt wants.
 func (a Attempt) IsFor(h *rules.Hold) bool { return h.IsFor(linesOf(a.Wants)) }
 
+// IsCoveredBy reports whether the hold has at least the units that the attempt wants.
+func (a Attempt) IsCoveredBy(h *rules.Hold) bool { return h.Covers(linesOf(a.Wants)) }
+
 // CheckAnother says what memory would answer if the attempt were a new order, on top of the buyer's holds.
 func (c *Claimer) CheckAnother(a Attempt) refusal.Reason {
 	pre := c.precheck(a)

@@ -51,7 +51,7 @@ func NewMeters(cfg *config.Config, counts *metrics.Counts, demand *tally.Counter
 	all := Meters{Routes: make([]Meter, len(cfg.Routes)), Own: named(ownName, metrics.Own), Unrouted: named(unroutedName, metrics.Ordinary)}
 	for i, r := range cfg.Routes {
 		m := named(r.Name, kindOf(r))
-		m.hasStock, m.showsBuyer = r.Has(config.StockFilter), !r.Buyer.MayBeSecret()
+		m.hasStock, m.showsBuyer = r.TakesHolds(), !r.Buyer.MayBeSecret()
 		m.SendsID = (len(r.Filters) > 0 || cfg.Log.Access) && !keysOnRequestID(r)
 		if m.hasStock || r.Has(config.StockCheckFilter) {
 			m.sales = demand.Route(r.Order.Sale)
@@ -93,7 +93,7 @@ func kindOf(r *config.Route) metrics.Kind {
 	switch {
 	case r.Priority:
 		return metrics.Priority
-	case r.Has(config.StockFilter):
+	case r.TakesHolds():
 		return metrics.Order
 	}
 	return metrics.Ordinary

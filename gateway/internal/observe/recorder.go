@@ -49,7 +49,7 @@ func (rec *Recorder) Record(r *request.Request, m *Meter, refused refusal.Refusa
 		v.outcome = metrics.Replayed
 	case r.Trail.Queued:
 		v.outcome = metrics.Queued
-	case r.Trail.Hold != "":
+	case r.Trail.Hold != "" && !r.Trail.HeldBefore:
 		v.outcome = metrics.Won
 	}
 	m.counts.Count(v.outcome, v.took)

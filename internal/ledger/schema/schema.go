@@ -116,7 +116,8 @@ func PutOrder(r Row, h *rules.Hold) {
 func PutState(r Row, h *rules.Hold) {
 	PutTexts(r, string(h.State), string(h.Cause))
 	// The column answered is 0 until the hold's sender has settled it, and then 1 plus the RepeatState.
-	PutNumbers(r, h.Version, Flag(h.Answered)+int64(h.Repeat), h.Updated.UnixMilli(), h.SendBy.UnixMilli())
+	// Those are its lowest two bits, and the PaymentState is above them.
+	PutNumbers(r, h.Version, Flag(h.Answered)+int64(h.Repeat)+int64(h.Payment)<<2, h.Updated.UnixMilli(), h.SendBy.UnixMilli())
 	r.Number(h.Due.UnixMilli(), !h.Due.IsZero())
 	r.Blob(h.Reply)
 	r.Blob(h.Request)
@@ -162,6 +163,7 @@ func ScanHold(s Scanner) (rules.Hold, error) {
 		return h, err
 	}
 	h.State, h.Cause, h.Key, h.OrderID = rules.State(state), rules.Cause(cause), key.String, orderID.String
+	h.Payment, answered = rules.PaymentState(answered>>2), answered&3
 	h.OwnsOrder, h.Answered, h.Repeatable = owns.Valid, answered != 0, repeatable != 0
 	h.Repeat = rules.RepeatState(max(answered-1, 0))
 	h.Created, h.Updated, h.SendBy = Time(created), Time(updated), Time(sendBy)

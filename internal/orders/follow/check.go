@@ -77,6 +77,9 @@ func (c *check) decide(ctx context.Context) (move rules.Move, current bool, err 
 	default:
 		move = orders.Stay(h)
 	}
+	if c.MayBePaying(h, c.began) && (move.To == rules.Released || move.To == h.State) {
+		return orders.Stay(h), true, nil
+	}
 	if move.To == h.State && c.Expired(h, c.began) && (answer.Kind == orders.Unpaid || answer.Kind == orders.NotPlaced) {
 		return c.expire(ctx, move), true, nil
 	}

@@ -34,6 +34,10 @@ ended.heading: The sale has ended
 ended.text: It takes no more orders. If you ordered in time, you will find your order in the shop.
 ended.message: The sale has ended.
 
+ended.overdue.heading: The time to pay is over
+ended.overdue.text: This order was not paid in time, so its items are going back on sale.
+ended.overdue.message: The time to pay for this order is over.
+
 paused.heading: The sale is paused
 paused.text: The shop has stopped taking orders for a while. Please try again later.
 paused.message: The sale is paused.
@@ -98,6 +102,10 @@ in_progress.other.message: Another request of yours is still being handled. Plea
 idempotency_mismatch.heading: This form has already been used
 idempotency_mismatch.text: It was sent before with a different order. Go back to the shop, and start a new order.
 idempotency_mismatch.message: This idempotency key was used for a different order.
+
+idempotency_mismatch.changed.heading: Your order has changed
+idempotency_mismatch.changed.text: Other items were reserved for this order. Go back, choose those items again, and then pay.
+idempotency_mismatch.changed.message: This order has changed since its items were reserved.
 
 no_buyer.heading: Please sign in first
 no_buyer.text: Go back to the shop and sign in, then try again.

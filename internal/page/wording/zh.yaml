@@ -34,6 +34,10 @@ ended.heading: 抢购已结束
 ended.text: 本场活动已停止下单。如您已下单，可返回商店查看订单。
 ended.message: 抢购已结束。
 
+ended.overdue.heading: 支付已超时
+ended.overdue.text: 该订单未在规定时间内支付，商品将重新开放购买。
+ended.overdue.message: 该订单已超过支付时限。
+
 paused.heading: 抢购已暂停
 paused.text: 商店暂时停止接单，请稍后再试。
 paused.message: 抢购已暂停。
@@ -98,6 +102,10 @@ in_progress.other.message: 您的上一个请求还在处理中，请稍后再�
 idempotency_mismatch.heading: 该页面已提交过
 idempotency_mismatch.text: 此前已用它提交过另一笔订单，请返回商店重新下单。
 idempotency_mismatch.message: 该请求已用于另一笔订单，请重新下单。
+
+idempotency_mismatch.changed.heading: 订单内容已变更
+idempotency_mismatch.changed.text: 当前商品与为您保留的商品不一致，请返回改回原商品和数量后再支付。
+idempotency_mismatch.changed.message: 订单商品与保留的商品不一致，请改回后再支付。
 
 no_buyer.heading: 请先登录
 no_buyer.text: 请返回商店登录后再试。

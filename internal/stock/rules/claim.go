@@ -43,6 +43,8 @@ type Claim struct {
 	Route string
 	// OrderID is set if the shop has named the order before it is sent.
 	OrderID string
+	// Pays marks a payment for the order with OrderID. Its hold owns the order from the start, so an order gets only one.
+	Pays bool
 	// Timeout is the upstream's timeout. The sender gets it once to send the order, and once more for the reply.
 	Timeout time.Duration
 	// Queued, if it has a request, queues the order instead of making this gateway its sender.

@@ -62,6 +62,9 @@ func (b *Batch) Need() Need {
 		}
 	}
 	for _, c := range b.Claims {
+		if c.Pays {
+			n.OrderIDs = append(n.OrderIDs, c.OrderID)
+		}
 		wholeBuyer := c.ReadsAllHolds
 		for _, l := range c.Lines {
 			items[l.Item()] = true
@@ -113,6 +116,9 @@ func (w *workingSet) claim(c *Claim) Outcome {
 			return Outcome{Reason: refusal.InProgress, Hold: *earlier}
 		}
 	}
+	if c.Pays && w.owner(c.Lines[0].Sale, c.OrderID) != nil {
+		return Outcome{Reason: refusal.InProgress}
+	}
 	var reason refusal.Reason
 	for _, l := range c.Lines {
 		reason = StrongerReason(reason, w.refuse(c, l))
@@ -132,8 +138,13 @@ func (w *workingSet) claim(c *Claim) Outcome {
 		state = Sending
 		h.startSending(w.now, c.Timeout)
 	}
+	cause := Claimed
+	if c.Pays {
+		cause, h.Payment, h.OwnsOrder = ForPayment, PaymentSent, true
+		w.owners[saleOrder{h.Sale, h.OrderID}] = h
+	}
 	w.insert(h)
-	w.enter(h, state, Claimed, "")
+	w.enter(h, state, cause, "")
 	return Outcome{Hold: *h}
 }
 

@@ -10,6 +10,9 @@ func (w *workingSet) move(m *Move) MoveResult {
 	if h == nil {
 		return MoveResult{Result: Missing}
 	}
+	if m.SetPayment != nil {
+		return w.markPayment(h, m)
+	}
 	if m.SetRepeat != nil {
 		return w.markRepeat(h, m)
 	}
@@ -41,6 +44,10 @@ func (w *workingSet) move(m *Move) MoveResult {
 	if m.Reply != nil && h.Buyer != "" { // a late reply must not name a buyer who has been erased
 		h.Reply = m.Reply
 	}
+	if m.BySender && h.Payment == PaymentSent {
+		h.SendBy = w.now
+	}
+	h.forgetPayment()
 	h.Answered = h.Answered || m.BySender
 	h.Version++
 	if h.Due = m.due(h, w.now); to == Sending {
@@ -109,7 +116,7 @@ func (w *workingSet) markRepeat(h *Hold, m *Move) MoveResult {
 	switch begins := *m.SetRepeat == RepeatSent; {
 	case !h.SendBy.Equal(m.Hold.SendBy):
 		return MoveResult{Stale, *h}
-	case begins && h.Repeat == RepeatAllowed && h.State == Unpaid && h.OrderID == m.Hold.OrderID:
+	case begins && h.Repeat == RepeatAllowed && h.State == Unpaid && h.OrderID == m.Hold.OrderID && !h.AwaitsPayment(w.now):
 		// The first sender's settlement, if it has not come yet, is stale from now on.
 		h.SendBy, h.Answered = h.nextSendBy(w.now, m.SendTimeout), true
 	case begins, h.Repeat != RepeatSent:

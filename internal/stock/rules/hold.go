@@ -65,6 +65,8 @@ type Hold struct {
 	Answered bool `json:"-"`
 	// Repeat is RepeatAllowed unless Answered is true.
 	Repeat RepeatState `json:"-"`
+	// Payment is NoPayment unless the hold is live.
+	Payment PaymentState `json:"-"`
 	// Due is when somebody must next look at the hold. It is zero only at rest.
 	Due time.Time `json:"-"`
 	// Reply is the shop's yes, kept for replay. The caller chooses its format.

@@ -16,12 +16,14 @@ type Move struct {
 	NeedsFreeOrderID bool
 	// RecordsCause records a new Cause even if the state stays.
 	RecordsCause bool
-	// SendTimeout is the upstream's, for a move to Sending or to RepeatSent.
+	// SendTimeout is the upstream's, for a move to Sending, RepeatSent or PaymentAtShop.
 	SendTimeout time.Duration
 	// Adopts creates Hold, for an order that exists without one.
 	Adopts bool
 	// SetRepeat, if set, is the hold's new RepeatState, and the move changes no state.
 	SetRepeat *RepeatState
+	// SetPayment, if set, begins a payment, or ends one if the move is BySender. The move changes no state.
+	SetPayment *PaymentMark
 	// OrderID and Reply are recorded if they are set.
 	OrderID string
 	Reply   []byte
@@ -64,7 +66,7 @@ func (m *Move) target(h *Hold, now time.Time) (State, Result) {
 		return Sending, Moved
 	case m.Cause == LedgerRestored && h.State == Queued:
 		return Unknown, Moved
-	case h.State == Sending && now.Before(h.Due), !mayMove(h.State, m.To):
+	case h.State == Sending && now.Before(h.Due), m.To == Released && h.AwaitsPayment(now), !mayMove(h.State, m.To):
 		return "", Forbidden
 	}
 	return m.To, Moved
