@@ -16,6 +16,7 @@ import (
 	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/gateway/internal/eventloop"
 	"github.com/stockgate/stockgate/gateway/internal/server"
 	"github.com/stockgate/stockgate/internal/dev/rawhttp"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
@@ -47,8 +48,9 @@ type routed struct {
 
 // framingRig is a whole gateway before a strict shop, with a note of every request that it routes.
 type framingRig struct {
-	addr string
-	shop *strictShop
+	// The same gateway listens with the event loop, and as it does on systems that have none.
+	loopAddr, portableAddr string
+	shop                   *strictShop
 
 	mu     sync.Mutex
 	routed []routed
@@ -82,7 +84,8 @@ func newFramingRig(t testing.TB) *framingRig {
 		stop()
 		t.Fatal(err)
 	}
-	rig.addr = serve(t, rig.noting(g.handle))
+	rig.loopAddr = serve(t, rig.noting(g.handle))
+	rig.portableAddr = serveThrough(t, func(port *net.TCPListener) (eventloop.Listener, error) { return eventloop.Portable(port), nil }, rig.noting(g.handle))
 	return rig
 }
 
@@ -101,10 +104,20 @@ func (rig *framingRig) noting(handle server.Handler) server.Handler {
 	}
 }
 
-// send writes wire on one connection, checks that gateway and shop agree on what it holds, and gives what the shop saw.
+// send sends wire to both listeners, and gives what the shop saw through the event loop.
 func (rig *framingRig) send(t *testing.T, wire string) []message {
 	t.Helper()
-	c := rawhttp.Dial(t, rig.addr)
+	seen, other := rig.sendTo(t, rig.loopAddr, wire), rig.sendTo(t, rig.portableAddr, wire)
+	if summarize(seen) != summarize(other) {
+		t.Fatalf("%q: the shop saw %+v through the event loop, and %+v without it", wire, seen, other)
+	}
+	return seen
+}
+
+// sendTo writes wire on one connection, checks that gateway and shop agree on what it holds, and gives what the shop saw.
+func (rig *framingRig) sendTo(t *testing.T, addr, wire string) []message {
+	t.Helper()
+	c := rawhttp.Dial(t, addr)
 	go func() {
 		_, _ = io.WriteString(c, wire) // the gateway need not read it all
 		_ = c.Conn.(*net.TCPConn).CloseWrite()

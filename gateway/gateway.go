@@ -22,6 +22,7 @@ import (
 	"github.com/stockgate/stockgate/filters/custom"
 	"github.com/stockgate/stockgate/gateway/internal/capacity"
 	"github.com/stockgate/stockgate/gateway/internal/certificate"
+	"github.com/stockgate/stockgate/gateway/internal/eventloop"
 	"github.com/stockgate/stockgate/gateway/internal/observe"
 	"github.com/stockgate/stockgate/gateway/internal/server"
 	"github.com/stockgate/stockgate/internal/config"
@@ -184,7 +185,7 @@ func (g *Gateway) measureShares() capacity.Shares {
 	return shares
 }
 
-func (g *Gateway) serveUntil(ctx context.Context, buyers net.Listener) {
+func (g *Gateway) serveUntil(ctx context.Context, buyers eventloop.Listener) {
 	defer context.AfterFunc(ctx, func() {
 		g.stopping.Store(true)
 		if delay := g.current.Load().config.Server.DrainDelay; delay > 0 {
@@ -220,9 +221,16 @@ func (p *snapshot) drainLimit() time.Duration {
 }
 
 // bind takes both ports or neither. operators is nil when the file has no admin listener.
-func bind(cfg *config.Config) (buyers, operators net.Listener, err error) {
-	if buyers, err = server.Listen("listen", cfg.Listen); err != nil || cfg.Admin == nil {
-		return buyers, nil, err
+func bind(cfg *config.Config) (buyers eventloop.Listener, operators net.Listener, err error) {
+	port, err := server.Listen("listen", cfg.Listen)
+	if err != nil {
+		return nil, nil, err
+	}
+	if buyers, err = eventloop.New(port); err != nil {
+		return nil, nil, fmt.Errorf("listen: %w", err)
+	}
+	if cfg.Admin == nil {
+		return buyers, nil, nil
 	}
 	if operators, err = server.Listen("admin.listen", cfg.Admin.Listen); err != nil {
 		_ = buyers.Close()

@@ -21,6 +21,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/stockgate/stockgate/gateway/internal/capacity"
+	"github.com/stockgate/stockgate/gateway/internal/eventloop"
 	"github.com/stockgate/stockgate/gateway/internal/observe"
 	"github.com/stockgate/stockgate/gateway/internal/server"
 	"github.com/stockgate/stockgate/internal/admin"
@@ -278,9 +279,18 @@ func TestTheLogIsJSONAndHeedsItsLevel(t *testing.T) {
 // serve starts a server whose limits never run out in a test, and returns its address.
 func serve(t testing.TB, handle server.Handler) string {
 	t.Helper()
+	return serveThrough(t, eventloop.New, handle)
+}
+
+func serveThrough(t testing.TB, wrap func(*net.TCPListener) (eventloop.Listener, error), handle server.Handler) string {
+	t.Helper()
 	limits := config.Server{ReadTimeout: time.Hour, WriteTimeout: time.Hour, IdleTimeout: time.Hour, MaxHeaderSize: 32 << 10}
 	s := server.New(server.Options{Limits: limits, Shares: capacity.Measure(10000), Handle: handle, Log: zap.NewNop()})
-	listener, err := server.Listen("listen", "127.0.0.1:0")
+	port, err := server.Listen("listen", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	listener, err := wrap(port)
 	if err != nil {
 		t.Fatal(err)
 	}

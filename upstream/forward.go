@@ -52,7 +52,7 @@ func (p *Pool) Forward(r *request.Request) refusal.Refusal {
 		err = x.readHead()
 	}
 	if err == nil && x.head.StatusCode() == fasthttp.StatusSwitchingProtocols {
-		if err = x.tunnel(r.HTTP); err == nil {
+		if err = x.tunnel(r); err == nil {
 			return refusal.None()
 		}
 	}
@@ -65,7 +65,7 @@ func (p *Pool) Forward(r *request.Request) refusal.Refusal {
 		}
 		return refuse(r, err)
 	}
-	streaming = x.respond(r.HTTP, early)
+	streaming = x.respond(r, early)
 	return refusal.None()
 }
 
@@ -125,8 +125,8 @@ func (x *exchange) isEventStream() bool {
 
 // respond copies the reply into the client's response. If some of the body is still to come, the response takes over
 // the exchange. early means that the client may still be sending.
-func (x *exchange) respond(ctx *fasthttp.RequestCtx, early bool) (streaming bool) {
-	resp := &ctx.Response
+func (x *exchange) respond(r *request.Request, early bool) (streaming bool) {
+	resp := &r.HTTP.Response
 	copyHead(&resp.Header, &x.head)
 	if x.body.done {
 		resp.SetBody(x.out)
@@ -134,7 +134,7 @@ func (x *exchange) respond(ctx *fasthttp.RequestCtx, early bool) (streaming bool
 			resp.Header.SetContentLength(length)
 		}
 		if early {
-			x.pool.answerAndClose(ctx, nil, true)
+			x.pool.answerAndClose(r, nil, true)
 		}
 		return false
 	}
@@ -145,9 +145,9 @@ func (x *exchange) respond(ctx *fasthttp.RequestCtx, early bool) (streaming bool
 	}
 	resp.SetBodyStream(newDownload(x), length)
 	resp.ImmediateHeaderFlush = true
-	if early || (length == chunked && !ctx.Request.Header.IsHTTP11()) {
+	if early || (length == chunked && !r.HTTP.Request.Header.IsHTTP11()) {
 		x.mustClose = true // the takeover may close the connection at any time
-		x.pool.answerAndClose(ctx, x.conn, early)
+		x.pool.answerAndClose(r, x.conn, early)
 	}
 	return true
 }

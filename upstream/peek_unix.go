@@ -27,12 +27,13 @@ func newPeek(socket net.Conn) func() bool {
 // peerClosed reports whether the other end has closed or reset socket, with nothing left to read, or else
 // whether there is something to read.
 func peerClosed(socket net.Conn) (closed, unread bool) {
-	tcp, ok := socket.(*net.TCPConn)
-	if !ok {
-		return false, false
+	raw, ok := socket.(interface{ Control(func(fd uintptr)) error })
+	if tcp, isTCP := socket.(*net.TCPConn); isTCP {
+		var err error
+		raw, err = tcp.SyscallConn()
+		ok = err == nil
 	}
-	raw, err := tcp.SyscallConn()
-	if err != nil {
+	if !ok {
 		return false, false
 	}
 	_ = raw.Control(func(fd uintptr) { // fails only when this end is closed

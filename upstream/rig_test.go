@@ -199,6 +199,12 @@ func (g *rig) serve(ctx *fasthttp.RequestCtx) {
 	r, _ := g.requests.Get().(*request.Request)
 	defer g.requests.Put(r)
 	r.Reset(ctx, &g.settings)
+	defer func() {
+		if takeOver := r.TakeOver; takeOver != nil {
+			ctx.HijackSetNoResponse(true)
+			ctx.Hijack(func(from net.Conn) { takeOver(from) })
+		}
+	}()
 	if !strings.HasPrefix(string(ctx.Path()), "/order") {
 		if refused := g.pool.Forward(r); refused.IsSet() {
 			r.Replies.Write(r.HTTP, r.ID(), refused)

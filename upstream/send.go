@@ -75,7 +75,7 @@ func (p *Pool) send(r *request.Request, o Order, load func(*exchange) refusal.Re
 		x.conn.server.log.Warn("an order got no whole reply", zap.String("hold", o.Hold), zap.Error(err))
 		return Unknown, refuse(r, err)
 	}
-	streaming = x.respond(r.HTTP, false)
+	streaming = x.respond(r, false)
 	return Answered, refusal.None()
 }
 

@@ -8,34 +8,35 @@ import (
 	"time"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/stockgate/stockgate/internal/request"
 )
 
 // lingerFor is how long the rest of an unwanted upload is discarded. Closing at once would reset
 // the connection, and the client could lose the reply.
 const lingerFor = 5 * time.Second
 
-// takeover is a client's connection that the pool serves itself, for what fasthttp cannot do.
+// takeover is a client's connection that the pool serves itself, for what the server cannot do.
 type takeover struct {
 	pool   *Pool
 	client net.Conn
 	shop   *conn // nil when the reply is in memory
-	// idle ends a silent connection. It also cleans up if fasthttp loses the client before it hands the connection over.
+	// idle ends a silent connection. It also cleans up if the handler panics, and the connection is never handed over.
 	idle *time.Timer
 }
 
-func (p *Pool) takeOver(ctx *fasthttp.RequestCtx, shop *conn, serve func(t *takeover, from io.Reader)) {
-	t := &takeover{pool: p, client: ctx.Conn(), shop: shop}
+func (p *Pool) takeOver(r *request.Request, shop *conn, serve func(t *takeover, from io.Reader)) {
+	t := &takeover{pool: p, client: r.HTTP.Conn(), shop: shop}
 	t.idle = time.AfterFunc(p.streamTimeout, func() {
 		t.abort()
 		p.streams.remove(t)
 	})
 	p.streams.add(t)
-	ctx.HijackSetNoResponse(true)
-	ctx.Hijack(func(from net.Conn) {
+	r.TakeOver = func(from io.Reader) {
 		defer p.streams.remove(t)
 		defer t.idle.Stop()
 		serve(t, from)
-	})
+	}
 }
 
 func (t *takeover) abort() {
@@ -55,9 +56,10 @@ func (t *takeover) Write(p []byte) (int, error) {
 }
 
 // answerAndClose writes the response once the handler has returned, and ends the connection.
-func (p *Pool) answerAndClose(ctx *fasthttp.RequestCtx, shop *conn, linger bool) {
+func (p *Pool) answerAndClose(r *request.Request, shop *conn, linger bool) {
+	ctx := r.HTTP
 	unframed, isHead := !ctx.Request.Header.IsHTTP11(), ctx.IsHead()
-	p.takeOver(ctx, shop, func(t *takeover, from io.Reader) {
+	p.takeOver(r, shop, func(t *takeover, from io.Reader) {
 		resp := &ctx.Response
 		resp.SetConnectionClose()
 		resp.SkipBody = isHead

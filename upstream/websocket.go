@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/stockgate/stockgate/internal/request"
 )
 
 // tunnelBuffer is small because a tunnel holds it for life, and mostly waits.
@@ -21,18 +23,18 @@ func wantsWebSocket(h *fasthttp.RequestHeader) bool {
 func isWebSocket(protocol []byte) bool { return bytes.EqualFold(protocol, []byte("websocket")) }
 
 // tunnel joins the client to the shop, which has answered 101, and takes the connection from the exchange.
-func (x *exchange) tunnel(ctx *fasthttp.RequestCtx) error {
+func (x *exchange) tunnel(r *request.Request) error {
 	if !isWebSocket(x.head.Peek(fasthttp.HeaderUpgrade)) {
 		return errMalformed
 	}
-	head := &ctx.Response.Header
+	head := &r.HTTP.Response.Header
 	copyHead(head, &x.head)
 	head.Set(fasthttp.HeaderConnection, "Upgrade")
 	head.Set(fasthttp.HeaderUpgrade, "websocket")
 	shop := x.conn
 	x.conn = nil
 	_ = shop.socket.SetDeadline(time.Time{})
-	x.pool.takeOver(ctx, shop, func(t *takeover, from io.Reader) {
+	x.pool.takeOver(r, shop, func(t *takeover, from io.Reader) {
 		defer shop.close()
 		head.ResetConnectionClose()
 		if _, err := t.Write(head.Header()); err == nil {

@@ -8,6 +8,7 @@
 package request
 
 import (
+	"io"
 	"net/netip"
 
 	"github.com/valyala/fasthttp"
@@ -53,6 +54,9 @@ type Request struct {
 	// Replies writes the refusals of the route that the request matched. Nil writes the built-in ones.
 	Replies *reply.Writer
 	Form    Form
+	// TakeOver, if the handler sets it, is called in place of writing the response. It has the connection to itself,
+	// and reads it through from. The server closes the connection when it returns.
+	TakeOver func(from io.Reader)
 
 	settings *Settings
 	id       []byte

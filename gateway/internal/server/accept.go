@@ -13,14 +13,11 @@ import (
 	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/gateway/internal/eventloop"
 	"github.com/stockgate/stockgate/internal/refusal"
-	"github.com/stockgate/stockgate/internal/socket"
 )
 
 const (
-	// maxAwake is how many connections may keep their buffers between requests, for up to a tick.
-	// Above it, a connection is parked as soon as it has its reply: it gives up its buffers, and waits for the next request.
-	maxAwake = 512
 	// busyReplies are made beforehand for the connections that find no room, each with its own Retry-After.
 	busyReplies = 32
 	// acceptPause lets connections end when there are no file descriptors left.
@@ -30,7 +27,10 @@ const (
 )
 
 // Serve accepts connections until the listener is closed.
-func (s *Server) Serve(listener net.Listener) {
+func (s *Server) Serve(listener eventloop.Listener) {
+	stopped := make(chan struct{})
+	defer close(stopped)
+	go s.timeOutIdle(stopped)
 	var busy [busyReplies][]byte
 	for i := range busy {
 		busy[i] = fixedReply(refusal.Busy, "The gateway has too many connections. Try again in a moment.")
@@ -62,17 +62,47 @@ func (s *Server) Serve(listener net.Listener) {
 	}
 }
 
-func (s *Server) admit(client net.Conn) bool {
-	c := &conn{Conn: s.expectProxyHeader(socket.Lean(client)), server: s, peer: peerOf(client)}
+func (s *Server) admit(socket eventloop.Conn) bool {
+	c := &conn{Conn: s.expectProxyHeader(socket), server: s, peer: peerOf(socket)}
 	if !s.pool.add(c) {
 		return false
 	}
-	if wait := min(s.limits.ReadTimeout, s.limits.IdleTimeout); s.tls != nil {
-		go s.startTLS(c, wait)
-	} else {
-		go s.serveConn(c, wait)
+	if c.Conn.Park(c) != nil {
+		_ = c.closeNow()
 	}
 	return true
+}
+
+// firstWait is how long a new connection may stay silent.
+func (s *Server) firstWait() time.Duration { return min(s.limits.ReadTimeout, s.limits.IdleTimeout) }
+
+// greet reads what comes before the first request: a PROXY protocol header, and a TLS handshake. They have one
+// deadline and no ticks.
+func (c *conn) greet() bool {
+	c.greeted = true
+	s := c.server
+	if proxied, ok := c.Conn.(*proxiedConn); ok || s.tls != nil {
+		_ = c.SetDeadline(time.Now().Add(s.firstWait())) // this fails only on a closed socket, and so will the read
+		if ok && proxied.start() != nil || s.tls != nil && !c.startTLS() {
+			return false
+		}
+	}
+	return c.SetDeadline(time.Time{}) == nil
+}
+
+// timeOutIdle closes connections that have been silent for too long, so that none needs a timer of its own.
+func (s *Server) timeOutIdle(stopped <-chan struct{}) {
+	ticker := time.NewTicker(s.tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-stopped:
+			return
+		case <-ticker.C:
+			s.pool.closeSilent(&s.pool.fresh, s.firstWait())
+			s.pool.closeSilent(&s.pool.idle, s.limits.IdleTimeout)
+		}
+	}
 }
 
 func peerOf(socket net.Conn) netip.Addr {
@@ -80,36 +110,7 @@ func peerOf(socket net.Conn) netip.Addr {
 	return peer.AddrPort().Addr().Unmap().WithZone("")
 }
 
-// serveConn waits for a request with no buffers, then lends c to fasthttp until it is idle again.
-// fasthttp itself never frees the read buffer of a connection whose bodies may be streamed.
-func (s *Server) serveConn(c *conn, wait time.Duration) {
-	_ = c.Conn.SetReadDeadline(time.Now().Add(wait)) // this fails only on a closed socket, and so will the read
-	s.pool.beginIdle(c)
-	n, err := c.receive(c.first[:])
-	c.pending, c.parking, c.size = c.first[:n], false, requestSize{}
-	s.pool.endWait(c)
-	if err != nil || !c.enter(receiving) {
-		_ = c.Close()
-		return
-	}
-	_ = c.Conn.SetDeadline(time.Now().Add(s.tick))
-
-	s.awake.Add(1)
-	httpServer := s.httpServers.Get().(*fasthttp.Server)
-	_ = httpServer.ServeConn(c.forFastHTTP()) // a client's fault, which has been answered where that was possible
-	if c.ctx != nil && c.size.hasGrownBuffers() {
-		c.ctx.Request = fasthttp.Request{} // or the next connection would inherit buffers that it is not counted for
-	}
-	c.ctx = nil
-	s.httpServers.Put(httpServer)
-	s.awake.Add(-1)
-
-	if c.parking {
-		go s.serveConn(c, s.limits.IdleTimeout) // a new goroutine, as this one's stack has grown
-	}
-}
-
-func (s *Server) refuseConn(socket net.Conn, reply []byte) {
+func (s *Server) refuseConn(socket eventloop.Conn, reply []byte) {
 	if s.tls == nil {
 		_, _ = socket.Write(reply) // cannot block: the socket is new and the reply small
 	}

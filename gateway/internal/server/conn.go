@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/valyala/fasthttp"
+	"github.com/stockgate/stockgate/gateway/internal/eventloop"
 )
 
 // phase is where a connection is in the life of a request.
@@ -21,7 +21,7 @@ const (
 	idle      phase = iota // between requests
 	receiving              // the headers and the start of the body are arriving
 	handling               // the handler is running
-	replying               // the reply is going out; fasthttp then skips what is left of the body
+	replying               // the reply is going out; what is left of the body is then skipped
 	tunneling              // taken over by a WebSocket
 	closed
 )
@@ -30,7 +30,7 @@ const (
 // moving a deadline for each request: the socket's deadline fires once a tick, and only then is
 // the client judged. So a timeout may be up to a tick late, and is never early.
 type conn struct {
-	net.Conn
+	eventloop.Conn
 	tls    *tls.Conn // over Conn, once the handshake is done; nil for plain HTTP
 	server *Server
 	peer   netip.Addr // at the other end of the socket, whatever a PROXY header says
@@ -38,8 +38,6 @@ type conn struct {
 
 	seat seat
 	size requestSize
-	// ctx has fasthttp's buffers. It is nil while the connection is parked, and once another goroutine has taken it over.
-	ctx *fasthttp.RequestCtx
 	// evicted ends the connection: every read fails, and the reply in hand is the last.
 	evicted atomic.Bool
 
@@ -52,13 +50,12 @@ type conn struct {
 	// uploading means that the body is streamed to the shop, so only a pause counts against it.
 	uploading atomic.Bool
 
+	greeted  bool // what comes before the first request has been read
 	answered bool // a request has had its reply
 	streamed bool // the request's body is read after the handler has begun
-	parking  bool // fasthttp has been told that the connection ended, so that it frees its buffers
 	unread   bool // the client may still be sending the request that was answered
 
-	// first takes the bytes that wake a parked connection; pending is the part not yet passed on.
-	first   [1024]byte
+	// pending has been read from TLS, and not yet passed on.
 	pending []byte
 }
 
@@ -110,19 +107,17 @@ func (c *conn) evict() {
 	_ = c.Conn.SetReadDeadline(time.Unix(1, 0)) // this wakes a read, and fails only on a closed socket
 }
 
+// Read does not wait between requests. It returns eventloop.ErrWouldWait instead.
 func (c *conn) Read(p []byte) (n int, err error) {
-	now, pool := c.phase.Load(), &c.server.pool
+	now := c.phase.Load()
 	switch {
 	case len(c.pending) > 0:
 		n = copy(p, c.pending)
 		c.pending = c.pending[n:]
+	case now == idle && c.evicted.Load():
+		err = errEvicted
 	case now == idle:
-		if pool.isNearlyFull() {
-			pool.beginIdle(c)
-		}
-		if n, err = c.readInTime(p); !c.parking {
-			pool.endWait(c)
-		}
+		n, err = c.receive(p)
 	case now == tunneling && !c.streamed:
 		n, err = c.readInTime(p)
 	default:
@@ -155,9 +150,6 @@ func (c *conn) readInTime(p []byte) (int, error) {
 			return 0, errEvicted
 		}
 		now := c.phase.Load()
-		if now == idle && c.server.awake.Load() > maxAwake {
-			return c.park()
-		}
 		if now == handling && c.server.overdue.Load() {
 			return 0, os.ErrDeadlineExceeded
 		}
@@ -172,8 +164,6 @@ func (c *conn) readInTime(p []byte) (int, error) {
 			return n, io.ErrUnexpectedEOF // fasthttp would treat half a body as a whole one
 		case !errors.Is(err, os.ErrDeadlineExceeded):
 			return n, err
-		case now == idle:
-			return c.park()
 		case !c.keepReading():
 			return n, err
 		}
@@ -183,7 +173,7 @@ func (c *conn) readInTime(p []byte) (int, error) {
 // receive gives bytes or an error, never both. TLS may, and then repeats the error at the next read.
 func (c *conn) receive(p []byte) (int, error) {
 	if c.tls == nil {
-		return c.Conn.Read(p)
+		return c.readSocket(p)
 	}
 	n, err := c.tls.Read(p)
 	if n > 0 {
@@ -192,9 +182,11 @@ func (c *conn) receive(p []byte) (int, error) {
 	return 0, err
 }
 
-func (c *conn) park() (int, error) {
-	c.parking = true
-	return 0, io.EOF
+func (c *conn) readSocket(p []byte) (int, error) {
+	if c.phase.Load() == idle {
+		return c.ReadNow(p)
+	}
+	return c.Conn.Read(p)
 }
 
 func (c *conn) keepReading() bool {
@@ -295,11 +287,8 @@ func (c *conn) finishRequest() {
 // NetConn lets package upstream reach the socket, to reset it.
 func (c *conn) NetConn() net.Conn { return c.Conn }
 
-// Close is called by fasthttp when it has done with the connection.
+// Close ends the connection in good order, after its last reply.
 func (c *conn) Close() error {
-	if c.parking {
-		return nil
-	}
 	if c.tls != nil {
 		_ = c.tls.CloseWrite() // the client may have gone
 	}
@@ -307,7 +296,7 @@ func (c *conn) Close() error {
 		return c.closeNow()
 	}
 	c.server.pool.free(c)
-	go func() { // so that the request's buffers and its goroutine's stack are freed meanwhile
+	go func() { // so that the worker, with its large stack, is free meanwhile
 		linger(c.Conn)
 		_ = c.closeNow()
 	}()
@@ -328,20 +317,25 @@ func (c *conn) release() error {
 	return c.Conn.Close()
 }
 
+// releaseInOrder is like release, but first tells a TLS client that the connection ends.
+func (c *conn) releaseInOrder() {
+	if c.tls == nil {
+		_ = c.release()
+		return
+	}
+	go func() { // the write may have to wait
+		_ = c.tls.CloseWrite() // the client may have gone
+		_ = c.release()
+	}()
+}
+
 // lingerFor is the time a client has to notice a reply that came before the end of its request.
 const lingerFor = time.Second
 
 // linger skips what the client is still sending. Closing a socket with unread bytes resets it,
 // and the client may then never see the reply.
-func linger(socket net.Conn) {
-	if closeWrite(socket) == nil && socket.SetReadDeadline(time.Now().Add(lingerFor)) == nil {
+func linger(socket eventloop.Conn) {
+	if socket.CloseWrite() == nil && socket.SetReadDeadline(time.Now().Add(lingerFor)) == nil {
 		_, _ = io.Copy(io.Discard, socket)
 	}
-}
-
-func closeWrite(socket net.Conn) error {
-	if half, ok := socket.(interface{ CloseWrite() error }); ok {
-		return half.CloseWrite()
-	}
-	return errors.ErrUnsupported
 }

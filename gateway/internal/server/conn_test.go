@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"net"
 	"runtime"
 	"strings"
 	"testing"
@@ -34,7 +33,9 @@ func countUpload(r *request.Request) refusal.Refusal {
 }
 
 func tunnel(r *request.Request) refusal.Refusal {
-	r.HTTP.Hijack(func(c net.Conn) { _, _ = io.Copy(c, c) })
+	r.TakeOver = func(from io.Reader) {
+		_, _ = io.Copy(r.HTTP.Conn(), io.MultiReader(strings.NewReader("HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"), from))
+	}
 	return refusal.None()
 }
 
@@ -163,25 +164,13 @@ func TestAHandlersDeadlineHoldsForItsRequestOnly(t *testing.T) {
 }
 
 func TestAnIdleConnectionGivesBackItsBuffersAndStillWorks(t *testing.T) {
-	limits := patientLimits()
-	limits.WriteTimeout = roomy // for a quicker tick
-	s := startServer(t, limits, echo)
+	s := startServer(t, patientLimits(), echo)
 	c := s.dial()
 	for _, size := range []int{0, 900, 20 << 10} {
 		body := strings.Repeat("x", size)
 		c.Post(size).Send(body).Get("/pipelined").Expect("/" + body)
 		c.Expect("/pipelined")
-		testenv.Eventually(t, "the connection is parked", func() bool { return s.awake.Load() == 0 })
-	}
-}
-
-func TestInACrowdAConnectionIsParkedAtOnce(t *testing.T) {
-	s := startServer(t, patientLimits(), echo, func(s *Server) { s.tick = time.Hour })
-	s.awake.Add(maxAwake)
-	c := s.dial()
-	for range 3 {
-		c.Get("/").Expect("/")
-		testenv.Eventually(t, "the connection is parked", func() bool { return s.awake.Load() == maxAwake })
+		s.waits(1, 0)
 	}
 }
 
@@ -200,7 +189,7 @@ func BenchmarkIdleConnection(b *testing.B) {
 	for range crowd {
 		s.dial().Post(2).Send("{}").ExpectRefusal(refusal.SoldOut)
 	}
-	testenv.Eventually(b, "all are parked", func() bool { return s.awake.Load() == 0 })
+	s.waits(crowd, 0)
 	b.ReportMetric((inUse()-before)/crowd, "B/conn")
 	b.ReportMetric(0, "ns/op")
 }
@@ -210,19 +199,16 @@ func BenchmarkRefusal(b *testing.B) {
 		"GET":  "GET / HTTP/1.1\r\nHost: shop\r\n\r\n",
 		"POST": "POST / HTTP/1.1\r\nHost: shop\r\nContent-Length: 2\r\n\r\n{}",
 	} {
-		for state, others := range map[string]int32{"awake": 0, "parked": maxAwake} {
-			b.Run(name+"/"+state, func(b *testing.B) {
-				s := startServer(b, patientLimits(), soldOut)
-				s.awake.Add(others)
-				c, question, reply := s.dial(), []byte(text), make([]byte, 4096)
-				b.ReportAllocs()
-				for b.Loop() {
-					_, _ = c.Write(question)
-					if _, err := c.Read(reply); err != nil {
-						b.Fatal(err)
-					}
+		b.Run(name, func(b *testing.B) {
+			s := startServer(b, patientLimits(), soldOut)
+			c, question, reply := s.dial(), []byte(text), make([]byte, 4096)
+			b.ReportAllocs()
+			for b.Loop() {
+				_, _ = c.Write(question)
+				if _, err := c.Read(reply); err != nil {
+					b.Fatal(err)
 				}
-			})
-		}
+			}
+		})
 	}
 }

@@ -9,12 +9,13 @@ import (
 	"syscall"
 )
 
-func Listen(key, address string) (net.Listener, error) {
+// Listen binds the address. Its errors begin with the key that has it in the config.
+func Listen(key, address string) (*net.TCPListener, error) {
 	// TCP keep-alive costs four system calls a connection, and the timeouts find dead peers anyway.
 	listener, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", address)
 	switch {
 	case err == nil:
-		return listener, nil
+		return listener.(*net.TCPListener), nil
 	case errors.Is(err, syscall.EADDRINUSE):
 		return nil, fmt.Errorf("%s: %s is already in use; stop the program that has it, or choose another port", key, address)
 	case errors.Is(err, os.ErrPermission):

@@ -8,26 +8,22 @@ import (
 	"time"
 )
 
-const (
-	// firstRequestGrace keeps a crowd of new clients from closing each other before any request is read.
-	firstRequestGrace = 50 * time.Millisecond
-	// nearlyFull is how few free places make it worth a lock for each request to know exactly who is idle longest.
-	// With more, a connection counts as idle once it is parked.
-	nearlyFull = 2 * maxAwake
-)
+// firstRequestGrace keeps a crowd of new clients from closing each other before any request is read.
+const firstRequestGrace = 50 * time.Millisecond
 
 // pool has the open connections. It bounds their number, and the memory of their unfinished requests.
 // At either bound, the client that has been silent for the longest time gives way.
 type pool struct {
 	maxConns  int
 	maxMemory int64
+	started   time.Time
 	count     atomic.Int64 // len(conns), for reading without the lock
 
 	mu    sync.Mutex
 	conns map[*conn]struct{}
-	// idle connections wait for a request, and stalled ones for the rest of one.
-	idle, stalled waitList
-	memory        int64
+	// fresh connections wait for their first request, idle ones for a later one, and stalled ones for the rest of one.
+	fresh, idle, stalled waitList
+	memory               int64
 }
 
 // seat is a connection's state in the pool.
@@ -36,7 +32,7 @@ type seat struct {
 	list       *waitList
 	prev, next *conn
 	memory     int64
-	keepUntil  time.Time
+	idleSince  time.Duration // from the start of the pool
 
 	// These are set while the connection may be on a list, or hold memory. They save taking the lock.
 	listed, charged atomic.Bool
@@ -72,31 +68,51 @@ func (p *pool) open() []*conn {
 	return slices.Collect(maps.Keys(p.conns))
 }
 
-func (p *pool) isNearlyFull() bool { return p.count.Load()+nearlyFull >= int64(p.maxConns) }
+func (p *pool) now() time.Duration { return time.Since(p.started) }
 
 // closeLongestIdle reports false if no connection is idle. It may wait for up to firstRequestGrace.
 func (p *pool) closeLongestIdle() bool {
 	for {
 		p.mu.Lock()
-		c := p.idle.first
-		if c == nil {
+		c, fresh := p.idle.first, p.fresh.first
+		if c == nil || fresh != nil && fresh.seat.idleSince < c.seat.idleSince {
+			c = fresh
+		}
+		switch {
+		case c == nil:
 			p.mu.Unlock()
 			return false
-		}
-		if time.Now().Before(c.seat.keepUntil) {
+		case c == fresh && p.now()-c.seat.idleSince < firstRequestGrace:
 			p.mu.Unlock()
 			time.Sleep(time.Millisecond)
-			continue
-		}
-		p.idle.remove(c)
-		// This is under the lock, so c cannot have begun a request. One that is just arriving will never reach the handler.
-		closing := c.phase.CompareAndSwap(idle, closed)
-		p.mu.Unlock()
-		if closing {
+		case p.claimAndUnlock(c):
 			_ = c.release()
 			return true
 		}
 	}
+}
+
+// closeSilent closes the connections that have been on the list for the whole limit.
+func (p *pool) closeSilent(list *waitList, limit time.Duration) {
+	for now := p.now(); ; {
+		p.mu.Lock()
+		c := list.first
+		if c == nil || now-c.seat.idleSince < limit {
+			p.mu.Unlock()
+			return
+		}
+		if p.claimAndUnlock(c) {
+			c.releaseInOrder()
+		}
+	}
+}
+
+// claimAndUnlock takes an idle connection off its list, and reports whether the caller has to release it.
+func (p *pool) claimAndUnlock(c *conn) bool {
+	defer p.mu.Unlock()
+	c.seat.list.remove(c)
+	// This is under the lock, so c cannot have begun a request. One that is just arriving will never reach the handler.
+	return c.phase.CompareAndSwap(idle, closed)
 }
 
 // beginIdle is called when c has sent all of its replies and waits for a request. It keeps c's place, if c has one.
@@ -104,14 +120,15 @@ func (p *pool) beginIdle(c *conn) {
 	if c.seat.listed.Swap(true) {
 		return
 	}
+	list, now := &p.fresh, p.now()
+	if c.answered {
+		list = &p.idle
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	c.seat.keepUntil = time.Time{}
-	if !c.answered {
-		c.seat.keepUntil = time.Now().Add(firstRequestGrace)
-	}
 	if c.phase.Load() != closed {
-		p.idle.append(c)
+		c.seat.idleSince = now
+		list.append(c)
 	}
 }
 

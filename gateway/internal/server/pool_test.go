@@ -36,7 +36,7 @@ func (s *testServer) waits(idle, stalled int) {
 	testenv.Eventually(s.t, fmt.Sprint(idle, " connections are idle, and ", stalled, " have stalled"), func() bool {
 		s.pool.mu.Lock()
 		defer s.pool.mu.Unlock()
-		return length(&s.pool.idle) == idle && length(&s.pool.stalled) == stalled
+		return length(&s.pool.fresh)+length(&s.pool.idle) == idle && length(&s.pool.stalled) == stalled
 	})
 }
 
@@ -58,42 +58,40 @@ func heldOrders() (handle func(*request.Request) refusal.Refusal, entered, finis
 
 func TestANewClientReplacesTheLongestIdleOne(t *testing.T) {
 	t.Parallel()
-	for name, tweak := range map[string]func(*Server){"awake": func(*Server) {}, "parked": quickTick} {
-		for _, secure := range []bool{false, true} {
-			t.Run(fmt.Sprint(name, " with TLS ", secure), func(t *testing.T) {
-				limits := patientLimits()
-				limits.MaxConnections = 4
-				handle, entered, finish := heldOrders()
-				var s *testServer
-				var dial func() *rawhttp.Client
-				if secure {
-					server := startTLSServer(t, limits, handle, tweak)
-					s, dial = server.testServer, server.dialTLS
-				} else {
-					s = startServer(t, limits, handle, tweak)
-					dial = s.dial
-				}
-				ordering := dial().Get("/order")
-				<-entered
-				first := dial()
-				first.Get("/").Expect("/")
-				s.waits(1, 0)
-				second := dial()
-				second.Get("/").Expect("/")
-				s.waits(2, 0)
-				silent := s.dial()
-				s.waits(3, 0)
-				first.Get("/").Expect("/")
-				s.waits(3, 0)
+	for _, secure := range []bool{false, true} {
+		t.Run(fmt.Sprint("with TLS ", secure), func(t *testing.T) {
+			limits := patientLimits()
+			limits.MaxConnections = 4
+			handle, entered, finish := heldOrders()
+			var s *testServer
+			var dial func() *rawhttp.Client
+			if secure {
+				server := startTLSServer(t, limits, handle)
+				s, dial = server.testServer, server.dialTLS
+			} else {
+				s = startServer(t, limits, handle)
+				dial = s.dial
+			}
+			ordering := dial().Get("/order")
+			<-entered
+			first := dial()
+			first.Get("/").Expect("/")
+			s.waits(1, 0)
+			second := dial()
+			second.Get("/").Expect("/")
+			s.waits(2, 0)
+			silent := s.dial()
+			s.waits(3, 0)
+			first.Get("/").Expect("/")
+			s.waits(3, 0)
 
-				for _, longest := range []*rawhttp.Client{second, silent, first} {
-					dial().Get("/new").Expect("/new")
-					longest.ExpectClosed()
-				}
-				close(finish)
-				ordering.Expect("/order")
-			})
-		}
+			for _, longest := range []*rawhttp.Client{second, silent, first} {
+				dial().Get("/new").Expect("/new")
+				longest.ExpectClosed()
+			}
+			close(finish)
+			ordering.Expect("/order")
+		})
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pires/go-proxyproto"
 
+	"github.com/stockgate/stockgate/gateway/internal/eventloop"
 	"github.com/stockgate/stockgate/internal/refusal"
 )
 
@@ -14,17 +15,17 @@ import (
 const proxyHeaderBuffer = 256
 
 // expectProxyHeader wraps a trusted proxy's connection if server.proxy_protocol is set. It reads nothing.
-func (s *Server) expectProxyHeader(socket net.Conn) net.Conn {
+func (s *Server) expectProxyHeader(socket eventloop.Conn) eventloop.Conn {
 	if !s.limits.ProxyProtocol || !s.isTrusted(peerOf(socket)) {
 		return socket
 	}
 	return &proxiedConn{Conn: socket, server: s, client: socket.RemoteAddr()}
 }
 
-// proxiedConn is a connection that starts with a PROXY protocol header. The first Read takes the header, so that
-// read's deadline bounds it. The library's own Conn would keep a buffer for each connection, and hide the socket.
+// proxiedConn is a connection that starts with a PROXY protocol header. The first read waits for the header, until
+// the read deadline. The library's own Conn would keep a buffer for each connection, and hide the socket.
 type proxiedConn struct {
-	net.Conn
+	eventloop.Conn
 	server *Server
 	client net.Addr
 
@@ -33,20 +34,28 @@ type proxiedConn struct {
 	rest    []byte // what arrived together with the header
 }
 
-func (c *proxiedConn) Read(p []byte) (int, error) {
+// start reads the header, unless that has been tried.
+func (c *proxiedConn) start() error {
 	if !c.started {
 		c.started = true
 		c.failure = c.readHeader()
 	}
-	switch {
-	case c.failure != nil:
-		return 0, c.failure
-	case len(c.rest) > 0:
-		n := copy(p, c.rest)
-		c.rest = c.rest[n:]
-		return n, nil
+	return c.failure
+}
+
+func (c *proxiedConn) Read(p []byte) (int, error)    { return c.readAfterHeader(p, c.Conn.Read) }
+func (c *proxiedConn) ReadNow(p []byte) (int, error) { return c.readAfterHeader(p, c.Conn.ReadNow) }
+
+func (c *proxiedConn) readAfterHeader(p []byte, read func([]byte) (int, error)) (int, error) {
+	if err := c.start(); err != nil {
+		return 0, err
 	}
-	return c.Conn.Read(p)
+	if len(c.rest) == 0 {
+		return read(p)
+	}
+	n := copy(p, c.rest)
+	c.rest = c.rest[n:]
+	return n, nil
 }
 
 func (c *proxiedConn) readHeader() error {
@@ -75,5 +84,3 @@ func (c *proxiedConn) RemoteAddr() net.Addr { return c.client }
 
 // NetConn lets package upstream reach the socket.
 func (c *proxiedConn) NetConn() net.Conn { return c.Conn }
-
-func (c *proxiedConn) CloseWrite() error { return closeWrite(c.Conn) }

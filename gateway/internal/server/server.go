@@ -1,7 +1,8 @@
 // Package server is the HTTP/1 server that buyers connect to. It accepts connections, bounds what each may cost in
 // time and memory, and drains them at a stop.
 //
-// It knows nothing of routes. Start with Server.Serve, then conn, then pool for the bounds that all connections share.
+// It knows nothing of routes. Start with Server.Serve, then http.go for a request, conn for its timeouts, and pool for
+// the bounds that all connections share.
 package server
 
 import (
@@ -24,23 +25,19 @@ import (
 	"github.com/stockgate/stockgate/internal/request"
 )
 
-// Prefetch is how much of a body arrives before the handler runs. Most orders fit, so a slow
-// buyer holds nothing while sending one.
-const Prefetch = 4 << 10
-
 // Handler answers r, or returns the refusal to answer with. It starts by resetting r to ctx.
 type Handler func(ctx *fasthttp.RequestCtx, r *request.Request) refusal.Refusal
 
 // Server speaks HTTP/1 to buyers, and bounds what each may cost. It knows nothing of routes.
 type Server struct {
-	limits      config.Server
-	tick        time.Duration // how often a connection's deadlines are looked at
-	handle      Handler
-	observe     func(EarlyRefusal)
-	replies     func() *reply.Writer
-	log         *zap.Logger
-	httpServers sync.Pool // of *fasthttp.Server, each for one connection at a time
-	requests    sync.Pool
+	limits    config.Server
+	tick      time.Duration // how often a connection's deadlines are looked at
+	handle    Handler
+	observe   func(EarlyRefusal)
+	replies   func() *reply.Writer
+	log       *zap.Logger
+	remarks   fasthttp.Logger
+	exchanges sync.Pool
 
 	tls      *tls.Config // nil for plain HTTP
 	useHTTPS []byte      // the reply to plain HTTP when there is TLS
@@ -50,7 +47,6 @@ type Server struct {
 
 	pool       pool
 	maxRefused int
-	awake      atomic.Int32 // connections that hold buffers
 	refusing   atomic.Int32 // connections over the limit that are being told so
 
 	draining atomic.Bool // replies close their connections
@@ -86,93 +82,16 @@ func New(o Options) *Server {
 		log:            o.Log,
 		tls:            o.TLS,
 		trustedProxies: o.TrustedProxies,
-		pool:           pool{maxConns: o.Shares.Clients, maxMemory: o.Shares.RequestMemory, conns: make(map[*conn]struct{})},
+		pool:           pool{maxConns: o.Shares.Clients, maxMemory: o.Shares.RequestMemory, conns: make(map[*conn]struct{}), started: time.Now()},
 		maxRefused:     o.Shares.Refused,
-		requests:       sync.Pool{New: func() any { return new(request.Request) }},
+		remarks:        debugLog{o.Log.Sugar()},
 	}
 	if s.observe == nil {
 		s.observe = func(EarlyRefusal) {}
 	}
 	s.useHTTPS = fixedReply(refusal.BadRequest, "This port speaks HTTPS, and the request came in plain HTTP. Use https://.")
-	s.httpServers.New = func() any { return s.newHTTPServer() }
+	s.exchanges.New = func() any { return s.newExchange() }
 	return s
-}
-
-// newHTTPServer makes a fasthttp server for one connection at a time. That lets it choose for each request whether to
-// stream the body, which is a setting of a whole server, and costs a copy and an allocation even for a short one.
-func (s *Server) newHTTPServer() *fasthttp.Server {
-	// No timeouts and no ReduceMemoryUsage here: conn gives both protections for less.
-	httpServer := &fasthttp.Server{
-		Handler:                      s.serveRequest,
-		ErrorHandler:                 s.refuseUnreadable,
-		ConnState:                    followState,
-		Logger:                       debugLog{s.log.Sugar()},
-		ReadBufferSize:               int(s.limits.MaxHeaderSize),
-		MaxRequestBodySize:           Prefetch,
-		DisablePreParseMultipartForm: true,
-		NoDefaultServerHeader:        true,
-		NoDefaultContentType:         true,
-		SecureErrorLogMessage:        true,
-		LazyRequestTime:              true,
-	}
-	httpServer.HeaderReceived = func(h *fasthttp.RequestHeader) fasthttp.RequestConfig {
-		httpServer.StreamRequestBody = isStreamed(h)
-		return fasthttp.RequestConfig{}
-	}
-	return httpServer
-}
-
-func isStreamed(h *fasthttp.RequestHeader) bool {
-	return h.ContentLength() > Prefetch || h.ContentLength() == Chunked
-}
-
-func followState(socket net.Conn, state fasthttp.ConnState) {
-	c, ok := connOf(socket)
-	switch {
-	case ok && state == fasthttp.StateActive:
-		c.enter(receiving)
-	case ok && state == fasthttp.StateIdle:
-		c.finishRequest()
-	}
-}
-
-func (s *Server) serveRequest(ctx *fasthttp.RequestCtx) {
-	c, ok := connOf(ctx.Conn())
-	if !ok || !c.enter(handling) {
-		ctx.SetConnectionClose() // the server has closed the connection. Nobody could read the answer, so nothing is ordered
-		return
-	}
-	c.ctx = ctx
-	if !s.pool.keep(c) {
-		s.refuseUnreadable(ctx, errEvicted)
-		ctx.SetConnectionClose()
-		return
-	}
-	c.streamed = isStreamed(&ctx.Request.Header) // before the handler, which may change the length
-	r := s.requests.Get().(*request.Request)
-	if s.answer(ctx, c, r) {
-		s.requests.Put(r)
-	}
-	c.size.echoed = c.size.body > ordinaryBody && !c.evicted.Load() && hasLargeReply(ctx)
-	if !c.size.echoed {
-		c.size.body = 0
-		s.pool.free(c)
-	}
-	if ctx.Hijacked() {
-		c.ctx = nil
-		c.enter(tunneling)
-		return
-	}
-	c.unread = c.streamed
-	c.enter(replying)
-	if s.draining.Load() || c.evicted.Load() {
-		ctx.SetConnectionClose()
-	}
-}
-
-// hasLargeReply reports whether the reply is large and whole in memory.
-func hasLargeReply(ctx *fasthttp.RequestCtx) bool {
-	return !ctx.Hijacked() && !ctx.Response.IsBodyStream() && len(ctx.Response.Body()) > ordinaryBody
 }
 
 // AllowLongUpload lets the request's body take any time, as long as it keeps coming.
@@ -193,42 +112,37 @@ func KeepBody(ctx *fasthttp.RequestCtx, size int) bool {
 	return !c.evicted.Load() && c.server.pool.keep(c)
 }
 
-// Chunked is fasthttp's content length of a body that does not state one.
-const Chunked = -1
-
-// answer runs the handler. After a panic it reports that r is not fit for another request.
-func (s *Server) answer(ctx *fasthttp.RequestCtx, c *conn, r *request.Request) (reusable bool) {
+// answer runs the handler, and leaves the reply in x.ctx.
+func (x *exchange) answer() {
+	s, ctx, r := x.conn.server, &x.ctx, &x.request
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.log.Error("a request panicked; this is a bug in Stockgate", zap.Any("panic", cause), zap.Stack("stack"))
 			// Not "unavailable", which promises that the shop was sent nothing.
 			s.refuseEarly(ctx, refusal.OutcomeUnknown, "the handler failed", "The gateway failed while handling this request, and the shop may have received it.")
-			ctx.Hijack(nil)
 			ctx.SetConnectionClose()
+			*r = request.Request{} // its state is unknown
 		}
 	}()
 	if refused := s.handle(ctx, r); refused.IsSet() {
 		r.Replies.Write(r.HTTP, r.ID(), refused)
-		if refused.Banned && !s.isTrusted(c.peer) {
+		if refused.Banned && !s.isTrusted(x.conn.peer) {
 			ctx.SetConnectionClose()
 		}
 	}
-	return true
 }
 
 const noMemory = "unfinished and large requests have used up their memory, which is an eighth of GOMEMLIMIT or of the process's limit"
 
 // refuseUnreadable answers a request that never reached the handler. The cause may quote the
 // request, so it is neither logged nor sent.
-func (s *Server) refuseUnreadable(ctx *fasthttp.RequestCtx, cause error) {
+func (x *exchange) refuseUnreadable(cause error) {
 	var oversize *fasthttp.ErrSmallBuffer
 	var network net.Error
-	c, ok := connOf(ctx.Conn())
-	if ok {
-		c.ctx, c.unread = ctx, true
-	}
+	c, s, ctx := x.conn, x.conn.server, &x.ctx
+	c.unread = true
 	switch {
-	case ok && c.evicted.Load():
+	case c.evicted.Load():
 		s.refuseEarly(ctx, refusal.Busy, noMemory, "")
 	case errors.As(cause, &oversize):
 		s.refuseEarly(ctx, refusal.TooLarge, "the headers are over server.max_header_size", "The request's headers are too large. Clearing this site's cookies may help.")
@@ -237,6 +151,8 @@ func (s *Server) refuseUnreadable(ctx *fasthttp.RequestCtx, cause error) {
 	default:
 		s.refuseEarly(ctx, refusal.BadRequest, "the request is not valid HTTP/1.1", "The request is not valid HTTP/1.1.")
 	}
+	ctx.Response.SkipBody = ctx.IsHead()
+	_ = x.writeReply(true) // the client may have gone
 }
 
 // refuseEarly is refuse, counted and logged. The cause goes to the log, and the message to the client.

@@ -2,7 +2,6 @@ package server
 
 import (
 	"fmt"
-	"net"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -14,6 +13,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/stockgate/stockgate/gateway/internal/capacity"
+	"github.com/stockgate/stockgate/gateway/internal/eventloop"
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/dev/rawhttp"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
@@ -25,7 +25,7 @@ import (
 type testServer struct {
 	*Server
 	t        testing.TB
-	listener net.Listener
+	listener eventloop.Listener
 	logs     *observer.ObservedLogs
 }
 
@@ -49,10 +49,7 @@ func startServer(t testing.TB, limits config.Server, handle func(*request.Reques
 	for _, tweak := range tweaks {
 		tweak(s)
 	}
-	listener, err := Listen("listen", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	listener := listen(t)
 	go s.Serve(listener)
 	t.Cleanup(func() {
 		listener.Close()
@@ -159,7 +156,7 @@ func TestServerNeverTakesAnUnreadBodyForARequest(t *testing.T) {
 
 func TestServerTellsATruncatedUploadFromAWholeOne(t *testing.T) {
 	c := startServer(t, patientLimits(), countUpload).dial().Post(3 * Prefetch).Send(strings.Repeat("x", 2*Prefetch))
-	if err := closeWrite(c.Conn); err != nil {
+	if err := closeWrite(c); err != nil {
 		t.Fatal(err)
 	}
 	c.ExpectRefusal(refusal.BadRequest)

@@ -9,13 +9,14 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/stockgate/stockgate/gateway/internal/eventloop"
 	"github.com/stockgate/stockgate/internal/refusal"
 )
 
 // A connection with TLS is layered like this, from fasthttp down: tlsConn, conn, tls.Conn, underTLS, the socket.
 //
 // A tls.Conn survives a read that times out, and keeps what it has buffered. So the read ticks and parking stay
-// in conn, and TLS never hears of the EOF that fasthttp is told. A write that times out ruins it, so the write ticks are in underTLS.
+// in conn. A write that times out ruins it, so the write ticks are in underTLS.
 
 // tlsConn is a conn with the methods by which fasthttp recognizes TLS.
 type tlsConn struct{ *conn }
@@ -33,9 +34,10 @@ func (c tlsConn) HasCloseAlert() bool {
 		return false
 	}
 	_ = c.SetReadDeadline(time.Now().Add(goodbyeWait)) // this fails only on a closed socket, and so will the read
-	n, err := c.receive(c.first[:])
+	first := make([]byte, 1)
+	n, err := c.receive(first)
 	_ = c.SetReadDeadline(time.Time{})
-	c.pending = c.first[:n]
+	c.pending = first[:n]
 	return err != nil && !errors.Is(err, os.ErrDeadlineExceeded)
 }
 
@@ -51,7 +53,7 @@ func (u *underTLS) Read(p []byte) (int, error) {
 	if u.owner.tls == nil {
 		return u.readHandshake(p)
 	}
-	n, err := u.Conn.Read(p)
+	n, err := u.owner.readSocket(p)
 	if n > 0 && u.owner.uploading.Load() {
 		u.owner.received.Store(true) // part of a record is progress too
 	}
@@ -81,22 +83,19 @@ func (u *underTLS) Write(p []byte) (n int, err error) {
 
 func (u *underTLS) SetWriteDeadline(t time.Time) error { return u.owner.SetWriteDeadline(t) }
 
-// startTLS gives the handshake one deadline and no ticks. c already counts against max_connections.
-func (s *Server) startTLS(c *conn, wait time.Duration) {
-	_ = c.SetDeadline(time.Now().Add(wait)) // this fails only on a closed socket, and so will the handshake
-	secure := tls.Server(&underTLS{Conn: c.Conn, owner: c}, s.tls)
-	if !s.handshake(secure, c.Conn) || !c.enter(idle) {
-		_ = c.closeNow()
-		return
+// startTLS does the handshake of a connection that already counts against max_connections.
+func (c *conn) startTLS() bool {
+	secure := tls.Server(&underTLS{Conn: c.Conn, owner: c}, c.server.tls)
+	if !c.server.handshake(secure, c.Conn) {
+		return false
 	}
 	c.tls = secure
-	s.pool.free(c)
-	_ = c.SetDeadline(time.Time{})
-	go s.serveConn(c, wait) // a new goroutine, as this one's stack has grown
+	c.server.pool.free(c)
+	return c.enter(idle)
 }
 
 // handshake does the TLS handshake. A client that sends plain HTTP is told in plain HTTP to use HTTPS.
-func (s *Server) handshake(secure *tls.Conn, socket net.Conn) (ok bool) {
+func (s *Server) handshake(secure *tls.Conn, socket eventloop.Conn) (ok bool) {
 	err := secure.Handshake()
 	if plain, is := errors.AsType[tls.RecordHeaderError](err); is && plain.Conn != nil {
 		s.observe(EarlyRefusal{Reason: refusal.BadRequest, Cause: "the client sent plain HTTP to a port with TLS", Peer: socket.RemoteAddr()})
@@ -111,7 +110,7 @@ func (s *Server) handshake(secure *tls.Conn, socket net.Conn) (ok bool) {
 }
 
 // refuseTLSConn does a short handshake, so that the client can read why it is refused.
-func (s *Server) refuseTLSConn(socket net.Conn, reply []byte) {
+func (s *Server) refuseTLSConn(socket eventloop.Conn, reply []byte) {
 	_ = socket.SetDeadline(time.Now().Add(min(lingerFor, s.limits.ReadTimeout)))
 	if secure := tls.Server(socket, s.tls); s.handshake(secure, socket) {
 		_, _ = secure.Write(reply) // the client may have gone

@@ -67,33 +67,30 @@ func quickTick(s *Server) { s.tick = time.Millisecond }
 func TestParkingLosesNothingThatTLSHasBuffered(t *testing.T) {
 	t.Parallel()
 	for _, version := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
-		for _, others := range []int32{0, maxAwake} {
-			s := startTLSServer(t, patientLimits(), echo, quickTick)
-			s.trust.MaxVersion = version
-			s.awake.Add(others)
-			c, socket := s.dialHeld()
-			socket.held = new(bytes.Buffer)
+		s := startTLSServer(t, patientLimits(), echo, quickTick)
+		s.trust.MaxVersion = version
+		c, socket := s.dialHeld()
+		socket.held = new(bytes.Buffer)
 
-			// Two whole records and most of a third come in one piece.
-			body := strings.Repeat("x", 3000)
-			c.Get("/1").Get("/2").Post(len(body)).Send(body)
-			socket.release(socket.held.Len() - len(body) - 60)
-			c.Expect("/1")
-			c.Expect("/2")
-			testenv.Eventually(t, "the connection is parked", func() bool { return s.awake.Load() == others })
-			socket.release(socket.held.Len())
-			c.Expect("/" + body)
-			testenv.Eventually(t, "the connection is parked", func() bool { return s.awake.Load() == others })
+		// Two whole records and most of a third come in one piece.
+		body := strings.Repeat("x", 3000)
+		c.Get("/1").Get("/2").Post(len(body)).Send(body)
+		socket.release(socket.held.Len() - len(body) - 60)
+		c.Expect("/1")
+		c.Expect("/2")
+		s.waits(1, 0)
+		socket.release(socket.held.Len())
+		c.Expect("/" + body)
+		s.waits(1, 0)
 
-			// TLS 1.2 then gives the request and the end in one read.
-			if err := closeWrite(c.Get("/last").Conn); err != nil {
-				t.Fatal(err)
-			}
-			_ = socket.SetWriteDeadline(time.Time{}) // which the close has put in the past
-			socket.release(socket.held.Len())
-			c.Expect("/last")
-			c.ExpectClosed()
+		// TLS 1.2 then gives the request and the end in one read.
+		if err := closeWrite(c.Get("/last")); err != nil {
+			t.Fatal(err)
 		}
+		_ = socket.SetWriteDeadline(time.Time{}) // which the close has put in the past
+		socket.release(socket.held.Len())
+		c.Expect("/last")
+		c.ExpectClosed()
 	}
 }
 
