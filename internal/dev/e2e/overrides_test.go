@@ -140,7 +140,7 @@ func TestTheOperatorsSwitchesReachTheFleet(t *testing.T) {
 	becomes(t, "the other gateway's max_in_flight", limit, pool{MaxInFlight: 3})
 	equal(t, "the limit in the metrics", b.loadFigure(`upstream_limit{upstream="shop"}`), 3)
 	cleared := a.patches("upstreams/shop", `{"max_in_flight": null}`).hasStatus(200)
-	cleared.expect(strings.Contains(cleared.body, `"adaptive":true`), "an adaptive limit")
+	cleared.expect(strings.Contains(cleared.body, `"adaptive": true`), "an adaptive limit")
 	becomes(t, "the other gateway's limit adapts", func() bool { return limit().Adaptive }, true)
 }
 
