@@ -25,7 +25,9 @@ func ToShop(s *orders.Sender, w *Window) Receiver { return shop{s, w} }
 
 func (shop) repeatable() bool         { return false }
 func (s shop) timeout() time.Duration { return s.Pool.Timeout() }
-func (s shop) down() bool             { return s.ShopIsDown() }
+
+// down does not wait for the breaker to open. After a restart that takes several orders, and the rest must not age meanwhile.
+func (s shop) down() bool { return s.ShopIsDown() || s.window.unclear.Load() }
 
 // capacity keeps orders in the ledger until the shop can take them. There, a gateway's crash cannot make them unknown.
 func (s shop) capacity(inFlight int, failing bool) int {
@@ -61,6 +63,7 @@ func (s shop) sendOne(o order) (rules.Move, error) {
 	outcome, refused := s.Send(&r, o.packed, o.Grant)
 	switch {
 	case outcome.Cause != rules.NeverSent:
+		s.window.unclear.Store(outcome.To == rules.Unknown)
 		if outcome.To != rules.Unknown {
 			s.window.noteAnswer(s.timeout())
 		}

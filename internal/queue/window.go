@@ -3,6 +3,7 @@ package queue
 import (
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -22,6 +23,8 @@ type Window struct {
 	answers  float64
 	last     time.Time
 	lastSent time.Time
+	// unclear is true from an unclear answer until the next clear one.
+	unclear atomic.Bool
 }
 
 func (w *Window) noteAnswer(timeout time.Duration) {

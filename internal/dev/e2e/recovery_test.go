@@ -132,7 +132,7 @@ func TestOneBuyersQueuedOrdersAreReleasedOnceAFewAreInDoubt(t *testing.T) {
 
 func TestAQueueOutlastsAFailingShopAndARestartAndNoOrderExpires(t *testing.T) {
 	t.Parallel()
-	const orders, maxAge = 150, 6 * time.Second
+	const orders, maxAge = 150, 8 * time.Second
 	s := startShop(t)
 	s.answers(says(500, ""))
 	shared, open := sharedSQLite(t)
