@@ -119,7 +119,12 @@ func (r *rig) start() *node {
 		cancel()
 		r.t.Fatal(err)
 	}
-	n := &node{Gateway: g, t: r.t, stop: sync.OnceFunc(func() { cancel(); <-done })}
+	n := &node{Gateway: g, t: r.t, stop: sync.OnceFunc(func() {
+		cancel()
+		if err := <-done; err != nil {
+			r.t.Errorf("the gateway stopped with an error: %v", err)
+		}
+	})}
 	r.t.Cleanup(n.stop)
 	return n
 }

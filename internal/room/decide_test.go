@@ -63,10 +63,8 @@ func (m *model) run(d time.Duration) {
 	}
 }
 
-func (m *model) comes(position int64) Pass {
-	j := &job{action: come, round: 1, number: position, position: position}
-	m.commit(j)
-	return j.pass
+func (m *model) comes(position int64) {
+	m.commit(&job{action: come, round: 1, number: position, position: position})
 }
 
 func TestPassesAliveFollowTheStock(t *testing.T) {

@@ -123,11 +123,14 @@ func (l *line) reserves(s room.Standing, buyer string, want error) (giveBack fun
 	return giveBack
 }
 
-func (l *line) hasFigures(waiting, letIn, alive, bought int64) {
+type figures struct{ waiting, letIn, alive, bought int64 }
+
+func (l *line) hasFigures(want figures) {
 	l.t.Helper()
 	l.follow()
-	if s := l.Status(); s.Waiting != waiting || s.LetIn != letIn || s.Alive != alive || s.Bought != bought {
-		l.t.Fatalf("the room has %+v, want waiting %d, let in %d, alive %d, bought %d", s, waiting, letIn, alive, bought)
+	s := l.Status()
+	if got := (figures{s.Waiting, s.LetIn, s.Alive, s.Bought}); got != want {
+		l.t.Fatalf("the figures are %+v, want %+v", got, want)
 	}
 }
 
@@ -191,7 +194,7 @@ func roomRules() suite {
 			if first, again := a.joins("bo", room.Waiting), b.joins("bo", room.Waiting); first.Position != 2 || again.Token != first.Token {
 				t.Errorf("bo has %+v and %+v", first.Token, again.Token)
 			}
-			a.hasFigures(1, 1, 1, 0)
+			a.hasFigures(figures{waiting: 1, letIn: 1, alive: 1})
 			a.runOut(room.Collected)
 			if s := openLine(t, url, units(5), oneAtATime()).joins("ana", room.Waiting); s.Position != 3 {
 				t.Errorf("after her pass expired, ana has position %d", s.Position)
@@ -218,15 +221,15 @@ func roomRules() suite {
 			a.claim("ana", "").wins().fails()
 			a.reserves(pass, "ana", nil)() // an order that took no hold must not free the pass
 			b.reserves(b.finds(pass, room.Admitted), "bo", room.ErrOtherBuyer)
-			b.hasFigures(1, 1, 1, 0)
+			b.hasFigures(figures{waiting: 1, letIn: 1, alive: 1})
 
 			b.reserves(b.finds(pass, room.Admitted), "ana", nil)
 			order := b.claim("ana", "").wins()
-			b.hasFigures(1, 1, 1, 0)
+			b.hasFigures(figures{waiting: 1, letIn: 1, alive: 1})
 			order.succeeds("1")
 			testenv.Eventually(t, "the order is noticed", func() bool { a.follow(); return a.Status().Bought == 1 })
 			b.finds(next, room.Admitted)
-			b.hasFigures(0, 2, 1, 1)
+			b.hasFigures(figures{letIn: 2, alive: 1, bought: 1})
 
 			pass.Token.Expires = 1
 			pass = a.finds(pass, room.Admitted)
@@ -253,7 +256,7 @@ func roomRules() suite {
 			a.joins("", room.Admitted)
 			asleep, bo, cy := a.joins("", room.Waiting), a.joins("", room.Waiting), a.joins("", room.Waiting)
 			a.runOut(room.Collected)
-			a.hasFigures(2, 1, 1, 0)
+			a.hasFigures(figures{waiting: 2, letIn: 1, alive: 1})
 			a.runOut(room.Called)
 			b.finds(bo, room.Admitted)
 			awake := b.finds(asleep, room.Waiting)
