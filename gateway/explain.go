@@ -57,7 +57,7 @@ func Explain(ctx context.Context, path string, httpRequest []byte, w io.Writer, 
 	}
 	preview.OrderHolds = func(id string) []rules.Hold { return fromLedger.holds(ctx, ledger.HoldQuery{OrderID: id}) }
 	var logged strings.Builder
-	p, err := newIdleSnapshot(cfg, chosen.builders, &stores{stock: preview.Service, preview: preview}, plainLog(&logged))
+	p, err := newIdleSnapshot(cfg, chosen.builders, &stores{stock: preview.Service, preview: preview, remembered: fromLedger.remembered()}, plainLog(&logged))
 	if err != nil {
 		return inFile(path, err)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/stockgate/stockgate/internal/explain"
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/remembered"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/rules"
@@ -74,6 +75,13 @@ func (l *ledgerReader) holds(ctx context.Context, q ledger.HoldQuery) []rules.Ho
 		l.failure = fmt.Errorf("cannot read the holds: %w", err)
 	}
 	return holds
+}
+
+func (l *ledgerReader) remembered() *remembered.Store {
+	if l.view == nil {
+		return remembered.NewView(nil)
+	}
+	return remembered.NewView(l.view)
 }
 
 func (l *ledgerReader) close() {

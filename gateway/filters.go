@@ -11,6 +11,7 @@ import (
 	"github.com/stockgate/stockgate/filters/custom"
 	"github.com/stockgate/stockgate/filters/deny"
 	"github.com/stockgate/stockgate/filters/limit"
+	"github.com/stockgate/stockgate/filters/remember"
 	"github.com/stockgate/stockgate/filters/room"
 	"github.com/stockgate/stockgate/filters/serial"
 	"github.com/stockgate/stockgate/filters/stock"
@@ -28,6 +29,7 @@ func filterPackages(builders custom.Builders) []chain.NewSpec {
 		captcha.NewSpec,
 		deny.NewSpec,
 		limit.NewSpec,
+		remember.NewSpec,
 		room.NewSpec,
 		serial.NewSpec,
 		stock.NewSpec,

@@ -88,7 +88,7 @@ func newSnapshot(ctx context.Context, cfg *config.Config, builders custom.Builde
 			return nil, err
 		}
 	}
-	if p.lookups, err = lookup.New(cfg, p.pools, log); err != nil {
+	if p.lookups, err = lookup.New(cfg, p.pools, s.remembered, log); err != nil {
 		p.close()
 		return nil, err
 	}

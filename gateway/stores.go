@@ -15,6 +15,7 @@ import (
 	"github.com/stockgate/stockgate/internal/ledger"
 	"github.com/stockgate/stockgate/internal/metrics"
 	"github.com/stockgate/stockgate/internal/redisconn"
+	"github.com/stockgate/stockgate/internal/remembered"
 	"github.com/stockgate/stockgate/internal/report/tally"
 	"github.com/stockgate/stockgate/internal/stock"
 	"github.com/stockgate/stockgate/internal/stock/prededuct"
@@ -36,6 +37,9 @@ type stores struct {
 	ring      keyring.Ring
 	generated atomic.Pointer[string] // the secret for a file that has none, once it is known
 	counts    metrics.Counts
+	// remembered has the rows that were kept from replies.
+	remembered      *remembered.Store
+	stopRemembering func()
 	// deliveries are the queued orders in flight, under any snapshot.
 	deliveries sync.WaitGroup
 }
@@ -47,6 +51,7 @@ func openStores(ctx context.Context, cfg *config.Config, log *zap.Logger) (*stor
 		s.close()
 		return nil, err
 	}
+	s.stopRemembering = background(context.WithoutCancel(ctx), s.remembered.Run)
 	return s, nil
 }
 
@@ -57,6 +62,7 @@ func (s *stores) open(ctx context.Context, cfg *config.Config, log *zap.Logger) 
 		}
 	}
 	if cfg.Ledger == nil {
+		s.remembered = remembered.NewStore(nil, nil, s.redis, log)
 		return nil
 	}
 	if s.ledger, err = ledger.Open(cfg.Ledger.URL); err != nil {
@@ -72,13 +78,16 @@ func (s *stores) open(ctx context.Context, cfg *config.Config, log *zap.Logger) 
 	if err := service.Start(ctx, salesOf(cfg)); err != nil {
 		return fmt.Errorf("opening the sales: %w", err)
 	}
-	s.stock = service
+	s.stock, s.remembered = service, remembered.NewStore(s.ledger, service.Up, s.redis, log)
 	s.stopIndexing = background(context.WithoutCancel(ctx), func(ctx context.Context) { s.ledger.BuildIndex(ctx, service.Up, log) })
 	return nil
 }
 
 // close stops the stock service first, because its last settlements need the other stores.
 func (s *stores) close() {
+	if s.stopRemembering != nil {
+		s.stopRemembering()
+	}
 	if s.stopIndexing != nil {
 		s.stopIndexing()
 	}

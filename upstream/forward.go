@@ -56,7 +56,9 @@ func (p *Pool) Forward(r *request.Request) refusal.Refusal {
 			return refusal.None()
 		}
 	}
-	if err == nil {
+	if err == nil && r.NeedsReply {
+		err = x.readBody(maxOrderReply)
+	} else if err == nil {
 		err = x.readSmallBody(r.HTTP)
 	}
 	if err != nil {

@@ -23,6 +23,7 @@ const (
 	OneAtATimeFilter FilterKind = "one_at_a_time"
 	CaptchaFilter    FilterKind = "captcha"
 	RoomFilter       FilterKind = "room"
+	RememberFilter   FilterKind = "remember"
 	DenyFilter       FilterKind = "deny"
 	CustomFilter     FilterKind = "custom"
 )
@@ -30,7 +31,7 @@ const (
 // Filter is one entry of a route's filters.
 type Filter struct {
 	Kind FilterKind
-	// Name is the limit that a limit filter spends from, a captcha, a room, or a one_at_a_time's or a custom filter's name.
+	// Name is the limit that a limit filter spends from, a captcha, a room, a lookup to remember for, or a one_at_a_time's or a custom filter's name.
 	Name string
 	// OneAtATime is nil for the other kinds.
 	OneAtATime *OneAtATime
@@ -42,7 +43,7 @@ type Filter struct {
 
 // named says whether the filter is written with a name, as in limit: per-ip.
 func (k FilterKind) named() bool {
-	return k == LimitFilter || k == CaptchaFilter || k == RoomFilter || k == CustomFilter
+	return k == LimitFilter || k == CaptchaFilter || k == RoomFilter || k == RememberFilter || k == CustomFilter
 }
 
 func (f *Filter) DecodeYAML(at *decode.Place, n *yaml.Node) {
@@ -61,7 +62,7 @@ func (f *Filter) DecodeYAML(at *decode.Place, n *yaml.Node) {
 		at.Errorf("%q is not followed by a colon and a space; write %[1]s: NAME", at.Text[:cut])
 		return
 	}
-	kind := FilterKind(at.OneOf(string(LimitFilter), string(StockCheckFilter), string(CaptchaFilter), string(RoomFilter), string(StockFilter), string(PaymentFilter), string(OneAtATimeFilter), string(DenyFilter), string(CustomFilter)))
+	kind := FilterKind(at.OneOf(string(LimitFilter), string(StockCheckFilter), string(CaptchaFilter), string(RoomFilter), string(StockFilter), string(PaymentFilter), string(OneAtATimeFilter), string(DenyFilter), string(CustomFilter), string(RememberFilter)))
 	switch hasArgument := argument != nil && !decode.IsNull(argument); {
 	case kind == "":
 	case kind == OneAtATimeFilter && !hasArgument:
@@ -106,6 +107,8 @@ func (r *Route) checkFilters(route *decode.Place, c *Config) {
 			r.checkCaptcha(at, f.Name, c)
 		case f.Kind == RoomFilter:
 			r.checkRoom(at, f.Name, c)
+		case f.Kind == RememberFilter:
+			r.checkRemember(route, at, f.Name, c)
 		case f.Kind == OneAtATimeFilter:
 			r.checkReadable(route, at, "the value", f.OneAtATime.By)
 		case f.Kind == DenyFilter:

@@ -10,7 +10,7 @@ import (
 	"github.com/stockgate/stockgate/internal/sqlurl"
 )
 
-// Lookup asks the shop a question, by SQL or by HTTP, and gets rows.
+// Lookup asks the shop a question, by SQL or by HTTP, and gets rows. Or it remembers them from an earlier reply.
 type Lookup struct {
 	// Database is a URL, as for the ledger. It is empty for an HTTP lookup.
 	Database string `yaml:"database"`
@@ -28,6 +28,9 @@ type Lookup struct {
 	Forward []string `yaml:"forward" max:"64"`
 	// Rows is the dotted path of the rows in the reply's JSON. Default: the whole of it.
 	Rows string `yaml:"rows"`
+
+	// Remember is nil for a lookup that asks the shop.
+	Remember *Remember `yaml:"remember"`
 
 	// Params says where each parameter is in a buyer's request.
 	Params map[string]Sources `yaml:"params" names:"64" max:"32"`
@@ -47,6 +50,9 @@ func (l *Lookup) Call() *Call {
 
 // Needs lists the parameters that the lookup cannot run without, sorted.
 func (l *Lookup) Needs() []string {
+	if l.Remember != nil {
+		return []string{RememberedKey}
+	}
 	statement, _ := l.Statement() // check reports a bad one
 	names := append(statement.names(), l.Call().needs()...)
 	slices.Sort(names)
@@ -57,10 +63,13 @@ func (l *Lookup) Check(at *decode.Place, c *Config) {
 	isSQL := at.Key("database").Given || at.Key("sql").Given
 	others := []string{"upstream", "get", "post", "body", "headers", "forward", "rows"}
 	switch {
+	case at.Key("remember").Given:
+		others = nil
+		l.checkRemembered(at)
 	case isSQL:
 		l.checkSQL(at)
 	case at.Key("upstream").Missing():
-		at.KeyErrorf("does not say whom to ask; add database and sql, or upstream and get")
+		at.KeyErrorf("does not say whom to ask; add database and sql, or upstream and get, or remember")
 		return
 	default:
 		others = nil
@@ -79,6 +88,8 @@ func (l *Lookup) Check(at *decode.Place, c *Config) {
 		case broken:
 		case len(l.Params[name]) == 0:
 			param.KeyErrorf("has no source; give it one, such as cookie:NAME")
+		case l.Remember != nil && name != RememberedKey:
+			param.KeyErrorf("is not used; a lookup that remembers has only the parameter key")
 		case !slices.Contains(needs, name):
 			param.KeyErrorf("is not used; write :%s in sql or {%[1]s} in the request, or remove it", name)
 		case slices.ContainsFunc(c.Reached(l.Params[name]), func(s Source) bool { return c.lookupOf(s.From) == l }):
@@ -107,6 +118,10 @@ func (l *Lookup) checkHTTP(at *decode.Place, c *Config) {
 			entry.Errorf("%s is not a header that can be passed on; write one such as Cookie or Authorization", entry.Display())
 		}
 	}
+	l.checkRows(at)
+}
+
+func (l *Lookup) checkRows(at *decode.Place) {
 	if rows := at.Key("rows"); rows.Valid() && !isDottedPath(l.Rows) {
 		rows.Errorf("%s is not a path of keys; join keys and indexes with dots, as in data.items", rows.Display())
 	}
@@ -183,8 +198,11 @@ func findLookup(at *decode.Place, c *Config, o Origin) *Lookup {
 
 // checkLookupSource is for a source that is read from a request.
 func checkLookupSource(at *decode.Place, c *Config, o Origin) {
+	_, field := o.Lookup()
+	found := findLookup(at, c, o)
+	found.checkKept(at, field)
 	// How a lookup's own params are filled depends on who uses it.
-	if findLookup(at, c, o) == nil || strings.HasPrefix(at.Path, "lookups.") {
+	if found == nil || strings.HasPrefix(at.Path, "lookups.") {
 		return
 	}
 	for _, s := range c.Reached(Sources{{From: o}}) {
@@ -215,6 +233,10 @@ func checkLookupUse(at *decode.Place, c *Config, o Origin, given ...string) {
 		}
 		seen[l] = true
 		name, _ := queue[i].Lookup()
+		if l.Remember != nil {
+			at.Errorf("lookup %s only remembers a reply, and cannot say how things stand now; use a lookup that asks the shop", decode.Quote(name))
+			return
+		}
 		for _, param := range l.Needs() {
 			if l.Derives(param) {
 				for _, s := range l.Params[param] {
@@ -242,6 +264,9 @@ func (c *Config) checkLookups(at *decode.Place) {
 	for _, name := range slices.Sorted(maps.Keys(c.Lookups)) {
 		if strings.Contains(name, ".") {
 			at.Key("lookups").Key(name).KeyErrorf("a dot in the name would be taken for the start of a field; use - or _")
+		}
+		if l := c.Lookups[name]; l != nil && l.Remember != nil && !c.isRemembered(name) && !at.Key("routes").HasError {
+			at.Key("lookups").Key(name).KeyErrorf("no route keeps its rows; add the filter remember: %s to the route whose reply has them", name)
 		}
 	}
 	for i, r := range c.Routes {

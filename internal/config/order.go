@@ -81,7 +81,7 @@ func (o *Order) checkLines(at *decode.Place, c *Config) {
 	case field != "":
 		lines.Errorf("%s names a field, but the lines are the lookup's rows; write lookup:%s, and say where a reply has them in its rows", lines.Display(), name)
 	default:
-		checkLookupSource(lines, c, Origin{Kind: FromLookup, Name: name + ".sku"}) // any field will do
+		checkLookupSource(lines, c, Origin{Kind: FromLookup, Name: name + "." + RememberedKey}) // every lookup may have this field
 	}
 	if at.Key("other_items").Missing() {
 		at.KeyErrorf(`"other_items" is needed with lines; add other_items: pass to let ordinary items share a cart, or other_items: refuse`)
@@ -90,6 +90,8 @@ func (o *Order) checkLines(at *decode.Place, c *Config) {
 		for i, s := range sources {
 			if source := at.Key(key).Index(i); source.Valid() && s.From.Kind != FromLine {
 				source.Errorf("with lines, each line has its own %s; write line:FIELD", key)
+			} else {
+				c.lookupOf(*o.Lines).checkKept(source, s.From.Name)
 			}
 		}
 	}

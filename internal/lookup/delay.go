@@ -19,7 +19,7 @@ var (
 func (l *lookup) explainDelay(err error, waited, took time.Duration) error {
 	c := l.config
 	crowded, isCrowded := errors.AsType[*upstream.CrowdedError](err)
-	if errors.Is(err, errBusy) || !isCrowded && took < c.Timeout {
+	if errors.Is(err, errBusy) || !isCrowded && took < c.Timeout || c.Remember != nil {
 		return err
 	}
 	if !isCrowded {

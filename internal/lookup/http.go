@@ -34,7 +34,7 @@ func (l *httpLookup) fetch(ctx context.Context, p Params, r *request.Request) (r
 	case err != nil:
 		return nil, err
 	case reply.Status() == http.StatusNotFound:
-		return &table{absence: request.Absence{Why: "got 404 from the shop", Unknown: true}}, nil
+		return unknown("got 404 from the shop"), nil
 	case reply.Status() >= http.StatusMultipleChoices:
 		return nil, statusError(reply)
 	}

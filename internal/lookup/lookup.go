@@ -26,7 +26,7 @@ const (
 
 var errManyRows = fmt.Errorf("gave more than %d rows; ask for fewer", maxRows)
 
-// backend runs a lookup by SQL or by HTTP. The request is nil in the background.
+// backend runs one kind of lookup. The request is nil in the background.
 type backend interface {
 	fetch(ctx context.Context, p Params, r *request.Request) (rows, error)
 }

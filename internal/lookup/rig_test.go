@@ -41,7 +41,7 @@ func newRig(t *testing.T, shop http.HandlerFunc, lookups ...string) *rig {
 		t.Fatal(err)
 	}
 	t.Cleanup(pool.Close)
-	set, err := New(cfg, map[string]*upstream.Pool{"shop": pool}, zap.New(core))
+	set, err := New(cfg, map[string]*upstream.Pool{"shop": pool}, nil, zap.New(core))
 	if err != nil {
 		t.Fatal(err)
 	}

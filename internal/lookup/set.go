@@ -1,7 +1,7 @@
 // Package lookup gets values from the shop, by SQL or HTTP, that are not in a request or a hold.
 //
 // A parameter is always bound or escaped, and a database is only ever read. The package knows nothing of sales or
-// holds. Start with Set. sql.go and http.go are the two kinds of lookup.
+// holds. Start with Set. sql.go, http.go and remember.go are the kinds of lookup.
 package lookup
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/remembered"
 	"github.com/stockgate/stockgate/internal/request"
 	"github.com/stockgate/stockgate/upstream"
 )
@@ -38,12 +39,14 @@ type Set struct {
 }
 
 // New opens nothing until a lookup is used.
-func New(cfg *config.Config, pools map[string]*upstream.Pool, log *zap.Logger) (*Set, error) {
+func New(cfg *config.Config, pools map[string]*upstream.Pool, store *remembered.Store, log *zap.Logger) (*Set, error) {
 	s := &Set{lookups: map[string]*lookup{}, pools: pools, databases: map[string]*database{}}
 	for name, c := range cfg.Lookups {
 		l := newLookup(name, c, cfg, log)
 		var err error
-		if c.Database == "" {
+		if c.Remember != nil {
+			l.backend = &rememberedLookup{name: name, config: c, key: request.NewSource(c.Remember.Key), store: store}
+		} else if c.Database == "" {
 			l.backend = &httpLookup{call: newCall(c.Call(), pools), forward: c.Forward, rows: c.Rows}
 		} else if l.backend, err = s.newSQLLookup(c, cfg); err != nil {
 			s.Close()

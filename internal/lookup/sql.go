@@ -190,6 +190,8 @@ type table struct {
 	absence request.Absence
 }
 
+func unknown(why string) *table { return &table{absence: request.Absence{Why: why, Unknown: true}} }
+
 func (t *table) add(row []sql.NullString) error {
 	for _, v := range row {
 		t.size += len(v.String)

@@ -54,3 +54,6 @@ func KeyOfLease(digest [sha256.Size]byte) string {
 
 // KeyOfSpent names what has been spent of a captcha's token or solution.
 func KeyOfSpent(id [16]byte) string { return prefix + "captcha:" + hex.EncodeToString(id[:]) }
+
+// KeyOfRemembered names the rows that were kept from a reply. The id is a digest, so no client's text reaches Redis.
+func KeyOfRemembered(id string) string { return prefix + "rows:" + id }

@@ -43,7 +43,7 @@ func openBooks(cfg *config.Config, admin *ctl.Client) (_ *books, err error) {
 		}
 		b.pools[name] = pool
 	}
-	if b.lookups, err = lookup.New(cfg, b.pools, zap.NewNop()); err != nil {
+	if b.lookups, err = lookup.New(cfg, b.pools, nil, zap.NewNop()); err != nil {
 		b.close()
 		return nil, err
 	}

@@ -51,6 +51,8 @@ type Request struct {
 	Priority bool
 	// IsOrder means that the route guards a sale, so that the request's lookups go ahead of ordinary ones.
 	IsOrder bool
+	// NeedsReply means that a filter reads the shop's reply, so that it must not be streamed.
+	NeedsReply bool
 	// Replies writes the refusals of the route that the request matched. Nil writes the built-in ones.
 	Replies *reply.Writer
 	Form    Form

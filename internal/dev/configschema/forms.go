@@ -95,8 +95,9 @@ func (w *walker) filter() *schema {
 	oneAtATime := w.object(reflect.TypeFor[config.OneAtATime](), topic{})
 	keyed := &schema{Type: []string{"object"}, MinProperties: new(1), MaxProperties: new(1), Others: false, Properties: map[string]*schema{
 		string(config.LimitFilter): text(), string(config.CaptchaFilter): text(), string(config.RoomFilter): text(), string(config.OneAtATimeFilter): oneAtATime,
-		string(config.PaymentFilter): w.object(reflect.TypeFor[config.Payment](), topic{}),
-		string(config.CustomFilter):  anyOf(text(), w.object(reflect.TypeFor[config.Custom](), topic{})),
+		string(config.PaymentFilter):  w.object(reflect.TypeFor[config.Payment](), topic{}),
+		string(config.RememberFilter): text(),
+		string(config.CustomFilter):   anyOf(text(), w.object(reflect.TypeFor[config.Custom](), topic{})),
 	}}
 	bare := []string{string(config.StockCheckFilter), string(config.StockFilter), string(config.DenyFilter)}
 	for _, kind := range bare {

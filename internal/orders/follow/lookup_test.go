@@ -48,7 +48,7 @@ func (s *followedSale) asking(statusLookup string) tableShop {
 	s.ok(err)
 	cfg, _, err := config.Parse("test.yaml", fmt.Appendf(nil, tableConfig, "sqlite:"+file, statusLookup), nil)
 	s.ok(err)
-	lookups, err := lookup.New(cfg, nil, s.log)
+	lookups, err := lookup.New(cfg, nil, nil, s.log)
 	s.ok(err)
 	s.t.Cleanup(lookups.Close)
 	*s.Orders = *cfg.Sales["launch"].Orders
