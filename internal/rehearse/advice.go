@@ -29,7 +29,7 @@ func (r *rehearsal) blame(check *Check, v *visitor.Visitor, s *stumble, who stri
 }
 
 func (r *rehearsal) adviceFor(v *visitor.Visitor, s *stumble) string {
-	route, taken := "its route", r.gateway.RouteOf(v.Fill(r.script.Steps[s.step].Request))
+	route, taken := "its route", r.gateway.RouteOf(v.Fill(r.script.Request(r.script.Steps[s.step])))
 	if taken != nil {
 		route = fmt.Sprintf("route %q", taken.Name)
 	}

@@ -37,8 +37,16 @@ func (r *rehearsal) settled(ctx context.Context) (holds []rules.Hold, err error)
 
 // checkVisitor is the first check.
 func (r *rehearsal) checkVisitor(ctx context.Context, check *Check) error {
-	v, step := r.newVisitor(), r.script.OrderStep()
-	r.first = v
+	r.first = r.newVisitor()
+	err := r.checkOut(ctx, check)
+	if doubt := r.first.Doubt; check.Verdict == Failed && doubt.Problem != "" && r.hold.OrderID == "" {
+		check.fail(doubt.Request, "", "this may be the cause: %s", doubt.Problem)
+	}
+	return err
+}
+
+func (r *rehearsal) checkOut(ctx context.Context, check *Check) error {
+	v, step := r.first, r.script.OrderStep()
 	if s := r.walk(ctx, v, 0, step); s != nil {
 		r.blame(check, v, s, "")
 		return nil
@@ -168,14 +176,16 @@ func (r *rehearsal) buyerOf(h rules.Hold) string {
 
 // checkRepeat is the second check. The first visitor buys up to the limit, and then once more.
 func (r *rehearsal) checkRepeat(ctx context.Context, check *Check) error {
-	item, err := r.books.item(ctx, r.item)
+	sale, err := r.books.admin.Sale(ctx, r.item.Sale)
 	if err != nil {
 		return err
 	}
+	item := sale.Items[r.item.SKU]
+	item.PerBuyer = min(cmp.Or(item.PerBuyer, sale.PerBuyerTotal), cmp.Or(sale.PerBuyerTotal, item.PerBuyer))
 	allowed := item.PerBuyer / r.quantity
 	switch {
 	case item.PerBuyer == 0:
-		check.skip("the item has no per_buyer")
+		check.skip("the item has no limit for each buyer")
 		return nil
 	case allowed*r.quantity > item.Available:
 		check.skip("a limit of %d would leave no unit for the crowd; raise the total", item.PerBuyer)

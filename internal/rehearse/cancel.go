@@ -63,7 +63,7 @@ func (r *rehearsal) checkCancel(ctx context.Context, check *Check) error {
 		check.fail("", "if it has expired, raise pay_within for the rehearsal", "the hold was released (%s), while order %s is still %q at the shop", hold.Cause, order, status.Text)
 	case after.Available > before.Available:
 		check.Figures["units_back"] = after.Available - before.Available
-		check.say("order %s is %s, and %s came back on sale", order, cmp.Or(status.Text, "closed"), count(after.Available-before.Available, "unit"))
+		check.say("order %s has the status %s, and %s came back on sale", order, cmp.Or(status.Text, "closed"), count(after.Available-before.Available, "unit"))
 	case hold.State == rules.Released:
 		check.fail("", "let nobody else order during a rehearsal", "the hold was released (%s), but no more units are on sale", hold.Cause)
 	case !following.HasStatus():

@@ -92,10 +92,17 @@ func (c *Checkout) read(text []byte) (*script.Script, error) {
 	if err != nil {
 		return nil, err
 	}
-	hints := learn.Hints{
-		IsOrder: func(site string, r exchange.Request) bool { return takesHolds(c.routes.of(site, r)) },
-		Columns: c.accounts.Columns,
+	// The order takes a route with stock. In a checkout that has none, the first payment takes the hold.
+	var first *config.Route
+	for _, e := range recording.Entries {
+		if route := c.routes.of(e.Site, e.Request); takesHolds(route) && (first == nil || route.Has(config.StockFilter)) {
+			first = route
+		}
 	}
+	hints := learn.Hints{Columns: c.accounts.Columns, IsOrder: func(site string, r exchange.Request) bool {
+		route := c.routes.of(site, r)
+		return route != nil && (route == first || route.Has(config.StockFilter))
+	}}
 	for _, sale := range c.routes.config.Sales {
 		hints.SKUs = slices.AppendSeq(hints.SKUs, maps.Keys(sale.Items))
 	}

@@ -13,7 +13,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/ctl"
@@ -111,7 +110,7 @@ func (r *rehearsal) checkSale(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		switch now := time.Now(); {
+		switch now := sale.Now; {
 		case sale.Paused:
 			firstProblem = cmp.Or(firstProblem, fmt.Errorf("sale %q is paused; see why with stockgate ctl status, and then resume it", name))
 			continue

@@ -250,6 +250,7 @@ site: http://shop.example
 func TestTheLimitIsTriedToItsEnd(t *testing.T) {
 	t.Parallel()
 	newStage(t, "per_buyer: 1", "per_buyer: 2").rehearses(handWritten, "pppps", "buyer_limit after 2 units")
+	newStage(t, "per_buyer: 1", "per_buyer_total: 1").rehearses(handWritten, "pppps", "buyer_limit after 1 unit")
 	newStage(t, "per_buyer: 1", "").rehearses(handWritten, "pspps")
 	newStage(t, "lookup:cart.email", "form:visit").rehearses(handWritten, "pfpps", "the same visitor ordered again")
 }

@@ -1,9 +1,11 @@
 package rehearse
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -93,6 +95,7 @@ func (r *rehearsal) leftBehind(ctx context.Context, report *Report) {
 			}
 		}
 	}
+	slices.SortFunc(report.Orders, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
 	for id, before := range r.before {
 		if r.item.SKU == "" || id == r.item {
 			units, err := r.books.count(ctx, id)

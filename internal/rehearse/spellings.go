@@ -1,7 +1,9 @@
 package rehearse
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -19,7 +21,7 @@ const maxHoles = 10
 func (r *rehearsal) spellings() []spell.Spelling {
 	var list []spell.Spelling
 	for i, own := range r.script.Spellings {
-		list = append(list, spell.Spelling{Kind: spell.Own, Name: fmt.Sprint("the script's spelling ", i+1), Request: own.Request})
+		list = append(list, spell.Spelling{Kind: spell.Own, Name: fmt.Sprint("the script's spelling ", i+1), Request: r.script.Request(own)})
 	}
 	hints := spell.Hints{SKU: r.item.SKU}
 	for _, match := range r.route.Match {
@@ -35,6 +37,10 @@ func (r *rehearsal) checkSpellings(ctx context.Context, check *Check) error {
 		return nil
 	}
 	start, err := r.ordered(ctx, 0)
+	if err != nil {
+		return err
+	}
+	earlier, err := r.books.holds(ctx)
 	if err != nil {
 		return err
 	}
@@ -55,6 +61,9 @@ func (r *rehearsal) checkSpellings(ctx context.Context, check *Check) error {
 			return err
 		}
 		if now > units {
+			if holds, err := r.books.holds(ctx); err != nil || len(holds) > len(earlier) {
+				return cmp.Or(err, errors.New("a unit came back on sale, and a spelling won it; raise pay_within for the rehearsal, and cancel no order before you are asked"))
+			}
 			check.fail(spelling.Request.String(), r.adviceForSpelling(spelling.Kind), "this spelling (%s) ordered the sold-out item", spelling.Name)
 			r.prepared, holes = slices.Delete(r.prepared, who, who+1), holes+1
 		}

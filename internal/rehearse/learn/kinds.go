@@ -11,6 +11,7 @@ import (
 var (
 	passwordName    = regexp.MustCompile(`password|passwd|passphrase|passcode|pwd|^(?:user|login|new)?(?:pass|pw)\d?$`)
 	usernameName    = regexp.MustCompile(`^(?:user|username|userlogin|login|loginname|loginid|log|account|identifier|mobile|phone|telephone)$|username$`)
+	phoneName       = regexp.MustCompile(`(?:phone|mobile|tel|fax)(?:number|no)?$`)
 	bearerName      = regexp.MustCompile(`^(?:(?:access|auth|bearer|jwt)?token|jwt)$`)
 	idempotencyName = regexp.MustCompile(`idempoten|requestid$`)
 	idName          = regexp.MustCompile(`^(?:ids?|no|sn|number|key|ref|reference|uuid)$`)
@@ -22,7 +23,10 @@ var (
 // These match values.
 var (
 	emailAddress = regexp.MustCompile(`^[\w.+'-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+$`)
-	cardNumber   = regexp.MustCompile(`^\d{4}(?:[ -]\d{3,6}){2,4}$`)
+	phoneNumber  = regexp.MustCompile(`^[\d ()+-]+$`)
+	// choice is the value of a button that has the name of a sign-in's field.
+	choice     = regexp.MustCompile(`(?i)^(?:log ?in|sign ?in|register|guest|submit)$`)
+	cardNumber = regexp.MustCompile(`^\d{4}(?:[ -]\d{3,6}){2,4}$`)
 	// opaque is text with no structure of its own.
 	opaque    = regexp.MustCompile(`^[\w+=.:|~%*!$-][\w+/=.:|~%*!$-]*$`)
 	tokenWord = regexp.MustCompile(`[\w-]+`)

@@ -122,7 +122,31 @@ func (l *learner) learn() *script.Script {
 		}
 	}
 	l.restoreBearer()
+	l.shareHeaders()
 	return l.script
+}
+
+// shareHeaders writes once what most of the pages' scripts send, which keeps a saved script short.
+func (l *learner) shareHeaders() {
+	for _, name := range script.FetchHeaders() {
+		uses, usual := map[string]int{}, ""
+		for _, step := range l.script.Steps {
+			if value := step.Header[name]; !step.Page {
+				if uses[value]++; uses[value] > uses[usual] {
+					usual = value
+				}
+			}
+		}
+		if uses[""] > 0 || uses[usual] < 2 {
+			continue
+		}
+		l.script.Header[name] = usual
+		for i, step := range l.script.Steps {
+			if !step.Page && step.Header[name] == usual {
+				l.script.Steps[i].Request = step.With(name, "")
+			}
+		}
+	}
 }
 
 // restoreBearer sends the token of a sign-in with the later requests. Chrome's usual HAR has neither cookies nor

@@ -1,7 +1,6 @@
 package learn
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -34,19 +33,21 @@ var (
 	// namedText matches a named value in GraphQL, in XML, or in JSON that is itself a value.
 	namedText   = regexp.MustCompile(`([A-Za-z_][\w-]*)(\\?"?\s*[:=]\s*\\?"|>)((?:[^"\\<]|\\[^"])+)`)
 	nestedForm  = regexp.MustCompile(`^[\w%.\[\]-]+=[^\s&]*(?:&[^\s&]*)+$|^[\w%.\[\]-]+=[^\s&=]+$`)
-	fieldNames  = regexp.MustCompile(`[\w%.\[\]-]+\\?"?\s*[:=]`)
+	filledField = regexp.MustCompile(`([\w%.\[\]-]+)\\?"?\s*[:=]\s*(?:\\?")?[^\s&"\\,]`)
 	authScheme  = regexp.MustCompile(`^(?i:bearer|token|jwt|basic) +`)
 	textOrEmail = regexp.MustCompile(`\{\{[\w|]+\}\}|[\w.+'-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+|%[0-9A-Fa-f]{2}|[\w-]+`)
 )
 
 func (l *learner) request(step recordedStep) exchange.Request {
 	from := step.Request
-	l.signsIn = slices.ContainsFunc(fieldNames.FindAllString(from.Target+" "+from.Body, -1), isPasswordName)
+	l.signsIn = slices.ContainsFunc(filledField.FindAllStringSubmatch(from.Target+" "+from.Body, -1), func(found []string) bool { return isPasswordName(found[1]) })
 	r := exchange.Request{Method: from.Method, Target: l.target(from.Target, 0), Header: map[string]string{}}
 	for _, name := range slices.Sorted(maps.Keys(from.Header)) {
 		switch value := from.Header[name]; {
 		case ownHeader.MatchString(name), !httpguts.ValidHeaderFieldName(name), !httpguts.ValidHeaderFieldValue(value):
 		case name == "Accept" && (step.isPage || value == "*/*"):
+		case name == "Content-Type" && strings.EqualFold(strings.ReplaceAll(value, " ", ""), exchange.FormType+";charset=utf-8"):
+			r.Header[name] = exchange.FormType
 		case name == "Accept", name == "Content-Type", name == "X-Requested-With":
 			r.Header[name] = value
 		default:
@@ -75,7 +76,7 @@ func (l *learner) scriptCookies(header string) string {
 		if isShops || !script.IsToken(v.value) || script.IsToken(cookie.Name) {
 			continue
 		}
-		if placeholder := cmp.Or(l.replaced[v.value], l.received(v)); placeholder != "" {
+		if placeholder := l.known(v); placeholder != "" {
 			kept = append(kept, cookie.Name+"="+placeholder)
 		}
 	}
@@ -129,14 +130,16 @@ func (l *learner) value(v sent) string {
 	if slices.Contains(l.SKUs, v.value) {
 		return v.value
 	}
-	if placeholder := cmp.Or(l.replaced[v.value], l.received(v)); placeholder != "" {
+	if placeholder := l.known(v); placeholder != "" {
 		return placeholder
 	}
 	isNamed := func(name string) bool { return !v.inPath && script.Fold(name) == script.Fold(v.name) }
 	switch {
 	case slices.ContainsFunc(l.BuyerFields, isNamed):
 		return l.remember(v, script.Buyer)
-	case l.isTime(v.value):
+	case l.isTime(v.value), phoneName.MatchString(script.Fold(v.name)) && phoneNumber.MatchString(v.value):
+	case l.isLostOrderID(v):
+		return l.unexplained(v)
 	case !v.inPath && (isSecret(v.name, v.value) || idempotencyName.MatchString(script.Fold(v.name))):
 		return l.unexplained(v)
 	case !opaque.MatchString(v.value), strings.Contains(v.value, "://"):
@@ -146,6 +149,14 @@ func (l *learner) value(v sent) string {
 	}
 	l.typed[v.name+"="+v.value] = true
 	return v.value
+}
+
+// known returns the placeholder of a value that was sent or received before, or empty.
+func (l *learner) known(v sent) string {
+	if placeholder := l.replaced[v.value]; placeholder != "" {
+		return placeholder
+	}
+	return l.received(v)
 }
 
 // personal returns the placeholder of a value that says who the buyer is, or empty.
@@ -163,7 +174,7 @@ func (l *learner) personal(v sent) string {
 	switch {
 	case emailAddress.MatchString(v.value) && !isPasswordName(folded):
 		return l.remember(v, script.Email)
-	case l.signsIn && usernameName.MatchString(folded):
+	case l.signsIn && usernameName.MatchString(folded) && !isSwitch(v.value) && !choice.MatchString(v.value):
 		return l.remember(v, script.Username)
 	case isPasswordName(folded) && !isSwitch(v.value), l.passwords[v.value] && !v.inPath && !exchange.IsRouting(v.name):
 		l.passwords[v.value] = true
@@ -186,6 +197,13 @@ func (l *learner) remember(v sent, name string) string {
 		l.replaced[v.value] = placeholder
 	}
 	return placeholder
+}
+
+// isLostOrderID reports whether a number after the order is likely its id, from a reply that the browser did not save.
+func (l *learner) isLostOrderID(v sent) bool {
+	isLostOrder := func(s recordedStep) bool { return s.isOrder && s.lostBody }
+	isNamed := v.inPath || strings.Contains(script.Fold(v.name), "order")
+	return isNamed && strings.Trim(v.value, "0123456789") == "" && !l.typed[v.name+"="+v.value] && slices.ContainsFunc(l.steps[:l.now], isLostOrder)
 }
 
 // isTime reports whether a number is the time of the request, which many scripts add to defeat caches.
@@ -260,17 +278,39 @@ func (l *learner) unexplained(v sent) string {
 	case v.name == "" || script.IsToken(v.name) || l.now == 0:
 		sources = []script.Source{script.Secret}
 	case v.inPath && lostBody:
-		sources = []script.Source{script.NewSource(script.ByPattern, "/"+regexp.QuoteMeta(v.name)+`/([\w-]{`+strconv.Itoa(len(v.value))+`})\b`), script.Secret}
+		sources = []script.Source{script.NewSource(script.ByPattern, "/"+regexp.QuoteMeta(v.name)+"/("+shapeOf(v.value)+`)\b`), script.Secret}
 	case v.inPath:
 		sources = []script.Source{script.Secret}
 	default:
-		sources = []script.Source{script.NewSource(script.ByName, v.name), script.Secret}
+		sources = append(l.conventions(v), script.NewSource(script.ByName, v.name), script.Secret)
 	}
 	l.script.Values[name] = sources
 	if slices.Contains(sources, script.Secret) {
 		l.script.Secrets[name] = v.value
 	}
 	return l.remember(v, name)
+}
+
+func shapeOf(value string) string {
+	if strings.Trim(value, "0123456789") == "" {
+		return `\d+`
+	}
+	return `[\w-]{` + strconv.Itoa(len(value)) + `}`
+}
+
+// conventions gives the places in which WordPress keeps a nonce that it sends under another name.
+func (l *learner) conventions(v sent) []script.Source {
+	_, query, _ := strings.Cut(l.steps[l.now].Request.Target, "?")
+	action, isAction := strings.CutPrefix(query, "wc-ajax=")
+	switch {
+	case v.name == "X-Wp-Nonce":
+		return []script.Source{script.NewSource(script.ByPattern, `createNonceMiddleware\( "(\w+)`)}
+	case v.name == "Nonce":
+		return []script.Source{script.NewSource(script.ByName, "storeApiNonce")}
+	case v.name == "security" && isAction && tokenWord.FindString(action) == action:
+		return []script.Source{script.NewSource(script.ByName, action+"_nonce")}
+	}
+	return nil
 }
 
 // isAnywhere also searches the files and the hosts that are left out.

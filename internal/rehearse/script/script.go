@@ -68,11 +68,15 @@ func (s *Script) Uses(name string) bool {
 	return slices.ContainsFunc(s.Steps, func(step Step) bool { return slices.Contains(Placeholders(s.Request(step)), name) })
 }
 
+// FetchHeaders are those of the script's own headers that a page is asked for without.
+func FetchHeaders() []string { return []string{"Accept", "X-Requested-With"} }
+
 // Request is a step's request with the script's own headers.
 func (s *Script) Request(step Step) exchange.Request {
 	r := step.Request
 	r.Header = map[string]string{}
 	maps.Copy(r.Header, s.Header)
+	maps.DeleteFunc(r.Header, func(name, _ string) bool { return step.Page && slices.Contains(FetchHeaders(), name) })
 	maps.Copy(r.Header, step.Header)
 	return r
 }

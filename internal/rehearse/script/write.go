@@ -24,7 +24,7 @@ type writtenStep struct {
 	Page      bool              `yaml:"page,omitempty"`
 	Stay      bool              `yaml:"stay,omitempty"`
 	Once      bool              `yaml:"once,omitempty"`
-	Header    map[string]string `yaml:"headers,omitempty"`
+	Header    map[string]string `yaml:"headers,omitempty,flow"`
 	Form      string            `yaml:"form,omitempty"`
 	JSON      string            `yaml:"json,omitempty"`
 	Multipart string            `yaml:"multipart,omitempty"`

@@ -32,6 +32,9 @@ type Visitor struct {
 	// Waits, if set, is told when the visitor starts and stops waiting in a room.
 	Waits func(inLine bool)
 
+	// Doubt is the first sign of trouble that did not stop the visitor. It may explain a later failure.
+	Doubt Doubt
+
 	gateway       *Gateway
 	script        *script.Script
 	account       map[string]string
@@ -39,6 +42,9 @@ type Visitor struct {
 	jar           *cookiejar.Jar
 	address, page string
 }
+
+// Doubt is a request with what was odd about it.
+type Doubt struct{ Request, Problem string }
 
 // New makes a visitor whom the shop has never seen, unless it has an account.
 func New(g *Gateway, s *script.Script, account map[string]string) *Visitor {
@@ -70,10 +76,8 @@ func (v *Visitor) StartOver() {
 
 func (v *Visitor) value(name string) string { return cmp.Or(v.account[name], v.values[name]) }
 
-// Fill gives a request the script's headers and this visitor's values.
-func (v *Visitor) Fill(r exchange.Request) exchange.Request {
-	return script.Fill(v.script.Request(script.Step{Request: r}), v.value)
-}
+// Fill gives a request this visitor's values.
+func (v *Visitor) Fill(r exchange.Request) exchange.Request { return script.Fill(r, v.value) }
 
 // Result is how a step went.
 type Result struct {
@@ -85,7 +89,13 @@ type Result struct {
 
 // Do sends a step, follows its redirects, and keeps the values in their replies.
 func (v *Visitor) Do(ctx context.Context, step script.Step) Result {
-	r := v.Fill(step.Request)
+	r := v.script.Request(step)
+	for _, name := range script.Placeholders(r) {
+		if v.value(name) == "" && slices.Contains(v.script.Values[name], script.Secret) {
+			v.doubt(step, fmt.Sprintf("{{%s}} is in no earlier reply, and was sent empty; give it a source, or set %s", name, script.SecretVariable(name)))
+		}
+	}
+	r = v.Fill(r)
 	found := map[string]bool{}
 	var result Result
 	for hop := 0; ; hop++ {
@@ -119,6 +129,9 @@ func (v *Visitor) read(reply exchange.Reply, r exchange.Request, step script.Ste
 		cookies[cookie.Name] = script.CookieValue(cookie)
 	}
 	document := script.NewDocument(reply, cookies)
+	if slices.ContainsFunc(document.Leaves(), isComplaint) {
+		v.doubt(step, "the shop answered "+v.Excerpt(reply))
+	}
 	for name, sources := range v.script.Values {
 		for _, source := range slices.Backward(sources) {
 			v.values[name] = cmp.Or(document.Find(source), v.values[name])
@@ -128,6 +141,18 @@ func (v *Visitor) read(reply exchange.Reply, r exchange.Request, step script.Ste
 		if value := document.Find(source); value != "" {
 			v.values[name], found[name] = value, true
 		}
+	}
+}
+
+// isComplaint reports whether a value is part of an error. Many shops send those with status 200.
+func isComplaint(leaf exchange.Leaf) bool {
+	return len(leaf.Path) > 0 && (leaf.Path[0] == "error" || leaf.Path[0] == "errors") && leaf.Value != "" && leaf.Value != "0" ||
+		slices.Equal(leaf.Path, []string{"result"}) && leaf.Value == "failure"
+}
+
+func (v *Visitor) doubt(step script.Step, problem string) {
+	if v.Doubt.Problem == "" && !step.Order {
+		v.Doubt = Doubt{step.String(), problem}
 	}
 }
 
