@@ -110,11 +110,7 @@ func (r *rehearsal) checkSale(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		switch now := sale.Now; {
-		case sale.Paused:
-			firstProblem = cmp.Or(firstProblem, fmt.Errorf("sale %q is paused; see why with stockgate ctl status, and then resume it", name))
-			continue
-		case sale.Retired, now.Before(sale.Starts), !sale.Ends.IsZero() && now.After(sale.Ends):
+		if sale.Retired || sale.Now.Before(sale.Starts) || !sale.Ends.IsZero() && sale.Now.After(sale.Ends) {
 			firstProblem = cmp.Or(firstProblem, fmt.Errorf("sale %q is not open; open it for the rehearsal with stockgate ctl window %[1]s --starts now --ends +1h", name))
 			continue
 		}
@@ -124,10 +120,13 @@ func (r *rehearsal) checkSale(ctx context.Context) error {
 				return err
 			}
 			if taken := item.Held + item.Sold; r.before[id] > taken {
-				return fmt.Errorf("the shop already counts %s of item %q, and the ledger %d, so the gateway will pause the sale; "+
-					"cancel the orders that it did not see, or count only newer ones with stockgate ctl window %s --starts now", count(r.before[id], "unit"), sku, taken, name)
+				return fmt.Errorf("the shop already counts %s of item %q, and the ledger %d, which pauses the sale; "+
+					"cancel the orders that the gateway did not see, or count only newer ones with stockgate ctl window %s --starts now, and then resume it", count(r.before[id], "unit"), sku, taken, name)
 			}
 			problem := r.checkUnits(id, item.Available, item.Total)
+			if sale.Paused {
+				problem = fmt.Errorf("sale %q is paused; see why with stockgate ctl status, and then resume it", name)
+			}
 			firstProblem, fits = cmp.Or(firstProblem, problem), fits || problem == nil
 		}
 	}

@@ -84,8 +84,10 @@ func (r *recorder) send(kind, method, address, contentType, body string) string 
 	r.entries = append(r.entries, entry)
 	if to := answer.Header().Get("Location"); to != "" {
 		page := r.send(kind, http.MethodGet, to, "", "")
-		if last := len(r.entries) - 1; r.browser == safari { // it gives the first request the last reply
-			entry["response"], r.entries = r.entries[last]["response"], r.entries[:last]
+		if r.browser == safari { // it saves the body with the last request, and gives a redirect the time since it began
+			r.entries[len(r.entries)-1]["request"].(object)["postData"] = object{"mimeType": "", "text": body}
+			delete(entry["request"].(object), "postData")
+			entry["startedDateTime"] = "1970-01-01T00:00:12.000Z"
 		}
 		return page
 	}

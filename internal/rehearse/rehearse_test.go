@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -267,6 +268,12 @@ func TestASecretThatTheShopRepeatsIsHidden(t *testing.T) {
 	s.hides([]string{"hunter"}, s.rehearses(strings.Replace(handWritten, "csrf={{csrf}}", "csrf=old", 1), "fssss", "403 wrong token or password {{password}}"))
 }
 
+func TestAnErrorWithStatus200IsNamedAsTheCause(t *testing.T) {
+	t.Parallel()
+	script := strings.Replace(handWritten, "  - request: POST /cart/add", "  - {request: GET /coupon}\n  - request: POST /cart/add", 1)
+	newStage(t).rehearses(strings.Replace(script, "nonce={{nonce}}", "nonce=old", 1), "fssss", "GET /coupon", `may be the cause: the shop answered 200 {"error":"优惠券 has expired"}`)
+}
+
 func TestVisitorsPassTheCaptchaTheRoomAndTheQueue(t *testing.T) {
 	t.Parallel()
 	for name, script := range map[string]string{"by script": handWritten, "as a form": strings.Replace(handWritten, "order: true", "order: true, page: true", 1)} {
@@ -304,6 +311,8 @@ func TestItSendsNothingWhenItCannotJudgeOrIsNotToldTo(t *testing.T) {
 	t.Parallel()
 	noOrder := recordForms(chrome)
 	noOrder.entries = noOrder.entries[:len(noOrder.entries)-2]
+	noRedirect := recordForms(safari)
+	noRedirect.entries = slices.Delete(noRedirect.entries, 3, 4)
 	for want, c := range map[string]struct {
 		changes  []string
 		checkout string
@@ -313,6 +322,7 @@ func TestItSendsNothingWhenItCannotJudgeOrIsNotToldTo(t *testing.T) {
 		"16 buyers cannot sell out":         {changes: []string{"total: 4", "total: 17"}},
 		"needs at least 2":                  {changes: []string{"total: 4", "total: 1"}},
 		"is not open":                       {changes: []string{"per_buyer: 1", "starts: 2099-01-01T00:00:00Z"}},
+		"Safari has not saved where":        {checkout: noRedirect.har(t)},
 		"has no order":                      {checkout: noOrder.har(t)},
 		`takes the route "rest"`:            {checkout: strings.Replace(handWritten, "cod.confirm", "card.confirm", 1)},
 		"it always goes to the gateway":     {checkout: strings.Replace(handWritten, "GET /product", "GET http://other.example/", 1)},

@@ -114,6 +114,8 @@ func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case path == "/checkout":
 		w.Header().Set("Content-Type", "text/html")
 		fmt.Fprintf(w, `<script>var checkout = {"nonce":"%s"};</script>`, me.nonce)
+	case path == "/coupon":
+		fmt.Fprint(w, `{"error":"\u4f18\u60e0\u5238 has expired"}`)
 	case path == "/thanks":
 		w.Header().Set("Content-Type", "text/html")
 	case strays.ReplaceAllString(r.URL.Query().Get("route"), "") != "payment/codconfirm":

@@ -26,7 +26,7 @@ import (
 // Recording is a browser's requests, in the order in which they started.
 type Recording struct {
 	Entries []Entry
-	// HidesRedirects is true of Safari, which saves only the end of a chain of redirects.
+	// HidesRedirects is true of Safari, which may save only the end of a chain of redirects.
 	HidesRedirects bool
 }
 
@@ -89,10 +89,33 @@ func Read(text []byte) (*Recording, error) {
 	if len(recording.Entries) == 0 {
 		return nil, errors.New("it has no requests; open the network tab before you start, turn on Preserve log, and save all requests as HAR")
 	}
+	if recording.HidesRedirects { // the times of its redirects are not dates
+		return recording, returnBodies(recording.Entries)
+	}
 	if !slices.ContainsFunc(recording.Entries, func(e Entry) bool { return e.Started.IsZero() }) {
 		slices.SortStableFunc(recording.Entries, func(a, b Entry) int { return a.Started.Compare(b.Started) })
 	}
 	return recording, nil
+}
+
+// returnBodies undoes what Safari does to a form that is redirected: it saves the body with the last GET.
+func returnBodies(entries []Entry) error {
+	for i := range entries {
+		last := &entries[i]
+		if last.Request.Writes() || last.Request.Body == "" {
+			continue
+		}
+		first := i - 1
+		for first >= 0 && (entries[first].Reply.Redirect() == "" || !entries[first].Request.Writes() || entries[first].Request.Body != "") {
+			first--
+		}
+		if first < 0 {
+			return fmt.Errorf("request %d follows the redirect of a form, and Safari has not saved where that form was sent; record this checkout in Chrome or Firefox", i+1)
+		}
+		entries[first].Request = withBody(entries[first].Request, entries[first].Request.Header["Content-Type"], last.Request.Body, nil)
+		last.Request.Body = ""
+	}
+	return nil
 }
 
 func describe(err error) error {
@@ -136,14 +159,19 @@ var uploadHeaders = regexp.MustCompile(`(?i)^Content-Type: ([^\r\n]+)\r?\n(?:Con
 
 func (a *archivedEntry) request(target string) exchange.Request {
 	posted := a.Request.PostData
-	r := exchange.Request{Method: strings.ToUpper(a.Request.Method), Target: target, Header: map[string]string{}, Body: posted.Text}
+	r := exchange.Request{Method: strings.ToUpper(a.Request.Method), Target: target, Header: map[string]string{}}
 	for name, values := range headerOf(a.Request.Headers) {
 		r.Header[name] = strings.Join(values, ", ")
 		if name == "Cookie" { // HTTP/2 sends each cookie by itself
 			r.Header[name] = strings.Join(values, "; ")
 		}
 	}
-	contentType := cmp.Or(r.Header["Content-Type"], posted.MimeType)
+	return withBody(r, cmp.Or(r.Header["Content-Type"], posted.MimeType), posted.Text, posted.Params)
+}
+
+// withBody takes the fields from params if the browser has saved no text.
+func withBody(r exchange.Request, contentType, text string, params []pair) exchange.Request {
+	r.Body = text
 	if found := uploadHeaders.FindStringSubmatch(r.Body); found != nil {
 		contentType, r.Body = found[1], r.Body[len(found[0]):]
 	}
@@ -153,7 +181,7 @@ func (a *archivedEntry) request(target string) exchange.Request {
 	}
 	if r.Body == "" {
 		var fields []exchange.Field
-		for _, p := range posted.Params {
+		for _, p := range params {
 			if kind != exchange.MultipartType { // Chrome leaves them escaped, and the others do not
 				p.Name, p.Value = unescapeParam(p.Name), unescapeParam(p.Value)
 			}
