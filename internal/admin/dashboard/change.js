@@ -1,20 +1,15 @@
-// Changes that an operator makes: confirming them, editing in place, and showing the result.
+// Changes that an operator makes: sending them, showing the result, and editing in place.
 import { call, session } from "./api.js";
-import { $, el } from "./dom.js";
+import { toast } from "./dialog.js";
+import { el } from "./dom.js";
+import { t } from "./language.js";
 
-let toastTimer;
-
-function toast(text, kind) {
-  Object.assign($("toast"), { textContent: text, className: kind });
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => ($("toast").textContent = ""), kind === "bad" ? 12000 : 4000);
-}
-
-// change makes a call, reads feed again, and tells whether it worked.
-export async function change(feed, done, method, target, body) {
+// change makes a call, reads feed again, and tells whether the call worked. The message comes from the gateway's
+// answer and never from what was asked: describe(answer) gives a text, or {warning}.
+export async function change(feed, [method, target, body], describe) {
   try {
-    await call(method, target, body);
-    toast(done, "good");
+    const result = describe(await call(method, target, body));
+    toast(result.warning ?? result, result.warning ? "warn" : "good");
     return true;
   } catch (error) {
     toast(error.message, "bad");
@@ -24,23 +19,11 @@ export async function change(feed, done, method, target, body) {
   }
 }
 
-export function confirmed(title, text, verb) {
-  const dialog = $("confirm");
-  $("confirm-title").textContent = title;
-  $("confirm-text").textContent = text;
-  $("confirm-yes").textContent = verb;
-  $("confirm-yes").onclick = () => dialog.close("yes");
-  $("confirm-no").onclick = () => dialog.close();
-  dialog.returnValue = "";
-  dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
-}
-
 // editable gives a field and the function that shows a polled value in it, which never replaces what is being typed.
 // Enter saves and Escape gives up. save(text) tells whether it worked.
 export function editable(label, save, rules) {
   const input = el("input", { ariaLabel: label, disabled: !session.mayOperate, autocomplete: "off", ...rules });
-  const button = el("button.primary", "Save");
+  const button = el("button.primary", t("Save"));
   const form = el("form.editable", input, button);
   let polled = "";
   const editing = () => form.classList.contains("editing");
@@ -68,4 +51,5 @@ export function editable(label, save, rules) {
   return [form, show];
 }
 
-export const wholeNumber = { inputMode: "numeric", pattern: "\\s*[0-9]{1,15}\\s*", title: "A whole number" };
+export const wholeNumber = { inputMode: "numeric", pattern: "\\s*[0-9]{1,15}\\s*", title: t("A whole number") };
+export const aRate = { title: t("Such as 50/s, 120/m or 10/h") };

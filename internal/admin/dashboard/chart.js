@@ -1,111 +1,57 @@
-import { el, clock, sum } from "./dom.js";
+import { el, put, sum } from "./dom.js";
+import { clock, moment } from "./language.js";
 
-const longest = 300_000;
-const shortest = 60_000;
+const lines = 4;
+const tickSizes = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 43200, 86400].map((seconds) => seconds * 1000);
 
-// onInterval passes each pair of consecutive samples of the stats. The counters are cumulative, so a
-// restart or a long silence starts again, and shows as a gap.
-export function onInterval(feed, listener) {
-  let last;
-  feed.onData((now) => {
-    const before = last;
-    last = now;
-    const from = Date.parse(before?.now), to = Date.parse(now.now);
-    if (before?.started_at === now.started_at && to > from && to - from < 15_000) listener({ before, now, from, to });
-  });
+function svg(tag, attributes) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  return node;
 }
 
-// Chart draws up to five minutes of series, each {colour, dashed}, as lines or as stacked areas.
+// Chart draws series, each {colour, dashed}, as lines or as stacked columns. It is laid out in percent and coloured by
+// the style sheet, so it follows its frame and prints.
 export class Chart {
-  #points = [];
-
   constructor({ label, series, format, stacked = false }) {
-    Object.assign(this, { series, format, stacked, canvas: el("canvas", { role: "img", ariaLabel: label }) });
-    this.node = el("div.chart", this.canvas);
-    new ResizeObserver(() => this.#draw()).observe(this.node);
+    const paths = series.map(({ colour, dashed }) => svg("path", { class: `${colour} ${stacked ? "area" : "stroke"} ${dashed ? "dashed" : ""}` }));
+    const plot = svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": label });
+    plot.append(...paths);
+    Object.assign(this, { format, stacked, paths, scale: el("div.scale"), ticks: el("div.ticks") });
+    this.node = el("div.chart", el("div.plot", this.scale, plot, this.ticks));
   }
 
-  // add takes a value, or null, for each series.
-  add(from, to, values) {
-    if (this.stacked) values = values.map((_, i) => sum(values.slice(0, i + 1)));
-    this.#points = [...this.#points.filter((p) => p.to > to - longest && p.to <= from), { from, to, values }];
-    this.#draw();
+  // draw takes rows in order, step milliseconds apart from start. A row has a value, or null, for each series.
+  draw(start, step, rows) {
+    if (this.stacked) rows = rows.map((values) => values.map((_, i) => sum(values.slice(0, i + 1))));
+    const top = lines * roundUp(Math.max(lines, ...rows.flat()) / lines);
+    const at = (row, value) => `${((100 * row) / rows.length).toFixed(2)},${(100 - (100 * value) / top).toFixed(2)}`;
+    const edge = (i) => rows.flatMap((values, row) => [at(row, values[i] ?? 0), at(row + 1, values[i] ?? 0)]);
+    // A line breaks where it has no value. "h0" leaves a dot for a value that stands alone.
+    const line = (i) => rows.map((values, row) => (values[i] === null ? "" : `${(rows[row - 1]?.[i] ?? null) === null ? "M" : "L"}${at(row + 0.5, values[i])}h0`));
+    this.paths.forEach((path, i) => path.setAttribute("d", this.stacked ? `M${[...edge(i), ...edge(i - 1).reverse()].join(" ")}Z` : line(i).join("")));
+    this.scale.replaceChildren(...Array.from({ length: lines + 1 }, (_, i) => el("div", el("span", this.format(top - (i * top) / lines)))));
+    this.#drawTicks(start, step * rows.length);
   }
 
-  #draw() {
-    const { clientWidth: width, clientHeight: height } = this.node;
-    Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
-    const pen = this.canvas.getContext("2d"), style = getComputedStyle(this.node), em = parseFloat(style.fontSize);
-    const colour = (name) => style.getPropertyValue(`--${name}`);
-    pen.scale(devicePixelRatio, devicePixelRatio);
-
-    const end = this.#points.at(-1)?.to ?? Date.now();
-    const span = Math.max(shortest, end - (this.#points[0]?.to ?? end));
-    const step = roundUp(Math.max(4, ...this.#points.flatMap((p) => p.values)) / 4);
-    const left = 4.2 * em, bottom = height - 1.7 * em;
-    const x = (time) => width - ((end - time) / span) * (width - left);
-    const y = (value) => bottom - (value / (4 * step)) * (bottom - em / 2);
-
-    Object.assign(pen, { font: `${em}px ${style.fontFamily}`, textAlign: "right", textBaseline: "middle", lineJoin: "round" });
-    for (let value = 0; value <= 4 * step; value += step) {
-      pen.fillStyle = colour("line");
-      pen.fillRect(left, Math.round(y(value)), width, 1);
-      pen.fillStyle = colour("faint");
-      pen.fillText(this.format(value), left - em / 2, y(value));
+  #drawTicks(start, span) {
+    const format = span > 864e5 ? moment : clock, most = span > 864e5 ? 3 : 4;
+    const size = tickSizes.find((size) => span / size <= most) ?? 864e5 * Math.ceil(span / 864e5 / most), ticks = [];
+    for (let time = Math.ceil(start / size) * size; time < start + 0.93 * span; time += size) {
+      ticks.push(el("span", format(time)));
+      ticks.at(-1).style.left = `${(100 * (time - start)) / span}%`;
     }
-    pen.textAlign = "center";
-    const tick = [15e3, 30e3, 60e3].find((tick) => x(tick) - x(0) > 7 * em) ?? 120e3;
-    for (let time = end - (end % tick); x(time) > left; time -= tick) {
-      if (x(time) < width - 2.5 * em) pen.fillText(clock(time), x(time), height - 0.6 * em);
-    }
-    for (let i = this.series.length - 1; i >= 0; i--) {
-      pen.fillStyle = pen.strokeStyle = colour(this.series[i].colour);
-      pen.setLineDash(this.series[i].dashed ? [3, 4] : []);
-      for (const run of this.#runs(i)) {
-        const edge = run.map((p) => [x(p.to), y(p.values[i])]);
-        if (this.stacked) drawArea(pen, edge, run.map((p) => [x(p.to), y(p.values[i - 1] ?? 0)]));
-        else drawLine(pen, edge);
-      }
-    }
+    this.ticks.replaceChildren(...ticks);
   }
-
-  // #runs splits a series where it has no value, or the gateway did not answer.
-  #runs(i) {
-    const runs = [];
-    for (const point of this.#points.filter((p) => p.values[i] !== null)) {
-      if (runs.at(-1)?.at(-1).to === point.from) runs.at(-1).push(point);
-      else runs.push([point]);
-    }
-    return runs;
-  }
-}
-
-function trace(pen, points) {
-  pen.beginPath();
-  for (const point of points) pen.lineTo(...point);
-}
-
-function drawArea(pen, top, floor) {
-  trace(pen, [...top, ...floor.reverse()]);
-  pen.globalAlpha = 0.8;
-  pen.fill();
-  pen.globalAlpha = 1;
-}
-
-function drawLine(pen, points) {
-  if (points.length === 1) return pen.fillRect(points[0][0] - 1.5, points[0][1] - 1.5, 3, 3);
-  trace(pen, points);
-  pen.lineWidth = 2;
-  pen.stroke();
 }
 
 function roundUp(value) {
   const power = 10 ** Math.floor(Math.log10(value));
-  return power * [1, 2, 3, 4, 5, 6, 8, 10].find((n) => n * power >= value);
+  return power * [1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10].find((n) => n * power >= value && Number.isInteger(n * power));
 }
 
-// key gives an entry of a legend, and the node for its figure.
+// key gives an entry of a legend, and the function that sets its figure.
 export function key({ name, colour, dashed }) {
   const figure = el("b", "–");
-  return [el("div.key", el("span", el(`i.swatch.${colour}${dashed ? ".dashed" : ""}`), name), figure), figure];
+  return [el("div.key", el("span", el(`i.swatch.${colour}${dashed ? ".dashed" : ""}`), name), figure), (...shown) => put(figure, ...shown)];
 }

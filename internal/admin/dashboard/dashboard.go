@@ -15,8 +15,11 @@ const Index = "index.html"
 //go:embed *.html *.css *.js *.svg panels
 var files embed.FS
 
+// inlineScript is the digest of the one script inside index.html. A test says when it must change.
+const inlineScript = "sha256-DAQXwWZA8l5twtAVsZvfrJhG5fLpjRZH+XqWpD8oOTQ="
+
 // policy lets the page reach only this listener, and makes the browser refuse to parse any string as HTML.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+const policy = "default-src 'none'; script-src 'self' '" + inlineScript + "'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 // WriteFile answers with one of the dashboard's files. If there is no such file, it writes nothing and reports false.

@@ -1,8 +1,11 @@
-// The dashboard starts here. To add a panel, write a file in panels/ and give it a place in layout.
-import { call, session, signOut } from "./api.js";
-import { $, el, clock } from "./dom.js";
+// The dashboard starts here. To add a panel, write a file in panels/ and give it a place in one of the views.
+import { session, signOut } from "./api.js";
+import { onLedgerClock, setClock } from "./clock.js";
+import { button, el, put } from "./dom.js";
 import { Feed } from "./feed.js";
+import { clock, locale, t } from "./language.js";
 import { alarms } from "./panels/alarms.js";
+import { bans } from "./panels/bans.js";
 import { busiest } from "./panels/busiest.js";
 import { funnel } from "./panels/funnel.js";
 import { gateways } from "./panels/gateways.js";
@@ -10,86 +13,66 @@ import { health } from "./panels/health.js";
 import { holds } from "./panels/holds.js";
 import { latency } from "./panels/latency.js";
 import { limits } from "./panels/limits.js";
+import { orders } from "./panels/orders.js";
 import { queues } from "./panels/queues.js";
+import { report } from "./panels/report.js";
 import { requests } from "./panels/requests.js";
 import { rooms } from "./panels/rooms.js";
 import { stock } from "./panels/stock.js";
+import { languageButton, logo, signIn, takeLinkedToken } from "./sign-in.js";
+import { Traffic } from "./traffic.js";
 
-const layout = [
-  [stock, requests, health],
-  [funnel, latency, busiest],
-  [limits, holds, gateways],
-];
+// A view is bands of panels, and polls only the feeds that it names. Its address is #/NAME, with an optional query.
+const views = {
+  live: {
+    title: t("Live"), feeds: ["traffic", "stats", "rooms", "limits"],
+    bands: { charts: [requests, orders, gateways], lines: [rooms, queues], catalogue: [stock], details: [funnel, latency, busiest, health] },
+  },
+  stock: { title: t("Stock"), feeds: [], bands: { catalogue: [stock] } },
+  holds: { title: t("Holds"), feeds: [], bands: { whole: [holds] } },
+  limits: { title: t("Limits"), feeds: ["stats", "limits"], bands: { whole: [limits], clients: [busiest, bans] } },
+  report: { title: t("Report"), feeds: [], bands: { paper: [report] } },
+};
 
 function open(who) {
   session.mayOperate = who.role !== "read";
-  $("who").textContent = session.mayOperate ? `Signed in as ${who.name}` : `Signed in as ${who.name}, read-only`;
-  const feeds = {
-    status: new Feed("status", 1000),
-    stats: new Feed("stats", 1000),
-    sales: new Feed("sales", 1000),
-    rooms: new Feed("rooms", 1000),
-    limits: new Feed("limits", 2000),
-    gateways: new Feed("gateways", 2000),
+  const poll = (target, every) => new Feed(() => target, every);
+  const feeds = { status: poll("status", 1000), sales: poll("sales", 1000), stats: poll("stats", 1000), rooms: poll("rooms", 1000), limits: poll("limits", 2000), traffic: new Traffic() };
+  feeds.status.onData(({ now }) => setClock(now));
+  const links = Object.entries(views).map(([name, { title }]) => el("a", { href: `#/${name}` }, title));
+  const main = el("main"), panels = new Map();
+  document.body.append(el("div", { id: "board" }, topBar(who, feeds.status, links), alarms(feeds), main));
+  // A panel is made once, and may have show(view, query), which is called for every view, with null if it is not in it.
+  for (const make of new Set(Object.values(views).flatMap((view) => Object.values(view.bands).flat()))) panels.set(make, make(feeds));
+
+  const route = () => {
+    const [, asked, query] = location.hash.match(/^#\/(\w+)\??(.*)/) ?? [];
+    const name = Object.hasOwn(views, asked) ? asked : "live", view = views[name];
+    main.replaceChildren(...Object.entries(view.bands).map(([band, makers]) => el(`div.band.${band}`, ...makers.map((make) => panels.get(make)))));
+    main.className = name;
+    document.title = `${view.title} · Stockgate`;
+    for (const link of links) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
+    for (const [key, feed] of Object.entries(feeds)) feed.run(["status", "sales", ...view.feeds].includes(key));
+    for (const node of panels.values()) node.show?.(node.isConnected ? name : null, new URLSearchParams(query));
+    scrollTo(0, 0);
   };
-  const rows = layout.map((panels) => el("div.band", ...panels.map((panel) => panel(feeds))));
-  document.querySelector("main").append(alarms(feeds), rows[0], rooms(feeds), queues(feeds), ...rows.slice(1));
-  $("sign-in").hidden = true;
-  $("board").hidden = false;
-  feeds.status.onHealth(showConnection);
-  const tick = () => ($("clock").textContent = clock(Date.now()));
-  tick();
-  setInterval(tick, 250);
+  addEventListener("hashchange", route);
+  route();
 }
 
-function showConnection({ problem, heardAt }) {
-  const since = heardAt ? ` since ${clock(heardAt)}` : "";
-  $("connection").textContent = problem ? `Offline${since}. Retrying` : "Live";
-  $("connection").className = `badge ${problem ? "bad" : "good"}`;
-  document.body.classList.toggle("offline", Boolean(problem));
+function topBar(who, status, links) {
+  const connection = el("span", { id: "connection", role: "status" }), time = el("time", { id: "clock", title: t("The ledger's clock") });
+  status.onHealth(({ problem, heardAt }) => {
+    const offline = heardAt ? t("Offline since {time}. Retrying", { time: clock(onLedgerClock(heardAt)) }) : t("Offline. Retrying");
+    put(connection, problem ? offline : t("Connected"), `badge ${problem ? "bad" : "good"}`);
+    document.body.classList.toggle("offline", Boolean(problem));
+  });
+  setInterval(() => status.data && put(time, clock(onLedgerClock(Date.now()))), 250);
+  const name = el("span.faint", { id: "who" }, session.mayOperate ? who.name : t("{name}, read-only", who));
+  return el("header", { id: "top" }, logo(), el("nav", ...links), connection, name, languageButton(), Object.assign(button("quiet", t("Sign out"), signOut), { id: "sign-out" }), time);
 }
 
-async function signIn(token) {
-  session.token = token;
-  try {
-    if (!/^[\x20-\x7e]+$/.test(token)) throw new Error("A token has only ASCII letters, digits and punctuation.");
-    const who = await call("GET", "whoami");
-    if (who.role === "shop") throw new Error("A shop's token cannot watch the sale. Use one with the role read or operate.");
-    sessionStorage.setItem("token", token);
-    $("token").value = "";
-    if ($("board").hidden) open(who);
-  } catch (error) {
-    prompt(error.status === 401 ? "The gateway does not know this token." : error.message);
-  }
-}
-
-function prompt(problem) {
-  $("sign-in-problem").textContent = problem;
-  $("sign-in").hidden = false;
-  $("token").focus();
-}
-
-// A token in the link must not stay in the address bar, where a whole room can read it.
-function takeLinkedToken() {
-  const linked = location.hash.match(/^#token=(.+)/)?.[1];
-  if (!linked) return false;
-  history.replaceState(null, "", location.pathname);
-  try {
-    sessionStorage.setItem("token", decodeURIComponent(linked));
-  } catch {
-    sessionStorage.setItem("token", linked); // it has a bare percent sign
-  }
-  return true;
-}
-
-$("sign-in").onsubmit = (event) => {
-  event.preventDefault();
-  signIn($("token").value.trim());
-};
-$("sign-out").onclick = signOut;
-onhashchange = () => takeLinkedToken() && location.reload();
-
+document.documentElement.lang = locale;
+addEventListener("hashchange", () => takeLinkedToken() && location.reload());
 takeLinkedToken();
-const kept = sessionStorage.getItem("token");
-if (kept) signIn(kept);
-else prompt("");
+signIn(open);

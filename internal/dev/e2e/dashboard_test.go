@@ -32,24 +32,30 @@ type dashboard struct {
 	g *gateway
 }
 
+// openDashboard signs in by a link, in a browser whose language is English.
+func openDashboard(browser *testenv.Browser, g *gateway) dashboard {
+	d := dashboard{browser.NewTab(g.t), g}
+	d.Speaks("en-US")
+	d.Do(chromedp.EmulateViewport(1280, 800), chromedp.Navigate(testenv.InsecureOrigin(g.adminAddr)+"/#token="+adminToken))
+	return d
+}
+
 func TestAnOperatorRunsASaleFromTheDashboard(t *testing.T) {
 	t.Parallel()
 	g, _ := openSale(t, launch(1), dashboardRoutes)
-	d := dashboard{testenv.StartBrowser(t).NewTab(t), g}
-	d.Do(chromedp.Navigate(testenv.InsecureOrigin(g.adminAddr) + "/#token=" + adminToken))
+	d := openDashboard(testenv.StartBrowser(t), g)
 	d.panelShows("#stock", "1 left")
 	equal(t, "what is left of the token in the address", d.Text("location.hash"), "")
 
-	d.panelShows("#health", "Ledger")
+	d.panelShows("#health", "The config has no Redis")
 	equal(t, "the queues' panel shows, though no route queues", d.Text("queues.checkVisibility()"), "false")
 
 	d.showsHTMLAsText()
 	d.restocks()
-	d.releasesAHold()
-	d.bans()
-	d.editsALimit()
 	d.pauses()
 	d.Fits("dashboard")
+	d.bans()
+	d.editsALimit()
 	d.onlyWatches()
 
 	g.stop()
@@ -59,53 +65,89 @@ func TestAnOperatorRunsASaleFromTheDashboard(t *testing.T) {
 
 func (d dashboard) showsHTMLAsText() {
 	d.g.send(buy(htmlBuyer)).wins()
-	d.panelShows("#holds", htmlBuyer)
-	d.panelShows("#busiest", htmlBuyer)
-	equal(d.g.t, "images among the panels", d.Text(`document.querySelectorAll("main img").length`), "0")
+	d.looksBusy()
+	for _, place := range [][2]string{{"holds", "#holds"}, {"live", "#busiest"}} {
+		d.goesTo(place[0])
+		d.panelShows(place[1], htmlBuyer)
+		equal(d.g.t, "images among the panels", d.Text(`document.querySelectorAll("main img").length`), "0")
+	}
 	equal(d.g.t, "what the browser makes of markup from a string",
 		d.Text(`(() => { try { document.createElement("p").innerHTML = "<b>" } catch (e) { return e.name } })()`), "TypeError")
 }
 
-func (d dashboard) restocks() {
-	d.g.send(buy("ana")).isRefused("sold_out")
-	d.panelShows("#stock", "Sold out")
-	d.types("Total of 1001", "0"+kb.Enter)
-	becomes(d.g.t, "the toast for a total below what is sold", func() string { return d.Text("toast.className") }, "bad")
-
-	d.types("Total of 1001", "3"+kb.Enter)
-	d.panelShows("#stock", "2 left")
-
-	// A poll that brings another total leaves a half-made edit alone, also once the focus has gone.
-	d.types("Total of 1001", "77")
-	d.Text("document.activeElement.blur()")
-	d.g.admin(call{method: "PATCH", target: "/api/v1/sales/launch/items/1001", body: `{"total": 4}`}).hasStatus(200)
-	d.panelShows("#stock", "3 left")
-	equal(d.g.t, "the edit", d.Text(`document.querySelector("#stock input").value`), "77")
-	d.types("Total of 1001", kb.Escape)
-	equal(d.g.t, "the total after Escape", d.Text(`document.querySelector("#stock input").value`), "4")
-
-	d.g.soonWins(buy("ana"))
-	d.g.hasCounts("1001", counts{Total: 4, Available: 2, Sold: 2})
+// looksBusy sends enough requests to stay among the busiest clients, whose counts fade.
+func (d dashboard) looksBusy() {
+	for range 32 {
+		d.g.send(order(htmlBuyer, "1001", 99))
+	}
 }
 
-func (d dashboard) releasesAHold() {
-	d.types("Buyer", "ana"+kb.Enter)
-	becomes(d.g.t, "the holds found", func() string {
-		return d.Text(`[...document.querySelectorAll("#holds td.wide, #holds .badge")].map((cell) => cell.textContent)`)
-	}, "ana,Sold")
-	d.confirms("#holds .release", "Release the hold of ana?")
-	d.g.hasHold("ana", "released")
+func (d dashboard) restocks() {
+	d.g.send(buy("ana")).isRefused("sold_out")
+	d.panelShows("#stock", "1/1 items sold out")
+	d.Click("#stock .item")
+	d.types("Total", "0"+kb.Enter)
+	d.panelShows("#item", "cannot be below 1")
+	d.types("Total", "3"+kb.Enter)
+	d.panelShows("#toast", "is now 3, with 2 left")
+
+	d.Click("#stock .item")
+	d.types("Total", "300"+kb.Enter)
+	d.panelShows("#confirm", "This is a large change")
+	d.Click("#confirm-no")
+
+	// One colleague's change comes while the total is typed, and another while the question is open.
+	d.types("Total", "4")
+	d.g.patches("sales/launch/items/1001", `{"total": 5}`).hasStatus(200)
+	d.panelShows("#item", "Somebody changed the total from 3 to 5")
+	d.Press(kb.Enter)
+	d.panelShows("#confirm", "Change the total from 5 to 4?")
+	d.g.patches("sales/launch/items/1001", `{"total": 6}`).hasStatus(200)
+	d.Click("#confirm-yes")
+	d.panelShows("#toast", "the total is now 6, not 5")
+	d.types("Total", "4"+kb.Enter)
+	d.confirms("Change the total from 6 to 4?")
+	d.panelShows("#stock", "3 left")
+	d.g.hasCounts("1001", counts{Total: 4, Available: 3, Sold: 1})
 }
 
 func (d dashboard) bans() {
-	d.confirms(`#busiest td[title^="<img"] ~ td button`, "Ban "+htmlBuyer+"?")
-	d.panelShows("#limits", htmlBuyer)
+	var many []string
+	for i := range 60 {
+		many = append(many, fmt.Sprintf(`"bot-%02d"`, i))
+	}
+	d.g.patches("limits/per-buyer", `{"shadow": true, "deny": [`+strings.Join(many, ",")+`]}`).hasStatus(200)
+	d.goesTo("limits")
+	d.panelShows("#bans", "60 bans")
+	d.looksBusy()
+	d.Click(`#busiest td[title^="<img"] ~ td button`)
+	d.confirms("is in shadow, so this client can still buy")
+	d.panelShows("#toast", "can still buy")
+	d.panelShows("#bans", "Not enforced")
+
+	d.Click(`#limits input[type="checkbox"]`)
+	d.panelShows("#bans", "Banned")
 	d.refuses(htmlBuyer, "denied")
-	d.confirms("#limits .lift", "Unban "+htmlBuyer+"?")
-	becomes(d.g.t, "the bans", func() int { return len(adminGet[struct{ Deny []string }](d.g, "/api/v1/limits/per-buyer").Deny) }, 0)
+
+	d.Click("#bans .more")
+	d.panelShows("#bans", "bot-00")
+	d.types("Search the bans", "BOT-00")
+	d.panelShows("#bans", "1 of 61")
+	d.Click("#bans .lift")
+	d.confirms("Unban bot-00?")
+	d.panelShows("#bans", "0 of 60")
 }
 
 func (d dashboard) editsALimit() {
+	// A poll that brings another value leaves a half-made edit alone.
+	const rate = `document.querySelector("#limits input").value`
+	d.types("Rate of per-buyer", "77")
+	d.g.patches("limits/per-buyer", `{"rate": "9/s"}`).hasStatus(200)
+	d.panelShows("#limits", "rate")
+	equal(d.g.t, "the edit", d.Text(rate), "77")
+	d.types("Rate of per-buyer", kb.Escape)
+	equal(d.g.t, "the rate after Escape", d.Text(rate), "9/s")
+
 	d.types("Rate of per-buyer", "1/h"+kb.Enter)
 	d.types("Burst of per-buyer", "1"+kb.Enter)
 	type limit struct {
@@ -118,9 +160,11 @@ func (d dashboard) editsALimit() {
 }
 
 func (d dashboard) pauses() {
-	d.confirms("#stock .pause", "Pause launch?")
+	d.Click("#stock .pause")
+	d.confirms("Pause launch?")
 	d.panelShows("#stock", "Paused")
-	equal(d.g.t, "paused", adminGet[struct{ Paused bool }](d.g, "/api/v1/sales/launch").Paused, true)
+	d.g.send(buy("ana")).isRefused("paused")
+	d.panelShows("#requests", "Paused")
 }
 
 func (d dashboard) onlyWatches() {
@@ -131,7 +175,7 @@ func (d dashboard) onlyWatches() {
 	must(d.g.t, os.WriteFile(path, []byte(withWall), 0o600))
 	d.g.admin(call{method: "POST", target: "/api/v1/reload"}).hasStatus(200)
 
-	d.Do(chromedp.Click("#sign-out"))
+	d.Click("#sign-out")
 	d.Shows("Admin token")
 	d.Text("token.focus()")
 	d.Press("mistyped" + kb.Enter)
@@ -139,11 +183,12 @@ func (d dashboard) onlyWatches() {
 	d.Text("token.select()")
 	d.Press(screenToken + kb.Enter)
 	d.Shows("wall, read-only")
-	d.panelShows("#stock", "Paused")
-	d.panelShows("#limits", "per-buyer")
-	d.panelShows("#holds", "ana")
-	equal(d.g.t, "controls that change something", d.Text(`[...document.querySelectorAll("main .content :is(button, input):enabled")]
-		.filter((control) => control.checkVisibility()).length`), "0")
+	for _, place := range [][2]string{{"limits", "bot-59"}, {"holds", htmlBuyer}, {"live", "Paused"}} {
+		d.goesTo(place[0])
+		d.panelShows("main", place[1])
+		equal(d.g.t, "controls that change something in "+place[0], d.Text(`[...document.querySelectorAll(
+			"main :is(.ban, .lift, .sell, .release, .pause, .editable input, [type=checkbox]):enabled")].filter((control) => control.checkVisibility()).length`), "0")
+	}
 }
 
 func (d dashboard) panelShows(panel, want string) {
@@ -158,17 +203,20 @@ func (d dashboard) types(label, keys string) {
 	d.g.t.Helper()
 	field := fmt.Sprintf("input[aria-label=%q]", label)
 	becomes(d.g.t, "whether "+label+" is ready", func() string {
-		return d.Text(fmt.Sprintf(`((field) => (field.focus(), field.select(), !field.form.querySelector("button").disabled))(document.querySelector(%q))`, field))
+		return d.Text(fmt.Sprintf(`((field) => (field.focus(), field.select(), !field.form?.querySelector(".primary:disabled")))(document.querySelector(%q))`, field))
 	}, "true")
 	d.Press(keys)
 }
 
-// confirms clicks by script, since a poll may move a row between aiming at it and pressing.
-func (d dashboard) confirms(button, question string) {
+func (d dashboard) goesTo(view string) {
 	d.g.t.Helper()
-	becomes(d.g.t, "the click on "+button, func() string { return d.Text(fmt.Sprintf("document.querySelector(%q).click()", button)) }, "undefined")
+	d.Click(`nav a[href="#/` + view + `"]`)
+}
+
+func (d dashboard) confirms(question string) {
+	d.g.t.Helper()
 	d.panelShows("#confirm", question)
-	d.Do(chromedp.Click("#confirm-yes"))
+	d.Click("#confirm-yes")
 }
 
 // refuses asks for more than there is, so that it takes nothing while a change is on its way.

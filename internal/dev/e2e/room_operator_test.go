@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/stockgate/stockgate/internal/dev/testenv"
@@ -58,8 +57,7 @@ func TestAnOperatorRunsARoomWithCtl(t *testing.T) {
 func TestAnOperatorRunsARoomFromTheDashboard(t *testing.T) {
 	t.Parallel()
 	g := openSmallRoom(t)
-	d := dashboard{testenv.StartBrowser(t).NewTab(t), g}
-	d.Do(chromedp.Navigate(testenv.InsecureOrigin(g.adminAddr) + "/#token=" + adminToken))
+	d := openDashboard(testenv.StartBrowser(t), g)
 	showsFigures := func(want string) {
 		t.Helper()
 		becomes(t, "the room's figures", func() string {
@@ -68,9 +66,8 @@ func TestAnOperatorRunsARoomFromTheDashboard(t *testing.T) {
 	}
 	presses := func(verb, state string) {
 		t.Helper()
-		d.Do(chromedp.Click("#rooms .pause"))
-		d.panelShows("#confirm", verb+" the room drop?")
-		d.Do(chromedp.Click("#confirm-yes"))
+		d.Click("#rooms .pause")
+		d.confirms(verb + " the room drop?")
 		d.panelShows("#rooms", state)
 	}
 	showsFigures("Waiting 4,Let in 2,Alive 1 of 1,Bought 1")

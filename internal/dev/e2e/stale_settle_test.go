@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 )
@@ -68,19 +68,45 @@ func TestCtlReportsWhatReallyHappened(t *testing.T) {
 	o.ctl("ctl limits set per-buyer --shadow off", 0, "bot banned")
 }
 
-func TestTheDashboardDoesNotReleaseAHoldThatWasSoldUnderItsDialog(t *testing.T) {
+func TestAnOperatorHandlesAComplaintOnTheDashboard(t *testing.T) {
 	t.Parallel()
 	g, s := openSale(t, launch(1), orderRoutes)
 	id := g.leavesUnknown(s, "ana")
-	d := dashboard{testenv.StartBrowser(t).NewTab(t), g}
-	d.Do(chromedp.Navigate(testenv.InsecureOrigin(g.adminAddr) + "/#token=" + adminToken))
-	d.panelShows("#holds tbody", "Unknown")
-	d.Text(`document.querySelector("#holds .release").click()`)
-	d.panelShows("#confirm", "now unknown")
+	d := openDashboard(testenv.StartBrowser(t), g)
+	d.Click("#alarms a")
+	d.Click("#holds .release")
+	d.panelShows("#confirm", "Check the shop first")
 
+	// The buyer pays while the question is open.
 	g.settles(id+"/paid", `{"order_id": "A1"}`).hasStatus(200)
-	d.panelShows("#holds tbody", "Sold")
-	d.Do(chromedp.Click("#confirm-yes"))
-	d.panelShows("#toast", "is now sold")
+	d.panelShows("#confirm", "changed while you were looking, and is now: Sold")
+	equal(t, "whether Release is ruled out", d.Text(`document.querySelector("#confirm-yes").disabled`), "true")
+	d.Press(kb.Escape)
 	g.hasHold("ana", "sold")
+
+	d.goesTo("live")
+	d.goesTo("holds")
+	d.Text(`document.querySelector("#holds select").focus()`)
+	d.Press(kb.Home)
+	d.types("Buyer, order id or hold id", " #A 1 "+kb.Enter)
+	d.panelShows("#holds .found", "1 hold")
+	d.Click("#holds .open")
+	d.panelShows("#hold .history", "The shop gave no clear answer")
+	d.Click("#hold .copy")
+	d.panelShows("#toast", "Copied "+id)
+	d.Click("#hold .release")
+	d.confirms("Release the hold of ana?")
+	d.panelShows("#hold .history", "An operator released a paid order")
+
+	// Another buyer takes the unit, so selling the hold again cannot give it one.
+	s.answers(yes)
+	g.soonWins(buy("bo"))
+	d.Click("#hold .sell")
+	d.Text(`document.querySelector("#confirm input").select()`)
+	d.Press("A2")
+	d.confirms("it will be oversold, not sold")
+	d.panelShows("#toast", "is oversold, not sold")
+	d.panelShows("#hold dl", "A2")
+	g.hasHold("ana", "oversold")
+	d.Fits("hold")
 }

@@ -167,8 +167,7 @@ func TestABuyersPageWaitsByItselfWhileAnOperatorOpensTheQueue(t *testing.T) {
 	buyer.Fits("ticket")
 	equal(t, "the address, which a reload asks for, is the ticket's", strings.HasPrefix(buyer.Text("location.pathname"), ticketsPath), true)
 
-	d := dashboard{browser.NewTab(t), g}
-	d.Do(chromedp.Navigate(testenv.InsecureOrigin(g.adminAddr) + "/#token=" + adminToken))
+	d := openDashboard(browser, g)
 	testenv.Eventually(t, "the panel shows the depth", func() bool {
 		return d.Text(`document.querySelector("#queues:not([hidden]) .depth")?.textContent`) == fmt.Sprint(10-len(s.visits()))
 	})

@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -91,6 +92,31 @@ func (tab *Tab) Press(keys string) {
 			}
 		}
 		return nil
+	}))
+}
+
+// Click clicks with the mouse, once the element is enabled and nothing covers it.
+func (tab *Tab) Click(selector string) {
+	tab.t.Helper()
+	var x, y float64
+	Eventually(tab.t, selector+" can be clicked", func() bool {
+		_, err := fmt.Sscan(tab.Text(fmt.Sprintf(`((node) => {
+			node.scrollIntoView({block: "center"});
+			const box = node.getBoundingClientRect(), x = box.x + box.width / 2, y = box.y + box.height / 2;
+			return !node.disabled && node.contains(document.elementFromPoint(x, y)) && x + " " + y;
+		})(document.querySelector(%q))`, selector)), &x, &y)
+		return err == nil
+	})
+	tab.Do(chromedp.MouseClickXY(x, y))
+}
+
+// Speaks sets the language that the browser asks for, in place of the machine's.
+func (tab *Tab) Speaks(language string) {
+	tab.t.Helper()
+	settings := emulation.SetUserAgentOverrideParams{UserAgent: tab.Text("navigator.userAgent"), AcceptLanguage: language}
+	tab.Do(chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+		_, err := chromedp.Call(ctx, emulation.SetUserAgentOverride, settings)
+		return err
 	}))
 }
 

@@ -1,33 +1,44 @@
-import { clock, count, el, list, panel, put, thisGateway } from "../dom.js";
+import { el, list, panel, put } from "../dom.js";
+import { clock, listed, t } from "../language.js";
+import { addressOf } from "../terms.js";
 
-// checks gives [name, state, kind, detail] for each thing that can be wrong.
-function checks({ mode, ledger, upstreams, alarms, config }) {
-  const rows = [
-    mode === "redis" ? ["Mode", "Redis", "good", "Redis turns losers away"] : ["Mode", "DB lock", "warn", "Claims go straight to the ledger"],
-  ];
-  if (ledger) rows.push(["Ledger", ledger.up ? "Up" : "Down", ledger.up ? "good" : "bad", `${count(ledger.claims)} claims, ${count(ledger.commits)} commits`]);
-  for (const [name, u] of Object.entries(upstreams)) {
-    const sick = u.servers.filter((server) => !server.healthy);
-    const [state, kind] = !u.healthy ? ["Down", "bad"] : sick.length ? [`${sick.length} of ${u.servers.length} down`, "warn"] : ["Healthy", "good"];
-    const load = `${count(u.in_flight)} in flight, ${count(u.waiting)} waiting, ${u.adaptive ? "adaptive" : "fixed"} limit ${count(u.max_in_flight)}`;
-    rows.push([`Upstream ${name}`, state, kind, [load, ...sick.map((server) => `${server.url}: ${server.problem}`)].join("\n")]);
-  }
-  const refused = config.problems?.length > 0;
-  rows.push(["Config", refused ? "File refused" : "Loaded", refused ? "bad" : "good", `Version ${config.version}, from ${clock(config.loaded_at)}`]);
-  rows.push(["Alarms", alarms.length ? `${alarms.length} raised` : "None", alarms.length ? "bad" : "good", ""]);
-  return rows;
+function redis({ mode, alarms, db_lock_forced }) {
+  const without = t("Orders go straight to the ledger. Selling is still exact");
+  if (mode === "redis") return [t("Up"), "good", t("It turns losers away before the ledger")];
+  if (db_lock_forced) return [t("Switched off"), "warn", without];
+  return alarms.some(({ kind }) => kind === "db_lock") ? [t("Unreachable"), "warn", without] : [t("Not in use"), "faint", t("The config has no Redis")];
 }
 
+function upstream(u) {
+  const sick = u.servers.filter((server) => !server.healthy);
+  const state = !u.healthy ? [t("Down"), "bad"] : sick.length ? [t("{sick} of {all} down", { sick: sick.length, all: u.servers.length }), "warn"] : [t("Reachable"), "good"];
+  const load = u.adaptive ? t("{in_flight} in flight, {waiting} waiting, adaptive limit {max_in_flight}", u) : t("{in_flight} in flight, {waiting} waiting, fixed limit {max_in_flight}", u);
+  return [...state, [load, ...sick.map((server) => `${server.url}: ${server.problem}`)].join("\n")];
+}
+
+// checks gives [name, state, kind, detail] for each thing that can be wrong.
+function checks(status) {
+  const { ledger, upstreams, config } = status;
+  const rows = Object.entries(upstreams).map(([name, u]) => [t("Upstream {name}", { name }), ...upstream(u)]);
+  if (ledger) rows.push([t("Ledger"), ...(ledger.up ? [t("Up"), "good"] : [t("Down"), "bad"]), t("{claims} claims, {commits} commits", ledger)]);
+  const loaded = config.problems?.length ? [t("File refused"), "bad"] : [t("Loaded"), "good"];
+  return [...rows, ["Redis", ...redis(status)], [t("Config"), ...loaded, t("Version {version}, from {time}", { version: config.version, time: clock(config.loaded_at) })]];
+}
+
+// health is the one panel that is not the fleet's, so it names the gateway that answered.
 export function health({ status }) {
-  const body = el("div.checks");
+  const body = el("div.checks"), whose = el("span");
   const draw = list(body, ([name]) => name, ([name]) => {
     const badge = el("span"), note = el("small.faint");
     const update = ([, state, kind, detail]) => {
-      put(badge, state, `badge push ${kind}`);
+      put(badge, state, `badge ${kind}`);
       put(note, detail);
     };
-    return [el("div.line", el("div", el("b", name), note), badge), update];
+    return [el("div.line", el("div.grow", el("b", name), note), badge), update];
   });
-  status.onData((data) => draw(checks(data)));
-  return panel({ id: "health", title: "Health", scope: thisGateway, feed: status }, body);
+  status.onData((data) => {
+    draw(checks(data));
+    put(whose, listed(data.gateways.filter((gateway) => gateway.this).map(addressOf)));
+  });
+  return panel({ id: "health", title: t("This gateway"), feed: status, aside: whose }, body);
 }

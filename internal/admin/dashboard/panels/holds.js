@@ -1,84 +1,74 @@
-import { path } from "../api.js";
-import { change, confirmed } from "../change.js";
-import { action, clock, el, fleet, list, panel, put, table, words } from "../dom.js";
+import { button, el, list, panel, put, searchField, select, table } from "../dom.js";
 import { Feed } from "../feed.js";
+import { moment, t } from "../language.js";
+import { causeOf, states } from "../terms.js";
+import { linesOf, openHold, showState, verdictButtons } from "./hold.js";
 
 const pageSize = 25;
-const kinds = { queued: "", sending: "", unknown: "bad", unpaid: "warn", sold: "good", released: "", oversold: "bad" };
-const verdicts = [
-  { verb: "Sell", call: "sell", done: "Sold", from: ["unknown", "unpaid", "released", "oversold"], effect: "Its units count as sold." },
-  {
-    verb: "Release", call: "release", done: "Released", from: ["queued", "unknown", "unpaid", "sold", "oversold"],
-    effect: "Its units go back on sale. The shop is not told, so cancel the order there.",
-  },
-];
+// The gateway stops counting here.
+const mostCounted = 10_000;
 
-const target = (query) => `holds?${new URLSearchParams({ ...query, limit: pageSize })}`;
-const linesOf = (hold) => hold.lines.map((line) => `${line.quantity} × ${line.sku}`).join(", ");
-
-export function holds() {
-  const feed = new Feed(target({}), 3000);
-  const [node, body] = table(["Granted", "Buyer", "Items", "Order", "State", ""], "No holds match.");
-  const draw = list(body, (hold) => hold.id, (hold) => holdRow(feed, hold));
-  let query = {}, cursors = [];
-  const show = (pages) => {
-    cursors = pages;
-    feed.target = target({ ...query, cursor: cursors.at(-1) ?? "" });
-    older.disabled = newer.disabled = true;
+export function holds({ sales }) {
+  let query = {}, cursors = [], asked = false;
+  const feed = new Feed(() => `holds/search?${new URLSearchParams({ ...query, cursor: cursors.at(-1) ?? "", limit: pageSize })}`, 2000);
+  const [node, body] = table([t("Time"), t("Buyer"), t("Items"), t("Order id"), t("State"), ""], t("No holds match. A search needs the whole id, and a buyer without a hold never won."));
+  const draw = list(body, (hold) => hold.id, (hold) => holdRow({ holds: feed, sales }, hold));
+  const turnTo = (pages) => {
+    [cursors, asked] = [pages, true];
+    newer.disabled = older.disabled = true;
     feed.refresh();
   };
-  const older = el("button", { onclick: () => show(cursors.slice(0, -1)) }, "Older");
-  const newer = el("button", { onclick: () => show([...cursors, feed.data.next]) }, "Newer");
-  feed.onData((page) => {
-    draw(page.holds);
-    older.disabled = cursors.length === 0;
-    newer.disabled = !page.next;
+  const newer = button("newer", t("Newer"), () => turnTo(cursors.slice(0, -1))), older = button("older", t("Older"), () => turnTo([...cursors, feed.data.next]));
+  const total = el("span.found", { role: "status" }), pager = el("div.actions", { hidden: true }, newer, older);
+  feed.onData(({ holds, next, count: n }) => {
+    draw(holds, asked);
+    asked = false;
+    put(total, n >= mostCounted ? t("{n} holds or more, newest first", { n }) : t("{n} hold|{n} holds, newest first", { n }));
+    [newer.disabled, older.disabled] = [cursors.length === 0, !next];
+    pager.hidden = newer.disabled && older.disabled;
   });
-  const search = searchForm((fields) => {
-    query = fields;
-    show([]);
-  });
-  return panel({ id: "holds", title: "Holds", scope: fleet, feed, aside: el("div.line", search, older, newer) }, node);
-}
 
-function searchForm(search) {
-  const field = (name, label) => el("input", { name, type: "search", placeholder: label, ariaLabel: label, autocomplete: "off" });
-  const states = Object.keys(kinds).map((state) => el("option", { value: state }, words(state)));
-  const state = el("select", { name: "state", ariaLabel: "State" }, el("option", { value: "" }, "Any state"), ...states);
-  const form = el("form.line", field("buyer", "Buyer"), field("order_id", "Order id"), state, el("button", "Find"));
-  state.onchange = () => form.requestSubmit();
+  const find = () => {
+    query = { text: text.value.replace(/\p{Cc}/gu, " "), state: state.value };
+    if (!query.text.trim()) query.text = "";
+    turnTo([]);
+  };
+  const text = searchField(t("Buyer, order id or hold id"), () => text.value || find());
+  const state = select(t("State"), { "": t("Any state"), ...Object.fromEntries(Object.entries(states).map(([value, [name]]) => [value, name])) }, find);
+  const form = el("form.line.toolbar", text, state, el("button.primary", t("Find")));
   form.onsubmit = (event) => {
     event.preventDefault();
-    search(Object.fromEntries(new FormData(form)));
+    find();
   };
-  return form;
+  const frame = panel({ id: "holds", title: t("Holds"), feed, aside: total }, form, node, pager);
+  frame.show = (view, linked) => {
+    feed.run(Boolean(view));
+    if (view && linked.has("state")) {
+      [text.value, state.value] = ["", linked.get("state")];
+      find();
+    }
+    if (view && matchMedia("(pointer: fine)").matches) text.select();
+  };
+  return frame;
 }
 
-function holdRow(feed, hold) {
-  const order = el("td.short"), badge = el("span");
-  const buttons = verdicts.map(({ verb, call, done, effect }) =>
-    action(call, verb, async () => {
-      const from = hold.state; // polls go on while the dialog is open
-      if (await confirmed(`${verb} the hold of ${hold.buyer}?`, `${linesOf(hold)} in ${hold.sale}, now ${from}. ${effect}`, verb)) {
-        change(feed, `${done} the hold of ${hold.buyer}.`, "POST", path`holds/${hold.id}/${call}`, { from });
-      }
-    }),
-  );
+function holdRow(feeds, hold) {
+  const items = el("td.lines"), order = el("td.order"), badge = el("span"), cause = el("small.faint");
+  const [buttons, showButtons] = verdictButtons(feeds);
   const update = (now) => {
     hold = now;
-    put(order, hold.order_id || "–");
-    put(badge, words(hold.state), `badge ${kinds[hold.state]}`);
-    order.title = hold.order_id;
-    badge.title = hold.cause ? words(hold.cause) : "";
-    verdicts.forEach(({ from }, i) => (buttons[i].disabled = !from.includes(hold.state)));
+    put(items, linesOf(feeds.sales, hold).join("\n"));
+    put(order, hold.order_id || "–", hold.order_id ? "order" : "order none");
+    put(cause, causeOf(hold.cause));
+    showState(badge, hold);
+    showButtons(hold);
   };
-  const cells = [
-    el("td.faint", { title: `${new Date(hold.created_at).toLocaleString()}, hold ${hold.id}` }, clock(hold.created_at)),
-    el("td.wide", { title: hold.buyer }, el("bdi", hold.buyer)),
-    el("td.short", { title: `${linesOf(hold)} in ${hold.sale}` }, linesOf(hold)),
-    order,
-    el("td", badge),
-    el("td.number", ...buttons),
-  ];
-  return [el("tr", ...cells), update];
+  // The buyer is a button so that a keyboard can open the row.
+  const buyer = el("td.buyer", el("button.open", { type: "button" }, el("bdi", hold.buyer || t("(erased)"))));
+  const node = el("tr", el("td.time.faint", moment(hold.created_at)), buyer, items, order, el("td.state", badge, cause), el("td.number.verdicts", ...buttons));
+  node.onclick = ({ target }) => {
+    const isSelecting = !getSelection().isCollapsed && node.contains(getSelection().anchorNode);
+    if (!buttons.includes(target) && !isSelecting) openHold(feeds, hold);
+  };
+  return [node, update];
 }

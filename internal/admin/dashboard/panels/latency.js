@@ -1,11 +1,12 @@
-import { Chart, key, onInterval } from "../chart.js";
-import { el, panel, put, sum, thisGateway } from "../dom.js";
+import { Chart, key } from "../chart.js";
+import { el, panel, sum } from "../dom.js";
+import { t } from "../language.js";
 
 const series = [
-  { name: "Forwarded, median", colour: "blue", of: "forwarded", share: 0.5 },
-  { name: "Forwarded, p99", colour: "blue", of: "forwarded", share: 0.99, dashed: true },
-  { name: "Refused, median", colour: "violet", of: "refused", share: 0.5 },
-  { name: "Refused, p99", colour: "violet", of: "refused", share: 0.99, dashed: true },
+  { name: t("Forwarded"), colour: "blue", of: "forwarded", share: 0.5 },
+  { name: "p99", colour: "blue", of: "forwarded", share: 0.99, dashed: true },
+  { name: t("Refused"), colour: "violet", of: "refused", share: 0.5 },
+  { name: "p99", colour: "violet", of: "refused", share: 0.99, dashed: true },
 ];
 
 const format = (ms) => (ms >= 1000 ? `${+(ms / 1000).toPrecision(2)} s` : `${+ms.toPrecision(ms < 100 ? 2 : 3)} ms`);
@@ -22,18 +23,17 @@ function quantile(bounds, counts, share) {
   return bounds.at(-1);
 }
 
-export function latency({ stats }) {
-  const chart = new Chart({ label: "Latency of forwarded and refused requests", series, format });
+export function latency({ traffic }) {
+  const chart = new Chart({ label: t("Latency of forwarded and refused requests"), series, format });
   const keys = series.map(key);
-  onInterval(stats, ({ before, now, from, to }) => {
-    const bounds = now.latency.bounds_ms;
-    const values = series.map(({ of, share }) => quantile(bounds, now.latency[of].map((n, i) => n - before.latency[of][i]), share));
-    values.forEach((ms, i) => {
-      const text = ms === null ? "–" : ms < bounds[0] ? `< ${format(bounds[0])}` : ms >= bounds.at(-1) ? `≥ ${format(ms)}` : format(ms);
-      put(keys[i][1], text);
+  traffic.onPoints((points, start) => {
+    const bounds = traffic.data.bounds_ms;
+    const rows = points.map((point) => series.map(({ of, share }) => quantile(bounds, point[of] ?? [], share)));
+    rows.at(-1).forEach((ms, i) => {
+      keys[i][1](ms === null ? "–" : ms < bounds[0] ? `< ${format(bounds[0])}` : ms >= bounds.at(-1) ? `≥ ${format(ms)}` : format(ms));
     });
-    chart.add(from, to, values);
+    chart.draw(start, 1000, rows);
   });
-  const frame = { id: "latency", title: "Latency", scope: thisGateway, feed: stats, aside: "estimated from buckets" };
+  const frame = { id: "latency", title: t("Latency"), feed: traffic, aside: t("median and p99, estimated") };
   return panel(frame, el("div.keys", ...keys.map(([node]) => node)), chart.node);
 }

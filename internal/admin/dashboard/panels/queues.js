@@ -1,15 +1,16 @@
 import { path, session } from "../api.js";
-import { change, editable } from "../change.js";
-import { count, duration, el, fleet, list, panel, put, table } from "../dom.js";
+import { aRate, change, editable } from "../change.js";
+import { el, list, panel, put, right, table } from "../dom.js";
+import { count, duration, t } from "../language.js";
 
 const secondsIn = { s: 1, m: 60, h: 3600 };
 
 // The panel is there only while some route queues.
 export function queues({ status }) {
-  const [node, body] = table(["Route", "Fullness", ">Waiting", ">Oldest", ">Empty in", ">Rate"], "");
+  const [node, body] = table([t("Route"), t("Fullness"), ...[t("Waiting"), t("Oldest"), t("Empty in"), t("Rate")].map(right)]);
   const draw = list(body, ([name]) => name, ([name]) => queueRow(status, name));
-  const aside = session.mayOperate ? "empty a rate to go back to the file" : "";
-  const frame = panel({ id: "queues", title: "Queues", scope: fleet, feed: status, aside }, node);
+  const aside = session.mayOperate ? t("empty a field to go back to the file") : "";
+  const frame = panel({ id: "queues", title: t("Queues"), feed: status, aside }, node);
   frame.hidden = true;
   status.onData((data) => {
     const all = Object.entries(data.queues ?? {});
@@ -20,14 +21,14 @@ export function queues({ status }) {
 }
 
 function queueRow(feed, name) {
-  const save = (text) => change(feed, `Changed the rate of ${name}.`, "PATCH", path`routes/${name}`, { queue_rate: text || null });
-  const [rate, showRate] = editable(`Queue rate of ${name}`, save, { title: "Such as 50/s, 120/m or 10/h" });
+  const save = (text) => change(feed, ["PATCH", path`routes/${name}`, { queue_rate: text || null }], (route) => t("The queue of {name} now delivers {queue_rate}.", route));
+  const [rate, showRate] = editable(t("Queue rate of {name}", { name }), save, aRate);
   const note = el("small.faint"), bar = el("i");
   const [depth, oldest, left] = [el("td.number.depth"), el("td.number"), el("td.number")];
   const update = ([, queue]) => {
     const full = queue.depth / queue.max_depth, [orders, unit] = queue.rate.split("/");
     const time = (seconds) => (queue.depth ? duration(1000 * seconds) : "–");
-    put(note, `to ${queue.broker ?? "the shop"}, at most ${count(queue.max_depth)}`);
+    put(note, queue.broker ? t("to {broker}, at most {max_depth}", queue) : t("to the shop, at most {max_depth}", queue));
     bar.style.width = queue.depth ? `max(3px, ${100 * full}%)` : "0";
     bar.className = full >= 1 ? "red" : full >= 0.8 ? "amber" : "blue";
     put(depth, count(queue.depth));

@@ -1,33 +1,44 @@
-import { Chart, key, onInterval } from "../chart.js";
-import { compact, count, el, panel, put, sum, thisGateway, words } from "../dom.js";
+import { Chart, key } from "../chart.js";
+import { el, panel, put, sum } from "../dom.js";
+import { compact, count, phrase, t } from "../language.js";
 
-// From the bottom of the stack up. The last takes every outcome that no other names.
+// From the bottom of the stack up. The last takes every outcome that no other names. A hold is not green, because the
+// shop may still decline its order.
 const series = [
-  { name: "Won", colour: "green", outcomes: ["won", "replayed", "queued"] },
-  { name: "Passed", colour: "blue", outcomes: ["passed"] },
-  { name: "Sold out", colour: "violet", outcomes: ["sold_out", "not_enough_stock"] },
-  { name: "Limited", colour: "amber", outcomes: ["rate_limited", "denied", "captcha_required", "waiting"] },
-  { name: "Failed", colour: "red", outcomes: ["busy", "unavailable", "shop_unreachable", "outcome_unknown"] },
-  { name: "Other", colour: "grey", outcomes: [] },
+  { name: t("Got a hold"), colour: "cyan", outcomes: ["won", "replayed", "queued"] },
+  { name: t("Passed"), colour: "blue", outcomes: ["passed"] },
+  { name: t("Sold out"), colour: "violet", outcomes: ["sold_out", "not_enough_stock"] },
+  { name: t("Limited"), colour: "amber", outcomes: ["rate_limited", "denied", "captcha_required", "waiting", "buyer_limit"] },
+  { name: t("Failed"), colour: "red", outcomes: ["busy", "unavailable", "shop_unreachable", "outcome_unknown"] },
+  { name: t("Paused"), colour: "pink", outcomes: ["paused"], rare: true },
+  { name: t("Not open"), colour: "sand", outcomes: ["not_started", "ended"], rare: true },
+  { name: t("Other"), colour: "grey", outcomes: [], rare: true },
 ];
 
-const seriesOf = (outcome) => series.find((s) => s.outcomes.includes(outcome)) ?? series.at(-1);
+// The figures are the mean of this many seconds.
+const lately = 3;
 
-export function requests({ stats }) {
-  const chart = new Chart({ label: "Requests a second, by outcome", series, format: compact, stacked: true });
+function rowOf({ requests = {} }) {
+  const row = series.map(() => 0);
+  for (const [outcome, n] of Object.entries(requests)) row[series.findIndex((s) => s.outcomes.includes(outcome) || s === series.at(-1))] += n;
+  return row;
+}
+
+export function requests({ traffic }) {
+  const chart = new Chart({ label: t("Requests a second, by outcome"), series, format: compact, stacked: true });
   const keys = series.map(key), total = el("b.headline", "–");
-  onInterval(stats, ({ before, now, from, to }) => {
-    const rates = series.map((s, i) => {
-      const own = Object.entries(now.requests).filter(([outcome]) => seriesOf(outcome) === s);
-      const rate = (sum(own.map(([outcome, n]) => n - (before.requests[outcome] ?? 0))) * 1000) / (to - from);
-      const [node, figure] = keys[i];
-      node.title = own.map(([outcome, n]) => `${words(outcome)}: ${count(n)} in all`).join("\n");
-      put(figure, count(rate));
-      return rate;
+  const partial = el("p.stale-note", { hidden: true }, t("The ledger cannot be read, so the charts count only this gateway."));
+  traffic.onPoints((points, start) => {
+    const rows = points.map(rowOf), rate = (n) => count(Math.ceil(n / lately));
+    const latest = series.map((_, i) => sum(rows.slice(-lately).map((row) => row[i])));
+    keys.forEach(([node, show], i) => {
+      node.hidden = Boolean(series[i].rare) && !rows.some((row) => row[i]);
+      show(rate(latest[i]));
     });
-    put(total, count(sum(rates)));
-    chart.add(from, to, rates);
+    put(total, rate(sum(latest)));
+    partial.hidden = !traffic.data.partial;
+    chart.draw(start, 1000, rows);
   });
-  const frame = { id: "requests", title: "Requests", scope: thisGateway, feed: stats, aside: el("span", total, " a second") };
-  return panel(frame, el("div.keys", ...keys.map(([node]) => node)), chart.node);
+  const frame = { id: "requests", title: t("Requests"), feed: traffic, aside: el("span", ...phrase("{rate} a second", { rate: total })) };
+  return panel(frame, partial, el("div.keys", ...keys.map(([node]) => node)), chart.node);
 }
