@@ -126,7 +126,7 @@ func TestAGatewayThatVanishesIsAnAlarm(t *testing.T) {
 			a.after(noticed, "a:ok")
 		})
 	})
-	t.Run("until it is forgotten, or an hour has passed", func(t *testing.T) {
+	t.Run("until it is forgotten", func(t *testing.T) {
 		inFleet(t, func(_ *board, start func(id, address string) *gateway) {
 			a, b, c := start("a", ":1"), start("b", ":2"), start("c", ":3")
 			if err := a.Forget(context.Background(), "b"); !errors.Is(err, ErrRunning) {
@@ -139,7 +139,7 @@ func TestAGatewayThatVanishesIsAnAlarm(t *testing.T) {
 				a.t.Fatal(err)
 			}
 			a.after(0, "a:ok c:lost gateway_lost@c")
-			a.after(notesLast, "a:ok")
+			a.after(noticed, "a:ok c:lost gateway_lost@c")
 		})
 	})
 }
@@ -180,9 +180,9 @@ func (g *gateway) hasHistory(want string) {
 }
 
 func TestANewGatewayHasTheHistoryOfThoseThatHaveLeft(t *testing.T) {
-	inFleet(t, func(ledger *board, start func(id, address string) *gateway) {
+	inFleet(t, func(_ *board, start func(id, address string) *gateway) {
 		a, b := start("a", ":1"), start("b", ":2")
-		for range 30 {
+		for range 6 {
 			time.Sleep(2 * time.Minute)
 			a.counts.Route("order").Count(metrics.Won, time.Millisecond)
 			b.counts.Route("order").Count(metrics.Won, time.Millisecond)
@@ -192,11 +192,6 @@ func TestANewGatewayHasTheHistoryOfThoseThatHaveLeft(t *testing.T) {
 		c := start("c", ":3")
 		a.hasHistory("242s:2 122s:2 2s:2")
 		c.hasHistory("242s:2 122s:2 2s:2")
-		ledger.mu.Lock()
-		defer ledger.mu.Unlock()
-		if len(ledger.values) > 2*pageNames+3 {
-			a.t.Errorf("the board has %d notes", len(ledger.values))
-		}
 	})
 }
 

@@ -111,9 +111,11 @@ func reportRules() suite {
 			must(t, err)
 			r.claim("di", "").wins().settles(no)
 
+			journal, err := r.ledger.Entries(t.Context(), ledger.JournalQuery{Sale: "launch", HoldID: last.hold().ID})
+			must(t, err)
 			got := r.read()
 			a := got.Items["a"]
-			if fmt.Sprint(a.Sold, a.Held, a.Returned, a.ReturnedByCause) != "0 1 3 map[closed:1 shop_said_no:2]" || a.SoldOutAt == nil || !a.SoldOutAt.Equal(last.hold().Created) {
+			if fmt.Sprint(a.Sold, a.Held, a.Returned, a.ReturnedByCause) != "0 1 3 map[closed:1 shop_said_no:2]" || a.SoldOutAt == nil || !a.SoldOutAt.Equal(journal.Entries[0].At) {
 				t.Errorf("item a has %+v", a)
 			}
 			if want := (ledger.OrderResults{Placed: 1, Declined: 2, Unknown: 1}); got.Orders != want || got.Returned != 4 || got.Items["b"].SoldOutAt != nil {
