@@ -66,7 +66,7 @@ type Traffic struct {
 func (m *Member) summarize() {
 	own := slices.DeleteFunc(append([]fleet.Alarm{}, m.Alarms...), fleet.Alarm.Shared)
 	switch {
-	case slices.ContainsFunc(own, stopsOrders), slices.Contains(slices.Collect(maps.Values(m.Upstreams)), false):
+	case slices.ContainsFunc(own, stopsOrders), m.lacksUpstream():
 		m.Health = Failing
 	case len(own) > 0:
 		m.Health = Warning
@@ -82,6 +82,10 @@ func (m *Member) summarize() {
 		}
 	}
 	m.Traffic.Busiest = m.Traffic.Busiest[:min(len(m.Traffic.Busiest), maxBusiest)]
+}
+
+func (m *Member) lacksUpstream() bool {
+	return slices.Contains(slices.Collect(maps.Values(m.Upstreams)), false)
 }
 
 func stopsOrders(a fleet.Alarm) bool {

@@ -16,7 +16,7 @@ const (
 	// No alarm starts on fewer than fewestOrders. With enoughOrders, older seconds are left out, so that an alarm starts
 	// and ends soon in a rush.
 	fewestOrders, enoughOrders = 5, 20
-	// stalledAfter keeps a short gap between a slow shop's answers from being an alarm.
+	// stalledAfter is how long failures must go on while every upstream is healthy. A moment's fault is no alarm.
 	stalledAfter = 5 * time.Second
 )
 
@@ -24,16 +24,17 @@ const (
 type orderWatch struct {
 	// answered has the recent seconds in which the shop answered orders.
 	answered []Point
-	// failed counts the orders that failed since workedAt. explained is whether another alarm gave the reason a second ago.
-	failed             uint64
-	failedAt, workedAt time.Time
-	explained          bool
-	raised             atomic.Pointer[[]fleet.Alarm]
+	// failed counts the orders that failed in a row, from failedFrom to failedAt.
+	// explained is whether another alarm gave the reason a second ago.
+	failed               uint64
+	failedFrom, failedAt time.Time
+	explained            bool
+	raised               atomic.Pointer[[]fleet.Alarm]
 }
 
-// note takes each second's traffic, and the alarms that the gateway shows.
-func (w *orderWatch) note(p Point, shown []fleet.Alarm, now time.Time) {
-	raised := slices.Concat(w.checkDeclined(p, now), w.checkFailed(p, shown, now))
+// note takes each second's traffic, and the gateway as it is then.
+func (w *orderWatch) note(p Point, self *Member, now time.Time) {
+	raised := slices.Concat(w.checkDeclined(p, now), w.checkFailed(p, self, now))
 	w.raised.Store(&raised)
 }
 
@@ -56,20 +57,23 @@ func (w *orderWatch) checkDeclined(p Point, now time.Time) []fleet.Alarm {
 		recent.Declined, answers(recent))}}
 }
 
-func (w *orderWatch) checkFailed(p Point, shown []fleet.Alarm, now time.Time) []fleet.Alarm {
-	explained := slices.ContainsFunc(shown, func(a fleet.Alarm) bool {
-		return slices.Contains([]string{"ledger_down", "other_ledger", "unguarded", "shop_failing", "max_unknown", "queue_stuck"}, a.Kind)
+func (w *orderWatch) checkFailed(p Point, self *Member, now time.Time) []fleet.Alarm {
+	explained := slices.ContainsFunc(self.Alarms, func(a fleet.Alarm) bool {
+		return slices.Contains([]string{"ledger_down", "other_ledger", "unguarded", "shop_failing", "max_unknown", "queue_stuck", "total_unread"}, a.Kind)
 	})
 	switch {
 	case explained, w.explained, answers(p.Orders) > 0, p.Requests[metrics.Queued.String()] > 0:
-		w.failed, w.workedAt = 0, now
+		w.failed = 0
 	case p.Orders.Failed > 0:
+		if w.failed == 0 {
+			w.failedFrom = now
+		}
 		w.failed, w.failedAt = w.failed+p.Orders.Failed, now
 	case now.Sub(w.failedAt) > recentFor:
 		w.failed = 0
 	}
 	w.explained = explained
-	if w.failed < fewestOrders || now.Sub(w.workedAt) < stalledAfter {
+	if w.failed < fewestOrders || w.failedAt.Sub(w.failedFrom) < stalledAfter && !self.lacksUpstream() {
 		return nil
 	}
 	return []fleet.Alarm{{Kind: "orders_failing", Message: fmt.Sprintf(

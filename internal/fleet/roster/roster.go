@@ -102,7 +102,7 @@ func (r *Roster) Run(ctx context.Context) {
 
 func (r *Roster) sample() {
 	self, now := r.Describe(), r.Now()
-	r.orders.note(r.history.sample(self.Traffic.Report, now), self.Alarms, now)
+	r.orders.note(r.history.sample(self.Traffic.Report, now), &self, now)
 }
 
 // withBoard never cancels a write at the shutdown, because that could still commit after the gateway has left.

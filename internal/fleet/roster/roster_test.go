@@ -55,8 +55,9 @@ type gateway struct {
 	*Roster
 	t      *testing.T
 	counts metrics.Counts
-	cutOff atomic.Bool
-	stop   func()
+	// cutOff is from the ledger.
+	cutOff, shopDown atomic.Bool
+	stop             func()
 }
 
 // inFleet runs a test on a clock that jumps whenever all wait. Start takes a gateway's id and address.
@@ -68,7 +69,10 @@ func inFleet(t *testing.T, test func(b *board, start func(id, address string) *g
 			g, started := &gateway{t: t}, time.Now()
 			g.Roster = New(Parts{
 				Describe: func() Member {
-					return Member{ID: id, Address: address, StartedAt: started, Alarms: g.Alarms(), Traffic: Traffic{Report: g.counts.Report()}}
+					return Member{
+						ID: id, Address: address, StartedAt: started, Alarms: g.Alarms(),
+						Upstreams: map[string]bool{"shop": !g.shopDown.Load()}, Traffic: Traffic{Report: g.counts.Report()},
+					}
 				},
 				Now: time.Now, Board: b, LedgerUp: func() bool { return !b.down.Load() && !g.cutOff.Load() }, Log: zap.NewNop(),
 			})
@@ -211,21 +215,26 @@ func TestNearlyAllOrdersDeclinedIsAnAlarmOnEveryGateway(t *testing.T) {
 		a.after(2*time.Second, "a:ok b:ok")
 		orders.Declined.Add(20)
 		a.after(2*time.Second, "a:ok b:failing orders_declined@b")
-		a.after(recentFor, "a:ok b:ok")
+		a.after(recentFor+2*time.Second, "a:ok b:ok")
 	})
 }
 
 func TestOrdersThatAllFailAreAnAlarm(t *testing.T) {
 	inFleet(t, func(_ *board, start func(id, address string) *gateway) {
 		a, b := start("a", ":1"), start("b", ":2")
-		b.counts.Orders.Failed.Add(fewestOrders)
+		orders := &b.counts.Orders
+		b.shopDown.Store(true)
+		orders.Failed.Add(fewestOrders)
 		a.after(2*time.Second, "a:ok b:failing orders_failing@b")
-		b.counts.Orders.Placed.Add(1)
+		b.shopDown.Store(false)
 		a.after(2*time.Second, "a:ok b:ok")
-		b.counts.Orders.Failed.Add(1000)
-		a.after(2*time.Second, "a:ok b:ok")
-		a.after(stalledAfter, "a:ok b:failing orders_failing@b")
-		a.after(recentFor, "a:ok b:ok")
+		orders.Placed.Add(1)
+		time.Sleep(time.Second)
+		orders.Failed.Add(1000)
+		a.after(2*stalledAfter, "a:ok b:ok")
+		orders.Failed.Add(1)
+		a.after(2*time.Second, "a:ok b:failing orders_failing@b")
+		a.after(recentFor+2*time.Second, "a:ok b:ok")
 	})
 }
 
