@@ -59,7 +59,7 @@ func NewSpec(parts *chain.Parts) (chain.Spec, error) {
 		c, timeout := f.OneAtATime, parts.Upstreams[route.Upstream].Timeout()
 		return chain.Step{
 			Filter: &filter{
-				name: c.Name, by: chain.NewKeyReader(c.By, route), leases: leases, wait: c.Wait, linger: timeout,
+				name: c.Name, by: newKeyReader(c.By, route, parts.Config), leases: leases, wait: c.Wait, linger: timeout,
 				shopTime: leaseMargin + lookups + 2*timeout, // one timeout for a slot, and one for the reply
 				source:   request.NewSource(c.By).String(), looksUp: looksUp(c.By, route, parts.Config),
 				log: parts.Log.With(zap.String("route", route.Name)), logging: rate.Sometimes{Interval: logEvery},
@@ -77,6 +77,15 @@ func looksUp(by config.Sources, route *config.Route, cfg *config.Config) bool {
 		return s.From.Kind == config.FromLookup || s.From.Kind == config.FromBuyer &&
 			slices.ContainsFunc(route.Buyer, func(b config.Source) bool { return b.From.Kind == config.FromLookup })
 	})
+}
+
+// newKeyReader reads every row of a SQL lookup. A request may name several sessions, by cookie, token and login, and
+// only the shop knows which of them is valid.
+func newKeyReader(by config.Sources, route *config.Route, cfg *config.Config) chain.KeyReader {
+	if name, _ := by[0].From.Lookup(); len(by) == 1 && by[0].From.Kind == config.FromLookup && cfg.Lookups[name].Database != "" {
+		return request.NewSource(by).EveryRow
+	}
+	return chain.NewKeyReader(by, route)
 }
 
 func (f *filter) Serve(r *request.Request, next chain.Next) refusal.Refusal {

@@ -5,6 +5,7 @@ import (
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/fleet/tuning"
 	"github.com/stockgate/stockgate/internal/queue/ticket"
+	"github.com/stockgate/stockgate/internal/request"
 )
 
 // NewSpec describes the filters stock, stock_check and payment, with their queues and tickets.
@@ -15,7 +16,7 @@ func NewSpec(parts *chain.Parts) (chain.Spec, error) {
 		Kinds: []config.FilterKind{config.StockFilter, config.StockCheckFilter, config.PaymentFilter},
 		Build: func(f config.Filter, route *config.Route) chain.Step {
 			if f.Kind == config.StockCheckFilter {
-				return chain.Step{Filter: &checkFilter{newSaleOrder(route, parts)}}
+				return chain.Step{Filter: &checkFilter{newSaleOrder(route, parts), request.NewSource(route.Order.LikelySKU)}}
 			}
 			sending := newFilter(route, parts, senders[route.Name], queues)
 			if f.Kind == config.PaymentFilter {

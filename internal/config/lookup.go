@@ -280,7 +280,7 @@ func (c *Config) checkLookups(at *decode.Place) {
 		}
 		read := slices.Clone(r.Buyer)
 		if o := r.Order; o != nil {
-			read = slices.Concat(read, o.SKU, o.Quantity, o.OrderID, o.IdempotencyKey)
+			read = slices.Concat(read, o.SKU, o.LikelySKU, o.Quantity, o.OrderID, o.IdempotencyKey)
 			if o.Lines != nil {
 				read = append(read, Source{From: *o.Lines})
 			}

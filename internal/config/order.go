@@ -22,6 +22,8 @@ type Order struct {
 	Quantity Sources `yaml:"quantity" min:"1" max:"16"`
 	// Lines is json:PATH or form:NAME of an array, lookup:NAME, or nil for one line.
 	Lines *Origin `yaml:"lines"`
+	// LikelySKU is a cheap guess at one item, by which stock_check may refuse before it reads the order. Default none.
+	LikelySKU Sources `yaml:"likely_sku" min:"1" max:"16"`
 	// OtherItems is what happens to a SKU that is in no sale. Default refuse; required with Lines.
 	OtherItems Policy `yaml:"other_items" default:"refuse" words:"refuse pass"`
 	// AfterEnd is what happens to a sale's SKU once the sale has ended. Default refuse.
@@ -49,6 +51,7 @@ const (
 
 func (o *Order) Check(at *decode.Place, c *Config) {
 	o.checkLines(at, c)
+	o.LikelySKU.checkNoLine(at.Key("likely_sku"))
 	o.IdempotencyKey.checkNoLine(at.Key("idempotency_key"))
 	o.checkOutcome(at, c)
 	o.warnOfSharedSKUs(at.Key("sale"), c.Sales)
@@ -118,6 +121,10 @@ func (r *Route) checkOrder(route *decode.Place, c *Config) {
 		r.checkQueue(route, c)
 	}
 	r.checkReadable(route, at.Key("sku"), "the SKU", o.SKU)
+	if at.Key("likely_sku").Given && !r.Has(StockCheckFilter) && !filters.HasError && !filters.Unread {
+		at.Key("likely_sku").KeyErrorf("only stock_check reads this; put stock_check first in the route's filters, or remove this")
+	}
+	r.checkReadable(route, at.Key("likely_sku"), "the likely SKU", o.LikelySKU)
 	r.checkReadable(route, at.Key("quantity"), "the quantity", o.Quantity)
 	r.checkReadable(route, at.Key("idempotency_key"), "the key", o.IdempotencyKey)
 
@@ -155,6 +162,8 @@ const (
 	ByHTTPStatus OutcomeKind = "http_status"
 	// ByOrderStatus ignores the reply, and asks orders.status.
 	ByOrderStatus OutcomeKind = "order_status"
+	// ByFoundOrder is how the file writes ByOrderStatus with Outcome.Finds.
+	ByFoundOrder OutcomeKind = "find_order"
 	// ByConditions is written as the two conditions.
 	ByConditions OutcomeKind = "conditions"
 )
@@ -162,6 +171,8 @@ const (
 // Outcome says how to judge the shop's reply.
 type Outcome struct {
 	Kind OutcomeKind
+	// Finds means that orders.find is asked at once if the reply has no order id.
+	Finds bool
 	// Succeeded and Failed are both required in the long form.
 	Succeeded Condition `yaml:"succeeded"`
 	Failed    Condition `yaml:"failed"`
@@ -188,7 +199,10 @@ func (o *Outcome) DecodeYAML(at *decode.Place, n *yaml.Node) {
 			at.KeyErrorf("needs both conditions, since a reply may be neither; write {succeeded: json.code == 0, failed: json.code != 0}")
 		}
 	} else if at.ReadText(n) {
-		o.Kind = OutcomeKind(at.OneOf(string(ByHTTPStatus), string(ByOrderStatus)))
+		o.Kind = OutcomeKind(at.OneOf(string(ByHTTPStatus), string(ByOrderStatus), string(ByFoundOrder)))
+		if o.Kind == ByFoundOrder {
+			o.Kind, o.Finds = ByOrderStatus, true
+		}
 	}
 }
 
@@ -240,7 +254,12 @@ func (o *Order) checkOutcome(at *decode.Place, c *Config) {
 	for _, name := range o.Sale {
 		if sale := c.Sales[name]; sale != nil && !sale.Orders.HasStatus() {
 			outcome.Errorf("sale %s has no status to ask; add orders: {status: lookup:NAME.FIELD} to it", decode.Quote(name))
+		} else if sale != nil && o.Outcome.Finds && sale.Orders.Find.Kind == "" {
+			outcome.Errorf("sale %s has no way to find an order; add find: lookup:NAME.FIELD to its orders", decode.Quote(name))
 		}
+	}
+	if o.Outcome.Finds && o.LooksUpID() {
+		outcome.Errorf("would never search, since order_id is looked up before the order is sent; write order_status, or read order_id from the reply")
 	}
 }
 

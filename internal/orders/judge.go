@@ -71,6 +71,9 @@ func (j *Judge) Classify(r *request.Request, s Sent) rules.Move {
 	}
 	if j.order.Outcome.Kind == config.ByOrderStatus && outcome.OrderID != "" {
 		outcome.To = j.byOrderStatus(s, outcome.OrderID)
+	} else if j.order.Outcome.Finds && s.isFinal() {
+		outcome.To, outcome.OrderID = j.byFinding(s)
+		outcome.FoundOrderID = outcome.OrderID != ""
 	}
 
 	yes := outcome.To == rules.Unpaid || outcome.To == rules.Sold
@@ -166,6 +169,21 @@ func (j *Judge) byOrderStatus(s Sent, orderID string) rules.State {
 		return rules.Released
 	}
 	return rules.Unknown
+}
+
+// byFinding searches for the order of a reply that names none, such as a declined payment that leaves its order open.
+// If there are several, package follow chooses later, because that needs the ledger.
+func (j *Judge) byFinding(s Sent) (_ rules.State, orderID string) {
+	ids, err := j.lookups.Values(context.Background(), j.ordersOf(s.Hold).Find, HoldParams(s.Hold, ""))
+	switch {
+	case err != nil:
+		j.log.Warn("an order could not be searched for, so its units stay held", zap.String("hold", s.Hold.ID), zap.Error(err))
+	case len(ids) == 0:
+		return rules.Released, ""
+	case len(ids) == 1 && ids[0] != "" && rules.Storable(ids[0]):
+		return j.byOrderStatus(s, ids[0]), ids[0]
+	}
+	return rules.Unknown, ""
 }
 
 // NeedsIDFirst reports whether LookUpID must succeed before the order is sent. That is so when only the order's status

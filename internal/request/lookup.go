@@ -1,7 +1,9 @@
 package request
 
 import (
+	"bytes"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -102,6 +104,34 @@ func (o *lookupOrigin) read(r *Request) (originValue, refusal.Refusal) {
 		return originValue{}, refused
 	}
 	return r.readField(rows, 0, o.field)
+}
+
+// EveryRow is like Values, for one lookup: source. It adds the values of later rows, until it has four.
+func (s *Source) EveryRow(r *Request) ([][]byte, refusal.Refusal) {
+	first, refused := s.One(r)
+	c := &s.choices[0]
+	name, field := c.From.Lookup()
+	rows, _ := r.Lookup(name)
+	if refused.IsSet() || rows == nil {
+		return first, refused
+	}
+	count, err := rows.Len()
+	if err != nil {
+		return nil, r.RefuseLookup(err)
+	}
+	values := slices.Clone(first)
+	for row := 1; row < count && len(values) < maxValues; row++ {
+		found, refused := r.readField(rows, row, field)
+		if refused.IsSet() {
+			return nil, refused
+		}
+		value, _ := c.clean(found.value)
+		if len(value) > 0 && !slices.ContainsFunc(values, func(known []byte) bool { return bytes.Equal(known, value) }) {
+			values = append(values, value)
+		}
+	}
+	slices.SortFunc(values, bytes.Compare)
+	return values, refusal.None()
 }
 
 func (r *Request) readField(rows Rows, row int, field string) (originValue, refusal.Refusal) {

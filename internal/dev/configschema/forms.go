@@ -49,7 +49,7 @@ func (w *walker) ownForm(t reflect.Type, at topic) *schema {
 	case config.Outcome:
 		long := w.object(t, at)
 		long.Type, long.Required = []string{"object"}, []string{"succeeded", "failed"}
-		return anyOf(words(string(config.ByHTTPStatus), string(config.ByOrderStatus)), long)
+		return anyOf(words(string(config.ByHTTPStatus), string(config.ByOrderStatus), string(config.ByFoundOrder)), long)
 	case config.Replies:
 		return w.define("replies", func() *schema { return w.replies(at) })
 	case config.Wording:

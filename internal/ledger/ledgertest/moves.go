@@ -47,6 +47,15 @@ func moveRules() suite {
 			}
 			sale.hasCounts("a", 0, 0)
 		},
+		"a search that finds only another hold's order releases its units": func(t *testing.T, db string) {
+			sale := openSale(t, db, units(2))
+			found := rules.Move{To: rules.Unpaid, Cause: rules.ShopSaidYes, OrderID: "7", FoundOrderID: true}
+			sale.claim("ana", "", "a").wins().settles(found).is(rules.Unpaid)
+			if h := sale.claim("bo", "", "b").wins().settles(found).is(rules.Released).hold(); h.OrderID != "" {
+				t.Fatalf("the hold is %+v", h)
+			}
+			sale.hasCounts("b", 0, 0)
+		},
 		"a second hold with the same order id becomes unknown, and keeps its units": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(2))
 			sale.claim("ana", "", "a").wins().succeeds("7")

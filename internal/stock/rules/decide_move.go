@@ -19,6 +19,9 @@ func (w *workingSet) move(m *Move) MoveResult {
 	if (m.To == Sending || m.Cause == WaitedTooLong) && h.Suspended(func(id ItemID) *Terms { return w.terms[id] }) {
 		return MoveResult{Forbidden, *h}
 	}
+	if owner := w.owner(h.Sale, m.OrderID); m.FoundOrderID && owner != nil && owner != h {
+		m = &Move{Hold: m.Hold, To: Released, Cause: ShopSaidNo, BySender: m.BySender}
+	}
 	to, result := m.target(h, w.now)
 	if result != Moved {
 		return MoveResult{result, *h}

@@ -14,6 +14,8 @@ type Move struct {
 	BySender bool
 	// NeedsFreeOrderID makes the move Stale if another live hold has the order id.
 	NeedsFreeOrderID bool
+	// FoundOrderID means that a search gave OrderID. If another live hold has it, the request made no order of its own.
+	FoundOrderID bool
 	// RecordsCause records a new Cause even if the state stays.
 	RecordsCause bool
 	// SendTimeout is the upstream's, for a move to Sending, RepeatSent or PaymentAtShop.
