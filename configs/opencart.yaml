@@ -1,18 +1,7 @@
-# OpenCart 3, unchanged. Run against a real OpenCart 3.0.5.1; docs/start/shops.md has the figures and the setup.
+# OpenCart 3, unchanged. docs/start/shops.md says what it covers, and how to set it up.
 #
-# Covers:      Cash On Delivery, Cheque, Bank Transfer and Free Checkout, for guests and customers. An order that is
-#              cancelled or deleted in the back office goes back on sale.
-# Denies:      every other payment method, and adding or editing an order through the API or the back office,
-#              but only where a sale item is in the cart or the draft order.
-# Not covered: a payment provider's callback that names a draft by its id, checkout extensions from elsewhere,
-#              stock by option, sessions outside the database, and OpenCart 2 or 4.
-#
-#   stockgate init opencart
-#   export ADMIN_TOKEN=$(openssl rand -hex 16)
-#   export SHOP_DB=mysql://reader:PASSWORD@127.0.0.1:3306/opencart   # an account that may only SELECT
-#   stockgate check -c stockgate.yaml --connect
-#
-# Change the product id under items, and oc_ if your tables have another prefix.
+# Put your product's id under items, and change oc_ if your tables have another prefix.
+# SHOP_DB is like mysql://reader:PASSWORD@127.0.0.1:3306/opencart, with an account that may only SELECT.
 version: 1
 listen: ${LISTEN:-127.0.0.1:8080} # OpenCart's config.php must have the address by which buyers reach this
 
@@ -114,16 +103,17 @@ sales:
 
 # OpenCart goes by the route parameter alone, on any method and nearly any path, and drops odd characters from it.
 routes:
-  - name: confirm
+  - &confirm
+    name: confirm
     match:
       has:
         - from: query:route
           strip: &odd '[^A-Za-z0-9_/]'
-          pattern: '(?i)^/*extension/+payment/+(?:cod|cheque|bank_transfer|free_checkout)/+confirm(?:/.*)?$'
+          pattern: '(?i)^/*extension/+payment/+(?:cod|cheque|bank_transfer)/+confirm(?:/.*)?$'
     upstream: shop
     buyer: # guests all have customer 0
       - {from: "lookup:draft.customer_id", absent: ["0"]}
-      - {from: "lookup:draft.email", lower: true}
+      - {from: "lookup:draft.email", email: true}
     order:
       sale: launch
       lines: lookup:draft
@@ -138,11 +128,14 @@ routes:
       - &in-turn {one_at_a_time: {name: session, by: *session, wait: 30s}}
       #+ - room: drop
       - stock
-    replies: &alert # the checkout shows an error's body in an alert. With 200, Free Checkout would report success
-      default: {body: "{message}", content_type: text/plain; charset=utf-8}
-      sold_out: {body: "Sorry, this item is sold out."}
-      #+ waiting: {body: "This item has a waiting line. Please open the product's page to join it."}
-      denied: {body: "A sale item cannot be ordered this way. Please choose another payment method."}
+    replies: # the button follows a redirect. It would show an error only with the HTTP status before it, twice
+      default: {status: 200, json: {redirect: "javascript:alert(`{message}`)"}}
+      #+ waiting: {json: {redirect: "{room_url}"}}
+
+  - <<: *confirm
+    name: confirm-free
+    match: {has: [{from: "query:route", strip: *odd, pattern: '(?i)^/*extension/+payment/+free_checkout/+confirm(?:/.*)?$'}]}
+    replies: &plain {default: {body: "{message}", content_type: text/plain; charset=utf-8}} # its button takes any 200 for success
 
   # The last request before an off-site payment: its reply has the provider's form.
   - name: draft
@@ -152,7 +145,9 @@ routes:
     buyer: ip # nothing is bought on this route or the next
     order: {sale: launch, lines: "lookup:paid-elsewhere", sku: "line:sku", other_items: pass}
     filters: [*in-turn, stock_check, deny]
-    replies: *alert
+    replies: # this is shown in place of the last step
+      default: {status: 200, body: '<div class="alert alert-danger">{message}</div>', content_type: text/html; charset=utf-8}
+      denied: {body: '<div class="alert alert-danger">A sale item cannot be paid for this way. Please choose another payment method.</div>'}
 
   - name: other-ways
     match:
@@ -165,7 +160,7 @@ routes:
     buyer: ip
     order: {sale: launch, lines: "lookup:within-reach", sku: "line:sku", other_items: pass}
     filters: [*in-turn, stock_check, deny]
-    replies: *alert
+    replies: *plain
 
   # These need not wait their turn, as long as the web server never hands them to PHP, even when they are missing.
   - name: files

@@ -28,6 +28,8 @@ type openCart struct {
 	t        *testing.T
 	db       *sql.DB
 	url, dsn string
+	// is4 makes it read routes as OpenCart 4 does, and take orders from its back office.
+	is4 bool
 	// The page "common/slow" reports on loaded that it has read its session, and ends when finish is closed.
 	loaded, finish chan struct{}
 }
@@ -40,9 +42,9 @@ type openCartSession struct {
 	} `json:"payment_method"`
 }
 
-func startOpenCart(t *testing.T) *openCart {
+func startOpenCart(t *testing.T, is4 bool) *openCart {
 	t.Helper()
-	s := &openCart{t: t, dsn: testenv.StartMariaDB(t).NewDatabase(t), loaded: make(chan struct{}, 1), finish: make(chan struct{})}
+	s := &openCart{t: t, is4: is4, dsn: testenv.StartMariaDB(t).NewDatabase(t), loaded: make(chan struct{}, 1), finish: make(chan struct{})}
 	config, err := sqlurl.MySQL(s.dsn)
 	must(t, err)
 	config.InterpolateParams, config.Params = true, map[string]string{"time_zone": "'+00:00'"}
@@ -92,13 +94,21 @@ func (s *openCart) totals(product int) string {
 }
 
 // openCartRoute reads the query as PHP does, where the last key wins, and then cleans the route as OpenCart does.
-func openCartRoute(query string) (route string) {
+// It gives the name that the route has in OpenCart 3.
+func (s *openCart) route(query string) (route string) {
 	for pair := range strings.SplitSeq(query, "&") {
 		key, value, _ := strings.Cut(pair, "=")
 		key, _ = url.QueryUnescape(key)
 		if key, _, _ = strings.Cut(strings.TrimLeft(key, " "), "\x00"); key == "route" {
 			route, _ = url.QueryUnescape(value)
 		}
+	}
+	if s.is4 { // the last dot or bar comes before the method. Other dots and bars, and underscores, are dropped
+		route = strings.ReplaceAll(strings.ReplaceAll(route, "|", "."), "%7C", "|")
+		if dot := strings.LastIndexByte(route, '.'); dot >= 0 {
+			route = route[:dot] + "/" + route[dot+1:]
+		}
+		route = strings.NewReplacer("extension/opencart/", "extension/", "_", "").Replace(route)
 	}
 	route = regexp.MustCompile(`[^\w/]`).ReplaceAllString(route, "")
 	return strings.Join(strings.FieldsFunc(route, func(c rune) bool { return c == '/' }), "/")
@@ -116,7 +126,7 @@ func (s *openCart) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = json.Unmarshal([]byte(data), &session) // written below
 	}
 	answer := "[]"
-	switch route := openCartRoute(r.URL.RawQuery); {
+	switch route := s.route(r.URL.RawQuery); {
 	case route == "common/slow":
 		s.loaded <- struct{}{}
 		select {
@@ -126,6 +136,9 @@ func (s *openCart) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case route == "checkout/confirm":
 		session.OrderID = s.exec("INSERT INTO oc_order VALUES (NULL, ?, ?, 0, NOW())", session.CustomerID, r.FormValue("email"))
 		s.exec("INSERT INTO oc_order_product SELECT ?, product_id, quantity FROM oc_cart WHERE session_id = ?", session.OrderID, id)
+	case s.is4 && route == "sale/order/call":
+		s.saveOrder(w, r, data)
+		return
 	case route == "api/order/history":
 		s.setStatus(r.FormValue("order_id"), r.FormValue("order_status_id"))
 	case strings.HasPrefix(strings.ToLower(route)+"/", "extension/payment/"+session.Payment.Code+"/confirm/"):
@@ -136,6 +149,21 @@ func (s *openCart) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.exec("REPLACE INTO oc_session VALUES (?, ?)", id, string(saved))
 	w.Header().Set("Content-Type", "application/json")
 	_, _ = fmt.Fprint(w, answer)
+}
+
+// saveOrder is the back office of OpenCart 4, which adds an order or rewrites one.
+func (s *openCart) saveOrder(w http.ResponseWriter, r *http.Request, session string) {
+	if !strings.Contains(session, `"user_token":"`+r.FormValue("user_token")+`"`) {
+		_, _ = fmt.Fprint(w, "<h1>Please sign in</h1>")
+		return
+	}
+	id := r.FormValue("order_id")
+	if id == "0" {
+		id = fmt.Sprint(s.exec("INSERT INTO oc_order VALUES (NULL, 0, ?, 0, NOW())", r.FormValue("email")))
+		s.exec("INSERT INTO oc_order_product VALUES (?, ?, ?)", id, r.FormValue("product[0][product_id]"), r.FormValue("product[0][quantity]"))
+		s.setStatus(id, "1")
+	}
+	_, _ = fmt.Fprintf(w, `{"order_id":%s,"success":"Success"}`, id)
 }
 
 // setStatus takes stock as an order becomes pending, and gives it back as it ceases to be. Nothing is locked.

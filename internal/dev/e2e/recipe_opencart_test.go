@@ -10,11 +10,11 @@ import (
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 )
 
-// serveOpenCartRecipe runs configs/opencart.yaml as it is committed.
-func serveOpenCartRecipe(t *testing.T, s *openCart) *gateway {
+// serveOpenCartRecipe runs the recipe as it is committed.
+func serveOpenCartRecipe(t *testing.T, name string, s *openCart) *gateway {
 	t.Helper()
 	g := &gateway{t: t, addr: testenv.FreeAddr(t), adminAddr: testenv.FreeAddr(t), dir: t.TempDir()}
-	recipe, err := os.ReadFile(filepath.Join(moduleRoot, "configs", "opencart.yaml"))
+	recipe, err := os.ReadFile(filepath.Join(moduleRoot, "configs", name+".yaml"))
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(g.dir, "gateway.yaml"), recipe, 0o600))
 	cmd := command(t, g.dir, "serve", "-c", "gateway.yaml")
@@ -34,8 +34,8 @@ type openCartSale struct {
 
 func TestOpenCartRecipe(t *testing.T) {
 	t.Parallel()
-	shop := startOpenCart(t)
-	s := openCartSale{serveOpenCartRecipe(t, shop), shop}
+	shop := startOpenCart(t, false)
+	s := openCartSale{serveOpenCartRecipe(t, "opencart", shop), shop}
 
 	s.deniesOtherWaysToOrder()
 	s.sellsFiveToFortyWhoDoubleClick()
@@ -44,6 +44,47 @@ func TestOpenCartRecipe(t *testing.T) {
 	s.sellsAnOrdinaryProduct()
 	s.resellsACancelledUnit()
 	s.holdsOnlyTheSaleInItsRoom()
+}
+
+func TestOpenCart4Recipe(t *testing.T) {
+	t.Parallel()
+	shop := startOpenCart(t, true)
+	s := openCartSale{serveOpenCartRecipe(t, "opencart4", shop), shop}
+	const payment = "extension/opencart/payment/"
+
+	loser := s.drafted("loser", 0, openCartSaleItem)
+	for method, want := range map[string]string{"stripe.card": "denied", "cod.cod": "200"} {
+		c := post("/index.php?route=checkout/payment_method.save", "application/x-www-form-urlencoded", "payment_method="+method)
+		equal(t, "choosing "+method, s.send(c.with("Cookie", "OCSESSID="+string(loser))).outcome(), want)
+	}
+
+	shop.exec(`INSERT INTO oc_session VALUES ('staff', '{"user_id":1,"user_token":"secret"}')`)
+	save := func(token, order string, quantity int) string {
+		form := fmt.Sprintf("order_id=%s&email=a@example.com&product[0][product_id]=40&product[0][quantity]=%d", order, quantity)
+		c := post("/admin/index.php?route=sale/order.call&call=confirm&user_token="+token, "application/x-www-form-urlencoded", form)
+		return s.send(c.with("Cookie", "OCSESSID=staff; OCSESSID="+string(loser))).outcome()
+	}
+	equal(t, "a stranger's order in the back office", save("guess", "0", 1), "no_buyer")
+	equal(t, "an order in the back office", save("secret", "0", 1), "200")
+	s.hasHold("a@example.com", "unpaid")
+	order := s.holds("buyer=a@example.com")[0].OrderID
+	equal(t, "saving it again", save("secret", order, 1), "200")
+	equal(t, "saving it with more units", save("secret", order, 2), "idempotency_mismatch")
+
+	var visitors []openCartVisitor
+	for i := range 12 {
+		visitors = append(visitors, s.drafted(fmt.Sprint("guest", i), 0, openCartSaleItem))
+	}
+	s.answers(crowd{12, 12, func(i int) call { return visitors[i].asks(payment + "cod.confirm") }}, tally{"200": 4, "sold_out": 8})
+
+	control := s.drafted("control", 0, openCartOrdinary)
+	for _, spelling := range []string{"c.od.confirm", "cod..confirm", "c_od.confirm", "c|od|confirm", "c%257Cod.confirm"} {
+		equal(t, spelling, s.send(loser.asks(payment+spelling)).hasStatus(200).body, `{"error":"This item is sold out."}`)
+		s.send(control.asks(payment + spelling)).hasStatus(200)
+		equal(t, "the ordinary product's totals after "+spelling, shop.totals(openCartOrdinary), "1 orders, stock 99")
+		shop.setStatus(shop.draftOf(control), "0")
+	}
+	equal(t, "the shop's totals", shop.totals(openCartSaleItem), "5 orders, stock 0")
 }
 
 // drafted is a visitor before the last button, paying cash on delivery.
@@ -81,7 +122,7 @@ func (s openCartSale) deniesOtherWaysToOrder() {
 func (s openCartSale) sellsFiveToFortyWhoDoubleClick() {
 	first := s.drafted("customer", 7, openCartSaleItem)
 	s.send(first.confirms()).hasStatus(200)
-	s.send(s.drafted("elsewhere", 7, openCartSaleItem).confirms()).isRefused("buyer_limit")
+	s.send(s.drafted("elsewhere", 7, openCartSaleItem).confirms()).isShown("buyer_limit")
 
 	visitors := []openCartVisitor{first}
 	for i := range 39 {
@@ -118,8 +159,10 @@ func (s openCartSale) stopsEverySpelling() {
 		equal(s.t, "the totals after "+spelling+" straight to the shop", s.shop.totals(openCartOrdinary), "1 orders, stock 99")
 		s.shop.setStatus(s.shop.draftOf(control), "0")
 	}
-	r := s.send(v.confirms()).isRefused("sold_out")
-	equal(s.t, "the text of the alert", r.body, "Sorry, this item is sold out.")
+	// The page would put the status before an error's text, and takes any 200 for the success of a free order.
+	r := s.send(v.confirms()).hasStatus(200)
+	equal(s.t, "the alert", r.body, "{\"redirect\":\"javascript:alert(`This item is sold out.`)\"}")
+	s.send(v.asks("extension/payment/free_checkout/confirm")).hasStatus(409)
 }
 
 // The session names an ordinary draft when the order comes, and one with the sale item a moment later.
@@ -137,7 +180,7 @@ func (s openCartSale) seesADraftThatASlowPageRestores() {
 	s.send(v.confirms().at("/catalog/view/javascript/jquery-3.7.1.min.js")).hasStatus(200)
 	close(s.shop.finish)
 	page().hasStatus(200)
-	confirm().isRefused("sold_out")
+	confirm().isShown("sold_out")
 }
 
 func (s openCartSale) sellsAnOrdinaryProduct() {
@@ -153,7 +196,7 @@ func (s openCartSale) resellsACancelledUnit() {
 	becomes(s.t, "the late order", func() string { return s.send(late.confirms()).outcome() }, "200")
 
 	// At the shop this would revive the cancelled order.
-	s.send(openCartSessionID("customer").confirms()).isRefused("sold_out")
+	s.send(openCartSessionID("customer").confirms()).isShown("sold_out")
 	equal(s.t, "the shop's totals", s.shop.totals(openCartSaleItem), "5 orders, stock 0")
 }
 
@@ -168,4 +211,10 @@ func (s openCartSale) holdsOnlyTheSaleInItsRoom() {
 	} {
 		equal(s.t, c.String(), s.send(c).outcome(), "200")
 	}
+}
+
+// isShown is a refusal with status 200, which is the only kind that the shop's page shows as it is.
+func (r reply) isShown(reason string) {
+	r.t.Helper()
+	r.hasStatus(200).expect(r.outcome() == reason, "the refusal "+reason)
 }
