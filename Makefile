@@ -2,7 +2,7 @@
 LINT_VERSION := 2.15.0
 TOOLS         = $(firstword $(subst :, ,$(shell go env GOPATH)))/bin
 
-.PHONY: build dist schema test matrix soak endure keep-ledgers lint bench fuzz
+.PHONY: build dist schema test shops matrix soak endure keep-ledgers lint bench fuzz
 
 # One static binary: bin/stockgate.
 build:
@@ -24,6 +24,11 @@ test:
 # The ledger's suite and a sale on other servers and versions: see docs/install/ledger.md. For one: make matrix ROWS=mysql-8.4
 matrix:
 	@scripts/with-tools matrix scripts/matrix $(ROWS)
+
+# The Vendure and Medusa recipes on the real shops, which come from npm: see docs/start/shops.md. For one: make shops SHOPS=medusa
+SHOPS ?= vendure medusa
+shops:
+	@scripts/with-tools shops scripts/shops $(SHOPS)
 
 # The fault suite on many seeds, without the race detector. To repeat one: make soak FIRST=17 SEEDS=1
 SEEDS   ?= 200
