@@ -37,7 +37,7 @@ function alarmRow(status, kind) {
     put(title, alarmTitle(kind, status.data));
     put(places, listed(wheres.slice(0, placesShown)) + (wheres.length > placesShown ? ` +${wheres.length - placesShown}` : ""));
     put(gist, toDo || all[0].message);
-    put(messages, all.map(({ where, message }) => (where ? `${where}: ${message}` : message)).join("\n"));
+    put(messages, all.map(({ where, message }) => (message.includes(where) ? message : `${where}: ${message}`)).join("\n"));
   };
   const details = el("details", el("summary", title, places, gist), toDo && el("p", toDo), messages);
   return [el(`div.alarm.${mild.includes(kind) ? "warn" : "bad"}`, details, link), update];

@@ -45,7 +45,7 @@ export function bans({ limits }) {
 }
 
 function banForm(limits) {
-  const label = t("Address, network or buyer");
+  const label = t("Address, network or buyer to ban");
   const client = el("input.grow", { placeholder: label, ariaLabel: label, required: true, pattern: ".*\\S.*", autocomplete: "off", autocapitalize: "off" });
   const limit = el("select", { ariaLabel: t("Limit") }), form = el("form.line.toolbar", { hidden: true }, client, limit, el("button.ban", t("Ban")));
   const drawNames = list(limit, ({ name }) => name, ({ name }) => [el("option", { value: name }, name), () => {}]);

@@ -2,7 +2,7 @@ import { path } from "../api.js";
 import { change } from "../change.js";
 import { confirmed } from "../dialog.js";
 import { action, el, list, panel, put } from "../dom.js";
-import { count, duration, inOrder, listed, t } from "../language.js";
+import { count, duration, inOrder, t } from "../language.js";
 import { addressOf, alarmTitle, orderOutcomes } from "../terms.js";
 
 // The worst comes first, so that it is in view however many gateways there are.
@@ -31,11 +31,11 @@ function gatewayRow(status, gateway) {
   const update = ({ health, started_at, seen_at, alarms, upstreams = {}, traffic }) => {
     const [state, kind] = healths[health] ?? healths.unknown, since = (time) => ({ time: duration(Date.parse(status.data.now) - Date.parse(time)) });
     const silent = health === "lost" || health === "unknown";
-    const orders = orderOutcomes.filter(({ field }) => traffic?.orders[field]).map(({ field, name }) => `${name} ${count(traffic.orders[field])}`);
+    const orders = orderOutcomes.filter(({ field }) => traffic?.orders[field]).map(({ field, name }) => `${name}\u00a0${count(traffic.orders[field])}`);
     const down = Object.keys(upstreams).filter((name) => !upstreams[name]).map((name) => t("Upstream {name} is down", { name }));
     put(badge, state, `badge ${kind}`);
     put(note, [silent ? t("Last seen {time} ago", since(seen_at)) : t("Up {time}", since(started_at)), ...orders].join(" · "));
-    put(trouble, listed([...new Set([...down, ...alarms.map((alarm) => alarmTitle(alarm.kind, status.data))])]), kind);
+    put(trouble, [...new Set([...down, ...alarms.map((alarm) => alarmTitle(alarm.kind, status.data))])].join("\n"), kind);
     slot.hidden = health !== "lost";
   };
   const name = el("b", { title: [gateway.id, gateway.admin_address, gateway.version].filter(Boolean).join("\n") }, address);

@@ -11,7 +11,7 @@ const mostCounted = 10_000;
 export function holds({ sales }) {
   let query = {}, cursors = [], asked = false;
   const feed = new Feed(() => `holds/search?${new URLSearchParams({ ...query, cursor: cursors.at(-1) ?? "", limit: pageSize })}`, 2000);
-  const [node, body] = table([t("Time"), t("Buyer"), t("Items"), t("Order id"), t("State"), ""], t("No holds match. A search needs the whole id, and a buyer without a hold never won."));
+  const [node, body] = table([t("Time"), t("Buyer"), t("Items"), t("Order id"), t("State"), ""]);
   const draw = list(body, (hold) => hold.id, (hold) => holdRow({ holds: feed, sales }, hold));
   const turnTo = (pages) => {
     [cursors, asked] = [pages, true];
@@ -23,6 +23,7 @@ export function holds({ sales }) {
   feed.onData(({ holds, next, count: n }) => {
     draw(holds, asked);
     asked = false;
+    put(node.lastChild, query.state ? t("No holds in this state match. Others may: choose “Any state”.") : query.text ? t("No holds match. A search needs the whole id.") : t("There are no holds yet."));
     put(total, n >= mostCounted ? t("{n} holds or more, newest first", { n }) : t("{n} hold|{n} holds, newest first", { n }));
     [newer.disabled, older.disabled] = [cursors.length === 0, !next];
     pager.hidden = newer.disabled && older.disabled;

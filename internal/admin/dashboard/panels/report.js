@@ -118,11 +118,13 @@ function items(r) {
   const rows = Object.entries(r.items).sort(([skuA, a], [skuB, b]) => b.attempts - a.attempts || inOrder(skuA, skuB));
   const [node, body] = table([t("Item"), ...[t("Total"), t("Sold"), t("Attempts")].map(right), el("th.share"), ...[t("Per unit of stock"), t("Sold out at"), t("Came back")].map(right)]);
   node.classList.add("demand");
+  body.remove(); // each item has a body of its own, which keeps its rows on one sheet of paper
   for (const [sku, item] of rows) {
-    const why = Object.entries(item.returned_by_cause ?? {}).map(([cause, n]) => t("{cause}: {n}", { cause: causeOf(cause), n })).join(" · ");
-    const name = el("td.whole", el("bdi", item.name ?? sku), " ", el("span.faint", item.name ? sku : ""), el("small.faint", why));
-    body.append(el("tr", name, number(count(item.total)), number(count(item.sold)), number(el("b", count(item.attempts))), bar(item.attempts, rows[0][1].attempts),
-      number(item.total ? tenths(item.attempts / item.total) : "–"), number(item.sold_out_at ? moment(item.sold_out_at) : "–"), number(count(item.returned))));
+    const why = Object.entries(item.returned_by_cause ?? {}).map(([cause, n]) => t("{cause} ({n})", { cause: causeOf(cause), n })).join(" · ");
+    const name = el("td.whole", el("bdi", item.name ?? sku), " ", el("span.faint", item.name ? sku : ""));
+    const figures = el("tr", name, number(count(item.total)), number(count(item.sold)), number(el("b", count(item.attempts))), bar(item.attempts, rows[0][1].attempts),
+      number(item.total ? tenths(item.attempts / item.total) : "–"), number(item.sold_out_at ? moment(item.sold_out_at) : "–"), number(count(item.returned)));
+    node.firstChild.append(el("tbody", figures, why && el("tr.why", el("td.faint", { colSpan: 8 }, t("Came back: {causes}", { causes: why })))));
   }
   return node;
 }

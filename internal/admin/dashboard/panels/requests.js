@@ -29,13 +29,13 @@ export function requests({ traffic }) {
   const keys = series.map(key), total = el("b.headline", "–");
   const partial = el("p.stale-note", { hidden: true }, t("The ledger cannot be read, so the charts count only this gateway."));
   traffic.onPoints((points, start) => {
-    const rows = points.map(rowOf), rate = (n) => count(Math.ceil(n / lately));
-    const latest = series.map((_, i) => sum(rows.slice(-lately).map((row) => row[i])));
+    const rows = points.map(rowOf);
+    const latest = series.map((_, i) => Math.ceil(sum(rows.slice(-lately).map((row) => row[i])) / lately));
     keys.forEach(([node, show], i) => {
       node.hidden = Boolean(series[i].rare) && !rows.some((row) => row[i]);
-      show(rate(latest[i]));
+      show(count(latest[i]));
     });
-    put(total, rate(sum(latest)));
+    put(total, count(sum(latest)));
     partial.hidden = !traffic.data.partial;
     chart.draw(start, 1000, rows);
   });
