@@ -59,7 +59,8 @@ const isLarge = (from, to) => Math.abs(to - from) >= Math.max(10, from / 2);
 function openItem(sales, sale, sku) {
   let item = findItem(sales.data, sale, sku);
   if (!item) return;
-  const seen = item.total, name = item.name ?? sku;
+  let seen = item.total;
+  const name = item.name ?? sku;
   const [bar, showBar] = stockBar(), [counts, showCounts] = legend(), notice = el("p.notice", { role: "alert" }), effect = el("small.faint");
   const input = el("input", { ...wholeNumber, value: seen, required: true, autocomplete: "off", disabled: !session.mayOperate, ariaLabel: t("Total") });
   const save = el("button.primary", { hidden: !session.mayOperate }, t("Save")), close = button("cancel", t("Close"), () => dialog.close());
@@ -93,7 +94,10 @@ function openItem(sales, sale, sku) {
     const title = t("Change the total from {from} to {total}?", { from, total });
     if (warning && !(await confirmed({ title, text: sentences(t("The item is {name}.", { name }), outcome(total)), warning, verb: t("Change the total") }))) return;
     save.disabled = true;
-    const describe = ({ items }) => t("The total of {name} is now {total}, with {available} left.", { ...items[sku], name });
+    const describe = ({ items }) => {
+      seen = total;
+      return t("The total of {name} is now {total}, with {available} left.", { ...items[sku], name });
+    };
     if (await change(sales, ["PATCH", path`sales/${sale}/items/${sku}`, { total, from }], describe)) dialog.close();
     save.disabled = false;
   };

@@ -60,10 +60,10 @@ function sections(r) {
     headlines(r),
     r.timeline.length ? section(t("Timeline"), t("in steps of {time}", { time: exactly(r.timeline_step_seconds) }), timeline(r)) : "",
     el("div.pair",
-      section(t("Refusals"), t("orders, by reason"), shares(r.refusals, reasonOf, t("No order was refused."))),
+      section(t("Refusals"), t("requests, by reason"), shares(r.refusals, reasonOf, t("No request was refused."))),
       section(t("Came back"), t("units, by cause"), shares(returned, causeOf, t("No units came back.")))),
     Object.keys(r.rooms).length ? section(t("Waiting rooms"), t("visitors"), rooms(r.rooms)) : "",
-    section(t("Demand by item"), t("an attempt is an order that asked for the item, retries included"), items(r)),
+    section(t("Demand by item"), t("an attempt is an order that asked for the item, unless a limit, captcha or room stopped it first"), items(r)),
   ];
 }
 
@@ -83,15 +83,16 @@ function timeline({ timeline, timeline_step_seconds }) {
   const step = 1000 * timeline_step_seconds, start = Date.parse(timeline[0].at), byStep = new Map(timeline.map((point) => [Math.round((Date.parse(point.at) - start) / step), point]));
   const length = Math.max(10, Math.max(...byStep.keys()) + 1);
   const points = Array.from({ length }, (_, i) => byStep.get(i) ?? { attempts: 0, refused: 0, taken: 0, returned: 0, sold: 0 });
-  const chart = (label, series, rows, stacked) => {
-    const drawn = new Chart({ label, series, format: compact, stacked });
+  const chart = (label, series, rows) => {
+    const drawn = new Chart({ label, series, format: compact });
     drawn.draw(start, step, rows);
     return el("figure", el("figcaption", el("span", label), ...series.map((s) => key(s)[0])), drawn.node);
   };
+  // Refusals are not a part of the attempts, because a rate limit refuses a request before its items are read.
   let taken = 0, sold = 0;
   return el("div.pair",
-    chart(t("Attempts"), [{ name: t("Let through"), colour: "blue" }, { name: t("Refused"), colour: "violet" }], points.map((p) => [Math.max(0, p.attempts - p.refused), p.refused]), true),
-    chart(t("Units so far"), [{ name: t("Held or sold"), colour: "amber" }, { name: t("Sold"), colour: "green" }], points.map((p) => [(taken += p.taken - p.returned), (sold += p.sold)]), false));
+    chart(t("Requests"), [{ name: t("Attempts"), colour: "blue" }, { name: t("Refusals"), colour: "violet", dashed: true }], points.map((p) => [p.attempts, p.refused])),
+    chart(t("Units so far"), [{ name: t("Held or sold"), colour: "amber" }, { name: t("Sold"), colour: "green" }], points.map((p) => [(taken += p.taken - p.returned), (sold += p.sold)])));
 }
 
 function bar(n, most) {
