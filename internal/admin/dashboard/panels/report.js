@@ -122,7 +122,7 @@ function items(r) {
   body.remove(); // each item has a body of its own, which keeps its rows on one sheet of paper
   for (const [sku, item] of rows) {
     const why = Object.entries(item.returned_by_cause ?? {}).map(([cause, n]) => t("{cause} ({n})", { cause: causeOf(cause), n })).join(" · ");
-    const name = el("td.whole", el("bdi", item.name ?? sku), " ", el("span.faint", item.name ? sku : ""));
+    const name = el("td.whole", el("bdi", item.name ?? sku), " ", el("span.faint.sku", item.name ? sku : ""));
     const figures = el("tr", name, number(count(item.total)), number(count(item.sold)), number(el("b", count(item.attempts))), bar(item.attempts, rows[0][1].attempts),
       number(item.total ? tenths(item.attempts / item.total) : "–"), number(item.sold_out_at ? moment(item.sold_out_at) : "–"), number(count(item.returned)));
     node.firstChild.append(el("tbody", figures, why && el("tr.why", el("td.faint", { colSpan: 8 }, t("Came back: {causes}", { causes: why })))));

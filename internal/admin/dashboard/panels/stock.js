@@ -40,7 +40,7 @@ export function stock(feeds) {
     if (!sales.some(({ name }) => name === chosen)) chosen = null;
     const all = sales.filter(({ name }) => chosen === null || name === chosen).flatMap(itemsOf);
     const matches = matcher(search.value);
-    const items = all.filter((item) => matches(`${item.name ?? ""} ${item.sku} ${item.sale}`)).sort(sorts[sort.value][1]);
+    const items = all.filter((item) => matches(`${item.name ?? ""} #${item.sku} ${item.sale}`)).sort(sorts[sort.value][1]);
     // A search also narrows the sales, so that its results are not pushed out of sight.
     const withResults = new Set(items.map(({ sale }) => sale)), shown = items.slice(0, most.items);
     const listed = search.value.trim() ? sales.filter(({ name }) => name === chosen || withResults.has(name)) : sales;
