@@ -208,6 +208,8 @@ export const texts = {
 
   // Causes
   "The gateway reserved the units": "网关预占了库存",
+  "The gateway reserved the units when the buyer came to pay": "买家发起支付时，网关预占了库存",
+  "The payment failed, and the order may still be open at the shop": "支付失败，商城的订单可能仍未关闭",
   "The order left the queue for the shop": "订单已出队，发往商城",
   "The order was handed to the broker": "订单已交给消息队列",
   "The order waited too long in the queue, and was never sent": "订单排队过久，未发出",

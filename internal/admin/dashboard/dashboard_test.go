@@ -67,7 +67,7 @@ func TestEveryCauseReasonAndAlarmHasPlainWords(t *testing.T) {
 	for _, reason := range refusal.Reasons() {
 		names = append(names, string(reason))
 	}
-	alarmTables, _, _ := strings.Cut(read(t, root, "docs/operate/monitoring.md"), "## Prometheus")
+	alarmTables := strings.Join(captures(`(?s)\| Alarm \|(.*?)\n\n`, read(t, root, "docs/operate/monitoring.md")), "\n")
 	alarms := captures("`(\\w+)`", strings.Join(captures("(?m)^\\| (`[^|]+)", alarmTables), ""))
 	if len(alarms) == 0 {
 		t.Fatal("found no alarms in the manual")

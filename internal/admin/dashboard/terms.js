@@ -16,6 +16,8 @@ export const states = {
 
 export const causeOf = named({
   claimed: t("The gateway reserved the units"),
+  payment: t("The gateway reserved the units when the buyer came to pay"),
+  payment_failed: t("The payment failed, and the order may still be open at the shop"),
   dispatched: t("The order left the queue for the shop"),
   published: t("The order was handed to the broker"),
   waited_too_long: t("The order waited too long in the queue, and was never sent"),

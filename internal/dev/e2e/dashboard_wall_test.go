@@ -77,7 +77,7 @@ func TestAWallScreenShowsACatalogueInChinese(t *testing.T) {
 	d.searchesAndSorts()
 
 	d.goesTo("report")
-	d.panelShows("#report", "商城拒绝了订单：1")
+	d.panelShows("#report", "商城拒绝了订单（1）")
 	equal(t, "the item in most demand", d.Text(`[...document.querySelector(".demand tbody tr").cells].slice(0, 4).map((cell) => cell.textContent)`),
 		longName+" 1码 1001,1,1,2")
 	d.Fits("report")
