@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +29,13 @@ disagrees or the ledger cannot be read; standard error then names the first entr
 			if cfg.Ledger == nil {
 				return fmt.Errorf("%s has no ledger to audit; name the file that the gateways run with", path)
 			}
-			summary, err := audit.Run(cmd.Context(), cfg.Ledger.URL)
+			var limits []audit.BuyerLimit
+			for _, name := range slices.Sorted(maps.Keys(cfg.Sales)) {
+				if units := cfg.Sales[name].PerBuyerTotal; units > 0 {
+					limits = append(limits, audit.BuyerLimit{Sale: name, Units: units})
+				}
+			}
+			summary, err := audit.Run(cmd.Context(), cfg.Ledger.URL, limits...)
 			if err != nil {
 				return err
 			}

@@ -2,6 +2,7 @@ package ctl
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 
 	"github.com/stockgate/stockgate/internal/stock"
@@ -59,6 +60,9 @@ func drawSales(out *screen, sales ...stock.SaleReport) {
 		var perBuyer any = "any"
 		if sale.PerBuyer > 0 {
 			perBuyer = sale.PerBuyer
+		}
+		if sale.PerBuyerTotal > 0 {
+			perBuyer = fmt.Sprintf("%v, %d in all", perBuyer, sale.PerBuyerTotal)
 		}
 		out.row(sale.Name, saleState(sale), sale.Starts, sale.Ends, perBuyer)
 	}

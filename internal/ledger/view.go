@@ -167,6 +167,14 @@ func (v *View) Holds(ctx context.Context, q HoldQuery) ([]rules.Hold, error) {
 	return page.Holds, err
 }
 
+// BuyersOver counts the buyers who have more live units of a sale than the limit. Erased buyers are left out.
+func (v *View) BuyersOver(ctx context.Context, sale string, limit int) (buyers int, err error) {
+	err = v.tx.QueryRowContext(ctx, v.ledger.dialect.Bind(`SELECT COUNT(*) FROM (
+		SELECT buyer FROM stockgate_journal WHERE sale = ? AND buyer <> ''
+		GROUP BY buyer HAVING SUM(held_after + sold_after - held_before - sold_before) > CAST(? AS DECIMAL(20))) AS over_limit`), sale, limit).Scan(&buyers)
+	return buyers, err
+}
+
 // Overrides reads every change that operators have made, in order, outside the snapshot.
 func (v *View) Overrides(ctx context.Context) (all []fleet.Override, _ error) {
 	for after := int64(0); ; after = all[len(all)-1].Seq {

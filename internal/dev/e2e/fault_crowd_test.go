@@ -41,6 +41,9 @@ func (c *pacedCrowd) start(seed int) (stop func()) {
 				c.shop(n, rand.New(rand.NewPCG(uint64(seed), uint64(n+2))))
 				<-room
 			})
+			if n%8 == 0 {
+				c.triesBothSizes(n)
+			}
 			time.Sleep(crowdPace)
 		}
 	})

@@ -19,6 +19,7 @@ func shopJudgements() []judgement {
 	return []judgement{
 		{"never more live orders than total", atEveryArrival(noOversell)},
 		{"no buyer over the limit", atEveryArrival(noBuyerOverLimit)},
+		{"no buyer over the limit across items", noBuyerHasTwoSizes},
 		{"no hold delivered twice", noHoldTwice},
 		{"one live order for a key", atEveryArrival(oneOrderPerKey)},
 		{"a buyer's yes is an order of theirs", yesIsTrue},

@@ -33,7 +33,7 @@ routes:
   - match: {method: POST, path: /api/streamed}
     upstream: shop
     order: {` + stormCart + `, queue: {rate: 200/s, broker: stream}}
-    filters: [stock_check, stock]` + sideRoute + roomRoute + `
+    filters: [stock_check, stock]` + sideRoute + sizesRoute + roomRoute + `
   - {match: {path_prefix: /}, upstream: site}`
 	stormCart  = `sale: launch, lines: "json:lines", sku: "line:sku", quantity: "line:quantity", other_items: pass`
 	stormReply = `order_id: "json:order_id", outcome: http_status`

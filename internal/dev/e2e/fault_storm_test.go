@@ -84,7 +84,7 @@ func startStorm(t *testing.T, faults schedule, server *testenv.Database) *storm 
 				shop, stormShopTimeout, site, s.office.url, s.side.url),
 			fmt.Sprintf("ledger: {url: %q}", strings.Replace(url, server.Addr(), toLedger.Addr(), 1)),
 			fmt.Sprintf(`redis: {url: "redis://%s", timeout: 200ms, breaker: {failures: 3, open_for: 200ms}}`, toRedis.Addr()),
-			"sales: {launch: {items: {"+items+"}, "+stormOrders+"}, "+sideSales+", "+roomSale+"}"))
+			"sales: {launch: {items: {"+items+"}, "+stormOrders+"}, "+sideSales+", "+sizesSale+", "+roomSale+"}"))
 	}
 	s.crowd, s.line, s.consumer = newPacedCrowd(s.gateways), &roomCrowd{storm: s}, startConsumer(t, s)
 	return s

@@ -279,5 +279,5 @@ func TestLatePaymentsOnTwoGatewaysSellNoUnitTwice(t *testing.T) {
 	gateways[0].hasCounts("41", counts{Total: 3, Sold: 3})
 	gateways[1].hasCounts("42", counts{Total: 3, Sold: 3})
 	equal(t, "the oversold holds", len(gateways[0].holds("state=oversold")), 0)
-	mentions(t, run(t, gateways[0].dir, "audit", "-c", "gateway.yaml").stdout, "the ledger balances")
+	mentions(t, run(t, gateways[0].dir, "audit", "-c", "gateway.yaml").stdout, "the ledger balances", "buyers over the per_buyer_total of 1: 0")
 }

@@ -107,7 +107,11 @@ func (s *sale) attempt(buyer, key string, skus ...string) stock.Attempt {
 
 // claim asks for one unit of each SKU, or of a.
 func (s *sale) claim(buyer, key string, skus ...string) *claim {
-	grant, reason := s.service.Claim(s.attempt(buyer, key, skus...), "order", s.timeout)
+	return s.tries(s.attempt(buyer, key, skus...))
+}
+
+func (s *sale) tries(a stock.Attempt) *claim {
+	grant, reason := s.service.Claim(a, "order", s.timeout)
 	c := &claim{sale: s, grant: grant, reason: reason}
 	if c.won() {
 		s.t.Cleanup(func() { // Close waits until every hold is settled

@@ -11,7 +11,7 @@ type suite map[string]func(t *testing.T, url string)
 
 // Run tests the rules that hold for every dialect. newDatabase returns the URL of a new, empty database.
 func Run(t *testing.T, newDatabase func(testing.TB) string) {
-	run(t, newDatabase, claimRules(), readingRules(), moveRules(), repeatRules(), termRules(), overrideRules(), queueRules(),
+	run(t, newDatabase, claimRules(), readingRules(), moveRules(), repeatRules(), paymentRules(), termRules(), overrideRules(), queueRules(),
 		publishingRules(), memoryRules(), faultRules(), fleetRules(), historyRules(), growthRules(), buyerTotalRules(), roomRules(),
 		rememberedRules(), reportRules())
 }

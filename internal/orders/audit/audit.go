@@ -23,11 +23,13 @@ type Summary struct {
 	Held, Sold int
 	// Draws has a line for each round of a waiting room. Each starts with a line break.
 	Draws string
+	// Limits has such a line for each BuyerLimit.
+	Limits string
 }
 
 func (s Summary) String() string {
-	return fmt.Sprintf("the ledger balances: items %d, holds %d, journal entries %d, units held %d, units sold %d%s",
-		s.Items, s.Holds, s.Entries, s.Held, s.Sold, s.Draws)
+	return fmt.Sprintf("the ledger balances: items %d, holds %d, journal entries %d, units held %d, units sold %d%s%s",
+		s.Items, s.Holds, s.Entries, s.Held, s.Sold, s.Limits, s.Draws)
 }
 
 // account is three views of one item.
@@ -48,13 +50,16 @@ type audit struct {
 }
 
 // Run audits the ledger at the URL as it is at one moment: first the journal, then the holds, then the items.
-func Run(ctx context.Context, url string) (Summary, error) {
+func Run(ctx context.Context, url string, limits ...BuyerLimit) (Summary, error) {
 	view, err := ledger.OpenView(ctx, url)
 	if err != nil {
 		return Summary{}, err
 	}
 	defer view.Close()
 	summary, err := check(ctx, view)
+	if err == nil {
+		summary.Limits, err = describeLimits(ctx, view, limits)
+	}
 	if err != nil && !errors.Is(err, ErrDiffers) {
 		err = fmt.Errorf("the audit stopped early: %w; check the database at ledger.url, then run it again", err)
 	}

@@ -107,3 +107,14 @@ func viewInMidSale(t *testing.T, url string) {
 		t.Errorf("afterwards: %+v", got)
 	}
 }
+
+// Ana has one unit and a released one. Bo has three, of two items.
+func buyersOverLimit(t *testing.T, url string) {
+	openTestLedger(t, url).sell()
+	got := must(audit.Run(t.Context(), url, audit.BuyerLimit{Sale: "s", Units: 1}, audit.BuyerLimit{Sale: "s", Units: 2}, audit.BuyerLimit{Sale: "s", Units: 3}))(t)
+	for _, want := range []string{"per_buyer_total of 1: 1", "per_buyer_total of 2: 1", "per_buyer_total of 3: 0"} {
+		if !strings.Contains(got.String(), want) {
+			t.Errorf("%q is not in:\n%s", want, got)
+		}
+	}
+}

@@ -33,6 +33,7 @@ func TestOnEveryDatabase(t *testing.T) {
 				"a missing ledger is an error, and is not made": missingLedger,
 				"a ledger edited by hand fails":                 editedByHand,
 				"a view keeps its moment and blocks no seller":  viewInMidSale,
+				"buyers over a sale's limit are counted":        buyersOverLimit,
 				"the journal is paged and filtered":             journalPages,
 				"an erased buyer stays erased":                  erasedBuyer,
 				"erasure waits for a commit that read the hold": erasureUnderLocks,

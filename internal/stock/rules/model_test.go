@@ -96,6 +96,9 @@ func (m *model) claim(c *rules.Claim, now time.Time) (reason refusal.Reason, rep
 			return refusal.InProgress, false
 		}
 	}
+	if c.Pays && slices.ContainsFunc(m.holds, func(h rules.Hold) bool { return h.OwnsOrder && h.OrderID == c.OrderID }) {
+		return refusal.InProgress, false
+	}
 	broken := map[refusal.Reason]bool{}
 	for _, l := range c.Lines {
 		terms, mine := m.terms[l.Item()], m.units(l.Item(), func(h rules.Hold) bool { return h.Buyer == c.Buyer })
@@ -118,14 +121,22 @@ func (m *model) claim(c *rules.Claim, now time.Time) (reason refusal.Reason, rep
 			return reason, false
 		}
 	}
-	m.holds = append(m.holds, rules.Hold{ID: c.HoldID, Buyer: c.Buyer, Key: c.Key, Lines: c.Lines, State: rules.Sending, Version: 1})
+	m.holds = append(m.holds, rules.Hold{ID: c.HoldID, Buyer: c.Buyer, Key: c.Key, Lines: c.Lines, State: rules.Sending, Version: 1, OrderID: c.OrderID, OwnsOrder: c.Pays})
 	return "", false
 }
 
 // follow checks a move's result against the rules that no move may break, and then takes it as given.
-func (m *model) follow(t *rapid.T, move *rules.Move, got rules.MoveResult) {
+func (m *model) follow(t *rapid.T, move *rules.Move, got rules.MoveResult, now time.Time) {
 	h := &m.holds[slices.IndexFunc(m.holds, func(h rules.Hold) bool { return h.ID == move.Hold.ID })]
 	from, to := h.State, got.Hold.State
+	if move.SetPayment != nil {
+		mayBegin := from.Live() && from != rules.Sending && !h.AwaitsPayment(now) && move.Hold.Version == h.Version
+		if begins := !move.BySender; to != from || begins && (got.Result == rules.Moved) != mayBegin || begins && mayBegin && !got.Hold.AwaitsPayment(now) {
+			t.Fatalf("a payment begins only under a live hold with no other, and changes no state: %+v took %+v to %+v", move, *h, got)
+		}
+		*h = got.Hold
+		return
+	}
 	fits := !slices.ContainsFunc(h.Lines, func(l rules.Line) bool { return m.left(l.Item()) < l.Quantity })
 	firstSettlement := move.BySender && !h.Answered
 	yes := move.To == rules.Sold || move.To == rules.Unpaid
@@ -135,6 +146,7 @@ func (m *model) follow(t *rapid.T, move *rules.Move, got rules.MoveResult) {
 		"only its sender settles a sending hold":    from == rules.Sending && !move.BySender && to != from && to != rules.Unknown,
 		"a yes is never dropped":                    firstSettlement && yes && (to == rules.Released || move.OrderID != "" && got.Hold.OrderID != move.OrderID),
 		"a no frees a sending or unknown hold":      firstSettlement && move.To == rules.Released && (from == rules.Sending || from == rules.Unknown) && to != rules.Released,
+		"a payment at the shop keeps its units":     h.AwaitsPayment(now) && !to.Live(),
 		"only a release frees units":                from.Live() && !to.Live() && move.To != rules.Released,
 		"a revived order has units only if it fits": !from.Live() && yes && got.Result == rules.Moved && to.Live() != fits,
 	} {
@@ -185,6 +197,9 @@ func drawClaim(t *rapid.T, id string) *rules.Claim {
 		Buyer: rapid.SampledFrom([]string{"ana", "bo", "cy"}).Draw(t, "buyer"),
 		Key:   rapid.SampledFrom([]string{"", "k1", "k2"}).Draw(t, "key"),
 	}
+	if rapid.IntRange(0, 4).Draw(t, "pays") == 4 {
+		c.Pays, c.Key, c.OrderID = true, "", rapid.SampledFrom([]string{"o1", "o2", "o3"}).Draw(t, "order")
+	}
 	for _, sku := range rapid.SampledFrom([][]string{{"a"}, {"b"}, {"a", "b"}}).Draw(t, "skus") {
 		c.Lines = append(c.Lines, rules.Line{Sale: "s", SKU: sku, Quantity: rapid.IntRange(1, 2).Draw(t, "quantity")})
 	}
@@ -192,12 +207,20 @@ func drawClaim(t *rapid.T, id string) *rules.Claim {
 }
 
 func drawMove(t *rapid.T, seen []rules.Hold) *rules.Move {
-	return &rules.Move{
+	m := &rules.Move{
 		Hold:     seen[len(seen)-1-rapid.IntRange(0, len(seen)-1).Draw(t, "age")],
 		To:       rapid.SampledFrom([]rules.State{rules.Released, rules.Sold, rules.Unknown, rules.Unpaid}).Draw(t, "to"),
 		BySender: rapid.Bool().Draw(t, "by sender"),
 		OrderID:  rapid.SampledFrom([]string{"", "o1", "o2", "o3"}).Draw(t, "order"),
 	}
+	if rapid.IntRange(0, 3).Draw(t, "payment") < 3 {
+		return m
+	}
+	mark := &rules.PaymentMark{State: rules.PaymentAtShop}
+	if m.BySender {
+		mark.State = rules.PaymentSent
+	}
+	return &rules.Move{Hold: m.Hold, BySender: m.BySender, SetPayment: mark, SendTimeout: 2 * time.Second}
 }
 
 func TestTheDecisionFollowsItsModel(t *testing.T) {
@@ -226,7 +249,7 @@ func TestTheDecisionFollowsItsModel(t *testing.T) {
 			}
 			d := db.commit(t, b)
 			for i, move := range b.Moves {
-				m.follow(t, move, d.Moves[i])
+				m.follow(t, move, d.Moves[i], db.now)
 				seen = append(seen, d.Moves[i].Hold)
 			}
 			for i, c := range b.Claims {
