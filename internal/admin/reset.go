@@ -137,6 +137,8 @@ func (s *reset) release(ctx context.Context, holds []rules.Hold) error {
 				s.released.Add(1)
 			} else if holds[i].State == rules.Queued && errors.Is(err, orders.ErrSending) {
 				return nil // it is released once it has been answered
+			} else if errors.Is(err, orders.ErrPaying) {
+				return problemf(http.StatusConflict, "hold %s cannot be released: %v", holds[i].ID, err)
 			}
 			return err
 		})

@@ -28,6 +28,8 @@ type HoldQuery struct {
 	Cause   rules.Cause
 	Buyer   string
 	OrderID string
+	// HasPayment selects holds for whose order a payment was sent.
+	HasPayment bool
 	// Cursor is the Next of the previous page.
 	Cursor string
 	// Limit is DefaultPage if 0, and at most MaxPage.
@@ -56,6 +58,9 @@ func (l *Ledger) Holds(ctx context.Context, q HoldQuery) (HoldPage, error) {
 	w.and("cause = ?", string(q.Cause))
 	w.and("buyer = ?", q.Buyer)
 	w.and("order_id = ?", q.OrderID)
+	if q.HasPayment {
+		w.sql += " AND " + schema.HasPayment
+	}
 	page, err := l.pageOfHolds(ctx, w, "id", q.Limit)
 	page.Holds = slices.DeleteFunc(page.Holds, func(h rules.Hold) bool { return q.Sale != "" && !h.InSale(q.Sale) })
 	return page, err

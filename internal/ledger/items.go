@@ -47,9 +47,13 @@ func (l *Ledger) Journal(ctx context.Context, item rules.ItemID, after int64, li
 		item.Sale, item.SKU, after, limit)
 }
 
-// Unconfirmed counts the item's held units whose orders may not have reached the shop.
+// Unconfirmed counts the item's held units whose orders may not have reached the shop. In some shops, only a
+// finished payment makes the order.
 func (l *Ledger) Unconfirmed(ctx context.Context, item rules.ItemID) (units int, err error) {
-	for _, q := range []HoldQuery{{State: rules.Queued}, {State: rules.Sending}, {State: rules.Unknown}, {State: rules.Unpaid, Cause: rules.Published}} {
+	for _, q := range []HoldQuery{
+		{State: rules.Queued}, {State: rules.Sending}, {State: rules.Unknown},
+		{State: rules.Unpaid, Cause: rules.Published}, {State: rules.Unpaid, HasPayment: true},
+	} {
 		q.Sale, q.Limit = item.Sale, MaxPage
 		for more := true; more; {
 			page, err := l.Holds(ctx, q)

@@ -58,7 +58,7 @@ type OrderResults struct {
 func (l *Ledger) OrderResults(ctx context.Context, sale string, since time.Time) (r OrderResults, err error) {
 	err = l.db.QueryRowContext(ctx, l.dialect.Bind(`SELECT
 		COUNT(DISTINCT CASE WHEN to_state IN ('unpaid', 'sold') AND cause <> 'published' THEN hold_id END),
-		COUNT(DISTINCT CASE WHEN cause = 'shop_said_no' THEN hold_id END),
+		COUNT(DISTINCT CASE WHEN cause IN ('shop_said_no', 'payment_failed') THEN hold_id END),
 		COUNT(DISTINCT CASE WHEN to_state = 'unknown' THEN hold_id END) -
 		COUNT(DISTINCT CASE WHEN from_state = 'unknown' AND to_state <> 'unknown' THEN hold_id END)
 		FROM stockgate_journal WHERE sale = ? AND at >= ?`), sale, since.UnixMilli()).Scan(&r.Placed, &r.Declined, &r.Unknown)

@@ -101,7 +101,10 @@ func (j *Judge) Classify(r *request.Request, s Sent) rules.Move {
 // it is still followed, but the status unpaid must not give it units. No repeat will ask for the reply.
 func (j *Judge) ForPayment(h *rules.Hold, outcome rules.Move) rules.Move {
 	if outcome.To == rules.Released {
-		outcome.Cause, outcome.LookAgain = rules.PaymentFailed, FirstCheck(j.ordersOf(h), rules.Released)
+		outcome.LookAgain = FirstCheck(j.ordersOf(h), rules.Released)
+	}
+	if outcome.Cause == rules.ShopSaidNo {
+		outcome.Cause = rules.PaymentFailed
 	}
 	outcome.Reply = nil
 	return outcome

@@ -26,8 +26,8 @@ func Stay(h *rules.Hold) rules.Move { return rules.Move{Hold: *h, To: h.State} }
 
 // Apply returns the move for the status that the shop gave for the hold's order at the time asked.
 func (p Policy) Apply(h *rules.Hold, s Status, asked time.Time) rules.Move {
-	// These were released while their order was known to be alive, so an unchanged status must not revive them.
-	knownAlive := h.State == rules.Released && slices.Contains([]rules.Cause{rules.Expired, rules.PaymentFailed, rules.OperatorUnpaid, rules.OperatorPaid}, h.Cause)
+	// These were released whether or not their order was alive, so an unchanged status must not revive them.
+	knownAlive := h.State == rules.Released && slices.Contains([]rules.Cause{rules.Expired, rules.PaymentFailed, rules.NeverSent, rules.OperatorUnpaid, rules.OperatorPaid}, h.Cause)
 	graceOver := !p.MayStillArrive(h, asked)
 	switch s.Kind {
 	case Paid:

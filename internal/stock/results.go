@@ -10,7 +10,7 @@ func countSent(orders *metrics.OrderCounts, m *rules.Move) {
 	switch {
 	case m.Cause == rules.ShopSaidYes:
 		orders.Placed.Add(1)
-	case m.Cause == rules.ShopSaidNo:
+	case m.Cause == rules.ShopSaidNo, m.Cause == rules.PaymentFailed:
 		orders.Declined.Add(1)
 	case m.Cause == rules.NoClearAnswer && !m.Hold.Repeatable:
 		orders.Unknown.Add(1)

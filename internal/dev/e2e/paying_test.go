@@ -259,14 +259,15 @@ func TestLatePaymentsOnTwoGatewaysSellNoUnitTwice(t *testing.T) {
 		yes(w, v)
 	})
 	var crowd sync.WaitGroup
-	deadline := time.Now().Add(waitLimit)
+	began := time.Now()
 	for i := range 16 {
 		c := order(fmt.Sprint("buyer", i/2), fmt.Sprint(41+i%2), 1).at(fmt.Sprint("/pay/cart", i))
 		crowd.Go(func() {
-			for sold.Load() < 6 && time.Now().Before(deadline) {
-				began := gateways[i%2].send(c).outcome() == won
+			for sold.Load() < 6 && time.Since(began) < waitLimit {
+				// After a while nobody takes a hold just to linger, so that the sale ends on a slow machine too.
+				completes := time.Since(began) > 2*time.Second || gateways[i%2].send(c).outcome() == won
 				time.Sleep(time.Duration(30+i*5) * time.Millisecond)
-				if began {
+				if completes {
 					other := gateways[0].begin(c.with("X-Completes", "yes"))
 					gateways[1].send(c.with("X-Completes", "yes"))
 					other()

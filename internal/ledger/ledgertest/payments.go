@@ -57,6 +57,15 @@ func paymentRules() suite {
 			expired.moves(rules.Released, rules.Moved)
 			there.beginsPayment(seen, time.Minute, refusal.InProgress)
 		},
+		"an unpaid hold that a payment took is unconfirmed, since the shop may have no order yet": func(t *testing.T, db string) {
+			sale := openSale(t, db, units(3))
+			sale.pays("ana", "7", "a").wins().isUnpaid("7")
+			sale.pays("bo", "8", "a").wins().succeeds("8")
+			sale.claim("cy", "").wins().isUnpaid("9")
+			if units, err := sale.ledger.Unconfirmed(t.Context(), rules.ItemID{Sale: "launch", SKU: "a"}); err != nil || units != 1 {
+				t.Fatalf("%d units are unconfirmed (%v); want 1", units, err)
+			}
+		},
 		"a payment whose gateway has gone stops blocking others": func(t *testing.T, db string) {
 			sale := openSale(t, db, units(1))
 			sale.timeout = time.Millisecond

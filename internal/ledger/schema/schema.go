@@ -24,6 +24,8 @@ const (
 	MutableColumns   = KeyColumns + ", " + OrderColumns + ", " + StateColumns
 	HoldColumns      = fixedColumns + ", " + MutableColumns
 	SelectHoldsWhere = "SELECT " + HoldColumns + " FROM stockgate_holds WHERE "
+	// HasPayment is the condition that a hold's PaymentState is not NoPayment. See PutState.
+	HasPayment = "answered >= 4"
 
 	EntryColumns = "sale, sku, seq, at, hold_id, buyer, order_id, from_state, to_state, quantity, cause, actor, " +
 		"total_before, held_before, sold_before, total_after, held_after, sold_after"

@@ -12,7 +12,7 @@ const (
 	Claimed  Cause = "claimed"
 	// ForPayment starts the hold of an order that had none when it was to be paid.
 	ForPayment Cause = "payment"
-	// PaymentFailed releases such a hold if the payment was refused or never sent. Its order may still be open.
+	// PaymentFailed releases such a hold if the shop refused the payment. Its order may still be open.
 	PaymentFailed Cause = "payment_failed"
 	// Dispatched gives a queued order its sender.
 	Dispatched Cause = "dispatched"
