@@ -33,7 +33,7 @@ func (r *rehearsal) race(ctx context.Context, racers []racer) {
 	start, order := make(chan struct{}), r.script.OrderStep()
 	for i := range racers {
 		racer := &racers[i]
-		racer.InCrowd = true
+		racer.InCrowd, racer.SKU = true, r.item.SKU
 		racer.Waits = func(waits bool) { inLine.Add(map[bool]int64{true: 1, false: -1}[waits]) }
 		all.Go(func() {
 			defer done.Add(1)

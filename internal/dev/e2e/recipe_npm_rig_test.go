@@ -84,6 +84,16 @@ func (r *npmRig) serve() {
 	r.awaitStart()
 }
 
+// opensRoom uncomments the recipe's waiting room.
+func (r *npmRig) opensRoom() {
+	r.stop()
+	path := filepath.Join(r.dir, "gateway.yaml")
+	text, err := os.ReadFile(path)
+	must(r.t, err)
+	must(r.t, os.WriteFile(path, []byte(strings.ReplaceAll(string(text), "#+ ", "")), 0o600))
+	r.serve()
+}
+
 func (r *npmRig) command(name string, args ...string) *exec.Cmd {
 	cmd := command(r.t, r.dir, append([]string{name, "-c", "gateway.yaml"}, args...)...)
 	cmd.Env = append(cmd.Env, r.env...)

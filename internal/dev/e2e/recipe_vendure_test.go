@@ -33,6 +33,12 @@ func TestVendureRecipe(t *testing.T) {
 		s.rehearses(s.cancel)
 		equal(t, "units ordered, after one of five was cancelled", s.ordered(npmLaunch), "4")
 	})
+	t.Run("room", func(t *testing.T) {
+		s := start(t)
+		s.opensRoom()
+		s.visitor(s.addr, "early@buyer.example", npmLaunch).mutate(vendurePay).isRefusedWith("waiting", "data.addPaymentToOrder.message")
+		s.rehearses(s.cancel)
+	})
 	t.Run("checkouts", func(t *testing.T) {
 		s := start(t)
 		s.sellsAfterADecline()

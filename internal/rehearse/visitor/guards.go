@@ -149,7 +149,10 @@ func (v *Visitor) wait(ctx context.Context, r exchange.Request, name string) (bo
 		defer v.Waits(false)
 	}
 	for err == nil {
-		var place struct{ State, Delay string }
+		var place struct {
+			State, Delay string
+			Items        map[string]struct{ Available *int }
+		}
 		switch {
 		case reply.Status != http.StatusOK || json.Unmarshal([]byte(reply.Body), &place) != nil:
 			return false, fmt.Errorf("room %q answered %s", name, v.Excerpt(reply))
@@ -158,6 +161,10 @@ func (v *Visitor) wait(ctx context.Context, r exchange.Request, name string) (bo
 		case place.Delay == "paused":
 			return false, fmt.Errorf("room %q or its sale is paused; resume it", name)
 		case place.State != "waiting" && place.State != "early" || place.Delay != "":
+			return false, nil
+		}
+		// While the sale has other items, the losers keep their passes, and the line does not move.
+		if left := place.Items[v.SKU].Available; place.State == "waiting" && left != nil && *left == 0 {
 			return false, nil
 		}
 		sleep.For(ctx, time.Second)

@@ -31,6 +31,8 @@ type Visitor struct {
 	InCrowd bool
 	// Waits, if set, is told when the visitor starts and stops waiting in a room.
 	Waits func(inLine bool)
+	// SKU, if set, is the item without which the visitor leaves a line.
+	SKU string
 
 	// Doubt is the first sign of trouble that did not stop the visitor. It may explain a later failure.
 	Doubt Doubt
