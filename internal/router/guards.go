@@ -8,7 +8,6 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/refusal"
-	"github.com/stockgate/stockgate/internal/request"
 )
 
 // guardHit is a guard's rule that matches one reading of the path and host.
@@ -20,7 +19,7 @@ type guardHit struct {
 }
 
 // findGuard returns the guard that must see the request, or nil if no reading reaches one.
-func (t *Table) findGuard(s *search, r *request.Request) (*rule, refusal.Refusal) {
+func (t *Table) findGuard(s *search) (*rule, refusal.Refusal) {
 	if !s.readings.read(s.path, s.query) {
 		return nil, refusal.New(refusal.BadRequest, "The path can be read in too many ways. Send it in its plain form.")
 	}
@@ -28,14 +27,14 @@ func (t *Table) findGuard(s *search, r *request.Request) (*rule, refusal.Refusal
 	if len(s.hits) == 0 {
 		return nil, refusal.None()
 	}
-	method := t.namedMethod(r.HTTP.Method())
+	method := t.namedMethod(s.written)
 	t.reach(s, s.method)
 	if method != s.method {
 		t.reach(s, method)
 	}
 	guard, ok := s.choose()
 	if ok && s.overrideMatters(guard, method) {
-		if refused := t.readOverrides(s, r); refused.IsSet() && !s.mayGoUnread(refused) {
+		if refused := t.readOverrides(s, s.request()); refused.IsSet() && !s.mayGoUnread(refused) {
 			return nil, refused
 		}
 		for _, override := range s.methods {
@@ -209,7 +208,7 @@ func (s *search) refuseAmbiguous() refusal.Refusal {
 			return s.askHas(hit.rule).ambiguity
 		}
 	}
-	return s.request.LostBody()
+	return s.request().LostBody()
 }
 
 // plainlyReaches lets one alternative of a match settle what another leaves ambiguous, as query:a does for form:a.

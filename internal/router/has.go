@@ -18,9 +18,9 @@ func (s *search) askHas(u *rule) *hasResult {
 			return &s.asked[i]
 		}
 	}
-	repeats := s.request.Repeats()
-	matches, ambiguity := u.has.Match(s.request)
-	s.asked = append(s.asked, hasResult{u, matches, ambiguity, s.request.Repeats() > repeats})
+	repeats := s.request().Repeats()
+	matches, ambiguity := u.has.Match(s.request())
+	s.asked = append(s.asked, hasResult{u, matches, ambiguity, s.request().Repeats() > repeats})
 	return &s.asked[len(s.asked)-1]
 }
 

@@ -101,6 +101,6 @@ func (s *search) takesPHPReading(u *rule, pathAt int) bool {
 		return false // it is not a guard on a path
 	}
 	// WordPress searches with the same field. A search for "sale" is no visit to /sale, unless that could be an order.
-	isSearch := s.request.HTTP.IsGet() && bytes.Count(s.readings.paths[pathAt], []byte("/")) == 1
+	isSearch := string(s.written) == "GET" && bytes.Count(s.readings.paths[pathAt], []byte("/")) == 1
 	return !isSearch || u.sells
 }

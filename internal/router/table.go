@@ -6,6 +6,7 @@
 package router
 
 import (
+	"hash/maphash"
 	"regexp"
 	"sync"
 
@@ -21,6 +22,7 @@ type Table struct {
 	methods       []string // every method that a rule names
 	hasGuards     bool
 	searches      sync.Pool
+	seed          maphash.Seed // of the slots in search.recent
 	overridePart  *regexp.Regexp
 	overrideField *request.Has
 }
@@ -28,20 +30,30 @@ type Table struct {
 // search is the working memory of one call to find.
 type search struct {
 	target
-	request    *request.Request
-	asked      []hasResult
-	method     string // as written; "" if no rule names it
-	readings   pathReadings
-	candidates []*rule
-	exact      *rule      // the first rule that the request matches as written, if any
-	hits       []guardHit // the guards that match a reading, whatever their methods
-	reached    []guardHit // those that a shop might arrive at
-	methods    []string
-	buffer     []byte
+	// whole is the request. Use it only through request.
+	whole *request.Request
+	// usedRequest means that the result depends on more than the method, the host and the target, or has changed the request.
+	usedRequest bool
+	recent      [recentSlots]recentRoute
+	written     []byte // the method
+	asked       []hasResult
+	method      string // as written; "" if no rule names it
+	readings    pathReadings
+	candidates  []*rule
+	exact       *rule      // the first rule that the request matches as written, if any
+	hits        []guardHit // the guards that match a reading, whatever their methods
+	reached     []guardHit // those that a shop might arrive at
+	methods     []string
+	buffer      []byte
+}
+
+func (s *search) request() *request.Request {
+	s.usedRequest = true
+	return s.whole
 }
 
 func New(routes []*config.Route) *Table {
-	t := &Table{rules: make([][]*rule, len(routes)), methods: []string{"HEAD"}}
+	t := &Table{rules: make([][]*rule, len(routes)), methods: []string{"HEAD"}, seed: maphash.MakeSeed()}
 	t.overridePart = regexp.MustCompile(overridePart)
 	t.overrideField = request.NewHas(config.Sources{{From: config.Origin{Kind: config.FromForm, Name: "_method"}}})
 	t.searches.New = func() any { return new(search) }
@@ -67,13 +79,25 @@ func New(routes []*config.Route) *Table {
 func (t *Table) Find(r *request.Request) (index int, refused refusal.Refusal) {
 	s := t.searches.Get().(*search)
 	defer t.searches.Put(s)
-	s.request, s.asked, s.reached = r, s.asked[:0], s.reached[:0]
-	s.parse(&r.HTTP.Request.Header)
-	t.findExact(s, r.HTTP.Method())
+	head := &r.HTTP.Request.Header
+	method, host, target := head.Method(), head.Host(), head.RequestURI()
+	recent := &s.recent[maphash.Bytes(t.seed, target)%recentSlots]
+	if recent.is(method, host, target) {
+		return recent.route, refusal.None()
+	}
+	s.whole, s.usedRequest, s.written, s.asked, s.reached = r, false, method, s.asked[:0], s.reached[:0]
+	s.parse(host, target)
+	if index, refused = t.find(s); !s.usedRequest && !refused.IsSet() {
+		recent.set(method, host, target, index)
+	}
+	return index, refused
+}
 
+func (t *Table) find(s *search) (index int, refused refusal.Refusal) {
+	t.findExact(s, s.written)
 	var guard *rule
 	if t.hasGuards {
-		if guard, refused = t.findGuard(s, r); refused.IsSet() {
+		if guard, refused = t.findGuard(s); refused.IsSet() {
 			return s.meantRoute(), refused
 		}
 	}
@@ -81,18 +105,18 @@ func (t *Table) Find(r *request.Request) (index int, refused refusal.Refusal) {
 		return s.meantRoute(), refused
 	}
 	if guard != nil {
-		if refused := s.addGuardValues(r, guard); refused.IsSet() {
+		if refused := s.addGuardValues(guard); refused.IsSet() {
 			return s.meantRoute(), refused
 		}
 		if guard.calls != nil {
-			refused = guard.calls.check(r)
+			refused = guard.calls.check(s.request())
 		}
 		return guard.route, refused
 	}
 	if s.exact == nil {
 		return -1, refusal.New(refusal.NoRoute, "")
 	}
-	s.addValues(r, s.exact, s.path)
+	s.addValues(s.exact, s.path)
 	return s.exact.route, refusal.None()
 }
 

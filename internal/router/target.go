@@ -3,8 +3,6 @@ package router
 import (
 	"bytes"
 	"slices"
-
-	"github.com/valyala/fasthttp"
 )
 
 // target is what a request asks for, in its own bytes. fasthttp's parsed URI is no use here:
@@ -16,9 +14,9 @@ type target struct {
 	hostText []byte
 }
 
-func (t *target) parse(h *fasthttp.RequestHeader) {
+func (t *target) parse(host, written []byte) {
 	t.hosts, t.hostText = t.hosts[:0], t.hostText[:0]
-	t.path, t.query, _ = bytes.Cut(h.RequestURI(), []byte("?"))
+	t.path, t.query, _ = bytes.Cut(written, []byte("?"))
 	if colon := bytes.IndexByte(t.path, ':'); colon > 0 && bytes.IndexByte(t.path[:colon], '/') < 0 {
 		t.path = t.path[colon+1:] // the absolute form: scheme://authority/path
 		if authority, path, ok := cutAuthority(t.path); ok {
@@ -26,7 +24,7 @@ func (t *target) parse(h *fasthttp.RequestHeader) {
 			t.path = path
 		}
 	}
-	t.addHost(h.Host())
+	t.addHost(host)
 }
 
 // cutAuthority splits //authority/path.

@@ -5,11 +5,10 @@ import (
 	"slices"
 
 	"github.com/stockgate/stockgate/internal/refusal"
-	"github.com/stockgate/stockgate/internal/request"
 )
 
 // addGuardValues adds the path values of a guard, if every reading that reaches its route agrees on them.
-func (s *search) addGuardValues(r *request.Request, guard *rule) refusal.Refusal {
+func (s *search) addGuardValues(guard *rule) refusal.Refusal {
 	if guard.path == nil || !guard.path.hasValues {
 		return refusal.None()
 	}
@@ -18,7 +17,7 @@ func (s *search) addGuardValues(r *request.Request, guard *rule) refusal.Refusal
 	if !s.valuesAgree(guard, path) {
 		return refusal.New(refusal.BadRequest, "A value in the path can be read in more than one way. Send it in its plain form.")
 	}
-	s.addValues(r, guard, path)
+	s.addValues(guard, path)
 	return refusal.None()
 }
 
@@ -45,14 +44,14 @@ func (s *search) valuesAgree(guard *rule, path []byte) bool {
 	return true
 }
 
-func (s *search) addValues(r *request.Request, u *rule, path []byte) {
+func (s *search) addValues(u *rule, path []byte) {
 	if u.path == nil {
 		return
 	}
 	for _, segment := range u.path.loose {
 		if segment.name != "" {
 			s.buffer = appendDecoded(s.buffer[:0], u.path.value(path, segment.name))
-			r.AddPathValue(segment.name, s.buffer)
+			s.request().AddPathValue(segment.name, s.buffer)
 		}
 	}
 }
