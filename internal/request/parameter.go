@@ -143,6 +143,12 @@ func (o *jsonOrigin) read(r *Request) (originValue, refusal.Refusal) {
 	if refused := r.decodeJSON(o.allowsForm); refused.IsSet() {
 		return originValue{}, refused
 	}
+	// Most orders have nothing but the JSON, so no other part can contradict it.
+	if r.content.IsJSON && len(r.content.Form.All()) == 0 && !r.parseQuery().IsSet() && len(r.query.All()) == 0 {
+		if found, problem := r.content.JSON.Scalar(strict.Root, o.Path); problem == strict.NoProblem {
+			return originValue{value: found.Text}, refusal.None()
+		}
+	}
 	var parts partValues
 	if refused := o.readParts(r, &parts, true); refused.IsSet() {
 		return originValue{}, refused
