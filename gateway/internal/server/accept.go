@@ -30,7 +30,7 @@ const (
 func (s *Server) Serve(listener eventloop.Listener) {
 	stopped := make(chan struct{})
 	defer close(stopped)
-	go s.timeOutIdle(stopped)
+	go s.keepTime(stopped)
 	var busy [busyReplies][]byte
 	for i := range busy {
 		busy[i] = fixedReply(refusal.Busy, "The gateway has too many connections. Try again in a moment.")
@@ -90,11 +90,17 @@ func (c *conn) greet() bool {
 	return c.SetDeadline(time.Time{}) == nil
 }
 
-// timeOutIdle closes connections that have been silent for too long, so that none needs a timer of its own.
-func (s *Server) timeOutIdle(stopped <-chan struct{}) {
+// dateLines are the header lines that the server adds to a prepared reply, for a connection that stays and one that ends.
+type dateLines struct{ open, closing string }
+
+// keepTime keeps the date, and closes connections that have been silent for too long, so that none needs its own timer.
+func (s *Server) keepTime(stopped <-chan struct{}) {
 	ticker := time.NewTicker(s.tick)
 	defer ticker.Stop()
+	defer s.date.Store(nil)
 	for {
+		date := "Date: " + string(fasthttp.AppendHTTPDate(nil, time.Now())) + "\r\n"
+		s.date.Store(&dateLines{date, date + "Connection: close\r\n"})
 		select {
 		case <-stopped:
 			return

@@ -33,6 +33,7 @@ type exchange struct {
 	ctx     fasthttp.RequestCtx
 	request request.Request
 	stream  bodyStream
+	closing bool         // this reply is the last
 	uri     fasthttp.URI // only for checking the host
 }
 
@@ -139,11 +140,11 @@ func (x *exchange) serveRequest() sequel {
 		return thenClose
 	}
 	// These are read before the handler, which may change the request.
-	isHead, isHTTP11, closing := head.IsHead(), head.IsHTTP11(), head.ConnectionClose()
-	c.streamed = x.stream.source != nil
+	isHead, isHTTP11 := head.IsHead(), head.IsHTTP11()
+	c.streamed, x.closing = x.stream.source != nil, head.ConnectionClose()
 
 	ctx.Response.Header.SetNoDefaultContentType(true)
-	x.answer()
+	prepared := x.answer(isHTTP11 && !isHead)
 	takenOver := x.request.TakeOver != nil
 	c.size.echoed = c.size.body > ordinaryBody && !c.evicted.Load() && !takenOver && hasLargeReply(&ctx.Response)
 	if !c.size.echoed {
@@ -157,18 +158,22 @@ func (x *exchange) serveRequest() sequel {
 	c.unread = c.streamed
 	c.enter(replying)
 
-	closing = closing || ctx.Response.ConnectionClose() || s.draining.Load() || c.evicted.Load() || !x.stream.maySkipRest()
-	ctx.Response.SkipBody = ctx.Response.SkipBody || isHead
-	if !isHTTP11 {
-		ctx.Response.Header.Del(fasthttp.HeaderTrailer) // it would make the body chunked
+	var err error
+	if prepared != nil {
+		_, err = c.Write(prepared)
+	} else {
+		err = x.writeReply(isHead, isHTTP11)
 	}
-	if !isHTTP11 && !closing {
-		ctx.Response.Header.Set(fasthttp.HeaderConnection, "keep-alive")
-	}
-	if x.writeReply(closing) != nil || closing || !x.stream.skipRest() {
+	if err != nil || x.closing || !x.stream.skipRest() {
 		return thenClose
 	}
 	return thenRead
+}
+
+// isLast decides whether the connection ends with this reply.
+func (x *exchange) isLast() bool {
+	x.closing = x.closing || x.ctx.Response.ConnectionClose() || x.conn.server.draining.Load() || x.conn.evicted.Load() || !x.stream.maySkipRest()
+	return x.closing
 }
 
 // readRequest reads the head, and the body up to Prefetch. A longer or chunked body becomes a stream.
@@ -229,11 +234,18 @@ func (x *exchange) settleHost() error {
 	return x.uri.Parse(head.Host(), target)
 }
 
-func (x *exchange) writeReply(closing bool) error {
-	if closing {
-		x.ctx.SetConnectionClose()
+func (x *exchange) writeReply(isHead, isHTTP11 bool) error {
+	reply := &x.ctx.Response
+	reply.SkipBody = reply.SkipBody || isHead
+	if !isHTTP11 {
+		reply.Header.Del(fasthttp.HeaderTrailer) // it would make the body chunked
 	}
-	if err := x.ctx.Response.Write(x.out); err != nil {
+	if x.isLast() {
+		reply.SetConnectionClose()
+	} else if !isHTTP11 {
+		reply.Header.Set(fasthttp.HeaderConnection, "keep-alive")
+	}
+	if err := reply.Write(x.out); err != nil {
 		return err
 	}
 	return x.out.Flush()

@@ -49,6 +49,9 @@ type Server struct {
 	maxRefused int
 	refusing   atomic.Int32 // connections over the limit that are being told so
 
+	// date is the header line of that name, at most a tick old. It is nil unless the server is accepting.
+	date atomic.Pointer[dateLines]
+
 	draining atomic.Bool // replies close their connections
 	overdue  atomic.Bool // the drain no longer waits for bodies
 }
@@ -112,8 +115,8 @@ func KeepBody(ctx *fasthttp.RequestCtx, size int) bool {
 	return !c.evicted.Load() && c.server.pool.keep(c)
 }
 
-// answer runs the handler, and leaves the reply in x.ctx.
-func (x *exchange) answer() {
+// answer runs the handler. It returns a prepared reply as it goes on the wire, or else leaves the reply in x.ctx.
+func (x *exchange) answer(mayBePrepared bool) (prepared []byte) {
 	s, ctx, r := x.conn.server, &x.ctx, &x.request
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -124,12 +127,22 @@ func (x *exchange) answer() {
 			*r = request.Request{} // its state is unknown
 		}
 	}()
-	if refused := s.handle(ctx, r); refused.IsSet() {
-		r.Replies.Write(r.HTTP, r.ID(), refused)
-		if refused.Banned && !s.isTrusted(x.conn.peer) {
-			ctx.SetConnectionClose()
+	refused := s.handle(ctx, r)
+	if !refused.IsSet() {
+		return nil
+	}
+	x.closing = x.closing || refused.Banned && !s.isTrusted(x.conn.peer)
+	if date := s.date.Load(); mayBePrepared && date != nil && r.TakeOver == nil {
+		lines := date.open
+		if x.isLast() {
+			lines = date.closing
+		}
+		if wire, ok := r.Replies.Append(x.out.AvailableBuffer(), ctx, r.ID(), &refused, lines); ok {
+			return wire
 		}
 	}
+	r.Replies.Write(ctx, r.ID(), refused)
+	return nil
 }
 
 const noMemory = "unfinished and large requests have used up their memory, which is an eighth of GOMEMLIMIT or of the process's limit"
@@ -140,7 +153,7 @@ func (x *exchange) refuseUnreadable(cause error) {
 	var oversize *fasthttp.ErrSmallBuffer
 	var network net.Error
 	c, s, ctx := x.conn, x.conn.server, &x.ctx
-	c.unread = true
+	c.unread, x.closing = true, true
 	switch {
 	case c.evicted.Load():
 		s.refuseEarly(ctx, refusal.Busy, noMemory, "")
@@ -151,8 +164,7 @@ func (x *exchange) refuseUnreadable(cause error) {
 	default:
 		s.refuseEarly(ctx, refusal.BadRequest, "the request is not valid HTTP/1.1", "The request is not valid HTTP/1.1.")
 	}
-	ctx.Response.SkipBody = ctx.IsHead()
-	_ = x.writeReply(true) // the client may have gone
+	_ = x.writeReply(ctx.IsHead(), true) // the client may have gone
 }
 
 // refuseEarly is refuse, counted and logged. The cause goes to the log, and the message to the client.

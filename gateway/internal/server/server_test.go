@@ -17,7 +17,9 @@ import (
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/dev/rawhttp"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/page"
 	"github.com/stockgate/stockgate/internal/refusal"
+	"github.com/stockgate/stockgate/internal/refusal/reply"
 	"github.com/stockgate/stockgate/internal/request"
 )
 
@@ -41,9 +43,11 @@ func startServer(t testing.TB, limits config.Server, handle func(*request.Reques
 	t.Helper()
 	core, logs := observer.New(zap.DebugLevel)
 	settings := &request.Settings{MaxBodySize: int(limits.MaxBodySize), KeepBody: KeepBody}
+	replies := reply.NewWriter(page.NewLayout(config.Pages{}), nil)
 	shares := capacity.Shares{Clients: limits.MaxConnections, Refused: 256, RequestMemory: 1 << 30}
 	s := New(Options{Limits: limits, Shares: shares, Log: zap.New(core), Handle: func(ctx *fasthttp.RequestCtx, r *request.Request) refusal.Refusal {
 		r.Reset(ctx, settings)
+		r.Replies = replies
 		return handle(r)
 	}})
 	for _, tweak := range tweaks {
@@ -77,6 +81,17 @@ func TestServerAddsNoHeadersAndKeepsMultipartRaw(t *testing.T) {
 	if got.Header["Server"] != nil || got.Header["Content-Type"] != nil {
 		t.Errorf("headers were made up: %v", got.Header)
 	}
+}
+
+func TestARefusalHasADateAndSaysWhetherItIsTheLast(t *testing.T) {
+	c := startServer(t, patientLimits(), soldOut).dial()
+	for _, connection := range []string{"keep-alive", "close"} {
+		got := c.Send("GET / HTTP/1.1\r\nHost: shop\r\nConnection: " + connection + "\r\n\r\n").ExpectRefusal(refusal.SoldOut)
+		if date, err := http.ParseTime(got.Header.Get("Date")); err != nil || time.Since(date).Abs() > time.Minute || got.Closing != (connection == "close") {
+			t.Errorf("after Connection: %s, got %+v", connection, got)
+		}
+	}
+	c.ExpectClosed()
 }
 
 func TestServerBoundsHeaders(t *testing.T) {

@@ -9,6 +9,12 @@ import (
 	"github.com/stockgate/stockgate/internal/request/strict"
 )
 
+const (
+	problemType = "application/problem+json"
+	// problemEnd follows the request's id.
+	problemEnd = "\"}\n"
+)
+
 func (a *answer) appendProblem(dst []byte, status int) []byte {
 	refused := &a.refused
 	dst = append(dst, `{"type":"about:blank","title":"`...)
@@ -27,7 +33,7 @@ func (a *answer) appendProblem(dst []byte, status int) []byte {
 	}
 	dst = append(dst, `","request_id":"`...)
 	dst = append(dst, a.requestID...)
-	return append(dst, "\"}\n"...)
+	return append(dst, problemEnd...)
 }
 
 // appendDetail writes the message in the client's language. What the gateway knows besides is only in English.

@@ -28,6 +28,8 @@ type Writer struct {
 	layout *page.Layout
 	shapes map[refusal.Reason]*shape
 	finish func(*fasthttp.RequestCtx)
+	// prepared has the reasons whose replies are neither shaped nor finished.
+	prepared map[refusal.Reason]*prepared
 }
 
 // shape is the reply to one reason. Its zero value is the built-in reply.
@@ -61,10 +63,12 @@ type answer struct {
 // NewWriter compiles the configured replies. An earlier scope overrides a later one. If finish is not nil, it is
 // called on each refusal once that is written.
 func NewWriter(layout *page.Layout, finish func(*fasthttp.RequestCtx), scopes ...config.Replies) *Writer {
-	w := &Writer{layout: layout, shapes: map[refusal.Reason]*shape{}, finish: finish}
+	w := &Writer{layout: layout, shapes: map[refusal.Reason]*shape{}, finish: finish, prepared: map[refusal.Reason]*prepared{}}
 	for _, reason := range refusal.Reasons() {
 		if reply := config.ReplyTo(string(reason), scopes...); reply != nil {
 			w.shapes[reason] = newShape(reason, reply)
+		} else if finish == nil {
+			w.prepared[reason] = prepare(reason)
 		}
 	}
 	return w
@@ -125,7 +129,7 @@ func (w *Writer) Write(ctx *fasthttp.RequestCtx, requestID []byte, refused refus
 	header.SetCanonical([]byte("Stockgate-Reason"), text)
 	header.SetCanonical([]byte("Cache-Control"), []byte("no-store"))
 	header.SetCanonical([]byte("X-Request-Id"), requestID)
-	if refused.RetryAfter > 0 || refused.Reason == refusal.Busy {
+	if hasRetryAfter(&refused) {
 		a.seconds = retrySeconds(&refused)
 		text = strconv.AppendInt(text[:0], a.seconds, 10)
 		header.SetCanonical([]byte("Retry-After"), text)
@@ -145,7 +149,7 @@ func (w *Writer) Write(ctx *fasthttp.RequestCtx, requestID []byte, refused refus
 		w.writePage(ctx, &a)
 		text = response.SwapBody(nil)
 	default:
-		header.SetContentType("application/problem+json")
+		header.SetContentType(problemType)
 		text = a.appendProblem(text[:0], s.status)
 	}
 	size := len(text)
@@ -167,6 +171,10 @@ func (w *Writer) writePage(ctx *fasthttp.RequestCtx, a *answer) {
 		a.refused.RetryAfter = time.Duration(a.seconds) * time.Second // with its random part
 	}
 	w.layout.WriteRefusal(ctx, &a.refused, a.requestID)
+}
+
+func hasRetryAfter(refused *refusal.Refusal) bool {
+	return refused.RetryAfter > 0 || refused.Reason == refusal.Busy
 }
 
 // retrySeconds rounds the wait up. For Busy it adds a random time, so that clients who were refused together do not
