@@ -17,7 +17,7 @@ lookups:
     sql: >-
       SELECT session_key AS id, p.ID AS unpaid, IF(session_key = :cookie AND :token = '-' AND p.ID IS NULL, session_value, NULL) AS data
       FROM wp_woocommerce_sessions LEFT JOIN wp_posts p
-      ON p.ID IN (0 + SUBSTRING_INDEX(session_value, '"order_awaiting_payment";i:', -1), 0 + SUBSTRING_INDEX(session_value, '"store_api_draft_order";i:', -1))
+      ON p.ID = CAST(GREATEST(0 + SUBSTRING_INDEX(session_value, '"order_awaiting_payment";i:', -1), 0 + SUBSTRING_INDEX(session_value, '"store_api_draft_order";i:', -1)) AS UNSIGNED)
       AND COALESCE((SELECT status FROM wp_wc_orders WHERE id = p.ID), p.post_status) IN ('wc-pending', 'wc-failed')
       WHERE session_key IN (:cookie, (SELECT CONCAT(ID) FROM wp_users WHERE user_login = :login),
       CONVERT(SUBSTRING_INDEX(SUBSTRING_INDEX(FROM_BASE64(:token), '"', 4), '"', -1) USING ascii)) ORDER BY p.ID DESC
@@ -39,20 +39,21 @@ lookups:
       FROM wp_posts p LEFT JOIN wp_wc_orders o ON o.id = p.ID WHERE p.ID = :order_id) found
   recent: # the buyer's order, if the reply named none
     database: *db
+    timeout: 10s
     sql: >-
       SELECT DISTINCT p.ID AS id FROM wp_woocommerce_order_itemmeta l JOIN wp_woocommerce_order_items i USING (order_item_id)
       JOIN wp_posts p ON p.ID = i.order_id AND post_type LIKE 'shop_order%' LEFT JOIN wp_wc_orders o ON o.id = p.ID
       LEFT JOIN wp_postmeta m ON m.post_id = p.ID AND m.meta_key IN ('_customer_user', '_billing_email')
       WHERE l.meta_key IN ('_product_id', '_variation_id') AND l.meta_value = :sku AND COALESCE(o.status, post_status) <> 'wc-checkout-draft'
       AND COALESCE(date_updated_gmt, post_modified_gmt) >= :since - INTERVAL 5 SECOND AND :buyer IN (CONCAT(o.customer_id), billing_email, m.meta_value)
-  ordered:
+  ordered: # a refund is a completed order with negative quantities
     database: *db
     sql: >-
       SELECT COALESCE(SUM(q.meta_value), 0) AS units FROM wp_woocommerce_order_itemmeta l JOIN wp_woocommerce_order_items i USING (order_item_id)
       JOIN wp_woocommerce_order_itemmeta q ON q.order_item_id = i.order_item_id AND q.meta_key = '_qty'
       JOIN wp_posts p ON p.ID = i.order_id LEFT JOIN wp_wc_orders o ON o.id = p.ID
       WHERE l.meta_key IN ('_product_id', '_variation_id') AND l.meta_value = :sku AND post_date_gmt >= :since
-      AND COALESCE(o.status, post_status) IN ('wc-pending', 'wc-on-hold', 'wc-processing', 'wc-completed')
+      AND q.meta_value > 0 AND COALESCE(o.status, post_status) IN ('wc-pending', 'wc-on-hold', 'wc-processing', 'wc-completed')
   payable: # what the order-pay form pays for. A draft still follows its cart, so it has no rows and is refused
     database: *db
     sql: >-
