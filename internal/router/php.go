@@ -18,7 +18,7 @@ func (p *pathReadings) readPHP(query []byte, isPlain bool) bool {
 	// The usual nginx rule, rewrite ^(.*)$ /index.php?s=$1, lets an ampersand end the path and start another field.
 	for _, path := range written {
 		first, _, _ := bytes.Cut(path, []byte("&"))
-		if !p.add(appendPHPPath(p.text, path)) || !p.add(appendPHPPath(p.text, first)) {
+		if !p.addPHPPath(path) || !p.addPHPPath(first) {
 			return false
 		}
 	}
@@ -65,11 +65,28 @@ func (p *pathReadings) addNamedPath(value []byte) bool {
 		if bytes.IndexByte(path, '%') >= 0 { // rules decode a reading, and this one is decoded already
 			path = bytes.ReplaceAll(path, []byte("%"), []byte("%25"))
 		}
-		if len(path) > 0 && !p.add(appendPHPPath(p.text, path)) {
+		if len(path) > 0 && !p.addPHPPath(path) {
 			return false
 		}
 	}
 	return true
+}
+
+// addPHPPath also adds the path without any suffix on its first segment. ThinkPHP takes that segment for the name of an
+// application, and ignores a dot and all that follows it.
+func (p *pathReadings) addPHPPath(path []byte) bool {
+	if !p.add(appendPHPPath(p.text, path)) {
+		return false
+	}
+	first, rest, _ := bytes.Cut(bytes.TrimLeft(path, "/"), []byte("/"))
+	if bytes.EqualFold(first, []byte(frontController)) {
+		first, rest, _ = bytes.Cut(bytes.TrimLeft(rest, "/"), []byte("/"))
+	}
+	name, _, hasDot := bytes.Cut(first, []byte("."))
+	if !hasDot || len(name) == 0 || len(rest) == 0 {
+		return true
+	}
+	return p.add(appendPHPPath(append(append(p.text, '/'), name...), rest))
 }
 
 // appendPHPPath drops the front controller if a path follows it, and reads a bar as a slash, as ThinkPHP does.

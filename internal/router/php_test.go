@@ -9,7 +9,8 @@ func TestAGuardTakesPHPsSpellingsOfItsPath(t *testing.T) {
 	targets := strings.Fields(`/index.php/api/order/7 /INDEX.PHP/api/order/7 //index%2Ephp//api/order/7 /static/../index.php/api/order/7
 		/?s=/api/order/7 /index.php?a=1&s=api/order/7 /static/a.css?s=%2Fapi%2Forder%2F%37 /?%73=/api/order/7 /?+s=/api/order/7
 		/?s%00x=/api/order/7 /?s=shoes&s=/api/order/7 /?s=+/api/order/7+ /api/order%7C7 /?s=api%7corder%7C7 /index.php/api%7Corder/7
-		/static/x&s=/api/order/7 /static/x%26s=/api/order/7`)
+		/static/x&s=/api/order/7 /static/x%26s=/api/order/7
+		/api.x/order/7 /api.a.b%7Cc/order%7C7 /index.php/api.x/order/7 /?s=api.x/order/7 /static/x&s=/api.php/order/7`)
 	for _, last := range []string{"rest /*", "limit /*"} {
 		for guard, want := range map[string]string{"/api/order/{sku}": "stock=7", "/api/order*": "stock", `~^/api/order/\d$`: "stock"} {
 			g := newRouteRig("static /static*", "stock POST "+guard, last)

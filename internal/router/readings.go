@@ -60,6 +60,9 @@ func (p *pathReadings) add(text []byte) bool {
 
 // isPlainPath is true only of paths that no rewrite changes.
 func isPlainPath(path []byte) bool {
+	if first, rest, _ := bytes.Cut(bytes.TrimPrefix(path, []byte("/")), []byte("/")); len(rest) > 0 && bytes.IndexByte(first, '.') > 0 {
+		return false
+	}
 	var last byte
 	for i, c := range path {
 		switch {

@@ -274,7 +274,7 @@ func TestAFormatSuffixIsGuarded(t *testing.T) {
 		g.want(t, "stock", "POST /api/orders.json", "POST /API/orders.xml/", "POST /api/orders%2Ejson", "POST /api/orders.a.b",
 			"POST /api/orders.json;v=1", "POST /api/orders.css")
 		g.want(t, "script", "GET /api/orders.js")
-		g.want(t, "limit", "POST /api/ordersx.json", "POST /api.json/orders", "POST /api/.orders")
+		g.want(t, "limit", "POST /api/ordersx.json", "POST /apix.json/orders", "POST /api/.orders")
 	}
 	g := newRouteRig("stock /buy/{sku}/now or /b/{sku} or /v1.buy", "rest /*")
 	g.want(t, "stock=1.5", "POST /buy/1.5/now.json", "POST /b/1.5")
