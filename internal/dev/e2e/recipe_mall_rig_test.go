@@ -28,10 +28,10 @@ const (
 	mallExpiry = 4102444800
 )
 
-func TestTheMallAndLitemallRecipes(t *testing.T) {
+func TestTheRecipesForMallLitemallAndCRMEB(t *testing.T) {
 	t.Parallel()
 	server := testenv.StartMariaDB(t)
-	for name, test := range map[string]func(*testing.T, *testenv.Database){"mall": mallRecipe, "litemall": litemallRecipe} {
+	for name, test := range map[string]func(*testing.T, *testenv.Database){"mall": mallRecipe, "litemall": litemallRecipe, "crmeb": crmebRecipe} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, server)
@@ -39,11 +39,13 @@ func TestTheMallAndLitemallRecipes(t *testing.T) {
 	}
 }
 
-// mallRig is what the stand-ins for mall and litemall share. They keep no stock: any order too many would be taken.
+// mallRig is what the stand-ins for mall, litemall and CRMEB share. They keep no stock: any order too many would be taken.
 type mallRig struct {
 	*gateway
 	db    *sql.DB
 	dbURL string
+	// env has the variables that the recipe reads.
+	env []string
 	// beforeOrder, if set, runs when an order has reached the shop and its cart is not yet read.
 	beforeOrder atomic.Pointer[func()]
 	// losesReply makes the next order fail after its commit.
@@ -78,6 +80,7 @@ func (r *mallRig) open(recipe, secret string, shop http.HandlerFunc) {
 	cmd := command(r.t, r.dir, "serve", "-c", "gateway.yaml")
 	cmd.Env = append(cmd.Env, "ADMIN_TOKEN="+adminToken, "SHOP_URL="+serve(r.t, shop), "SHOP_DB="+r.dbURL,
 		"SHOP_ORIGIN="+mallOrigin, "JWT_SECRET="+secret, "LISTEN="+r.addr, "ADMIN_LISTEN="+r.adminAddr, "POLL_EVERY=100ms")
+	r.env = cmd.Env
 	r.launch(cmd)
 	r.awaitStart()
 }
