@@ -32,7 +32,7 @@ lookups:
   checkout: # The order names only a key. Its items are in the reply of order/confirm, and in CRMEB's cache for 10 minutes
     remember: {key: "json:data.orderKey", fields: [productInfo.product_id, productInfo.id, cart_num], for: 11m}
     rows: data.priceGroup.cartInfo # data.cartInfo also has items that cannot be delivered, and are not ordered
-    params: {key: "path:key"}
+    params: {key: "path:key", owner: buyer} # buyers who confirm in the same millisecond get the same key
   payable: # A cancelled order has no rows, because CRMEB would take its payment
     database: &shop-db ${SHOP_DB:-mysql://reader@127.0.0.1:3306/crmeb}
     sql: >-

@@ -39,22 +39,13 @@ func NewSpec(parts *chain.Parts) (chain.Spec, error) {
 
 // Serve holds the reply back until the rows are stored, since the buyer's next request may go to another gateway.
 func (f *filter) Serve(r *request.Request, next chain.Next) refusal.Refusal {
-	owner := ownerOf(r) // the buyer may be in the body, which is gone afterwards
+	keep := f.lookups.Remember(r, f.name)
 	r.NeedsReply = true
 	refused := next.Serve(r)
 	if !refused.IsSet() {
-		f.lookups.Remember(f.name, owner, shopreply.New(&r.HTTP.Response))
+		keep(shopreply.New(&r.HTTP.Response))
 	}
 	return refused
-}
-
-// ownerOf is the buyer, or else the address or IPv6 /64. It refuses nobody: whether they are signed in is for the shop to say.
-func ownerOf(r *request.Request) string {
-	if buyer, refused := r.Buyer(); !refused.IsSet() {
-		return "=" + string(buyer)
-	}
-	address := r.Address().AsSlice()
-	return "@" + string(address[:min(8, len(address))])
 }
 
 func (f *filter) Shadow(*request.Request) chain.Verdict { return chain.Verdict{} }

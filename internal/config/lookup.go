@@ -50,6 +50,9 @@ func (l *Lookup) Call() *Call {
 
 // Needs lists the parameters that the lookup cannot run without, sorted.
 func (l *Lookup) Needs() []string {
+	if l.Remember != nil && len(l.Params[RememberedOwner]) > 0 {
+		return []string{RememberedKey, RememberedOwner}
+	}
 	if l.Remember != nil {
 		return []string{RememberedKey}
 	}
@@ -88,8 +91,8 @@ func (l *Lookup) Check(at *decode.Place, c *Config) {
 		case broken:
 		case len(l.Params[name]) == 0:
 			param.KeyErrorf("has no source; give it one, such as cookie:NAME")
-		case l.Remember != nil && name != RememberedKey:
-			param.KeyErrorf("is not used; a lookup that remembers has only the parameter key")
+		case l.Remember != nil && !slices.Contains(needs, name):
+			param.KeyErrorf("is not used; a lookup that remembers has only the parameters key and owner")
 		case !slices.Contains(needs, name):
 			param.KeyErrorf("is not used; write :%s in sql or {%[1]s} in the request, or remove it", name)
 		case slices.ContainsFunc(c.Reached(l.Params[name]), func(s Source) bool { return c.lookupOf(s.From) == l }):

@@ -7,8 +7,13 @@ import (
 	"github.com/stockgate/stockgate/internal/config/decode"
 )
 
-// RememberedKey is the one parameter of a remembered lookup, and a field of each of its rows.
-const RememberedKey = "key"
+// The parameters of a lookup that remembers.
+const (
+	// RememberedKey is also a field of each row.
+	RememberedKey = "key"
+	// RememberedOwner is optional, and is read from both requests. Each of its values has keys of its own.
+	RememberedOwner = "owner"
+)
 
 // Remember makes a lookup answer with the rows of an earlier reply, which the filter remember has kept.
 type Remember struct {
@@ -59,6 +64,9 @@ func (l *Lookup) checkKept(at *decode.Place, field string) {
 func (r *Route) checkRemember(route, at *decode.Place, name string, c *Config) {
 	if l := resolve(at, name, "lookups", c.Lookups); l != nil && l.Remember == nil {
 		at.Errorf("lookup %s asks the shop, so there is nothing to remember for it; give it remember: {key: ..., fields: [...]}", decode.Quote(name))
+	}
+	if l := c.Lookups[name]; l != nil {
+		r.checkReadable(route, at, "the lookup's owner", l.Params[RememberedOwner])
 	}
 	if r.Shadow {
 		route.Key("shadow").Warnf("a route in shadow remembers nothing, so the orders that need its rows are refused; put only the order's route in shadow")

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
 	"sync/atomic"
 
 	"github.com/stockgate/stockgate/internal/config"
@@ -19,7 +20,7 @@ import (
 const maxRemembered = 16 << 10
 
 var errReusedKey = errors.New("the shop gave one key to two different sets of rows, so the gateway cannot tell which it will order; " +
-	"if what a key names can change, use a lookup that asks the shop")
+	"if buyers can get the same key, set the parameter owner; if what a key names can change, use a lookup that asks the shop")
 
 // rememberedLookup answers with the rows of an earlier reply.
 type rememberedLookup struct {
@@ -37,17 +38,35 @@ type keptRows struct {
 	Rows   [][]*string `json:"rows"`
 }
 
-// Remember keeps the rows of the shop's reply for the named lookup. If there is no room, those who own the most rows
-// lose some. A failure is logged, and shows when the lookup finds nothing.
-func (s *Set) Remember(name, owner string, reply *shopreply.Reply) {
+// Remember returns the function that keeps the rows of the shop's reply to r, for the named lookup. It reads r at once,
+// because a body is gone once it has been sent. A failure to keep is logged, and shows when the lookup finds nothing.
+func (s *Set) Remember(r *request.Request, name string) (keep func(*shopreply.Reply)) {
 	l := s.lookups[name]
 	backend, _ := l.backend.(*rememberedLookup)
-	if err := backend.keep(owner, reply); err != nil {
-		_ = l.failed(fmt.Errorf("a reply was not remembered, so its order will be refused: %w", err))
+	// Whether the buyer is signed in is for the shop to say. Without an owner, no order can find the rows.
+	value, _, _ := l.sources[config.RememberedOwner].Read(r)
+	owner, sender := string(value), senderOf(r)
+	return func(reply *shopreply.Reply) {
+		if err := backend.keep(owner, sender, reply); err != nil {
+			_ = l.failed(fmt.Errorf("a reply was not remembered, so its order will be refused: %w", err))
+		}
 	}
 }
 
-func (l *rememberedLookup) keep(owner string, reply *shopreply.Reply) error {
+// senderOf is who loses rows after keeping too many: the buyer, or else the address or IPv6 /64.
+func senderOf(r *request.Request) string {
+	if buyer, refused := r.Buyer(); !refused.IsSet() {
+		return "=" + string(buyer)
+	}
+	address := r.Address().AsSlice()
+	return "@" + string(address[:min(8, len(address))])
+}
+
+func (l *rememberedLookup) id(owner, key string) remembered.ID {
+	return remembered.IDOf(l.name, strconv.Quote(owner)+key)
+}
+
+func (l *rememberedLookup) keep(owner, sender string, reply *shopreply.Reply) error {
 	if reply.Status() >= http.StatusBadRequest {
 		return nil
 	}
@@ -64,7 +83,7 @@ func (l *rememberedLookup) keep(owner string, reply *shopreply.Reply) error {
 	if err != nil {
 		return err
 	}
-	err = l.store.Keep(remembered.IDOf(l.name, string(key)), owner, text, l.config.Remember.For)
+	err = l.store.Keep(l.id(owner, string(key)), sender, text, l.config.Remember.For)
 	if errors.Is(err, remembered.ErrConflict) {
 		return errReusedKey
 	}
@@ -103,14 +122,14 @@ func encodeRows(from rows, fields []string) (string, error) {
 
 func (l *rememberedLookup) fetch(ctx context.Context, p Params, _ *request.Request) (rows, error) {
 	key := p[config.RememberedKey]
-	text, err := l.store.Get(ctx, remembered.IDOf(l.name, key))
+	text, err := l.store.Get(ctx, l.id(p[config.RememberedOwner], key))
 	switch {
 	case errors.Is(err, remembered.ErrConflict):
 		return unknown("found nothing: " + errReusedKey.Error()), nil
 	case errors.Is(err, remembered.ErrNotFound) && l.sawNoKey.Load() && !l.sawKey.Load():
 		return unknown(fmt.Sprintf("has nothing under this key, and no reply has had a value in %s yet; check remember.key", l.key)), nil
 	case errors.Is(err, remembered.ErrNotFound):
-		return unknown(fmt.Sprintf("has nothing under this key: it is older than %s, or no reply with it has passed the filter remember", l.config.Remember.For)), nil
+		return unknown(fmt.Sprintf("has nothing under this key: it is older than %s or another owner's, or no reply with it has passed the filter remember", l.config.Remember.For)), nil
 	case err != nil:
 		return nil, fmt.Errorf("this gateway does not have the rows, and %w", err)
 	}

@@ -130,7 +130,7 @@ func (s *crmebShop) remember(user int, line string) (key string) {
 
 func (s *crmebShop) create(user int, key string) bool {
 	line, ok := s.cache.LoadAndDelete(fmt.Sprint(user, key))
-	if !ok {
+	if !ok || len(s.numbers("SELECT id FROM eb_store_order WHERE `unique` = ?", key)) > 0 {
 		return false
 	}
 	var row struct{ ProductInfo struct{ ID int } }

@@ -44,8 +44,9 @@ func (s *crmebShop) passesItsRehearsal() {
 		accounts += fmt.Sprintf("%d,correct-horse\n", user)
 	}
 	must(s.t, os.WriteFile(filepath.Join(s.dir, "accounts.csv"), []byte(accounts), 0o600))
-	cmd := command(s.t, s.dir, "rehearse", "-c", "gateway.yaml", "--buyers", "15", "--yes", "--accounts", "accounts.csv",
-		filepath.Join(moduleRoot, "configs", "rehearse", "crmeb.yaml"))
+	script, err := filepath.Abs(filepath.Join(moduleRoot, "configs", "rehearse", "crmeb.yaml"))
+	must(s.t, err)
+	cmd := command(s.t, s.dir, "rehearse", "-c", "gateway.yaml", "--buyers", "15", "--yes", "--accounts", "accounts.csv", script)
 	cmd.Env = s.env
 	if output, err := cmd.CombinedOutput(); err != nil {
 		s.t.Fatalf("%v\n%s", err, output)
@@ -68,6 +69,12 @@ func crmebRecipe(t *testing.T, server *testenv.Database) {
 	s.says(post(waiting.target, "application/json", `{}`).with("Authori-zation", "Bearer expired"), "no_buyer", `"status":110002`)
 	s.says(s.confirms(other, ordinary, 0), "200", "SUCCESS")
 
+	// Two buyers can be given one key, and each has their own items under it.
+	first := s.confirms(other, crmebSale, 0)
+	s.nextKey.Add(-2)
+	s.says(s.confirms(other+1, ordinary, 0).at(first.target), "200", "SUCCESS")
+	s.says(first, "sold_out", shown)
+
 	// A payment that was declined can be tried again, and a cancelled order cannot be paid.
 	unpaid := s.holds("state=unpaid")
 	pay := func(h hold) (int, call) {
@@ -84,6 +91,15 @@ func crmebRecipe(t *testing.T, server *testenv.Database) {
 	quitter, payment := pay(unpaid[1])
 	s.rich.Store(int64(quitter))
 	s.says(payment, "bad_request", shown)
+
+	// CRMEB rejects an order whose key another order has, and that other order keeps its unit.
+	taken, err := strconv.ParseInt(unpaid[2].OrderID, 10, 64)
+	must(t, err)
+	s.nextKey.Store(taken - 2)
+	twin := s.confirms(other+2, crmebSale, 0)
+	becomes(t, "the twin's order", func() string { return s.send(twin).outcome() }, "200")
+	s.hasHold(fmt.Sprint(other+2), "released")
+	s.hasHold(unpaid[2].Buyer, "unpaid")
 
 	// The freed unit goes to an order that the shop saves, and then answers with an error.
 	s.losesReply.Store(true)
