@@ -2,6 +2,9 @@ package request
 
 import (
 	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -121,4 +124,33 @@ func TestKey(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", header, got, want)
 		}
 	}
+}
+
+// A form that is accepted has the lines that a plain reading of its keys gives.
+func FuzzFormLines(f *testing.F) {
+	f.Add("p[0][id]=7&p[0][n]=1&p[a][id]=8&p[a][n]=2&p[0][option][1]=x")
+	f.Add("p%5B0%5D[id]=7&p[0][n]=1&p[00][n]=2&+p[1][id]=3")
+	order, key := newOrder(f, "form:p", "line:id", "line:n"), regexp.MustCompile(`^ *p\[([^]]*)\]`)
+	f.Fuzz(func(t *testing.T, body string) {
+		r, err := tryParse(post("/", body, asForm))
+		if err != nil {
+			return
+		}
+		ours := linesOf(order, r)
+		fields, err := url.ParseQuery(body)
+		if _, refused := order.Lines(r); refused.IsSet() || err != nil || slices.ContainsFunc(r.lines, func(l Line) bool { return l.Fault.IsSet() }) {
+			return
+		}
+		keys := map[string]bool{}
+		for name := range fields {
+			if found := key.FindStringSubmatch(name); found != nil {
+				keys[found[1]] = true
+			}
+		}
+		for k := range keys {
+			if line := fields.Get("p["+k+"][n]") + "x" + fields.Get("p["+k+"][id]"); !strings.Contains(ours, line) || len(keys) != len(r.lines) {
+				t.Fatalf("%q has %d lines, among them %q, and was read as %q", body, len(keys), line, ours)
+			}
+		}
+	})
 }

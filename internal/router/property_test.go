@@ -83,7 +83,7 @@ func TestNoSpellingOfAnOrderSlipsPast(t *testing.T) {
 }
 
 func FuzzFindRoute(f *testing.F) {
-	for _, seed := range []string{"api/orders", "static/..;/api/x", `cart\..%2fapi/%256frders#.css`, "/x/api/x/.", "a%2Fb//c?x=%2B"} {
+	for _, seed := range []string{"api/orders", "static/..;/api/x", `cart\..%2fapi/%256frders#.css`, "/x/api/x/.", "a%2Fb//c?x=%2B", "index.php/x&s=a%7Cb?%73=api/orders"} {
 		f.Add(seed)
 	}
 	g := trapRoutes()
