@@ -1,6 +1,7 @@
 package room
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -170,6 +171,18 @@ func TestAVisitorFarBackAsksSeldomAndMissesNoCall(t *testing.T) {
 	for number, want := range map[int64][2]time.Duration{21: {time.Second, 2 * time.Second}, 221: {10 * time.Second, 402 * time.Second}, 50_021: {time.Minute, 100_002 * time.Second}} {
 		if s, _ := stand(v, o, Token{Number: number}, time.Now()); s.PollAfter != want[0] || s.Wait != want[1] {
 			t.Errorf("number %d asks again after %v and waits %v, want %v", number, s.PollAfter, s.Wait, want)
+		}
+	}
+}
+
+// A round is named by the time before its commit, so a gateway may read the old round well after that time.
+func TestAPlaceInARoundThatWasSlowToOpenIsNotCalledStale(t *testing.T) {
+	const opened = 1_800_000_000_000
+	l := &Line{writer: &writer{}}
+	for readAfter, want := range map[time.Duration]error{2 * time.Second: errUnread, time.Minute: ErrNoPlace} {
+		l.writer.view.Store(&view{Round: Round{Opened: 1}, readAt: opened + readAfter.Milliseconds()})
+		if _, _, err := l.peek(Token{Round: opened, Number: 1}); !errors.Is(err, want) {
+			t.Errorf("with the old round read %v later, the error is %v, want %v", readAfter, err, want)
 		}
 	}
 }

@@ -140,7 +140,7 @@ var errUnread = errors.New("this gateway has not read the room from the ledger y
 func (l *Line) peek(t Token) (s Standing, isCalled bool, err error) {
 	v := l.writer.view.Load()
 	switch {
-	case v == nil, t.Round > v.Opened && t.Round > v.readAt-followEvery.Milliseconds(), t.Round == v.Opened && t.Expires > 0 && !v.Drawn:
+	case v == nil, t.Round > v.Opened && t.Round > v.readAt-commitTimeout.Milliseconds(), t.Round == v.Opened && t.Expires > 0 && !v.Drawn:
 		return s, false, errUnread
 	case t.Round != v.Opened:
 		return s, false, ErrNoPlace

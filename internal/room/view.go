@@ -18,7 +18,7 @@ type view struct {
 	Round
 	draw  Draw
 	alive int64
-	// readAt is in milliseconds. No later round had been opened by then.
+	// readAt is in milliseconds. A later round may have been on its way into the ledger then, for up to commitTimeout.
 	readAt int64
 	// pace is how many passes stop counting each second, which is how fast a full room lets the line move.
 	pace    float64
