@@ -29,6 +29,8 @@ const (
 // door is what a room's filters and its endpoint share: it reads and gives out tokens, and lets visitors join.
 type door struct {
 	name, path, cookie string
+	// home is where a visitor goes on to who came from no page of the shop.
+	home string
 	// config is the file's. The settings that an operator can override are read by line.
 	config *config.Room
 	line   *room.Line
@@ -54,7 +56,7 @@ type answering struct {
 func newDoor(name string, parts *chain.Parts) *door {
 	cfg, c := parts.Config, parts.Config.Rooms[name]
 	d := &door{
-		name: name, path: "/_stockgate/" + section + "/" + name, cookie: "stockgate_room_" + name, config: c,
+		name: name, path: "/_stockgate/" + section + "/" + name, cookie: "stockgate_room_" + name, config: c, home: cmp.Or(cfg.Pages.Home, "/"),
 		line:   chain.Keep(parts.Kept, "room "+name, func() *room.Line { return room.NewLine(name, c, parts.Ledger, parts.Stock, parts.Log) }),
 		joins:  chain.Keep(parts.Kept, "room joins "+name, func() *bucket.Set { return bucket.New(c.JoinRate.PerSecond(), burstOf(c.JoinRate), maxAddresses) }),
 		tokens: room.NewTokens(parts.Ring, name), buyer: request.NewSource(cfg.Buyer),

@@ -92,13 +92,13 @@ func (d *door) servePage(r *request.Request) refusal.Refusal {
 	d.giveToken(r, &v)
 	back := wayBack(r)
 	if v.HasPass || v.State == room.Ended {
-		return seeOther(r, cmp.Or(back, "/"))
+		return seeOther(r, cmp.Or(back, d.home))
 	}
 	d.page.write(r, &v, pageOptions{back: back, anew: wantsNewPlace(r)})
 	return refusal.None()
 }
 
-// recognizeUnlessNew ignores the token of a visitor who asks for a new place, because its pass serves another buyer.
+// recognizeUnlessNew ignores the token of a visitor who asks for a new place, because its pass serves another buyer or is lost.
 func (d *door) recognizeUnlessNew(r *request.Request) (visitor, refusal.Refusal) {
 	v, refused := d.recognize(r)
 	if v.HasPass && wantsNewPlace(r) {

@@ -7,6 +7,7 @@
 package room
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -35,21 +36,26 @@ type filter struct {
 	orders *stock.OrderReader
 	// takesHolds means that the pass must be given to the order's buyer.
 	takesHolds bool
-	// inPlace is false when the operator has written the reply to waiting.
+	// inPlace is false when the operator has written a reply to waiting for browsers. JSON is only for scripts.
 	inPlace bool
 	// pastCaptcha means that an earlier filter of the route has spent a token of the room's captcha.
 	pastCaptcha bool
-	forms       *form.Sealer
+	// forms is nil unless a posted form is kept while its sender waits.
+	forms *form.Sealer
 }
 
 func newFilter(d *door, route *config.Route, parts *chain.Parts) *filter {
 	const reason = string(refusal.Waiting)
 	earlier := route.Filters[:slices.Index(route.Filters, config.Filter{Kind: config.RoomFilter, Name: d.name})]
-	return &filter{
-		door: d, orders: stock.NewOrderReader(route, parts), takesHolds: route.TakesHolds(), forms: form.NewSealer(parts.Ring),
-		inPlace:     route.Replies[reason] == nil && parts.Config.Replies[reason] == nil,
+	own := cmp.Or(route.Replies[reason], parts.Config.Replies[reason])
+	f := &filter{
+		door: d, orders: stock.NewOrderReader(route, parts), takesHolds: route.TakesHolds(), inPlace: own == nil || own.JSON != "",
 		pastCaptcha: slices.Contains(earlier, config.Filter{Kind: config.CaptchaFilter, Name: d.config.Captcha}),
 	}
+	if f.inPlace || own.Redirect == "{room_url}" { // that redirect leads to the same page, but would lose the form
+		f.forms = form.NewSealer(parts.Ring)
+	}
+	return f
 }
 
 func (f *filter) Serve(r *request.Request, next chain.Next) refusal.Refusal {
@@ -94,8 +100,8 @@ func (f *filter) serveOrder(r *request.Request, v *visitor, next chain.Next) ref
 	switch {
 	case errors.Is(err, room.ErrOtherBuyer):
 		return f.refuse(r, "This pass serves another buyer. Join the line for a pass of your own.", true).As(refusal.TakenPass)
-	case errors.Is(err, room.ErrExpired), errors.Is(err, room.ErrNoPlace):
-		return f.refuse(r, expiredPass, false)
+	case errors.Is(err, room.ErrExpired), errors.Is(err, room.ErrNoPlace): // the token may still look good, so a join must ignore it
+		return f.refuse(r, expiredPass, true)
 	case err != nil:
 		return refuseFailure(err)
 	}
@@ -125,7 +131,7 @@ func (f *filter) turnAway(r *request.Request, v *visitor) refusal.Refusal {
 		return refusal.New(refusal.Ended, "")
 	default:
 	}
-	if f.inPlace {
+	if f.forms != nil {
 		switch kept, verdict := f.forms.Keep(r, formLifetime); verdict {
 		case form.Redirected:
 			return refusal.None()

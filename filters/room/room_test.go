@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/stockgate/stockgate/gateway"
 	"github.com/stockgate/stockgate/internal/admin"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/ledger"
 )
 
 const oneUnit = "sku=air&qty=1"
@@ -267,5 +269,51 @@ func TestASecondSubmitOfAFormGetsTheFirstOnesReply(t *testing.T) {
 	a.order("eve", oneUnit+"&note=7", pass.shown(), html).waits()
 	if orders := r.orders.Load(); orders != 1 {
 		t.Errorf("the shop got %d orders", orders)
+	}
+}
+
+// A room without a sale deletes old passes, and a restore loses new ones. Their tokens still look good.
+func TestAPassThatTheLedgerHasLostLeadsToANewPlace(t *testing.T) {
+	t.Parallel()
+	url := "sqlite:" + filepath.Join(t.TempDir(), "ledger.db")
+	a := newRig(t, setup{ledger: url}).open()
+	pass := a.join().is("admitted")
+	file, err := ledger.OpenDialect(url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.DB.Close()
+	testenv.Eventually(t, "the pass is deleted", func() bool {
+		_, err := file.DB.ExecContext(t.Context(), "DELETE FROM stockgate_passes")
+		return err == nil
+	})
+	refused := a.order("ana", oneUnit, pass.shown()).waits()
+	a.order("ana", oneUnit, a.post(refused.RoomURL, pass.shown()).is("admitted").shown()).has(http.StatusOK, "Thank you")
+}
+
+func TestTheOperatorsRepliesLeaveABrowserAWayIn(t *testing.T) {
+	t.Parallel()
+	t.Run("a reply for scripts does not replace the page", func(t *testing.T) {
+		a := newRig(t, setup{top: `replies: {waiting: {status: 200, json: {redirect: "{room_url}"}}}`}).open()
+		a.get("/product", html).has(http.StatusTooManyRequests, "There is a line for this page")
+		a.order("ana", oneUnit).has(http.StatusOK, `{"redirect":"`+roomURL)
+	})
+	t.Run("a redirect to the room does not lose a form", func(t *testing.T) {
+		a := newRig(t, setup{top: `replies: {waiting: {redirect: "{room_url}"}}`}).open()
+		a.order("ana", oneUnit, html, "Sec-Fetch-Site: same-origin").has(http.StatusTooManyRequests, `<form id="kept"`)
+	})
+	t.Run("a default page does not hide the link to a new place", func(t *testing.T) {
+		a := newRig(t, setup{top: `replies: {default: {content_type: text/html, body: "<h1>{message}</h1>"}}`}).open()
+		pass := a.join().is("admitted")
+		a.order("ana", oneUnit, pass.shown()).has(http.StatusOK, "Thank you")
+		a.order("eve", oneUnit, pass.shown(), html).has(http.StatusTooManyRequests, `href="`+roomURL+`?new=1"`)
+	})
+}
+
+func TestAVisitorWithNoWayBackGoesOnToTheShopsHome(t *testing.T) {
+	t.Parallel()
+	a := newRig(t, setup{top: "pages: {home: /sale}"}).open()
+	if got := a.get(roomURL, a.join().is("admitted").shown(), html).header.Get("Location"); got != "/sale" {
+		t.Errorf("the visitor is sent on to %s", got)
 	}
 }

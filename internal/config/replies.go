@@ -49,14 +49,16 @@ type Reply struct {
 // IsDefault reports whether a reply from ReplyTo has its json, body or redirect from an entry named default.
 func (r *Reply) IsDefault() bool { return r.isDefault }
 
-// LeadsToCaptcha reports whether a reply from ReplyTo tells its client where the captcha is, as the built-in body does.
-func (r *Reply) LeadsToCaptcha() bool {
-	if r.Body == nil && r.Redirect == "" {
-		return true
+// IsDeadEnd reports whether a reply from ReplyTo leaves out the link to the captcha or the room, which the built-in
+// reply to that reason has.
+func (r *Reply) IsDeadEnd(reason refusal.Reason) bool {
+	link := map[refusal.Reason]string{refusal.CaptchaRequired: "{captcha_url}", refusal.Waiting: "{room_url}"}[reason]
+	if link == "" || r.Body == nil && r.Redirect == "" {
+		return false
 	}
 	texts := append(slices.Collect(maps.Values(r.Headers)), r.Redirect, *cmp.Or(r.Body, new("")))
-	return slices.ContainsFunc(texts, func(text string) bool {
-		return strings.Contains(text, "{captcha_url}") || strings.Contains(text, "/_stockgate/")
+	return !slices.ContainsFunc(texts, func(text string) bool {
+		return strings.Contains(text, link) || strings.Contains(text, "/_stockgate/")
 	})
 }
 
@@ -138,11 +140,19 @@ func (rs Replies) Check(at *decode.Place, c *Config) {
 // JSON or a redirect that was written for this reason is trusted to suit the shop's front end.
 func (r *Route) checkCaptchaReply(at *decode.Place, c *Config) {
 	switch reply := ReplyTo(string(refusal.CaptchaRequired), r.Replies, c.Replies); {
-	case reply == nil || reply.LeadsToCaptcha():
+	case reply == nil || !reply.IsDeadEnd(refusal.CaptchaRequired):
 	case reply.IsDefault():
 		at.Warnf("the default reply has no {captcha_url}, so browsers get the built-in page in its place, and scripts cannot find the captcha; add a reply for captcha_required beside default")
 	case strings.Contains(strings.ToLower(reply.ContentType), "html"):
 		at.Warnf(`the page for captcha_required does not lead to the captcha, so nobody can order; add <a href="{captcha_url}">Continue</a> to it`)
+	}
+}
+
+// checkRoomReply warns, at a route's room filter, of a page that is shown in place of the room's and does not lead there.
+func (r *Route) checkRoomReply(at *decode.Place, c *Config) {
+	reply := ReplyTo(string(refusal.Waiting), r.Replies, c.Replies)
+	if reply != nil && !reply.IsDefault() && reply.IsDeadEnd(refusal.Waiting) && strings.Contains(strings.ToLower(reply.ContentType), "html") {
+		at.Warnf(`the page for waiting does not lead to the room, so nobody can join; add <a href="{room_url}">Continue</a> to it`)
 	}
 }
 

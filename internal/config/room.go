@@ -69,11 +69,23 @@ func (c *Config) checkRooms(at *decode.Place) {
 			room.Warnf("no route uses this room, so nobody waits; add room: %s to a route's filters, or remove it", name)
 			continue
 		}
-		for _, r := range c.Routes {
-			if r.Has(StockFilter) && r.Order != nil && slices.Contains(r.Order.Sale, m.Sale) && !c.hasRoomOfSale(r, m.Sale) {
-				room.Warnf("route %s takes this sale's orders without a pass, so a script can skip the line; add room: %s to its filters, before stock", decode.Quote(r.Name), name)
-			}
+		c.checkWaysAround(room, name, m.Sale)
+	}
+}
+
+// checkWaysAround warns of a route that takes the sale's holds without a pass.
+func (c *Config) checkWaysAround(room *decode.Place, name, sale string) {
+	selling := slices.DeleteFunc(slices.Clone(c.Routes), func(r *Route) bool {
+		return !r.TakesHolds() || r.Order == nil || !slices.Contains(r.Order.Sale, sale)
+	})
+	for _, r := range selling {
+		if r.Has(StockFilter) && !c.hasRoomOfSale(r, sale) {
+			room.Warnf("route %s takes this sale's orders without a pass, so a script can skip the line; add room: %s to its filters, before stock", decode.Quote(r.Name), name)
 		}
+	}
+	// Where only payments take holds, one route must have the room. The others may be callbacks, which must not wait.
+	if len(selling) > 0 && !slices.ContainsFunc(selling, func(r *Route) bool { return r.Has(StockFilter) || c.hasRoomOfSale(r, sale) }) {
+		room.Warnf("route %s takes this sale's holds without a pass, so a script can skip the line; add room: %s before payment, on the route that begins a payment", decode.Quote(selling[0].Name), name)
 	}
 }
 
@@ -97,6 +109,7 @@ func (c *Config) AsksForCaptcha(r *Route, name string) bool {
 
 // checkRoom is for a route's room filter.
 func (r *Route) checkRoom(at *decode.Place, name string, c *Config) {
+	r.checkRoomReply(at, c)
 	switch m := resolve(at, name, "rooms", c.Rooms); {
 	case r.Priority:
 		at.Errorf("a route with priority, such as a payment callback, must never wait; remove the room or the priority")

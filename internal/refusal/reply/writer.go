@@ -39,8 +39,8 @@ type shape struct {
 	body        *template
 	redirect    *template
 	headers     []shapedHeader
-	// hidesCaptcha marks a default reply that would leave a browser with no way to the captcha.
-	hidesCaptcha bool
+	// hidesLink marks a default reply that would leave a browser with no way to the captcha or the room.
+	hidesLink bool
 	// needsTicket marks a redirect that has nowhere to go without a ticket.
 	needsTicket bool
 }
@@ -77,8 +77,8 @@ func NewWriter(layout *page.Layout, finish func(*fasthttp.RequestCtx), scopes ..
 func newShape(reason refusal.Reason, reply *config.Reply) *shape {
 	s := &shape{
 		status: reply.Status, contentType: reply.ContentType,
-		hidesCaptcha: reason == refusal.CaptchaRequired && reply.IsDefault() && !reply.LeadsToCaptcha(),
-		needsTicket:  strings.HasPrefix(reply.Redirect, "{ticket_url}"),
+		hidesLink:   reply.IsDefault() && reply.IsDeadEnd(reason),
+		needsTicket: strings.HasPrefix(reply.Redirect, "{ticket_url}"),
 	}
 	if reply.Redirect != "" {
 		s.redirect = newHeaderTemplate(fasthttp.HeaderLocation, reply.Redirect)
@@ -97,7 +97,7 @@ func (w *Writer) shapeOf(ctx *fasthttp.RequestCtx, refused *refusal.Refusal) sha
 	switch s := w.shapes[refused.Reason]; {
 	case s == nil:
 		return shape{}
-	case s.hidesCaptcha && PrefersHTML(ctx), s.needsTicket && refused.Location == "":
+	case s.hidesLink && PrefersHTML(ctx), s.needsTicket && refused.Location == "":
 		return shape{headers: s.headers}
 	default:
 		return *s
