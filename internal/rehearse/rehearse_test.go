@@ -274,6 +274,25 @@ func TestAnErrorWithStatus200IsNamedAsTheCause(t *testing.T) {
 	newStage(t).rehearses(strings.Replace(script, "nonce={{nonce}}", "nonce=old", 1), "fssss", "GET /coupon", `may be the cause: the shop answered 200 {"error":"优惠券 has expired"}`)
 }
 
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(text []byte) (int, error) { return f(text) }
+
+func TestAnInterruptedRehearsalStillListsItsOrders(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	ctx, interrupt := context.WithCancel(t.Context())
+	s.options.Out = writerFunc(func(text []byte) (int, error) { interrupt(); return s.Write(text) })
+	c, err := s.load(handWritten)
+	if err != nil {
+		t.Fatal(err)
+	}
+	report, err := c.Rehearse(ctx, s.options)
+	if err != nil || report.OK || !slices.Equal(report.Orders, []string{"1"}) || s.shop.orders() != 1 || !strings.Contains(s.printed.String(), "cut short") {
+		t.Errorf("%v:\n%s", err, &s.printed)
+	}
+}
+
 func TestVisitorsPassTheCaptchaTheRoomAndTheQueue(t *testing.T) {
 	t.Parallel()
 	for name, script := range map[string]string{"by script": handWritten, "as a form": strings.Replace(handWritten, "order: true", "order: true, page: true", 1)} {
