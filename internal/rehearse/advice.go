@@ -75,7 +75,7 @@ func (r *rehearsal) adviceForSpelling(kind spell.Kind) string {
 	case spell.Body, spell.Item:
 		return fmt.Sprintf("the shop finds the item where route %q does not; read it from that place too, or remove other_items: pass", r.route.Name)
 	case spell.GraphQL:
-		return fmt.Sprintf("match route %q by the mutation with graphql, and not by the text of the request", r.route.Name)
+		return fmt.Sprintf("match route %q by its mutation, as in has: [\"graphql:NAME\"], and not by the text of the request", r.route.Name)
 	}
 	return "guard this request as the order is guarded, or deny it"
 }

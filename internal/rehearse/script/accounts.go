@@ -36,8 +36,9 @@ func (r csvRow) filled() (n int) {
 // ReadAccounts takes CSV in UTF-8, with commas, semicolons or tabs. Its errors quote no value.
 func ReadAccounts(text []byte) (*Accounts, error) {
 	var rows []csvRow
+	unixLines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
 	for _, separator := range ",;\t" {
-		if other := readRows(string(text), separator); len(other) > 0 && (rows == nil || isBetter(other[0], rows[0])) {
+		if other := readRows(unixLines, separator); len(other) > 0 && (rows == nil || isBetter(other[0], rows[0])) {
 			rows = other
 		}
 	}
@@ -136,6 +137,9 @@ func accountOf(row csvRow, names []string) (map[string]string, error) {
 			return nil, fmt.Errorf("line %d has fewer values than there are columns; use one separator in the whole file", row.line)
 		}
 		account[name] = strings.TrimSpace(row.cells[i])
+		if account[name] == "" && slices.Contains([]string{Email, Username, "password"}, name) { // another value would be sent in its place
+			return nil, fmt.Errorf("line %d has no %s; fill it in, or remove that column", row.line, name)
+		}
 	}
 	if cookies := account[CookieColumn]; cookies != "" {
 		if _, err := http.ParseCookie(strings.TrimRight(cookies, "; ")); err != nil {

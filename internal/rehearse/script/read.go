@@ -32,7 +32,7 @@ func Read(text []byte) (*Script, error) {
 		if found := regexp.MustCompile(`(?:line |\bL)(\d+)`).FindAllStringSubmatch(err.Error(), -1); found != nil {
 			line = "line " + found[len(found)-1][1] + ": "
 		}
-		return nil, errors.New(line + "this is neither a HAR file nor valid YAML; check the indentation, and put quotes around a value that starts with {")
+		return nil, errors.New(line + "this is neither a HAR file nor valid YAML; indent with plain spaces, and put quotes around a value that starts with {")
 	}
 	if len(file.Content) == 0 {
 		return nil, errors.New("it is empty; give a HAR file, or a script that --save wrote")

@@ -71,7 +71,7 @@ func TestAMistakeHasItsLineAndQuotesNoValue(t *testing.T) {
 func TestAccountsAsSpreadsheetsSaveThem(t *testing.T) {
 	want := []map[string]string{{"email": "a@b.example", "password": "x,y;z"}}
 	for _, text := range []string{
-		"email,password\na@b.example,\"x,y;z\"", "E-Mail;Password\r\n\r\na@b.example;\"x,y;z\"\r\n;\r\n", "Our accounts\nemail\tpassword\t\na@b.example\tx,y;z\t\n",
+		"email,password\ra@b.example,\"x,y;z\"", "E-Mail;Password\r\n\r\na@b.example;\"x,y;z\"\r\n;\r\n", "Our accounts\nemail\tpassword\t\na@b.example\tx,y;z\t\n",
 	} {
 		if got, err := ReadAccounts([]byte(text)); err != nil || !reflect.DeepEqual(got.Rows, want) {
 			t.Errorf("%q gives %v, %v", text, got, err)
@@ -80,6 +80,7 @@ func TestAccountsAsSpreadsheetsSaveThem(t *testing.T) {
 	for text, want := range map[string]string{
 		"a@b.example,s3cret\nc@b.example,s3cret": "line 1 is an account", "email,password\na,s3cret,x": "line 2 has more values",
 		"email,password\na,s3cret\na,s3cret": "line 3 repeats line 2", "cookie\ns3cret": "line 2: the cookies", "email\n": "no accounts",
+		"email,password\na,": "line 2 has no password",
 	} {
 		if _, err := ReadAccounts([]byte(text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%q gives %v", text, err)
