@@ -223,6 +223,10 @@ func (c *conn) Control(f func(fd uintptr)) error {
 	return nil
 }
 
+func (c *conn) HasNews() (news bool) {
+	return c.Control(func(fd uintptr) { news = hasNews(fd) }) == nil && news
+}
+
 func (c *conn) CloseWrite() (err error) {
 	closed := c.Control(func(fd uintptr) { err = syscall.Shutdown(int(fd), syscall.SHUT_WR) })
 	return errors.Join(closed, os.NewSyscallError("shutdown", err))

@@ -28,6 +28,8 @@ type Conn interface {
 	// Park calls h.Ready once, on some goroutine, when there may be something to read. Until then the caller must not
 	// read. Ready may never be called if this end is closed. The read deadline may have been moved to the past.
 	Park(h Handler) error
+	// HasNews reports whether bytes, the end or an error wait to be read. Any goroutine may call it.
+	HasNews() bool
 	CloseWrite() error
 }
 

@@ -62,6 +62,10 @@ func (c *portableConn) Park(h Handler) error {
 	return nil
 }
 
+func (c *portableConn) HasNews() (news bool) {
+	return c.raw.Control(func(fd uintptr) { news = hasNews(fd) }) == nil && news
+}
+
 // hasNews reports whether a read would give bytes, the end, or an error.
 func hasNews(fd uintptr) bool {
 	var one [1]byte

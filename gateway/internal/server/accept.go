@@ -50,7 +50,7 @@ func (s *Server) Serve(listener eventloop.Listener) {
 		case err != nil:
 			warn("cannot accept a connection; if files have run out, raise ulimit -n or lower server.max_connections", zap.Error(err))
 			outOfFiles := errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
-			if !outOfFiles || !s.pool.closeLongestIdle() {
+			if !outOfFiles || !s.pool.makeRoom() {
 				time.Sleep(acceptPause)
 			}
 		case !s.admit(socket):

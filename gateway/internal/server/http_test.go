@@ -31,6 +31,7 @@ func (s *script) Read(p []byte) (int, error)       { return s.wire.Read(p[:min(l
 func (s *script) ReadNow(p []byte) (int, error)    { return s.Read(p) }
 func (s *script) Write(p []byte) (int, error)      { return s.replies.Write(p) }
 func (s *script) Park(h eventloop.Handler) error   { h.Ready(); return nil }
+func (s *script) HasNews() bool                    { return true }
 func (s *script) Close() error                     { return nil }
 func (s *script) CloseWrite() error                { return net.ErrClosed }
 func (s *script) RemoteAddr() net.Addr             { return &net.TCPAddr{} }

@@ -48,7 +48,7 @@ func TestWithoutTheEventLoop(t *testing.T) {
 		TestReadTimeoutCuts, TestWhatKeepsMovingOutlastsEveryTimeout, TestWriteTimeoutCutsAClientThatDoesNotRead,
 		TestIdleTimeoutClosesQuietly, TestAHandlersDeadlineHoldsForItsRequestOnly, TestAnIdleConnectionGivesBackItsBuffersAndStillWorks,
 		TestDrainWaitsForOrdersButNotForStreams, TestDrainGivesUpAtItsLimit,
-		TestANewClientReplacesTheLongestIdleOne, TestTheLongestStalledRequestGivesUpItsMemory,
+		TestANewClientReplacesTheLongestIdleOne, TestAFirstRequestThatWaitsForAWorkerIsNotReplaced, TestTheLongestStalledRequestGivesUpItsMemory,
 		TestALargeBodyCountsUntilItsLargeReplyIsRead, TestABanClosesAllButATrustedProxyAndAnOrderInFlight,
 		TestParkingLosesNothingThatTLSHasBuffered, TestTimeoutsHoldUnderTLS, TestLookingForAGoodbyeKeepsTheNextRequest,
 	} {

@@ -41,7 +41,7 @@ type seat struct {
 // add takes a new connection, and closes the longest idle one if that is needed. It reports false if none is idle.
 func (p *pool) add(c *conn) bool {
 	for p.count.Load() >= int64(p.maxConns) { // only one goroutine adds
-		if !p.closeLongestIdle() && p.count.Load() >= int64(p.maxConns) {
+		if !p.makeRoom() && p.count.Load() >= int64(p.maxConns) {
 			return false
 		}
 	}
@@ -70,26 +70,26 @@ func (p *pool) open() []*conn {
 
 func (p *pool) now() time.Duration { return time.Since(p.started) }
 
-// closeLongestIdle reports false if no connection is idle. It may wait for up to firstRequestGrace.
-func (p *pool) closeLongestIdle() bool {
-	for {
-		p.mu.Lock()
-		c, fresh := p.idle.first, p.fresh.first
-		if c == nil || fresh != nil && fresh.seat.idleSince < c.seat.idleSince {
-			c = fresh
-		}
-		switch {
-		case c == nil:
-			p.mu.Unlock()
-			return false
-		case c == fresh && p.now()-c.seat.idleSince < firstRequestGrace:
-			p.mu.Unlock()
-			time.Sleep(time.Millisecond)
-		case p.claimAndUnlock(c):
-			_ = c.release()
-			return true
-		}
+// makeRoom closes the longest idle connection, or waits a moment if that is new and has not had its chance. It
+// reports false if no connection is idle. Otherwise the caller should look again whether there is room.
+func (p *pool) makeRoom() bool {
+	p.mu.Lock()
+	c, fresh := p.idle.first, p.fresh.first
+	if c == nil || fresh != nil && fresh.seat.idleSince < c.seat.idleSince {
+		c = fresh
 	}
+	switch {
+	case c == nil:
+		p.mu.Unlock()
+		return false
+	// In a crowd, accepting runs ahead of the workers. A request that waits for one has begun in time.
+	case c == fresh && (p.now()-c.seat.idleSince < firstRequestGrace || c.HasNews()):
+		p.mu.Unlock()
+		time.Sleep(time.Millisecond)
+	case p.claimAndUnlock(c):
+		_ = c.release()
+	}
+	return true
 }
 
 // closeSilent closes the connections that have been on the list for the whole limit.

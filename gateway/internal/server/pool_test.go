@@ -9,7 +9,9 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/stockgate/stockgate/gateway/internal/eventloop"
 	"github.com/stockgate/stockgate/internal/dev/rawhttp"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/refusal"
@@ -93,6 +95,37 @@ func TestANewClientReplacesTheLongestIdleOne(t *testing.T) {
 			ordering.Expect("/order")
 		})
 	}
+}
+
+// unserved is a connection that no worker reaches until it is given one.
+type unserved struct {
+	eventloop.Conn
+	handlers chan eventloop.Handler
+}
+
+func (u unserved) Park(h eventloop.Handler) error {
+	u.handlers <- h
+	return nil
+}
+
+func TestAFirstRequestThatWaitsForAWorkerIsNotReplaced(t *testing.T) {
+	t.Parallel()
+	s, listener := startServer(t, patientLimits(), echo), listen(t)
+	defer listener.Close()
+	client := rawhttp.Dial(t, listener.Addr().String()).Get("/")
+	socket, err := listener.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	testenv.Eventually(t, "the request has arrived", socket.HasNews)
+	waiting := unserved{socket, make(chan eventloop.Handler, 2)}
+	s.admit(waiting)
+	time.Sleep(firstRequestGrace)
+	s.pool.makeRoom()
+	(<-waiting.handlers).Ready()
+	client.Expect("/")
+	s.pool.makeRoom()
+	client.ExpectClosed()
 }
 
 func TestTheLongestStalledRequestGivesUpItsMemory(t *testing.T) {
