@@ -22,6 +22,7 @@ type loadResult struct {
 	Refused      int `json:"refused"`
 	Broken       int `json:"broken"`
 	P99          int `json:"p99_us"`
+	Median       int `json:"-"` // only a crowd has it
 }
 
 // load keeps the connections busy for a time.
@@ -37,9 +38,12 @@ func (r *rig) send(ctx context.Context, c *contender, count int) (loadResult, er
 
 func (r *rig) wrk(ctx context.Context, c *contender, seconds, count int) (loadResult, error) {
 	n := strconv.Itoa
-	output, err := exec.CommandContext(ctx, "wrk", "-t1", "-c", n(r.connections), "-d", n(seconds),
-		"--timeout", "10", "-s", filepath.Join(r.dir, "buy.lua"), c.url(),
-		"--", n(r.row.pool), n(c.buyersUsed), n(1+c.moreItems), n(count), n(r.connections), c.tokens).CombinedOutput()
+	args := []string{"-t1", "-c", n(r.connections), "-d", n(seconds), "--timeout", "10", "-s", filepath.Join(r.dir, "buy.lua")}
+	if r.row.reconnects {
+		args = append(args, "-H", "Connection: close")
+	}
+	args = append(args, c.url(), "--", n(r.row.pool), n(c.buyersUsed), n(1+c.moreItems), n(count), n(r.connections), c.tokens)
+	output, err := exec.CommandContext(ctx, "wrk", args...).CombinedOutput()
 	if err != nil {
 		return loadResult{}, fmt.Errorf("wrk: %w: %s", err, output)
 	}
@@ -84,6 +88,7 @@ func (l loadResult) sample(cpu time.Duration) sample {
 	return sample{
 		requests: l.Requests, cpu: cpu,
 		took: time.Duration(l.Microseconds) * time.Microsecond, p99: time.Duration(l.P99) * time.Microsecond,
+		median: time.Duration(l.Median) * time.Microsecond,
 	}
 }
 
@@ -116,8 +121,10 @@ func startProbing(ctx context.Context, r row, c *contender) func() (int, error) 
 
 func probe(ctx context.Context, r row, c *contender) error {
 	buyer := "probe-" + strconv.FormatInt(time.Now().UnixNano(), 36)
+	client := &http.Client{Transport: &http.Transport{TLSClientConfig: c.trust}}
+	defer client.CloseIdleConnections()
 	order := func() (reply, error) {
-		return call(ctx, http.MethodPost, c.url(), `{"sku":"1001","quantity":1}`,
+		return callWith(ctx, client, http.MethodPost, c.url(), `{"sku":"1001","quantity":1}`,
 			http.Header{"X-User-Id": {buyer}, "Idempotency-Key": {buyer}, "Content-Type": {"application/json"}})
 	}
 	got, err := order()
@@ -142,6 +149,10 @@ type reply struct {
 }
 
 func call(ctx context.Context, method, url, body string, header http.Header) (reply, error) {
+	return callWith(ctx, http.DefaultClient, method, url, body, header)
+}
+
+func callWith(ctx context.Context, client *http.Client, method, url, body string, header http.Header) (reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
@@ -149,7 +160,7 @@ func call(ctx context.Context, method, url, body string, header http.Header) (re
 		return reply{}, err
 	}
 	req.Header = header
-	resp, err := http.DefaultClient.Do(req)
+	resp, err := client.Do(req)
 	if err != nil {
 		return reply{}, err
 	}

@@ -25,7 +25,7 @@ func describeMachine(ctx context.Context, stockgate string) string {
 		versions = append(versions, p[0]+" "+cmp.Or(regexp.MustCompile(`\d+(\.\d+)+`).FindString(string(output)), "missing"))
 	}
 	ours, _ := exec.CommandContext(ctx, stockgate, "version").Output()
-	return fmt.Sprintf("%d cores of %s, shared with the load and the shop; %.0f GB; Linux %s; %s.\n%s; %s.",
+	return fmt.Sprintf("%d cores of %s, for the contenders, the load and the shop; %.0f GB; Linux %s; %s.\n%s; %s.",
 		runtime.NumCPU(), findIn("/proc/cpuinfo", `model name\s*: (.*)`), kilobytes/(1<<20), findIn("/proc/sys/kernel/osrelease", `(\d+\.\d+)`),
 		describeDisk(), strings.TrimSpace(string(ours)), strings.Join(versions, ", "))
 }

@@ -22,6 +22,7 @@ type options struct {
 	rows, chart                  string
 	rounds, seconds, connections int
 	saleRequests, arrivalRate    int
+	oneCore                      bool
 }
 
 func main() {
@@ -33,6 +34,7 @@ func main() {
 	flag.IntVar(&o.connections, "connections", 64, "connections that the load keeps busy")
 	flag.IntVar(&o.saleRequests, "sale-requests", 1_000_000, "requests in a whole sale")
 	flag.IntVar(&o.arrivalRate, "arrival-rate", 10_000, "requests a second at which a sale's latency is measured")
+	flag.BoolVar(&o.oneCore, "one-core", true, "keep a contender and its databases on one core, and the load and the shop on the others")
 	flag.StringVar(&o.chart, "chart", "", "draw the results in this SVG `file`")
 	flag.Parse()
 
@@ -77,6 +79,11 @@ func run(ctx context.Context, o options) error {
 		return err
 	}
 	fmt.Println(describeMachine(ctx, o.stockgate))
+	if o.oneCore {
+		if err := leaveFirstCore(ctx); err != nil {
+			return err
+		}
+	}
 	var results report
 	var failures []error
 	for _, r := range chosen {

@@ -31,7 +31,7 @@ func measureIdle(ctx context.Context, o options, r row, into *report) error {
 		}
 		into.targets = append(into.targets, target{
 			r.title, fmt.Sprintf("Resident KB for each of %s connections, idle after %s", commas(idleConnections), kind.name),
-			fmt.Sprintf("%.1f", kilobytes), "at most 8", kilobytes <= 8,
+			fmt.Sprintf("%.1f", kilobytes), "at most 1.5", kilobytes <= 1.5,
 		})
 	}
 	return nil

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 )
@@ -26,7 +25,7 @@ func startNginx(ctx context.Context, r *rig) (*contender, error) {
 	if err != nil {
 		return nil, err
 	}
-	nginx, err := r.runNginx(ctx, port, redisPort, runtime.NumCPU())
+	nginx, err := r.runNginx(ctx, port, redisPort, r.cores())
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +39,8 @@ func startNginx(ctx context.Context, r *rig) (*contender, error) {
 }
 
 func (r *rig) runNginx(ctx context.Context, port, redisPort string, workers int) (*process, error) {
-	dir, err := r.configure("nginx.conf", port, "@WORKERS@", strconv.Itoa(workers), "@LUA_DIR@", r.dir, "@REDIS_PORT@", redisPort)
+	dir, err := r.configure("nginx.conf", port, "@WORKERS@", strconv.Itoa(workers), "@LUA_DIR@", r.dir, "@REDIS_PORT@", redisPort,
+		"@TLS@", r.ifTLS(" ssl; ssl_protocols TLSv1.3; ssl_certificate @CERTIFICATE@; ssl_certificate_key @CERTIFICATE@"))
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func startHAProxy(ctx context.Context, r *rig) (*contender, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := r.configure("haproxy.cfg", port, "@WORKERS@", strconv.Itoa(runtime.NumCPU()))
+	dir, err := r.configure("haproxy.cfg", port, "@WORKERS@", strconv.Itoa(r.cores()))
 	if err != nil {
 		return nil, err
 	}

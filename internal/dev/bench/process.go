@@ -50,7 +50,7 @@ func (p *process) awaitPort(ctx context.Context, port string) error {
 		select {
 		case <-p.exited:
 			log, _ := os.ReadFile(p.logPath)
-			return true, fmt.Errorf("%s stopped: %s", p.command.Path, log)
+			return true, fmt.Errorf("%s stopped: %s", p.command, log)
 		default:
 		}
 		conn, err := net.DialTimeout("tcp", "127.0.0.1:"+port, time.Second)

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"time"
@@ -11,6 +12,7 @@ import (
 // contender is an entrant that is running.
 type contender struct {
 	port, path string
+	trust      *tls.Config // nil for plain HTTP
 	// processes are charged for their CPU time: the program and its Redis and PostgreSQL, but not the shop or the load.
 	processes []*process
 	redis     *process
@@ -26,7 +28,12 @@ type contender struct {
 	buyersUsed int
 }
 
-func (c *contender) url() string { return "http://127.0.0.1:" + c.port + c.path }
+func (c *contender) url() string {
+	if c.trust != nil {
+		return "https://127.0.0.1:" + c.port + c.path
+	}
+	return "http://127.0.0.1:" + c.port + c.path
+}
 
 // race starts the row's entrants afresh, warms them, and lets them take turns.
 func race(ctx context.Context, o options, r row, into *report) error {
@@ -65,7 +72,7 @@ func (r *rig) start(ctx context.Context, e entrant) (*contender, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.path = e.path
+	c.path, c.trust = e.path, r.trust
 	return c, nil
 }
 
@@ -80,6 +87,9 @@ func (r *rig) enter(ctx context.Context, e entrant) (*contender, error) {
 }
 
 func (r *rig) turn(ctx context.Context, c *contender, seconds int) (loadResult, error) {
+	if r.row.crowd {
+		return r.sendCrowd(ctx, c, r.row.count)
+	}
 	if r.row.count > 0 {
 		return r.send(ctx, c, r.row.count)
 	}

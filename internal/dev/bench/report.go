@@ -39,7 +39,12 @@ func (rep *report) addRace(h heat, connections int) {
 	if h.charted {
 		rep.panels = append(rep.panels, p)
 	}
-	rep.targets = append(rep.targets, h.targets(h)...)
+	if h.name == "opening" {
+		rep.tables = append(rep.tables, openingTable(h))
+	}
+	if h.targets != nil {
+		rep.targets = append(rep.targets, h.targets(h)...)
+	}
 }
 
 // print writes Markdown.
@@ -48,7 +53,7 @@ func (rep *report) print(out io.Writer, o options) {
 		head: []string{"Row", "Contender", "Connections", "Requests/s", "Ratio", "Requests/CPU s", "Ratio", "Redis µs each", "p99, ms"},
 		rows: rep.races,
 		note: fmt.Sprintf("Medians of %d × %d s. Ratios are taken within each round; their range is in brackets.\n"+
-			"CPU time includes the contender's Redis and PostgreSQL.", o.rounds, o.seconds),
+			"CPU time includes the contender's Redis and PostgreSQL. Cores for a contender: %d.", o.rounds, o.seconds, o.cores()),
 	}
 	for _, t := range slices.Concat([]table{races}, rep.tables, []table{verdicts(rep.targets)}) {
 		t.print(out)

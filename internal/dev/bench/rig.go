@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -25,7 +26,8 @@ type rig struct {
 	row       row
 	dir       string
 	shopPort  string
-	shopAsked int // how often shopOrders has called
+	trust     *tls.Config // for the contenders, if the row has TLS
+	shopAsked int         // how often shopOrders has called
 	ports     []string
 	processes []*process
 }
@@ -55,7 +57,9 @@ func (r *rig) prepare(ctx context.Context) error {
 		return err
 	}
 	// The shop only serves /backend, so it never dials the port given for Redis.
-	_, err = r.runNginx(ctx, r.shopPort, r.shopPort, 1)
+	if _, err = r.runNginx(ctx, r.shopPort, r.shopPort, 1); err == nil && r.row.tls {
+		r.trust, err = writeCertificate(r.dir)
+	}
 	return err
 }
 
@@ -96,12 +100,23 @@ func (r *rig) configure(name, port string, placeholders ...string) (dir string, 
 	return dir, os.WriteFile(filepath.Join(dir, name), []byte(fill.Replace(string(text))), 0o600)
 }
 
+// ifTLS is a part of a contender's config, with the path of the certificate in place of @CERTIFICATE@.
+func (r *rig) ifTLS(text string) string {
+	if r.trust == nil {
+		return ""
+	}
+	return strings.ReplaceAll(text, "@CERTIFICATE@", filepath.Join(r.dir, certificateFile))
+}
+
 // run starts a server, and waits until it listens on port. The rig stops it when it closes.
 func (r *rig) run(ctx context.Context, port, program string, args ...string) (*process, error) {
 	return r.runCommand(ctx, port, exec.Command(program, args...))
 }
 
 func (r *rig) runCommand(ctx context.Context, port string, command *exec.Cmd) (*process, error) {
+	if r.oneCore && port != r.shopPort {
+		command = onFirstCore(command)
+	}
 	p, err := startProcess(filepath.Join(r.dir, port+".log"), command)
 	if err != nil {
 		return nil, err

@@ -30,6 +30,8 @@ type row struct {
 	connections, count int
 	// limit replaces the settings of Stockgate's limit.
 	limit string
+	// With reconnects, wrk sends each request on a new connection. With crowd, sendCrowd does so in its place.
+	tls, reconnects, crowd bool
 
 	run     func(context.Context, options, row, *report) error
 	targets func(heat) []target
@@ -47,6 +49,11 @@ func allRows() []row {
 	flagged := entrant{"nginx, Lua, sold-out flag", startNginx, "/flagged"}
 	textbook := entrant{"nginx, Lua, Redis per request", startNginx, "/textbook"}
 	stockgate := entrant{"Stockgate", startStockgate, orderPath}
+	// These rows differ from "soldout" only in how the buyers connect.
+	soldOut := func(r row) row {
+		r.stock, r.status, r.reason, r.entrants, r.run = 1, http.StatusConflict, "sold_out", []entrant{flagged, stockgate}, race
+		return r
+	}
 	return append([]row{{
 		name: "limit", title: "Refuse by limit", pool: 1000, stock: 1, status: http.StatusTooManyRequests, reason: "rate_limited",
 		entrants: []entrant{{"nginx limit_req", startNginx, "/limit"}, {"HAProxy", startHAProxy, "/limit"}, {"Stockgate", startStockgate, limitPath}},
@@ -59,16 +66,24 @@ func allRows() []row {
 		name: "soldout", title: "Sold out", stock: 1, status: http.StatusConflict, reason: "sold_out",
 		entrants: []entrant{flagged, textbook, stockgate},
 		run:      race, targets: soldOutTargets, charted: true,
-	}, winnersRow("winners", "Winners", 0), winnersRow("winners256", "Winners, 256 at once", 256), {
-		name: "sale", title: "A whole sale", stock: saleUnits, status: http.StatusConflict, reason: "sold_out",
-		entrants: []entrant{textbook, flagged, stockgate},
-		run:      raceSales,
 	}, {
-		name: "idle", title: "Memory", run: measureIdle,
-	}, {
-		// No bucket refills and every shard has room, so no key may be forgotten.
-		name: "keys", title: "Memory", limit: "rate: 1/h, max_keys: 1100000", run: measureKeys,
-	}}, growthRows()...)
+		name: "new", title: "Refuse by limit, on a new connection", pool: 1000, stock: 1, status: http.StatusTooManyRequests, reason: "rate_limited",
+		entrants:   []entrant{{"nginx limit_req", startNginx, "/limit"}, {"Stockgate", startStockgate, limitPath}},
+		reconnects: true, run: race, targets: newConnectionTargets, charted: true,
+	},
+		soldOut(row{name: "tls", title: "Sold out, over TLS", tls: true, charted: true}),
+		soldOut(row{name: "tlsnew", title: "Sold out, on a new TLS connection", tls: true, crowd: true, count: 2000, charted: true}),
+		soldOut(row{name: "opening", title: "The opening second", crowd: true, count: openingBuyers, connections: connectedAtOnce()}),
+		winnersRow("winners", "Winners", 0), winnersRow("winners256", "Winners, 256 at once", 256), {
+			name: "sale", title: "A whole sale", stock: saleUnits, status: http.StatusConflict, reason: "sold_out",
+			entrants: []entrant{textbook, flagged, stockgate},
+			run:      raceSales,
+		}, {
+			name: "idle", title: "Memory", run: measureIdle,
+		}, {
+			// No bucket refills and every shard has room, so no key may be forgotten.
+			name: "keys", title: "Memory", limit: "rate: 1/h, max_keys: 1100000", run: measureKeys,
+		}}, growthRows()...)
 }
 
 func winnersRow(name, title string, connections int) row {

@@ -8,8 +8,8 @@ import (
 
 // sample is one contender's turn.
 type sample struct {
-	requests       int
-	took, cpu, p99 time.Duration
+	requests               int
+	took, cpu, median, p99 time.Duration
 	// redisCPU is a part of cpu.
 	redisCPU    time.Duration
 	allocations float64
@@ -21,6 +21,7 @@ func (s sample) perCPUSecond() float64    { return float64(s.requests) / s.cpu.S
 func (s sample) cpuMicrosEach() float64   { return 1e6 / s.perCPUSecond() }
 func (s sample) redisMicrosEach() float64 { return 1e6 * s.redisCPU.Seconds() / float64(s.requests) }
 func (s sample) allocationsEach() float64 { return s.allocations / float64(s.requests) }
+func (s sample) medianMillis() float64    { return s.median.Seconds() * 1000 }
 func (s sample) p99Millis() float64       { return s.p99.Seconds() * 1000 }
 
 // figure is a median over the rounds, and the rounds' ratios to the peer.

@@ -56,7 +56,8 @@ func (r *rig) runStockgate(ctx context.Context, ledger string, s size) (*contend
 	stock := cmp.Or(s.stock, r.row.stock)
 	dir, err := r.configure("stockgate.yaml", port, "@LEDGER@", ledger,
 		"@ADMIN_PORT@", adminPort, "@TOKEN@", admin.token, "@REDIS_PORT@", redisPort, "@STOCK@", strconv.Itoa(stock),
-		"@LIMIT@", cmp.Or(r.row.limit, "rate: 1/m"), "@MORE_ITEMS@", s.itemLines(stock), "@MORE_ROUTES@", s.routeLines())
+		"@LIMIT@", cmp.Or(r.row.limit, "rate: 1/m"), "@MORE_ITEMS@", s.itemLines(stock), "@MORE_ROUTES@", s.routeLines(),
+		"@TLS@", r.ifTLS(`server: {tls: {cert_file: "@CERTIFICATE@", key_file: "@CERTIFICATE@"}}`))
 	if err != nil {
 		return nil, err
 	}

@@ -47,17 +47,22 @@ func (h heat) allocatesNothing(ours int) target {
 
 func limitTargets(h heat) []target {
 	const nginx, haproxy, ours = 0, 1, 2
-	return []target{h.costsLike(nginx, 0.85), h.costsLike(haproxy, 1), h.allocatesNothing(ours)}
+	return []target{h.costsLike(nginx, 0.95), h.costsLike(haproxy, 1), h.allocatesNothing(ours)}
 }
 
 func proxyTargets(h heat) []target {
 	const nginx = 0
-	return []target{h.costsLike(nginx, 0.85)}
+	return []target{h.costsLike(nginx, 0.95)}
+}
+
+func newConnectionTargets(h heat) []target {
+	const nginx = 0
+	return []target{h.costsLike(nginx, 0.9)}
 }
 
 func soldOutTargets(h heat) []target {
 	const flagged, textbook, ours = 0, 1, 2
-	return []target{h.costsLike(flagged, 0.85), h.costsLike(textbook, 3.3), h.allocatesNothing(ours)}
+	return []target{h.costsLike(flagged, 1.05), h.costsLike(textbook, 3.8), h.allocatesNothing(ours)}
 }
 
 func winnersTargets(h heat) (targets []target) {

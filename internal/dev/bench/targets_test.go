@@ -20,10 +20,12 @@ func TestEachTargetCanBeMetAndMissed(t *testing.T) {
 		samples [][]sample
 		met     []bool
 	}{
-		{"limit", [][]sample{peer, turn(80, 0, 0), turn(86, 0, 1)}, []bool{true, true, true}},
-		{"limit", [][]sample{peer, turn(90, 0, 0), turn(84, 0, 84)}, []bool{false, false, false}},
-		{"proxy", [][]sample{peer, turn(50, 0, 0), turn(84, 0, 0)}, []bool{false}},
-		{"soldout", [][]sample{peer, turn(30, 0, 0), turn(90, 0, 0)}, []bool{true, false, true}},
+		{"limit", [][]sample{peer, turn(80, 0, 0), turn(96, 0, 1)}, []bool{true, true, true}},
+		{"limit", [][]sample{peer, turn(99, 0, 0), turn(94, 0, 94)}, []bool{false, false, false}},
+		{"proxy", [][]sample{peer, turn(50, 0, 0), turn(94, 0, 0)}, []bool{false}},
+		{"new", [][]sample{peer, turn(91, 0, 0)}, []bool{true}},
+		{"new", [][]sample{peer, turn(89, 0, 0)}, []bool{false}},
+		{"soldout", [][]sample{peer, turn(30, 0, 0), turn(106, 0, 0)}, []bool{true, false, true}},
 		{"winners", [][]sample{peer, turn(71, 72, 0), turn(69, 68, 0)}, []bool{true, false, false, true}},
 		{"routes", [][]sample{peer, turn(84, 0, 0)}, []bool{true}},
 		{"routes", [][]sample{peer, turn(83, 0, 0)}, []bool{false}},

@@ -4,6 +4,7 @@ listen: 127.0.0.1:@PORT@
 admin: {listen: "127.0.0.1:@ADMIN_PORT@", token: "@TOKEN@"}
 ledger: {url: "@LEDGER@"}
 redis: {url: "redis://127.0.0.1:@REDIS_PORT@"}
+@TLS@
 
 upstreams:
   shop: {servers: ["http://127.0.0.1:@BACKEND_PORT@"]}
