@@ -34,8 +34,8 @@ func newTurns(limit int) *turns {
 	return &turns{slots: make(chan struct{}, limit), handOver: make(chan struct{})}
 }
 
-// do runs work in a slot. It reports false if no slot came in time. ctx ends after timeout.
-func (t *turns) do(ctx context.Context, timeout time.Duration, isUrgent bool, work func()) bool {
+// do runs work in a slot, or not at all if no slot comes in time. ctx ends after timeout.
+func (t *turns) do(ctx context.Context, timeout time.Duration, isUrgent bool, work func()) {
 	c, handOver := &t.ordinary, chan struct{}(nil)
 	if isUrgent {
 		c, handOver = &t.urgent, t.handOver
@@ -43,7 +43,7 @@ func (t *turns) do(ctx context.Context, timeout time.Duration, isUrgent bool, wo
 	defer c.pending.Add(-1)
 	pending := c.pending.Add(1)
 	if pending > int64(cap(t.slots))*(1+waitersPerSlot) {
-		return false
+		return
 	}
 	var cutShort <-chan time.Time
 	if at := c.overloadedAt.Load(); at != nil && time.Since(*at) < overloadLasts {
@@ -54,17 +54,16 @@ func (t *turns) do(ctx context.Context, timeout time.Duration, isUrgent bool, wo
 	case <-handOver:
 	case <-cutShort:
 		c.overloadedAt.Store(new(time.Now()))
-		return false
+		return
 	case <-ctx.Done():
 		c.overloadedAt.Store(new(time.Now()))
-		return false
+		return
 	}
 	defer t.release()
 	work()
 	if ctx.Err() != nil && pending > int64(cap(t.slots)) {
 		c.overloadedAt.Store(new(time.Now()))
 	}
-	return true
 }
 
 func (t *turns) release() {

@@ -87,7 +87,12 @@ func newStage(t *testing.T, changes ...string) *stage {
 	case err := <-ended:
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { stop(); <-ended })
+	t.Cleanup(func() {
+		stop()
+		if err := <-ended; err != nil {
+			t.Errorf("the gateway stopped with an error: %v", err)
+		}
+	})
 	s.options = Options{
 		Buyers: 16, URL: g.Addr(), Admin: g.AdminAddr(), Yes: true, Patience: time.Second, Out: s, Err: s,
 		Env: func(name string) (string, bool) { return shopPassword, name == "REHEARSE_PASSWORD" },

@@ -67,7 +67,7 @@ func (s *Server) admit(socket eventloop.Conn) bool {
 	if !s.pool.add(c) {
 		return false
 	}
-	if c.Conn.Park(c) != nil {
+	if c.Park(c) != nil {
 		_ = c.closeNow()
 	}
 	return true

@@ -72,7 +72,7 @@ func (c *conn) Ready() {
 	s.exchanges.Put(x)
 	if next == thenPark {
 		s.pool.beginIdle(c)
-		if c.Conn.Park(c) == nil {
+		if c.Park(c) == nil {
 			return
 		}
 	}

@@ -75,7 +75,7 @@ func TestNoWaitInAHandlerDelaysOtherClients(t *testing.T) {
 		"a lookup that gets no answer": func(t *testing.T) (wait, release func()) {
 			s := startServer(t, patientLimits(), echo)
 			silent := s.dial()
-			return func() { _, _ = silent.Conn.Read(make([]byte, 1)) }, func() { silent.Close() }
+			return func() { _, _ = silent.Read(make([]byte, 1)) }, func() { silent.Close() }
 		},
 		"a log that nobody reads": func(t *testing.T) (wait, release func()) {
 			from, to, err := os.Pipe()

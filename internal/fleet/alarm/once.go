@@ -85,7 +85,7 @@ func (w *Watcher) sendFleetAlarms(ctx context.Context) error {
 	}
 	for key, s := range w.known {
 		t := last[key]
-		if s.Alarm.Shared() && s.started() && s.missed == 0 && t.Event != started && now.Sub(t.At) >= maxLag && len(last)+len(due) < maxSentNotes {
+		if s.Shared() && s.started() && s.missed == 0 && t.Event != started && now.Sub(t.At) >= maxLag && len(last)+len(due) < maxSentNotes {
 			due = append(due, sentMessage{s.Alarm, started, t.Number + 1, now})
 		}
 	}

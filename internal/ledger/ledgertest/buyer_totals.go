@@ -19,10 +19,10 @@ func oneInAll(total int) stock.Sale {
 }
 
 // claimsPatiently tries again while the ledger is too busy to decide.
-func (s *sale) claimsPatiently(buyer, sku string) *claim {
+func (s *sale) claimsPatiently(buyer, sku string) {
 	for {
 		if c := s.claim(buyer, "", sku); c.reason != refusal.Busy && c.reason != refusal.Unavailable {
-			return c
+			return
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
