@@ -150,15 +150,20 @@ func (s medusaSale) sellsAnOrdinaryProductByItsWebhook() {
 	s.hasOrdered(npmOrdinary, "1")
 }
 
+func (s medusaSale) givesTimeToPay(within string) {
+	s.stop()
+	s.env = append(s.env, "PAY_WITHIN="+within)
+	s.serve()
+}
+
 func (s medusaSale) givesASlowBuyersUnitToOneOtherOnly() {
 	slow, quick := s.cart(s.addr, "slow@buyer.example", "other-size"), s.cart(s.addr, "quick@buyer.example", "other-size")
 	slow.startPayment(medusaStripe).hasStatus(200)
 	quick.startPayment(medusaStripe).isRefusedWith("sold_out", "message") // before any money can move
 
-	s.stop()
-	s.env = append(s.env, "PAY_WITHIN=1s")
-	s.serve()
+	s.givesTimeToPay("1s")
 	s.hasHold("slow@buyer.example", "released")
+	s.givesTimeToPay("15m")
 	quick.startPayment(medusaStripe).hasStatus(200)
 	quick.payInThePage()
 	quick.webhook("amount_capturable_updated").hasStatus(200)
