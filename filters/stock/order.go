@@ -34,6 +34,8 @@ type saleOrder struct {
 	forms              *forms
 	othersPass         bool
 	endedPass          bool
+	// mayPay means that a later filter lets a winner pay, so that even a sold-out order needs its buyer.
+	mayPay bool
 }
 
 func newSaleOrder(route *config.Route, parts *chain.Parts) saleOrder {
@@ -93,7 +95,7 @@ func (o *saleOrder) readAttempt(r *request.Request, wants []stock.Want) (a stock
 		return o.lateRetry(r, ended), refusal.None()
 	}
 	observeWants(r, wants)
-	if !r.BuyerIsKnown() {
+	if !o.mayPay && !r.BuyerIsKnown() {
 		if refused = o.refuseAnybody(r, wants); refused.IsSet() {
 			return a, refused
 		}

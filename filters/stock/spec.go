@@ -16,7 +16,9 @@ func NewSpec(parts *chain.Parts) (chain.Spec, error) {
 		Kinds: []config.FilterKind{config.StockFilter, config.StockCheckFilter, config.PaymentFilter},
 		Build: func(f config.Filter, route *config.Route) chain.Step {
 			if f.Kind == config.StockCheckFilter {
-				return chain.Step{Filter: &checkFilter{newSaleOrder(route, parts), request.NewSource(route.Order.LikelySKU)}}
+				order := newSaleOrder(route, parts)
+				order.mayPay = route.Has(config.PaymentFilter)
+				return chain.Step{Filter: &checkFilter{order, request.NewSource(route.Order.LikelySKU)}}
 			}
 			sending := newFilter(route, parts, senders[route.Name], queues)
 			if f.Kind == config.PaymentFilter {
