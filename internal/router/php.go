@@ -3,6 +3,9 @@ package router
 import (
 	"bytes"
 	"slices"
+	"strings"
+
+	"github.com/stockgate/stockgate/internal/config"
 )
 
 // frontController is the script that a PHP framework runs for every path. A client may name it, or leave it out.
@@ -110,6 +113,9 @@ func endsInFrontController(path []byte) bool {
 
 // takesPHPReading reports whether one of PHP's readings may bring a guard in.
 func (s *search) takesPHPReading(u *rule, pathAt int) bool {
+	if s.isSpelledOut(pathAt) && s.exact.keepsFrom(u) {
+		return false
+	}
 	if pathAt < s.readings.firstInQuery {
 		// A guard that matches the path as it is has been judged there, with the exceptions that the file makes to it.
 		return !slices.ContainsFunc(s.hits, func(hit guardHit) bool { return hit.rule == u && hit.pathAt < s.readings.firstPHP })
@@ -120,4 +126,37 @@ func (s *search) takesPHPReading(u *rule, pathAt int) bool {
 	// WordPress searches with the same field. A search for "sale" is no visit to /sale, unless that could be an order.
 	isSearch := string(s.written) == "GET" && bytes.Count(s.readings.paths[pathAt], []byte("/")) == 1
 	return !isSearch || u.sells
+}
+
+// isSpelledOut reports whether the route that the request matches as written names the very spelling that one of PHP's
+// readings comes from, as /index.php/orders does. The file then says itself what to do with that spelling.
+func (s *search) isSpelledOut(pathAt int) bool {
+	switch {
+	case s.exact == nil || s.readings.firstPHP > 1 || bytes.ContainsAny(s.path, "|&"):
+		return false
+	case pathAt < s.readings.firstInQuery:
+		return slices.ContainsFunc(s.exact.stem, func(segment patternSegment) bool { return strings.Contains(segment.key, ".") })
+	}
+	return s.exact.routesByField
+}
+
+// routesByField reports whether a match asks for certain values of the field s.
+func routesByField(m config.Match) bool {
+	return slices.ContainsFunc(m.Has, func(s config.Source) bool {
+		return s.From == config.Origin{Kind: config.FromQuery, Name: "s"} && s.Pattern != nil
+	})
+}
+
+// keepsFrom reports whether u, which spells a request out, keeps it from a guard on the plain path. No order loses its
+// hold that way, and a guard must have each kind of filter that the other has, except for limits.
+func (u *rule) keepsFrom(guard *rule) bool {
+	switch {
+	case u.sells || guard.sells:
+		return u.sells
+	case !u.guard:
+		return u.route < guard.route
+	}
+	return !slices.ContainsFunc(guard.filters, func(f config.Filter) bool {
+		return f.Kind != config.LimitFilter && !slices.ContainsFunc(u.filters, func(own config.Filter) bool { return own.Kind == f.Kind })
+	})
 }

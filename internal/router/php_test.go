@@ -42,3 +42,21 @@ func TestRoutesThatNameTheFrontControllerStayAsWritten(t *testing.T) {
 	g.want(t, "open", "GET /index.php/feed/new", "GET /index.php/feed?s=a/b")
 	g.want(t, "stock", "POST /index.php/checkout/place")
 }
+
+func TestAGuardThatSpellsOutTheScriptKeepsItsRequests(t *testing.T) {
+	g := newRouteRig("stock-script POST /index.php/api/order", "stock POST /api/order", "limit-script /index.php/api*", "limit /api*", "rest /*")
+	g.want(t, "stock-script", "POST /index.php/api/order")
+	g.want(t, "limit-script", "GET /index.php/api/products")
+	g.want(t, "bad_request", "POST /index.php/api/order?s=/api/order/")
+
+	g = newRouteRig("limit /index.php*", "stock POST /api/order", "rest /*")
+	g.want(t, "bad_request", "POST /index.php/api/order")
+
+	g, _ = newHasRig(t, "open {path_prefix: /index.php/api/notify}", `open-field {path: /index.php, has: {from: "query:s", pattern: "^/api/notify$"}}`,
+		`order {path: /index.php, has: {from: "query:s", pattern: "^/api/order$"}}`, "closed {path_prefix: /api}")
+	g.want(t, "open", "POST /index.php/api/notify")
+	g.want(t, "open-field", "POST /index.php?s=/api/notify")
+	g.want(t, "order", "POST /index.php?s=/api/order")
+	g.want(t, "closed", "POST /index.php?s=/api/v0", "POST /index.php/api/notify/../v0", "POST /index.php/api/notify?s=/api/v0",
+		"POST /index.php/api/notify/x&s=/api/v0", "POST /index.php?s=/api/notify&s=/api/v0", "POST /index.php/api/v0?s=/api/notify")
+}

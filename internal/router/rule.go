@@ -25,6 +25,7 @@ type rule struct {
 	path, prefix  *pathPattern
 	regex         *regexp.Regexp
 	anyCaseRegex  *regexp.Regexp
+	routesByField bool // it is PHP's ?s=PATH, spelled out
 	regexEscaped  bool // the regex names characters that clients must escape
 	endsInLiteral bool // the last segment is spelt out, so a suffix on it is no part of a value
 	// stem is how every path that matches begins; the rule is indexed under it.
@@ -43,6 +44,7 @@ func newRule(route *config.Route, m config.Match) *rule {
 		regex:      m.PathRegex,
 		has:        request.NewHas(m.Has),
 	}
+	u.routesByField = routesByField(m)
 	if u.guard && slices.Contains(m.Method, "GET") {
 		u.methods = append(slices.Clone(m.Method), "HEAD") // shops run their GET handler for it
 	}
