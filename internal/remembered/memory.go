@@ -123,7 +123,8 @@ func (m *memory) drop(e *entry) {
 	delete(m.entries, e.id)
 	m.size -= e.cost
 	m.endWait(e)
-	if e.mayBeCopied {
+	// The ledger deletes expired copies by itself in the end, so a long outage need not keep a list of them all.
+	if e.mayBeCopied && len(m.dropped) < m.limit/entryCost {
 		m.dropped[e.id] = e.expires
 	}
 	o := e.owner

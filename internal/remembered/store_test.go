@@ -135,6 +135,19 @@ func TestAFleetWithoutRedis(t *testing.T) {
 		time.Sleep(time.Second)
 		b.gives("k", "rows", nil)
 	})
+	inFleet(t, "a long outage does not pile up copies to delete", func(t *testing.T, l *slowLedger, a, _ gateway) {
+		a.hasRoomFor(10)
+		l.down.Store(true)
+		for i := range 200 {
+			a.keeps(ID(strconv.Itoa(i)), "ana", "rows", nil)
+			time.Sleep(retryEvery)
+		}
+		a.own.mu.Lock()
+		defer a.own.mu.Unlock()
+		if n := len(a.own.dropped); n > 20 {
+			t.Errorf("%d deletions wait for the ledger", n)
+		}
+	})
 	inFleet(t, "a ledger that hangs delays a reply by a second", func(t *testing.T, l *slowLedger, a, _ gateway) {
 		l.commit = time.Hour
 		began := time.Now()
