@@ -34,6 +34,8 @@ func confirmingShop(t *testing.T) string {
 			fmt.Fprint(w, "ordered")
 		case q.Has("long"): // other replies of this size are streamed
 			fmt.Fprint(w, strings.Repeat(" ", 200<<10)+body)
+		case q.Has("many"): // too many rows to keep
+			fmt.Fprint(w, strings.Replace(body, "[", "["+strings.Repeat(`{"item": {"id": 7}},`, 1000), 1))
 		case q.Has("zipped"):
 			w.Header().Set("Content-Encoding", "gzip")
 			zipped := gzip.NewWriter(w)
@@ -69,6 +71,12 @@ func TestAnOrderHasTheLinesOfAnEarlierReply(t *testing.T) {
 	b.sends("/confirm?key=reused&sku=1001").ReadReply()
 	a.refusesSaying("/create/reused", refusal.BadRequest, "cart was not found", "one key to two different sets of rows")
 
+	a.sends("/confirm?key=grown&sku=7").ReadReply()
+	a.sends("/confirm?key=grown&sku=1001&many").ReadReply()
+	a.refusesSaying("/create/grown", refusal.BadRequest, "cart was not found", "one key to two different sets of rows")
+	a.sends("/confirm?key=large&sku=7&many").ReadReply()
+	a.refusesSaying("/create/large", refusal.BadRequest, "cart was not found", "could not be kept")
+
 	for _, g := range []*runningGateway{a, b} {
 		g.stop()
 		<-g.done
@@ -78,7 +86,7 @@ func TestAnOrderHasTheLinesOfAnEarlierReply(t *testing.T) {
 	restarted.sends("/create/second").ExpectRefusal(refusal.SoldOut)
 	restarted.sends("/create/ordinary").Expect("ordered")
 	notes, err := restarted.stores.ledger.Notes(t.Context(), "rows ")
-	if len(notes) != 4 || err != nil || strings.Contains(fmt.Sprint(notes), "Secret") {
+	if len(notes) != 6 || err != nil || strings.Contains(fmt.Sprint(notes), "Secret") {
 		t.Errorf("the ledger has %v, %v", notes, err)
 	}
 }

@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -18,6 +19,9 @@ import (
 
 // maxRemembered bounds the text of one reply's rows.
 const maxRemembered = 16 << 10
+
+// lostRows is kept in place of rows that could not be kept.
+const lostRows = "lost"
 
 var errReusedKey = errors.New("the shop gave one key to two different sets of rows, so the gateway cannot tell which it will order; " +
 	"if buyers can get the same key, set the parameter owner; if what a key names can change, use a lookup that asks the shop")
@@ -79,11 +83,11 @@ func (l *rememberedLookup) keep(owner, sender string, reply *shopreply.Reply) er
 		return nil
 	}
 	l.sawKey.Store(true)
-	text, err := encodeRows(&httpRows{reply: reply, path: l.config.Rows}, l.config.Remember.Fields)
-	if err != nil {
-		return err
+	text, unfit := encodeRows(&httpRows{reply: reply, path: l.config.Rows}, l.config.Remember.Fields)
+	if unfit != nil { // the key may have had other rows before, and its order must not be taken for those
+		text = lostRows
 	}
-	err = l.store.Keep(l.id(owner, string(key)), sender, text, l.config.Remember.For)
+	err := cmp.Or(l.store.Keep(l.id(owner, string(key)), sender, text, l.config.Remember.For), unfit)
 	if errors.Is(err, remembered.ErrConflict) {
 		return errReusedKey
 	}
@@ -132,6 +136,8 @@ func (l *rememberedLookup) fetch(ctx context.Context, p Params, _ *request.Reque
 		return unknown(fmt.Sprintf("has nothing under this key: it is older than %s or another owner's, or no reply with it has passed the filter remember", l.config.Remember.For)), nil
 	case err != nil:
 		return nil, fmt.Errorf("this gateway does not have the rows, and %w", err)
+	case text == lostRows:
+		return unknown("found nothing: the rows of this key's reply could not be kept, and the log of that request's gateway says why"), nil
 	}
 	var kept keptRows
 	if err := json.Unmarshal([]byte(text), &kept); err != nil {
