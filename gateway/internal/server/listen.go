@@ -12,7 +12,10 @@ import (
 // Listen binds the address. Its errors begin with the key that has it in the config.
 func Listen(key, address string) (*net.TCPListener, error) {
 	// TCP keep-alive costs four system calls a connection, and the timeouts find dead peers anyway.
-	listener, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", address)
+	options := net.ListenConfig{KeepAlive: -1}
+	// Go would choose Multipath TCP, on which Linux 5.15 refuses the TCP_NODELAY that the event loop sets.
+	options.SetMultipathTCP(false)
+	listener, err := options.Listen(context.Background(), "tcp", address)
 	switch {
 	case err == nil:
 		return listener.(*net.TCPListener), nil

@@ -2,6 +2,7 @@ package server
 
 import (
 	"io"
+	"net"
 	"os"
 	"path"
 	"reflect"
@@ -53,6 +54,19 @@ func TestWithoutTheEventLoop(t *testing.T) {
 		TestParkingLosesNothingThatTLSHasBuffered, TestTimeoutsHoldUnderTLS, TestLookingForAGoodbyeKeepsTheNextRequest,
 	} {
 		t.Run(path.Ext(runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name())[1:], test)
+	}
+}
+
+func TestAListenerSpeaksOnlyPlainTCP(t *testing.T) {
+	var dialer net.Dialer
+	dialer.SetMultipathTCP(true)
+	client, err := dialer.Dial("tcp", startServer(t, patientLimits(), echo).listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	if multipath, err := client.(*net.TCPConn).MultipathTCP(); multipath || err != nil {
+		t.Errorf("Multipath TCP is in use: %t, %v", multipath, err)
 	}
 }
 
