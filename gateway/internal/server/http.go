@@ -11,7 +11,6 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/stockgate/stockgate/gateway/internal/eventloop"
-	"github.com/stockgate/stockgate/internal/request"
 )
 
 const (
@@ -31,10 +30,11 @@ type exchange struct {
 	in      *bufio.Reader
 	out     *bufio.Writer
 	ctx     fasthttp.RequestCtx
-	request request.Request
 	stream  bodyStream
 	closing bool         // this reply is the last
 	uri     fasthttp.URI // only for checking the host
+	// taker is the request's TakeOver.
+	taker func(from io.Reader)
 }
 
 func (s *Server) newExchange() *exchange {
@@ -120,6 +120,9 @@ func (x *exchange) serveNext() sequel {
 func (x *exchange) reset() {
 	x.ctx.Request.Reset()
 	x.ctx.Response.Reset()
+	if x.conn.size.echoed {
+		x.ctx.Response.ReleaseBody(ordinaryBody) // the next request is not counted for it
+	}
 	x.stream = bodyStream{}
 }
 
@@ -145,7 +148,7 @@ func (x *exchange) serveRequest() sequel {
 
 	ctx.Response.Header.SetNoDefaultContentType(true)
 	prepared := x.answer(isHTTP11 && !isHead)
-	takenOver := x.request.TakeOver != nil
+	takenOver := x.taker != nil
 	c.size.echoed = c.size.body > ordinaryBody && !c.evicted.Load() && !takenOver && hasLargeReply(&ctx.Response)
 	if !c.size.echoed {
 		c.size.body = 0
@@ -259,7 +262,7 @@ func hasLargeReply(reply *fasthttp.Response) bool {
 // takeOver gives the connection to the handler's function. The exchange is not used again, since timers may still refer to it.
 func (x *exchange) takeOver() {
 	_ = x.conn.SetDeadline(time.Time{}) // this fails only on a closed socket, and so will the next read or write
-	x.request.TakeOver(x.in)
+	x.taker(x.in)
 	_ = x.conn.Close()
 	x.reset()
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/gateway/internal/eventloop"
+	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/dev/rawhttp"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
 	"github.com/stockgate/stockgate/internal/refusal"
@@ -208,16 +209,51 @@ func TestABodyLargerThanTheBoundFitsAlone(t *testing.T) {
 	startServer(t, patientLimits(), echo, withMemory(120<<10)).dial().Post(len(body)).Send(body).Expect("/" + body)
 }
 
+func inUse() int64 {
+	runtime.GC()
+	runtime.GC() // the second empties the pools
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc + stats.StackInuse) //nolint:gosec // far below the limit
+}
+
+func TestAStalledRequestKeepsNothingLargeOfAnEarlierOne(t *testing.T) {
+	const clients = 20
+	large := "a=" + strings.Repeat("x", 900<<10)
+	for name, c := range map[string]struct{ target, form, next string }{
+		"a large body":                   {"/", large, "G"},
+		"a large body, before an upload": {"/", large, "POST / HTTP/1.1\r\nHost: shop\r\nTransfer-Encoding: chunked\r\n\r\n"},
+		"many fields":                    {"/", strings.Repeat("b&", ordinaryBody/2), "G"},
+		"a page that keeps the form":     {"/echo", large, "G"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			field := request.NewHas(config.Sources{{From: config.Origin{Kind: config.FromForm, Name: "a"}}})
+			s := startServer(t, patientLimits(), func(r *request.Request) refusal.Refusal {
+				field.Match(r)
+				if string(r.HTTP.RequestURI()) == "/echo" {
+					return echo(r)
+				}
+				return refusal.None()
+			})
+			wire := fmt.Sprintf("POST %s HTTP/1.1\r\nHost: shop\r\nContent-Type: application/x-www-form-urlencoded\r\nContent-Length: %d\r\n\r\n%s%s",
+				c.target, len(c.form), c.form, c.next)
+			before := inUse()
+			for i := range clients {
+				s.dial().Send(wire).ReadReply()
+				s.waits(0, i+1)
+			}
+			// The margin is for the clients' ends, and is far less than what an earlier request would leave.
+			if used, counted := inUse()-before, s.memory(); used > 2*counted {
+				t.Errorf("each uses %d KB, and counts as %d KB", used/clients>>10, counted/clients>>10)
+			}
+			runtime.KeepAlive(wire)
+		})
+	}
+}
+
 func TestStalledRequestsCostNoMoreThanTheirEstimate(t *testing.T) {
 	const clients = 50
 	const post = "POST / HTTP/1.1\r\nHost: shop\r\nContent-Length: 1000000\r\n"
-	inUse := func() int64 {
-		runtime.GC()
-		runtime.GC() // the second empties the pools
-		var stats runtime.MemStats
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapAlloc + stats.StackInuse) //nolint:gosec // far below the limit
-	}
 	prefetched := "\r\n" + strings.Repeat("x", Prefetch+1)
 	for name, start := range map[string]string{
 		"one byte":      "G",

@@ -38,6 +38,8 @@ type Server struct {
 	log       *zap.Logger
 	remarks   fasthttp.Logger
 	exchanges sync.Pool
+	// requests are lent only to handlers. One keeps all that it has parsed, which no waiting connection is counted for.
+	requests sync.Pool
 
 	tls      *tls.Config // nil for plain HTTP
 	useHTTPS []byte      // the reply to plain HTTP when there is TLS
@@ -94,6 +96,7 @@ func New(o Options) *Server {
 	}
 	s.useHTTPS = fixedReply(refusal.BadRequest, "This port speaks HTTPS, and the request came in plain HTTP. Use https://.")
 	s.exchanges.New = func() any { return s.newExchange() }
+	s.requests.New = func() any { return new(request.Request) }
 	return s
 }
 
@@ -117,14 +120,19 @@ func KeepBody(ctx *fasthttp.RequestCtx, size int) bool {
 
 // answer runs the handler. It returns a prepared reply as it goes on the wire, or else leaves the reply in x.ctx.
 func (x *exchange) answer(mayBePrepared bool) (prepared []byte) {
-	s, ctx, r := x.conn.server, &x.ctx, &x.request
+	s, ctx := x.conn.server, &x.ctx
+	r, _ := s.requests.Get().(*request.Request)
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.log.Error("a request panicked; this is a bug in Stockgate", zap.Any("panic", cause), zap.Stack("stack"))
 			// Not "unavailable", which promises that the shop was sent nothing.
 			s.refuseEarly(ctx, refusal.OutcomeUnknown, "the handler failed", "The gateway failed while handling this request, and the shop may have received it.")
 			ctx.SetConnectionClose()
-			*r = request.Request{} // its state is unknown
+			return // r's state is unknown
+		}
+		// Even after a reset, the lists that r reuses would point into a large body.
+		if x.taker = r.TakeOver; x.taker == nil && x.conn.size.body <= ordinaryBody {
+			s.requests.Put(r)
 		}
 	}()
 	refused := s.handle(ctx, r)
