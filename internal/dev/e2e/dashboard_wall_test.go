@@ -81,7 +81,20 @@ func TestAWallScreenShowsACatalogueInChinese(t *testing.T) {
 	equal(t, "the item in most demand", d.Text(`[...document.querySelector(".demand tbody tr").cells].slice(0, 4).map((cell) => cell.textContent)`),
 		longName+" 1码 1001,1,1,2")
 	d.Fits("report")
+	d.drawsALateRefund()
 	d.fitsAThumb()
+}
+
+// drawsALateRefund adds a return to the timeline, a month after a sale whose steps are seconds.
+func (d dashboard) drawsALateRefund() {
+	d.Text(`((json) => (Response.prototype.json = async function () {
+		const answer = await json.call(this), at = new Date(Date.now() + 30 * 864e5).toISOString();
+		if (answer.timeline) answer.timeline.push({ at, attempts: 0, refused: 0, taken: 0, returned: 1, sold: -1 }), (answer.sale = "refunded");
+		return answer;
+	}))(Response.prototype.json), ""`)
+	d.Click("#report .refresh")
+	d.panelShows("#report", "refunded")
+	d.panelShows("#report", "每格 1 秒")
 }
 
 func (d dashboard) goesByTheLedgersClock() {

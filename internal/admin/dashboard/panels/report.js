@@ -8,6 +8,9 @@ import { compact, count, exactly, fullTime, inOrder, locale, moment, percent, t 
 import { causeOf, reasonOf } from "../terms.js";
 import { rankOf } from "./sale.js";
 
+const mostRows = 600;
+// In seconds. Each is a multiple of those before it, as in the report, so no step is split.
+const stepSizes = [1, 2, 10, 30, 60, 300, 600, 1800, 3600, 21600, 86400];
 const tenths = new Intl.NumberFormat(locale, { minimumFractionDigits: 1, maximumFractionDigits: 1 }).format;
 
 export function report({ sales }) {
@@ -58,7 +61,7 @@ function sections(r) {
   return [
     el("header", el("h2", t("Sale report: {sale}", r)), el("p.faint", period.filter(Boolean).join(" · "))),
     headlines(r),
-    r.timeline.length ? section(t("Timeline"), t("in steps of {time}", { time: exactly(r.timeline_step_seconds) }), timeline(r)) : "",
+    r.timeline.length ? section(t("Timeline"), ...timeline(r)) : "",
     el("div.pair",
       section(t("Refusals"), t("requests, by reason"), shares(r.refusals, reasonOf, t("No request was refused."))),
       section(t("Came back"), t("units, by cause"), shares(returned, causeOf, t("No units came back.")))),
@@ -78,21 +81,32 @@ function headlines({ sold, total, attempts, returned, orders, items }) {
     figure(t("Came back"), count(returned), t("units that went on sale again")));
 }
 
+// spread gives a row for every step, also for the empty ones that the report leaves out. The steps grow to keep within
+// mostRows, because a refund may come weeks after a sale whose steps are seconds.
+function spread(points, leastSeconds, valuesOf) {
+  const first = Date.parse(points[0].at), span = Date.parse(points.at(-1).at) - first;
+  const seconds = stepSizes.find((size) => size >= leastSeconds && span / 1000 / size < mostRows) ?? leastSeconds * Math.ceil((span + 1) / 1000 / leastSeconds / mostRows);
+  const step = 1000 * seconds, rows = Array.from({ length: Math.max(10, Math.floor(span / step) + 1) }, () => [0, 0]);
+  for (const point of points) valuesOf(point).forEach((n, i) => (rows[Math.floor((Date.parse(point.at) - first) / step)][i] += n));
+  return { first, seconds, rows };
+}
+
+// timeline gives a note and the charts. Each chart has a period of its own, so late payments do not squeeze the rush.
 function timeline({ timeline, timeline_step_seconds }) {
-  // The report leaves out the steps in which nothing happened.
-  const step = 1000 * timeline_step_seconds, start = Date.parse(timeline[0].at), byStep = new Map(timeline.map((point) => [Math.round((Date.parse(point.at) - start) / step), point]));
-  const length = Math.max(10, Math.max(...byStep.keys()) + 1);
-  const points = Array.from({ length }, (_, i) => byStep.get(i) ?? { attempts: 0, refused: 0, taken: 0, returned: 0, sold: 0 });
-  const chart = (label, series, rows) => {
+  const chart = (label, series, { first, seconds, rows }) => {
     const drawn = new Chart({ label, series, format: compact });
-    drawn.draw(start, step, rows);
+    drawn.draw(first, 1000 * seconds, rows);
     return el("figure", el("figcaption", el("span", label), ...series.map((s) => key(s)[0])), drawn.node);
   };
   // Refusals are not a part of the attempts, because a rate limit refuses a request before its items are read.
+  const busy = timeline.filter((p) => p.attempts || p.refused);
+  const requests = spread(busy.length ? busy : timeline, timeline_step_seconds, (p) => [p.attempts, p.refused]);
+  const units = spread(timeline, timeline_step_seconds, (p) => [p.taken - p.returned, p.sold]);
   let taken = 0, sold = 0;
-  return el("div.pair",
-    chart(t("Requests"), [{ name: t("Attempts"), colour: "blue" }, { name: t("Refusals"), colour: "violet", dashed: true }], points.map((p) => [p.attempts, p.refused])),
-    chart(t("Units so far"), [{ name: t("Held or sold"), colour: "amber" }, { name: t("Sold"), colour: "green" }], points.map((p) => [(taken += p.taken - p.returned), (sold += p.sold)])));
+  units.rows = units.rows.map((row) => [(taken += row[0]), (sold += row[1])]);
+  return [t("in steps of {time}", { time: exactly(requests.seconds) }), el("div.pair",
+    chart(t("Requests"), [{ name: t("Attempts"), colour: "blue" }, { name: t("Refusals"), colour: "violet", dashed: true }], requests),
+    chart(t("Units so far"), [{ name: t("Held or sold"), colour: "amber" }, { name: t("Sold"), colour: "green" }], units))];
 }
 
 function bar(n, most) {
