@@ -47,21 +47,20 @@ func (l *Ledger) EachChange(ctx context.Context, sale string, since time.Time, v
 
 // OrderResults counts a sale's orders by what the shop made of them.
 type OrderResults struct {
-	// Placed includes the orders that were closed later.
+	// Placed includes the orders that were closed later, and those that are oversold.
 	Placed   int64 `json:"placed"`
 	Declined int64 `json:"declined"`
-	// Unknown counts those that have not been settled since.
+	// Unknown counts those that are unknown now. A broker's order may have been so several times.
 	Unknown int64 `json:"unknown"`
 }
 
 // OrderResults counts the orders that were answered from a time on.
 func (l *Ledger) OrderResults(ctx context.Context, sale string, since time.Time) (r OrderResults, err error) {
 	err = l.db.QueryRowContext(ctx, l.dialect.Bind(`SELECT
-		COUNT(DISTINCT CASE WHEN to_state IN ('unpaid', 'sold') AND cause <> 'published' THEN hold_id END),
+		COUNT(DISTINCT CASE WHEN to_state IN ('unpaid', 'sold', 'oversold') AND cause <> 'published' OR cause = 'closed' THEN hold_id END),
 		COUNT(DISTINCT CASE WHEN cause IN ('shop_said_no', 'payment_failed') THEN hold_id END),
-		COUNT(DISTINCT CASE WHEN to_state = 'unknown' THEN hold_id END) -
-		COUNT(DISTINCT CASE WHEN from_state = 'unknown' AND to_state <> 'unknown' THEN hold_id END)
-		FROM stockgate_journal WHERE sale = ? AND at >= ?`), sale, since.UnixMilli()).Scan(&r.Placed, &r.Declined, &r.Unknown)
+		COUNT(DISTINCT CASE WHEN to_state = 'unknown' THEN (SELECT h.id FROM stockgate_holds h WHERE h.id = j.hold_id AND h.state = 'unknown') END)
+		FROM stockgate_journal j WHERE sale = ? AND at >= ?`), sale, since.UnixMilli()).Scan(&r.Placed, &r.Declined, &r.Unknown)
 	return r, err
 }
 

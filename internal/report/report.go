@@ -178,7 +178,7 @@ func (item *Item) apply(e *rules.Entry) {
 			item.SoldOutAt = new(e.At)
 		}
 	case isOut:
-	case e.From == rules.Sending:
+	case e.From == rules.Sending, e.Cause == rules.ShopSaidNo:
 		item.SoldOutAt = nil // the shop did not take one of the last orders, so the item only looked sold out
 	default:
 		item.soldOutStands = true

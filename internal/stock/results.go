@@ -19,9 +19,11 @@ func countSent(orders *metrics.OrderCounts, m *rules.Move) {
 
 // countReported counts the first report on an order that a broker has.
 func countReported(orders *metrics.OrderCounts, m *rules.Move, result rules.Result) {
+	// A consumer may also have an order whose publish was never confirmed.
+	unconfirmed := m.Hold.Repeatable && (m.Hold.State == rules.Unknown || m.Hold.State == rules.Queued)
 	switch {
-	case result != rules.Moved || !m.Hold.AwaitsReport():
-	case m.Cause == rules.ShopSaidYes, m.Cause == rules.Paid:
+	case result != rules.Moved || !m.Hold.AwaitsReport() && !unconfirmed:
+	case m.Cause == rules.ShopSaidYes, m.Cause == rules.Paid, m.Cause == rules.Closed:
 		orders.Placed.Add(1)
 	case m.Cause == rules.ShopSaidNo:
 		orders.Declined.Add(1)

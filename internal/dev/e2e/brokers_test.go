@@ -95,6 +95,12 @@ func TestAConsumersReportsAreSafeToRepeat(t *testing.T) {
 	g.report(g.holds("buyer=copycat")[0].ID, "placed", "1").hasStatus(409)
 	g.report("no-such-hold", "failed", "").hasStatus(404)
 	g.hasCounts("1001", counts{Total: 20, Available: 14, Held: 3, Sold: 3})
+	// The live figures count each order's first report. The sale's report also knows the order that worked after all.
+	type results struct {
+		Orders struct{ Placed, Declined, Unknown int }
+	}
+	equal(t, "the orders in the stats", fmt.Sprint(adminGet[results](g, "/api/v1/stats").Orders), "{6 2 0}")
+	equal(t, "the orders in the report", fmt.Sprint(adminGet[results](g, "/api/v1/sales/launch/report").Orders), "{7 2 0}")
 	equal(t, "the audit's exit code", run(t, g.dir, "audit", "-c", "gateway.yaml").code, 0)
 }
 

@@ -44,6 +44,7 @@ func TestAnOperatorRunsARoomWithCtl(t *testing.T) {
 	o.ctl("ctl rooms show drop", 0, "SEED 1 "+adminGet[struct {
 		Hash string `json:"seed_hash"`
 	}](o.gateway, "/api/v1/rooms/drop").Hash)
+	o.ctl("ctl report launch", 0, "ROOM JOINED LET_IN BOUGHT WAITING drop 6 2 1 4")
 	o.ctl("ctl rooms pause drop", 0, "drop launch paused")
 	o.ctl("ctl rooms set drop --rate 50/s --max-active file --per-unit 3 --min-active 0 --claim-within 45m --pass-for 5m --join-rate 10/s", 0,
 		"paused 6 4 2 1 0 1", "drop 50/s 2 3 0 45m0s 5m0s 10/s")

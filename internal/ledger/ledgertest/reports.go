@@ -125,6 +125,39 @@ func reportRules() suite {
 				t.Errorf("the timeline adds up to %+v", points)
 			}
 		},
+		"a report follows an order that is published twice, and believes its consumer": func(t *testing.T, db string) {
+			r := openReporter(t, db, units(1))
+			hasOrders := func(want ledger.OrderResults) {
+				t.Helper()
+				if got := r.read().Orders; got != want {
+					t.Errorf("the orders are %+v, want %+v", got, want)
+				}
+			}
+			hold := r.queues("ana", true).wins().hold()
+			for range 2 {
+				hold = r.dispatches(hold).settles(rules.Move{To: rules.Unknown, Cause: rules.NoClearAnswer}).hold()
+				hasOrders(ledger.OrderResults{Unknown: 1})
+			}
+			hold = r.dispatches(hold).settles(rules.Move{To: rules.Unpaid, Cause: rules.Published}).hold()
+			hasOrders(ledger.OrderResults{})
+			_, err := r.service.Move(t.Context(), rules.Move{Hold: hold, To: rules.Released, Cause: rules.ShopSaidNo})
+			must(t, err)
+			hasOrders(ledger.OrderResults{Declined: 1})
+			if at := r.read().Items["a"].SoldOutAt; at != nil {
+				t.Errorf("an order that its consumer declined sold the item out, at %v", at)
+			}
+		},
+		"an order counts as placed if it was closed or oversold before anything else was known": func(t *testing.T, db string) {
+			r, unclear := openReporter(t, db, units(1)), rules.Move{To: rules.Unknown, Cause: rules.NoClearAnswer}
+			_, err := r.service.Move(t.Context(), rules.Move{Hold: r.claim("ana", "").wins().settles(unclear).hold(), To: rules.Released, Cause: rules.Closed})
+			must(t, err)
+			late := r.claim("bo", "").wins().settles(unclear).moves(rules.Released, rules.Moved)
+			r.claim("cy", "").wins().settles(yes)
+			late.moves(rules.Sold, rules.Moved).is(rules.Oversold)
+			if got := r.read().Orders; got != (ledger.OrderResults{Placed: 3}) {
+				t.Errorf("the orders are %+v", got)
+			}
+		},
 		"a reset leaves out the rehearsal, also what a gateway has not saved yet": func(t *testing.T, db string) {
 			here, there := openReporter(t, db, units(1)), openReporter(t, db, units(1))
 			here.claim("ana", "").wins().settles(yes).moves(rules.Released, rules.Moved)
