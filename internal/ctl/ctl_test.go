@@ -164,3 +164,18 @@ func TestAQuantileIsItsBucket(t *testing.T) {
 		}
 	}
 }
+
+// After a package is upgraded, the new ctl talks to the old gateway until that is restarted.
+func TestWhatAnOlderGatewayDoesNotSayIsNotMadeUp(t *testing.T) {
+	s, out := sessionWith(t, func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"name": "per-ip", "deny": ["203.0.113.7"], "requests": {"won": 3}, "sales": [{"name": "launch", "starts": "2020-01-01T00:00:00Z"}]}`)
+	})
+	if err := errors.Join(s.Sales(t.Context()), s.Ban(t.Context(), "per-ip", "203.0.113.7"), s.Stats(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	for _, untrue := range []string{"not_started", "not refused", "placed"} {
+		if strings.Contains(out.String(), untrue) {
+			t.Errorf("%q is in:\n%s", untrue, out)
+		}
+	}
+}

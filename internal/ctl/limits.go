@@ -81,7 +81,7 @@ func (l limit) listedAs() string {
 	switch {
 	case l.Shadow:
 		return "listed but not refused, because the limit is in shadow"
-	case len(l.EnforcedOn) == 0:
+	case l.EnforcedOn != nil && len(l.EnforcedOn) == 0: // an older gateway does not say
 		return "listed but not refused, because no route outside shadow has the limit"
 	case len(l.ShadowedOn) > 0:
 		return "banned, but not on these routes in shadow: " + strings.Join(l.ShadowedOn, ", ")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/stockgate/stockgate/internal/stock"
 )
@@ -77,6 +78,9 @@ func drawSales(out *screen, sales ...stock.SaleReport) {
 
 // saleState shows a pause first, since it is the one that somebody must undo.
 func saleState(sale stock.SaleReport) string {
+	if sale.Now.IsZero() { // an older gateway does not give the ledger's time
+		sale.Now = time.Now()
+	}
 	switch {
 	case sale.Paused:
 		return "paused"

@@ -22,27 +22,29 @@ func (s *Session) Stats(ctx context.Context) error {
 	return show(ctx, s, get("stats"), func(out *screen, st admin.Stats) {
 		if st.Fleet.Gateways > 1 {
 			out.sayf("All %d gateways, each since its start", st.Fleet.Gateways)
-			drawTraffic(out, st.Fleet.Traffic)
+			drawTraffic(out, st.Fleet.Traffic, true)
 		} else {
 			out.sayf("Gateway %s alone, since %s", st.Gateway, cell(st.StartedAt))
-			drawTraffic(out, st.Traffic)
+			drawTraffic(out, st.Traffic, st.Fleet.Gateways > 0) // an older gateway tells of neither fleet nor orders
 		}
 		drawFleet(out, fleet)
 	})
 }
 
-func drawTraffic(out *screen, st roster.Traffic) {
+func drawTraffic(out *screen, st roster.Traffic, hasOrders bool) {
 	out.table("OUTCOME", "REQUESTS")
 	for outcome, n := range byName(st.Requests) {
 		if n > 0 {
 			out.row(outcome, n)
 		}
 	}
-	out.table("RESULT", "ORDERS")
-	out.row("placed", st.Orders.Placed)
-	out.row("declined", st.Orders.Declined)
-	out.row("unknown", st.Orders.Unknown)
-	out.row("failed", st.Orders.Failed)
+	if hasOrders {
+		out.table("RESULT", "ORDERS")
+		out.row("placed", st.Orders.Placed)
+		out.row("declined", st.Orders.Declined)
+		out.row("unknown", st.Orders.Unknown)
+		out.row("failed", st.Orders.Failed)
+	}
 	out.table("FUNNEL", "ORDERS")
 	for _, step := range []string{"arrived", "past_limits", "past_captcha", "reached_ledger", "held", "sent"} {
 		out.row(step, st.Funnel[step])
