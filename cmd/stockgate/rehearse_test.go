@@ -55,7 +55,12 @@ routes: [{upstream: shop, order: {sale: launch, sku: "query:sku", outcome: http_
 	case err := <-ended:
 		t.Fatal(err)
 	}
-	defer func() { stop(); <-ended }()
+	defer func() {
+		stop()
+		if err := <-ended; err != nil {
+			t.Error(err)
+		}
+	}()
 
 	var out strings.Builder
 	root := newRootCommand()

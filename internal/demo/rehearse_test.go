@@ -44,7 +44,12 @@ func TestTheManualsRehearsalPassesOnTheShop(t *testing.T) {
 	case err := <-ended:
 		t.Fatal(err)
 	}
-	defer func() { stop(); <-ended }()
+	defer func() {
+		stop()
+		if err := <-ended; err != nil {
+			t.Error(err)
+		}
+	}()
 
 	checkout, err := rehearse.Load(path, "testdata/checkout.har", "")
 	if err != nil {
