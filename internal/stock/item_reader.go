@@ -17,12 +17,15 @@ const (
 )
 
 // itemReader brings the item caches up to date in at most four round trips, however many items have changed: the
-// ledger's time, the sums of pages, the rows of pages, and the journals of items.
+// ledger's time, the sums of pages, the rows of pages, and the journals of items. Only a ledger that is too slow for
+// that gets more and smaller calls.
 type itemReader struct {
 	ledger   Ledger
 	clock    *ledgerClock
 	restore  *restoreCheck
 	syncSoon wakeup
+
+	sums, rows, journals portion
 }
 
 // update is a row on its way to a cache. It waits for its journal entries, so that no cache is sold out before it
@@ -30,16 +33,6 @@ type itemReader struct {
 type update struct {
 	cache       *ItemCache
 	row, before rules.Item
-}
-
-// ask makes one call to the ledger, with its own deadline. With no question it makes none.
-func ask[Q, A any](ctx context.Context, call func(context.Context, []Q) ([]A, error), questions []Q) ([]A, error) {
-	if len(questions) == 0 {
-		return nil, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
-	defer cancel()
-	return call(ctx, questions)
 }
 
 func rangesOf(pages []*itemPage) []ItemRange {
@@ -57,7 +50,7 @@ func (r *itemReader) read(ctx context.Context, file *fileSales) error {
 	}
 	began, now, sales := time.Now(), r.clock.now(), file.inForce()
 	pages, toSum := file.schedule.due(began, func(sale int) bool { return sales[sale].Over(now) })
-	sums, err := ask(ctx, r.ledger.SumItems, rangesOf(toSum))
+	sums, err := ask(ctx, &r.sums, r.ledger.SumItems, rangesOf(toSum))
 	if err != nil {
 		return err
 	}
@@ -91,7 +84,7 @@ func (r *itemReader) readPages(ctx context.Context, file *fileSales, pages []*it
 	for i, p := range pages {
 		known[i] = rowsOf(p.caches)
 	}
-	rows, err := ask(ctx, r.ledger.ItemsIn, rangesOf(pages))
+	rows, err := ask(ctx, &r.rows, r.ledger.ItemsIn, rangesOf(pages))
 	if err != nil {
 		return err
 	}
@@ -137,7 +130,7 @@ func (r *itemReader) readPages(ctx context.Context, file *fileSales, pages []*it
 func (r *itemReader) readItem(ctx context.Context, cache *ItemCache) error {
 	caches := []*ItemCache{cache}
 	known := rowsOf(caches)
-	rows, err := ask(ctx, r.ledger.ItemsIn, []ItemRange{{cache.id.Sale, cache.id.SKU, cache.id.SKU}})
+	rows, err := ask(ctx, &r.rows, r.ledger.ItemsIn, []ItemRange{{cache.id.Sale, cache.id.SKU, cache.id.SKU}})
 	if err != nil {
 		return err
 	}
@@ -199,7 +192,7 @@ func (r *itemReader) apply(ctx context.Context, updates []update) error {
 		spans = append(spans, JournalSpan{Item: u.cache.id, First: tail, Last: tail + n})
 		waiting, lasts, left = append(waiting, u), append(lasts, last), left-n
 	}
-	journals, err := ask(ctx, r.ledger.Journals, spans)
+	journals, err := ask(ctx, &r.journals, r.ledger.Journals, spans)
 	if err != nil {
 		return err
 	}

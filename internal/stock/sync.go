@@ -43,6 +43,8 @@ type syncer struct {
 	owners    *ownerCheck
 	restore   *restoreCheck
 	unguarded *unguardedCheck
+
+	totals portion
 }
 
 func (s *syncer) run(ctx context.Context) {
@@ -127,12 +129,12 @@ func (s *syncer) prepare(ctx context.Context) error {
 
 // offerTotals offers the file's totals once, so that two gateways with different files do not keep overwriting each other's.
 func (s *syncer) offerTotals(ctx context.Context, file *fileSales) error {
-	ctx, cancel := context.WithTimeout(ctx, prepareTimeout)
-	defer cancel()
-	rows, err := s.ledger.ItemsIn(ctx, rangesOf(file.schedule.pages))
+	rows, err := ask(ctx, &s.items.rows, s.ledger.ItemsIn, rangesOf(file.schedule.pages))
 	if err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(ctx, prepareTimeout) // after a timeout, the next sync writes only what is left
+	defer cancel()
 	var totals []rules.SetTotal
 	var ids []rules.ItemID
 	for i, p := range file.schedule.pages {
@@ -154,10 +156,9 @@ func (s *syncer) offerTotals(ctx context.Context, file *fileSales) error {
 	if err := s.ledger.AddItems(ctx, ids); err != nil {
 		return err
 	}
-	for batch := range slices.Chunk(totals, maxBatch) {
-		if err := s.writer.setTotals(ctx, batch...); err != nil {
-			return err
-		}
+	err = inPortions(&s.totals, totals, maxBatch, func(some []rules.SetTotal) error { return s.writer.setTotals(ctx, some...) })
+	if err != nil {
+		return err
 	}
 	file.totalsOffered.Store(true)
 	return nil

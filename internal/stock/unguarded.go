@@ -35,6 +35,7 @@ type unguardedCheck struct {
 	overrides *fleet.Overrides
 	// found is nil while the running file guards every item in use.
 	found atomic.Pointer[Unguarded]
+	ends  portion
 }
 
 // ItemInUse is an item with units that are held or sold.
@@ -195,14 +196,17 @@ func (u *unguardedCheck) recordEnds(ctx context.Context, file *fileSales) error 
 		}
 	}
 	slices.SortFunc(items, func(a, b OnSale) int { return a.ID.Compare(b.ID) }) // so that two gateways cannot deadlock
-	for some := range slices.Chunk(items, endsAtOnce) {
-		writing, cancel := context.WithTimeout(ctx, ledgerTimeout)
-		err := u.ledger.RecordOnSale(writing, some)
-		cancel()
-		if err != nil {
-			file.recorded = nil // some of the ends may have been written
+	err := inPortions(&u.ends, items, endsAtOnce, func(some []OnSale) error {
+		ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
+		defer cancel()
+		if err := u.ledger.RecordOnSale(ctx, some); err != nil {
 			return fmt.Errorf("recording when sale %q ends: %w", some[0].ID.Sale, err)
 		}
+		return nil
+	})
+	if err != nil {
+		file.recorded = nil // some of the ends may have been written
+		return err
 	}
 	file.recorded = sales
 	return nil
