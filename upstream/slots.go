@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +18,8 @@ const (
 	// While the limit is still climbing, waits are estimated for one that is climbAhead times as high. Otherwise the
 	// opening second would be refused by a shop that can take it.
 	climbAhead = 8
+	// An error is quick if it takes less than a good reply usually does. Until that is known, quickError stands in.
+	quickError = time.Second
 )
 
 // slots is a semaphore with lanes, whose limit is fixed or adapts. The atomics are written under mu, and let shed.go
@@ -28,6 +31,8 @@ type slots struct {
 	taken, allowed int
 	// limiter is nil while the limit is fixed.
 	limiter *pace.Limiter
+	// served is how long a good reply takes in each lane. Errors are left out, or a run of them would become the norm.
+	served [lanes]movingMean
 
 	limit, expectedLimit, maxWaiting atomic.Int64
 	adaptive                         atomic.Bool
@@ -146,8 +151,10 @@ func (s *slots) release(u usage) {
 	if held > 0 {
 		s.recordDuration(u.lane, held)
 	}
-	// A shop that fails quickly is not a fast shop.
-	if u.failed && held < s.cost(u.lane) {
+	switch served := &s.served[u.lane]; {
+	case !u.failed && held > 0:
+		served.add(held)
+	case held < cmp.Or(served.load(), quickError): // a shop that fails quickly is not a fast shop
 		held = 0
 	}
 	if s.limiter != nil {
