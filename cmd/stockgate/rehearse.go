@@ -32,7 +32,7 @@ on in the network tab, and save that as HAR. The exit status is 1 if any check f
 			if err != nil {
 				return err
 			}
-			if save != "" {
+			if cmd.Flags().Changed("save") {
 				return checkout.Save(save, cmd.ErrOrStderr())
 			}
 			options.In, options.Out, options.Err = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()

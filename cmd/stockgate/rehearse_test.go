@@ -63,11 +63,17 @@ routes: [{upstream: shop, order: {sale: launch, sku: "query:sku", outcome: http_
 	}()
 
 	var out strings.Builder
-	root := newRootCommand()
-	root.SetOut(&out)
-	root.SetErr(io.Discard)
-	root.SetArgs([]string{"rehearse", "-c", config, "--url", g.Addr(), "--admin", g.AdminAddr(), "--json", "-y", write("s.yaml", `steps: [{request: "POST /?sku=1", order: true}]`)})
-	err = root.Execute()
+	run := func(flag string) error {
+		root := newRootCommand()
+		root.SetOut(&out)
+		root.SetErr(io.Discard)
+		root.SetArgs([]string{"rehearse", "-c", config, "--url", g.Addr(), "--admin", g.AdminAddr(), flag, "-y", write("s.yaml", `steps: [{request: "POST /?sku=1", order: true}]`)})
+		return root.Execute()
+	}
+	if err := run("--save="); err == nil || out.Len() > 0 {
+		t.Fatalf("--save without a name began a rehearsal: %v:\n%s", err, &out)
+	}
+	err = run("--json")
 	var report rehearse.Report
 	if json.Unmarshal([]byte(out.String()), &report) != nil || err == nil || exitStatus(err) != 1 || report.OK || !strings.Contains(report.Checks[0].Faults[0].Problem, "418") {
 		t.Errorf("%v:\n%s", err, &out)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/orders"
@@ -56,6 +57,7 @@ func (r *rehearsal) checkOut(ctx context.Context, check *Check) error {
 		r.blame(check, v, &stumble{step, result}, "")
 		return nil
 	}
+	answered := time.Now()
 	holds, err := r.settled(ctx)
 	switch {
 	case err != nil:
@@ -80,11 +82,12 @@ func (r *rehearsal) checkOut(ctx context.Context, check *Check) error {
 	if r.hold.State != rules.Unpaid && r.hold.State != rules.Sold {
 		return r.blameOutcome(ctx, check, result)
 	}
+	waited := time.Since(answered)
 	if s := r.walk(ctx, v, step+1, len(r.script.Steps)); s != nil {
 		r.blame(check, v, s, "after the order, ")
 		return nil
 	}
-	return r.checkOrder(ctx, check, result)
+	return r.checkOrder(ctx, check, result, time.Now().Add(-waited))
 }
 
 func (r *rehearsal) blameNoHold(ctx context.Context, check *Check, result visitor.Result) error {
@@ -116,8 +119,8 @@ func (r *rehearsal) blameOutcome(ctx context.Context, check *Check, result visit
 	return err
 }
 
-// checkOrder compares the hold with what the shop says of its order.
-func (r *rehearsal) checkOrder(ctx context.Context, check *Check, result visitor.Result) error {
+// checkOrder compares the hold with what the shop says of its order, for which it has waited since began.
+func (r *rehearsal) checkOrder(ctx context.Context, check *Check, result visitor.Result, began time.Time) error {
 	order, following := r.script.Describe(r.script.OrderStep()), r.routes.config.Sales[r.hold.Sale].Orders
 	var status orders.Status
 	var units int
@@ -132,6 +135,9 @@ func (r *rehearsal) checkOrder(ctx context.Context, check *Check, result visitor
 		}
 		if following.HasStatus() {
 			status, unread = r.books.status(ctx, &r.hold)
+		}
+		if units < r.quantity {
+			r.lag = time.Since(began).Truncate(100 * time.Millisecond)
 		}
 		units, err = r.books.count(ctx, r.item)
 		units -= r.before[r.item]
@@ -187,6 +193,9 @@ func (r *rehearsal) checkRepeat(ctx context.Context, check *Check) error {
 	case item.PerBuyer == 0:
 		check.skip("the item has no limit for each buyer")
 		return nil
+	case allowed > r.Buyers:
+		check.skip("reaching a limit of %d would take more orders than there are buyers", item.PerBuyer)
+		return nil
 	case allowed*r.quantity > item.Available:
 		check.skip("a limit of %d would leave no unit for the crowd; raise the total", item.PerBuyer)
 		return nil
@@ -201,7 +210,7 @@ func (r *rehearsal) checkRepeat(ctx context.Context, check *Check) error {
 		}
 		holds = slices.DeleteFunc(holds, func(h rules.Hold) bool { return h.State == rules.Released })
 		units, err := r.ordered(ctx, 0)
-		isReplay := last.Header.Get("Stockgate-Replayed") != ""
+		isRepeat := last.Header.Get("Stockgate-Replayed") != "" || r.route.Order.OnRepeat == config.ForwardRepeat && first == nil
 		switch {
 		case err != nil:
 			return err
@@ -215,9 +224,9 @@ func (r *rehearsal) checkRepeat(ctx context.Context, check *Check) error {
 				"the buyer now has %s, and the limit is %d", count(max(units, len(holds)*r.quantity), "unit"), item.PerBuyer)
 		case last.Reason() == refusal.BuyerLimit:
 			check.say("refused as buyer_limit after %s", count(placed*r.quantity, "unit"))
-		case isReplay && placed < allowed:
+		case isRepeat && placed < allowed:
 			check.skip("the second order was taken for a repeat of the first, so the limit of %d was not reached", item.PerBuyer)
-		case isReplay, r.route.Order.OnRepeat == config.ForwardRepeat && first == nil:
+		case isRepeat:
 			check.say("taken for a repeat of the first order, and the shop's count did not move")
 		case last.Reason() != "":
 			r.blame(check, r.first, last, "it should have been refused as buyer_limit, but ")

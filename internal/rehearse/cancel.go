@@ -61,6 +61,9 @@ func (r *rehearsal) checkCancel(ctx context.Context, check *Check) error {
 	switch {
 	case hold.State == rules.Released && following.HasStatus() && (status.Kind == orders.Unpaid || status.Kind == orders.Paid):
 		check.fail("", "if it has expired, raise pay_within for the rehearsal", "the hold was released (%s), while order %s is still %q at the shop", hold.Cause, order, status.Text)
+	case hold.State == rules.Released && hold.Cause != rules.Closed:
+		check.fail("", "cancel it at the shop, and not in the gateway. If it has expired, raise pay_within for the rehearsal",
+			"the hold was released (%s), and not because order %s was cancelled", hold.Cause, order)
 	case after.Available > before.Available:
 		check.Figures["units_back"] = after.Available - before.Available
 		check.say("order %s has the status %s, and %s came back on sale", order, cmp.Or(status.Text, "closed"), count(after.Available-before.Available, "unit"))

@@ -71,8 +71,13 @@ func (r *rehearsal) checkCrowd(ctx context.Context, check *Check) error {
 		return err
 	}
 	racers := make([]racer, r.Buyers-1)
-	if before.Available/r.quantity > len(racers) {
-		return r.checkUnits(r.item, before.Available+r.quantity, before.Total)
+	switch winners := before.Available / r.quantity; {
+	case winners == 0:
+		check.fail("", "raise the total, or buy fewer units in the recording", "nobody could win, with %s left for orders of %d", count(before.Available, "unit"), r.quantity)
+		return nil
+	case winners >= len(racers):
+		check.fail("", "raise --buyers, or lower the total", "nobody could lose, with %s left for %d visitors", count(before.Available, "unit"), len(racers))
+		return nil
 	}
 	earlier, err := r.settled(ctx)
 	if err != nil {

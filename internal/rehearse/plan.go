@@ -29,8 +29,8 @@ const maxItems = 200
 // checkOffline finds what is wrong without connecting, and returns the gateway's address.
 func (r *rehearsal) checkOffline() (*url.URL, error) {
 	cfg := r.routes.config
-	if r.Buyers < 2 || r.Buyers > MaxBuyers {
-		return nil, fmt.Errorf("--buyers must be from 2 to %d", MaxBuyers)
+	if r.Buyers < minBuyers || r.Buyers > MaxBuyers {
+		return nil, fmt.Errorf("--buyers must be from %d to %d", minBuyers, MaxBuyers)
 	}
 	if rows := len(r.accounts.Rows); rows > 0 && rows < r.Buyers {
 		return nil, fmt.Errorf("there are %d buyers but only %s; add accounts, or lower --buyers", r.Buyers, count(rows, "account"))
@@ -153,12 +153,12 @@ func (r *rehearsal) likelyItems(skus []string) []string {
 }
 
 func (r *rehearsal) checkUnits(id rules.ItemID, available, total int) error {
-	fix := fmt.Sprintf("stockgate ctl total %s %s %d", id.Sale, id.SKU, total-available+min(5, r.Buyers))
+	fix := fmt.Sprintf("stockgate ctl total %s %s %d", id.Sale, id.SKU, total-available+min(5, r.Buyers-1))
 	switch {
 	case available < 2:
 		return fmt.Errorf("item %q has %s left, and a rehearsal needs at least 2; reset the sale, or add some with %s", id.SKU, count(available, "unit"), fix)
-	case available > r.Buyers:
-		return fmt.Errorf("item %q has %d units left, which %d buyers cannot sell out; raise --buyers, or lower the total with %s", id.SKU, available, r.Buyers, fix)
+	case available >= r.Buyers:
+		return fmt.Errorf("item %q has %d units left for %d buyers, and a rehearsal needs more buyers than units; raise --buyers, or lower the total with %s", id.SKU, available, r.Buyers, fix)
 	}
 	return nil
 }

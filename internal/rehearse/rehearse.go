@@ -20,6 +20,8 @@ import (
 )
 
 const (
+	// minBuyers is the first visitor, a winner and a loser.
+	minBuyers = 3
 	// MaxBuyers bounds the crowd.
 	MaxBuyers = 1000
 	// maxTime bounds a whole rehearsal.
@@ -62,6 +64,8 @@ type rehearsal struct {
 	hold     rules.Hold
 	item     rules.ItemID
 	quantity int
+	// lag is how long the shop's count took to show the first order. It is zero for most shops.
+	lag time.Duration
 	// prepared are the visitors who got as far as the order, and lost the race.
 	prepared []*visitor.Visitor
 }
@@ -158,8 +162,10 @@ func await(ctx context.Context, limit time.Duration, ask func() (bool, error)) e
 	}
 }
 
-// ordered is how many units of the item the shop has gained in this rehearsal. It waits for them to be at least want.
+// ordered is how many units of the item the shop has gained in this rehearsal. It gives a count that lags the time to
+// show every order so far, and then waits for the units to be at least want.
 func (r *rehearsal) ordered(ctx context.Context, want int) (units int, err error) {
+	sleep.For(ctx, min(2*r.lag, r.Patience))
 	err = await(ctx, r.Patience, func() (bool, error) {
 		total, err := r.books.count(ctx, r.item)
 		units = total - r.before[r.item]

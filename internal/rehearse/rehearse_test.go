@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -15,11 +16,15 @@ import (
 	"time"
 
 	"github.com/stockgate/stockgate/gateway"
+	"github.com/stockgate/stockgate/internal/ctl"
+	"github.com/stockgate/stockgate/internal/stock/rules"
 )
+
+const adminToken = "0123456789abcdef0123456789abcdef"
 
 const soundConfig = `
 listen: 127.0.0.1:0
-admin: {listen: "127.0.0.1:0", token: 0123456789abcdef0123456789abcdef}
+admin: {listen: "127.0.0.1:0", token: ` + adminToken + `}
 ledger: {url: "sqlite:ledger.db"}
 log: {level: error}
 upstreams:
@@ -267,6 +272,59 @@ func TestAScriptsOwnSpellingIsTried(t *testing.T) {
 	s.rehearses(handWritten+`spellings: [{request: "POST /app?route=payment/cod.confirm&nonce={{nonce}}"}]`, "pppfs", "POST /app?route=payment/cod.confirm&nonce={{nonce}}")
 }
 
+func TestSpellingsFromEmptiedCartsProveNothing(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	s.options.Buyers = 5
+	script := strings.Replace(handWritten, "site:", "  - {request: POST /cart/clear}\nsite:", 1)
+	s.rehearses(script+"spellings: ["+strings.Repeat("{request: GET /thanks},", 4)+"]", "pppfs", "no visitor is left", "not refused as sold out")
+}
+
+func TestASpellingIsNamedThoughTheCountLags(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, "match: {has", "match: {path_regex: '^/($|[^a])', has", "{name: rest,", "{name: rest, match: {path_regex: '^/(product|cart|checkout|app)'},")
+	s.shop.mu.Lock()
+	s.shop.lag, s.options.Patience = 500*time.Millisecond, 2*time.Second
+	s.shop.mu.Unlock()
+	s.rehearses(handWritten+`spellings: [{request: "POST /app?route=payment/cod.confirm&nonce={{nonce}}"}]`, "pppfs", "(the script's spelling 1) ordered")
+}
+
+func TestARaceNeedsAWinner(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, "total: 4", "total: 3", "per_buyer: 1", "", "sku: line:id", "sku: line:id\n      quantity: line:units")
+	s.shop.mu.Lock()
+	s.shop.extra = 1
+	s.shop.mu.Unlock()
+	s.rehearses(handWritten, "psfss", "nobody could win")
+}
+
+func TestAHoldThatIsReleasedByHandProvesNoCancel(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, `status: "lookup:status.status", unpaid: [pending], closed: [cancelled], paid: [paid], `, "")
+	admin, err := ctl.NewClient(s.options.Admin, adminToken)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.options.Cancel, s.options.Err = true, writerFunc(func(text []byte) (int, error) {
+		if strings.HasPrefix(string(text), "Cancel order 1 ") {
+			holds, err := admin.Holds(t.Context(), "launch")
+			if err != nil {
+				t.Fatal(err)
+			}
+			hold := holds[slices.IndexFunc(holds, func(h rules.Hold) bool { return h.OrderID == "1" })]
+			release, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+s.options.Admin+"/api/v1/holds/"+hold.ID+"/release", nil)
+			release.Header.Set("Authorization", "Bearer "+adminToken)
+			reply, err := http.DefaultClient.Do(release)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer reply.Body.Close()
+		}
+		return len(text), nil
+	})
+	s.rehearses(handWritten, "ppppf", "not because order 1 was cancelled", "--admin "+s.options.Admin+" reset launch")
+}
+
 func TestASecretThatTheShopRepeatsIsHidden(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)
@@ -343,7 +401,7 @@ func TestItSendsNothingWhenItCannotJudgeOrIsNotToldTo(t *testing.T) {
 		prepare  func(*stage)
 	}{
 		"has no orders.count":               {changes: []string{`, count: "lookup:ordered.units"`, ""}},
-		"16 buyers cannot sell out":         {changes: []string{"total: 4", "total: 17"}},
+		"needs more buyers than units":      {changes: []string{"total: 4", "total: 16"}},
 		"needs at least 2":                  {changes: []string{"total: 4", "total: 1"}},
 		"is not open":                       {changes: []string{"per_buyer: 1", "starts: 2099-01-01T00:00:00Z"}},
 		"Safari has not saved where":        {checkout: noRedirect.har(t)},
@@ -352,7 +410,7 @@ func TestItSendsNothingWhenItCannotJudgeOrIsNotToldTo(t *testing.T) {
 		"it always goes to the gateway":     {checkout: strings.Replace(handWritten, "GET /product", "GET http://other.example/", 1)},
 		"set REHEARSE_PIN":                  {checkout: strings.ReplaceAll(handWritten, "password", "pin")},
 		"the shop already counts 1 unit":    {prepare: func(s *stage) { s.shop.mu.Lock(); s.shop.place(); s.shop.mu.Unlock() }},
-		"--buyers must be from 2 to 1000":   {prepare: func(s *stage) { s.options.Buyers = 1001 }},
+		"--buyers must be from 3 to 1000":   {prepare: func(s *stage) { s.options.Buyers = 1001 }},
 		"16 buyers but only 1 account":      {prepare: func(s *stage) { s.accounts = s.write("a.csv", "email\na@b.example\n") }},
 		"nothing was sent; type yes, or in": {prepare: func(s *stage) { s.options.Yes, s.options.In = false, strings.NewReader("y\n") }},
 	} {

@@ -106,8 +106,12 @@ func (r *rehearsal) leftBehind(ctx context.Context, report *Report) {
 		}
 	}
 	if len(holds) > 0 {
+		target := "-c " + shellWord(r.configPath)
+		if r.Admin != "" { // without it, the commands would reset another gateway's sale
+			target += " --admin " + shellWord(r.Admin)
+		}
 		for _, verb := range []string{"pause", "reset", "resume"} {
-			report.Reset = append(report.Reset, fmt.Sprintf("stockgate ctl -c %s %s %s", shellWord(r.configPath), verb, shellWord(holds[0].Sale)))
+			report.Reset = append(report.Reset, fmt.Sprintf("stockgate ctl %s %s %s", target, verb, shellWord(holds[0].Sale)))
 		}
 	}
 }
@@ -126,7 +130,7 @@ func (r *Report) writeEnd(w io.Writer) {
 		fmt.Fprintln(w, "Neither the ledger nor orders.count shows an order that is left at the shop.")
 	}
 	if len(r.Reset) > 0 {
-		fmt.Fprintf(w, "To reset the sale, cancel its orders at the shop, and then run:\n  %s\n", strings.Join(r.Reset, "\n  "))
+		fmt.Fprintf(w, "To reset the sale, cancel all its orders at the shop, the recorded one too, and then run:\n  %s\n", strings.Join(r.Reset, "\n  "))
 	}
 }
 

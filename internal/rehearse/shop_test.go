@@ -10,16 +10,21 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 // shop is a stand-in with the habits that broke configs for real shops. It never runs out of stock.
 type shop struct {
 	// legacyTables makes the lookups miss every order, as those of WooCommerce's new tables do while HPOS is off.
 	legacyTables bool
+	// lag is how long the count takes to show an order, and extra is the units that each order has beyond one.
+	lag   time.Duration
+	extra int
 
 	mu       sync.Mutex
 	sessions map[string]*session
 	statuses []string
+	placed   []time.Time
 	// persisted has the GraphQL documents that may be sent by their hash.
 	persisted map[string]string
 	requests  int
@@ -45,7 +50,7 @@ func (s *shop) setStatus(id, status string) {
 }
 
 func (s *shop) place() int {
-	s.statuses = append(s.statuses, "pending")
+	s.statuses, s.placed = append(s.statuses, "pending"), append(s.placed, time.Now())
 	return len(s.statuses)
 }
 
@@ -73,9 +78,9 @@ func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case path == "/books/count":
 		live := 0
-		for _, status := range s.statuses {
-			if status == "pending" && !s.legacyTables {
-				live++
+		for i, status := range s.statuses {
+			if status == "pending" && !s.legacyTables && time.Since(s.placed[i]) >= s.lag {
+				live += 1 + s.extra
 			}
 		}
 		fmt.Fprintf(w, `{"units":%d}`, live)
@@ -91,7 +96,7 @@ func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			fmt.Fprint(w, `{"items":[]}`)
 		} else {
 			w.Header().Set("Cart-Token", id)
-			fmt.Fprintf(w, `{"items":[{"id":%q,"email":%q}]}`, me.cart, me.email)
+			fmt.Fprintf(w, `{"items":[{"id":%q,"email":%q,"units":%d}]}`, me.cart, me.email, 1+s.extra)
 		}
 	case strings.HasPrefix(path, "/graphql"):
 		s.graphQL(w, r, me)
@@ -114,6 +119,8 @@ func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case path == "/checkout":
 		w.Header().Set("Content-Type", "text/html")
 		fmt.Fprintf(w, `<script>var checkout = {"nonce":"%s"};</script>`, me.nonce)
+	case path == "/cart/clear":
+		me.cart = ""
 	case path == "/coupon":
 		fmt.Fprint(w, `{"error":"\u4f18\u60e0\u5238 has expired"}`)
 	case path == "/thanks":

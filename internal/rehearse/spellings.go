@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stockgate/stockgate/internal/refusal"
 	"github.com/stockgate/stockgate/internal/rehearse/script"
 	"github.com/stockgate/stockgate/internal/rehearse/spell"
 	"github.com/stockgate/stockgate/internal/rehearse/visitor"
@@ -46,19 +47,23 @@ func (r *rehearsal) checkSpellings(ctx context.Context, check *Check) error {
 	}
 	spellings, units, tried, holes := r.spellings(), start, 0, 0
 	var reached []string
-	for ; tried < len(spellings) && holes < maxHoles && len(r.prepared) > 0 && ctx.Err() == nil; tried++ {
+	// spoiled is the answer to the latest visitor who could no longer have ordered.
+	var spoiled visitor.Result
+	for tried < len(spellings) && holes < maxHoles && len(r.prepared) > 0 && ctx.Err() == nil {
 		r.progress("spelling %d of %d", tried+1, len(spellings))
 		spelling, who := spellings[tried], tried%len(r.prepared)
-		passed, err := r.try(ctx, r.prepared[who], spelling)
+		answer, err := r.try(ctx, r.prepared[who], spelling)
 		if err != nil {
 			return fmt.Errorf("%s (%s) could not be tried: %w", spelling.Request, spelling.Name, err)
 		}
+		passed, now := answer.Reason() == "", units
 		if passed {
 			reached = append(reached, spelling.Request.String())
 		}
-		now, err := r.ordered(ctx, 0)
-		if err != nil {
-			return err
+		if passed || answer.Reason() == refusal.OutcomeUnknown {
+			if now, err = r.ordered(ctx, 0); err != nil {
+				return err
+			}
 		}
 		if now > units {
 			if holds, err := r.books.holds(ctx); err != nil || len(holds) > len(earlier) {
@@ -66,8 +71,20 @@ func (r *rehearsal) checkSpellings(ctx context.Context, check *Check) error {
 			}
 			check.fail(spelling.Request.String(), r.adviceForSpelling(spelling.Kind), "this spelling (%s) ordered the sold-out item", spelling.Name)
 			r.prepared, holes = slices.Delete(r.prepared, who, who+1), holes+1
+		} else if !isSoldOut(answer) {
+			// A spelling proves nothing once its visitor has lost the cart or is shut out. The order itself shows that.
+			if control := r.prepared[who].Do(ctx, r.script.Steps[r.script.OrderStep()]); !isSoldOut(control) {
+				r.prepared, spoiled = slices.Delete(r.prepared, who, who+1), control
+				if !passed {
+					continue // another visitor tries it
+				}
+			}
 		}
-		units = now
+		units, tried = now, tried+1
+	}
+	if tried < len(spellings) && holes == 0 {
+		check.fail(r.script.Describe(r.script.OrderStep()), "if a step after the order empties the cart or signs out, remove it from a script that --save writes; otherwise raise --buyers",
+			"no visitor is left to try the other spellings, because the order itself was not refused as sold out any more: %s", cmp.Or(spoiled.Problem, "it reached the shop"))
 	}
 	sleep.For(ctx, r.Patience/5) // for a shop that makes its orders after it has answered
 	now, err := r.ordered(ctx, 0)
@@ -79,15 +96,18 @@ func (r *rehearsal) checkSpellings(ctx context.Context, check *Check) error {
 	return err
 }
 
-// try sends a spelling, and reports whether it got past the gateway.
-func (r *rehearsal) try(ctx context.Context, v *visitor.Visitor, spelling spell.Spelling) (bool, error) {
+// isSoldOut allows for the pause that follows when a spelling has ordered.
+func isSoldOut(answer visitor.Result) bool { return answer.Lost() || answer.Reason() == refusal.Paused }
+
+// try sends a spelling, and returns its answer.
+func (r *rehearsal) try(ctx context.Context, v *visitor.Visitor, spelling spell.Spelling) (visitor.Result, error) {
 	order := r.script.OrderStep()
 	step := script.Step{Order: true, Page: r.script.Steps[order].Page}
 	request := v.Fill(spelling.Request)
 	if spelling.Register != nil { // by a visitor with an empty cart, whom the gateway has no cause to refuse
 		stranger := visitor.New(r.gateway, r.script, nil)
 		if _, err := stranger.Send(ctx, spelling.Register(request).With("Authorization", ""), step); err != nil {
-			return false, err
+			return visitor.Result{}, err
 		}
 	}
 	if spelling.Finish != nil {
@@ -95,7 +115,7 @@ func (r *rehearsal) try(ctx context.Context, v *visitor.Visitor, spelling spell.
 	}
 	reply, err := v.Send(ctx, request, step)
 	if err != nil || reply.Reason() != "" {
-		return false, err
+		return visitor.Result{Reply: reply}, err
 	}
 	// A later step may be what makes the order. Those that only read are left out, since a page of thanks empties the cart.
 	for _, later := range r.script.Steps[order+1:] {
@@ -103,5 +123,5 @@ func (r *rehearsal) try(ctx context.Context, v *visitor.Visitor, spelling spell.
 			break
 		}
 	}
-	return true, nil
+	return visitor.Result{Reply: reply}, nil
 }

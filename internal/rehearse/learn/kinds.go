@@ -9,14 +9,16 @@ import (
 
 // These match the names of fields, as script.Fold gives them.
 var (
-	passwordName    = regexp.MustCompile(`password|passwd|passphrase|passcode|pwd|^(?:user|login|new)?(?:pass|pw)\d?$`)
+	passwordName    = regexp.MustCompile(`password|passwd|passphrase|passcode|passwort|pwd|pswd?|^(?:user|login|new)?(?:pass|pw)\d?$`)
 	usernameName    = regexp.MustCompile(`^(?:user|username|userlogin|login|loginname|loginid|log|account|identifier|mobile|phone|telephone)$|username$`)
 	phoneName       = regexp.MustCompile(`(?:phone|mobile|tel|fax)(?:number|no)?$`)
 	bearerName      = regexp.MustCompile(`^(?:(?:access|auth|bearer|jwt)?token|jwt)$`)
 	idempotencyName = regexp.MustCompile(`idempoten|requestid$`)
 	idName          = regexp.MustCompile(`^(?:ids?|no|sn|number|key|ref|reference|uuid)$`)
-	secretName      = regexp.MustCompile(`(?:token|nonce|secret|csrf|xsrf|jwt|signature|authorization|credentials?|sessid|sessionid|cvv2?|cvc2?|` +
-		`(?:api|access|private|session|form|order)key|(?:card|cc|account)(?:number|num|no)|(?:sms|verify|verification|security|auth|access)code)$`)
+	secretName      = regexp.MustCompile(`(?:token|nonce|secret|csrf|xsrf|jwt|signature|authorization|credentials?|sessid|sessionid|cvv2?|cvc2?|cvn|csc|cccid|` +
+		`(?:api|access|private|session|form|order)key|(?:card|cc|account)(?:number|num|no)|(?:sms|verify|verification|security|auth|access|card)code)$`)
+	// innerName is a key in JSON that leaves it to the key above to say what the value is.
+	innerName  = regexp.MustCompile(`^(?:value|first|second|new|confirm|code|number)$`)
 	secretWord = regexp.MustCompile(`^(?:key|sid|session|auth|sign|otp|pin|pan|iban|security|captcha)$`)
 )
 

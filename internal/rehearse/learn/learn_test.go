@@ -81,6 +81,17 @@ func recordings() map[string]struct {
 		"a sign-in has a name and a password": {
 			[]call{{line: "POST /login", body: "log=ana&pwd=" + token + "&login=Log+in"}, {line: "POST /order"}}, []string{"log={{username}}&pwd={{password}}&login=Log+in"},
 		},
+		"a secret is known by the name beside it or above it": {
+			[]call{
+				{line: "POST /login", body: `[{"name":"password","value":"open sesame"},{"name":"city","value":"Oslo"}]`},
+				{line: "POST /order", body: `{"plainPassword":{"first":"let me in","hint":"door"},"card":{"code":"737"},"coupon":{"code":"SALE"}}`},
+			},
+			[]string{`"value":"{{password}}"`, `"value":"Oslo"`, `"first":"{{password_2}}","hint":"door"`, `"card":{"code":"{{card_code}}"}`, `"code":"SALE"`},
+		},
+		"a card's code and a password have many names": {
+			[]call{{line: "POST /order", body: "payment%5Bcc_cid%5D=731&x_card_code=732&card-csc=733&psw=sesame"}},
+			[]string{"={{payment_cc_cid}}&x_card_code={{x_card_code}}&card-csc={{card_csc}}&psw={{password}}"},
+		},
 		"the order's id and WordPress's nonces are found without their replies": {
 			[]call{
 				{line: "GET /checkout", reply: lost}, {line: "POST /?wc-ajax=update_order_review", body: "security=" + token},

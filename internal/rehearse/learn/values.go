@@ -221,7 +221,8 @@ func (l *learner) parts(v sent) string {
 	case v.depth >= maxNesting:
 		return l.unexplained(v)
 	case len(exchange.Leaves(v.value)) > 0:
-		return exchange.RewriteJSON(v.value, func(leaf exchange.Leaf) string { return l.leaf(leaf, v.depth) })
+		labels := labelsIn(v.value)
+		return exchange.RewriteJSON(v.value, func(leaf exchange.Leaf) string { return l.leaf(leaf, labels, v.depth) })
 	case isURL && strings.HasSuffix(v.value, target) && !strings.Contains(strings.TrimSuffix(v.value, target), "@"):
 		return strings.TrimSuffix(v.value, target) + script.Nest(l.target(target, inner))
 	case strings.HasPrefix(v.value, "/") && !strings.ContainsAny(v.value, " \n") && !strings.HasSuffix(v.value, "="):
@@ -236,8 +237,30 @@ func (l *learner) parts(v sent) string {
 	return l.words(v)
 }
 
-func (l *learner) leaf(leaf exchange.Leaf, depth int) string {
-	name, _ := leaf.Name()
+// labelsIn gives the name in each object that is written as {"name": "password", "value": "…"}, by the object's path.
+func labelsIn(text string) map[string]string {
+	labels := map[string]string{}
+	for _, leaf := range exchange.Leaves(text) {
+		if name, _ := leaf.Name(); !leaf.IsKey && (name == "name" || name == "key") {
+			labels[objectOf(leaf)] = leaf.Value
+		}
+	}
+	return labels
+}
+
+func objectOf(leaf exchange.Leaf) string { return strings.Join(leaf.Path[:len(leaf.Path)-1], ".") }
+
+func (l *learner) leaf(leaf exchange.Leaf, labels map[string]string, depth int) string {
+	name, parent := leaf.Name()
+	if !leaf.IsKey && innerName.MatchString(name) {
+		full := parent + "_" + name
+		if label := labels[objectOf(leaf)]; name == "value" && label != "" {
+			full = label
+		}
+		if isPasswordName(full) || isSecret(full, leaf.Value) {
+			name = full
+		}
+	}
 	v := sent{name: name, value: leaf.Value, depth: depth}
 	rewrite := l.value
 	if leaf.IsKey {
