@@ -31,7 +31,8 @@ func TestThePageInABrowser(t *testing.T) {
 	}
 
 	t.Run("it keeps one place from the countdown to the shop", func(t *testing.T) {
-		a := newRig(t, setup{sale: "starts: " + at(time.Hour), room: "max_active: 1"}).open()
+		// Under an hour, the countdown's texts all have one length, so they can be compared.
+		a := newRig(t, setup{sale: "starts: " + at(50*time.Minute), room: "max_active: 1"}).open()
 		a.set("rooms/drop", `{"paused": true}`)
 		tab := visit(t, a, "/product?colour=red")
 		tab.Shows("You are in the draw")
