@@ -18,8 +18,9 @@ schema:
 	go run ./internal/dev/configschema
 
 # Every test, with the race detector. STOCKGATE_TEST_ALL turns "server missing" from a skip into a failure.
+# The end-to-end tests take the longest, so they start first.
 test:
-	@scripts/with-tools test env STOCKGATE_TEST_ALL=1 go test -race -count=1 -timeout 12m ./...
+	@scripts/with-tools test env STOCKGATE_TEST_ALL=1 go test -race -count=1 -timeout 20m ./internal/dev/e2e ./...
 
 # The ledger's suite and a sale on other servers and versions: see docs/install/ledger.md. For one: make matrix ROWS=mysql-8.4
 matrix:
