@@ -40,15 +40,22 @@ func buildAndRun(m *testing.M) (int, error) {
 	defer os.RemoveAll(dir)
 
 	path := filepath.Join(dir, "stockgate")
-	build := exec.Command("go", "build", raceFlag, "-buildvcs=false", "-o", path, "./cmd/stockgate")
-	build.Dir = moduleRoot
-	if out, err := build.CombinedOutput(); err != nil {
-		return 1, fmt.Errorf("building stockgate: %w\n%s", err, out)
+	if err := buildBinary(path, raceFlag); err != nil {
+		return 1, err
 	}
 	if err := os.Setenv(binaryVariable, path); err != nil {
 		return 1, err
 	}
 	return m.Run(), nil
+}
+
+func buildBinary(path, raceFlag string) error {
+	build := exec.Command("go", "build", raceFlag, "-buildvcs=false", "-o", path, "./cmd/stockgate")
+	build.Dir = moduleRoot
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("building stockgate: %w\n%s", err, out)
+	}
+	return nil
 }
 
 // command prepares the binary to run in dir.

@@ -3,11 +3,9 @@ package e2e
 import (
 	"fmt"
 	"io"
-	"os"
+	"path/filepath"
 	"strings"
 	"testing"
-
-	"golang.org/x/sys/unix"
 )
 
 func TestIdleConnectionsCannotUseUpTheFileDescriptors(t *testing.T) {
@@ -31,24 +29,13 @@ func TestIdleConnectionsCannotUseUpTheFileDescriptors(t *testing.T) {
 	equal(t, "whether files ran out", strings.Contains(g.Output(), "too many open files"), false)
 }
 
-// startIn512MB limits all the memory that the process may write to.
+// startIn512MB limits all the memory that the process may write to. It builds a binary without the race detector, whose
+// own memory grows with the number of goroutines and would decide the result.
 func startIn512MB(t *testing.T) *gateway {
 	t.Helper()
-	const patient = "server: {read_timeout: 1h}"
-	if raceFlag != "-race=true" {
-		g, _ := startUnder(t, "ulimit -d 524288", patient)
-		return g
-	}
-	// The race detector maps more than that before main runs, and then two and a half bytes beside each that is used.
-	g, _ := startUnder(t, "export GOMEMLIMIT=512MiB", patient)
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", g.Pid()))
-	must(t, err)
-	_, rest, _ := strings.Cut(string(status), "VmData:")
-	var kilobytes uint64
-	_, err = fmt.Sscan(rest, &kilobytes)
-	must(t, err)
-	limit := kilobytes<<10 + 512<<20*7/2
-	must(t, unix.Prlimit(g.Pid(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: limit, Max: limit}, nil))
+	plain := filepath.Join(t.TempDir(), "stockgate")
+	must(t, buildBinary(plain, "-race=false"))
+	g, _ := startUnder(t, fmt.Sprintf(`ulimit -d 524288 && shift && set -- %q "$@"`, plain), "server: {read_timeout: 1h}")
 	return g
 }
 
