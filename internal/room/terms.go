@@ -2,6 +2,7 @@ package room
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"slices"
 	"time"
@@ -21,6 +22,7 @@ type Stock interface {
 	Up() bool
 	Sale(name string) (stock.Sale, error)
 	Item(id rules.ItemID) rules.Item
+	ReadOverrides(ctx context.Context) error
 }
 
 // terms are the settings in force for a room and for its sale.

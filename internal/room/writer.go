@@ -152,6 +152,13 @@ func (w *writer) readOrOpen(ctx context.Context, t terms) (Snapshot, error) {
 	if err != nil {
 		return s, err
 	}
+	if w.isNew(t) && s.Round.Drawn && t.early(s.Now) {
+		// Another gateway may have drawn the line under an override that this one has not read yet.
+		if err := w.stock.ReadOverrides(ctx); err != nil {
+			return s, err
+		}
+		t = termsOf(t.Room, w.stock)
+	}
 	if s.Round.Number == 0 || w.isNew(t) && (s.Round.Sale != t.Sale || s.Round.Drawn && t.early(s.Now)) {
 		s.Round.Room = w.name
 		if err := w.ledger.AddRound(ctx, s.Round.Next(t.Sale, s.Now)); err != nil {

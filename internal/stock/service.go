@@ -191,6 +191,9 @@ func (s *Service) Now() time.Time { return s.clock.now() }
 // Sale returns a sale with its overrides applied, or ErrNoSale.
 func (s *Service) Sale(name string) (Sale, error) { return s.catalog.sale(name) }
 
+// ReadOverrides puts the ledger's latest overrides in force, without waiting for the sync.
+func (s *Service) ReadOverrides(ctx context.Context) error { return s.Overrides.Read(ctx) }
+
 // WaitWhileOver returns when ctx ends, or when the sale is not over. An override or a reload may extend a sale.
 func (s *Service) WaitWhileOver(ctx context.Context, name string) {
 	for ctx.Err() == nil {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/stockgate/stockgate/internal/config"
 	"github.com/stockgate/stockgate/internal/dev/testenv"
+	"github.com/stockgate/stockgate/internal/fleet"
 	"github.com/stockgate/stockgate/internal/orders/audit"
 	"github.com/stockgate/stockgate/internal/room"
 	"github.com/stockgate/stockgate/internal/sqlurl"
@@ -35,12 +36,17 @@ type hookedRooms struct {
 	room.Ledger
 	calls    atomic.Int64
 	loseNext atomic.Bool
+	// beforeRead may be nil.
+	beforeRead func()
 }
 
 var errAnswerLost = errors.New("the answer was lost")
 
 func (l *hookedRooms) ReadRoom(ctx context.Context, need room.Need) (room.Snapshot, error) {
 	l.calls.Add(1)
+	if l.beforeRead != nil {
+		l.beforeRead()
+	}
 	return l.Ledger.ReadRoom(ctx, need)
 }
 
@@ -329,6 +335,22 @@ func roomRules() suite {
 				a.reserves(old, "ana", room.ErrNoPlace)
 			}
 			a.joins("ana", room.Early)
+		},
+		"a gateway that starts during the draw begins no new round": func(t *testing.T, url string) {
+			a := openLine(t, url, startingLater(5), oneAtATime())
+			ana := a.joins("ana", room.Early)
+			b := openSale(t, url, startingLater(5))
+			rooms := &hookedRooms{Ledger: b.ledger, beforeRead: sync.OnceFunc(func() {
+				starts := fleet.Setting{Scope: fleet.SaleScope, Name: "launch", Key: "starts"}
+				must(t, a.service.Overrides.Set(t.Context(), fleet.Override{Setting: starts, Value: []byte(`"2020-01-01T00:00:00Z"`)}))
+				a.follow()
+			})}
+			room.NewLine("drop", oneAtATime(), rooms, b.service, zap.NewNop()).Follow(t.Context())
+			a.follow()
+			if round := a.Status().Round; round != 1 {
+				t.Fatalf("the room is in round %d", round)
+			}
+			a.finds(ana, room.Admitted)
 		},
 		"erasing a buyer or a sale erases its places, and frees no pass": func(t *testing.T, url string) {
 			a := openLine(t, url, units(5), oneAtATime())
