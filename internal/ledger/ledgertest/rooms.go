@@ -74,8 +74,8 @@ func openLine(t *testing.T, url string, plan stock.Sale, settings *config.Room) 
 	return l
 }
 
-func startingLater(total int) stock.Sale {
-	plan := units(total)
+func startingLater() stock.Sale {
+	plan := units(5)
 	plan.Starts = time.Now().Add(time.Hour)
 	return plan
 }
@@ -143,7 +143,7 @@ func (l *line) hasFigures(want figures) {
 func roomRules() suite {
 	return suite{
 		"early visitors are shuffled, later ones follow, and the audit repeats the draw": func(t *testing.T, url string) {
-			a, b := openLine(t, url, startingLater(5), oneAtATime()), openLine(t, url, startingLater(5), oneAtATime())
+			a, b := openLine(t, url, startingLater(), oneAtATime()), openLine(t, url, startingLater(), oneAtATime())
 			early := make([]room.Standing, 40)
 			var crowd sync.WaitGroup
 			for i := range early {
@@ -325,7 +325,7 @@ func roomRules() suite {
 			a := openLine(t, url, units(5), oneAtATime())
 			for i, begin := range []func(){
 				func() { must(t, a.ledger.ResetRooms(t.Context(), "launch")); a.follow() },
-				func() { a.reschedule(startingLater(5)) },
+				func() { a.reschedule(startingLater()) },
 			} {
 				old := a.joins("ana", room.Admitted)
 				begin()
@@ -337,9 +337,9 @@ func roomRules() suite {
 			a.joins("ana", room.Early)
 		},
 		"a gateway that starts during the draw begins no new round": func(t *testing.T, url string) {
-			a := openLine(t, url, startingLater(5), oneAtATime())
+			a := openLine(t, url, startingLater(), oneAtATime())
 			ana := a.joins("ana", room.Early)
-			b := openSale(t, url, startingLater(5))
+			b := openSale(t, url, startingLater())
 			rooms := &hookedRooms{Ledger: b.ledger, beforeRead: sync.OnceFunc(func() {
 				starts := fleet.Setting{Scope: fleet.SaleScope, Name: "launch", Key: "starts"}
 				must(t, a.service.Overrides.Set(t.Context(), fleet.Override{Setting: starts, Value: []byte(`"2020-01-01T00:00:00Z"`)}))
